@@ -1,0 +1,71 @@
+//! How much of the machine a run may use.
+
+use crate::error::{Error, Result};
+use crate::units::show_size;
+use sysinfo::System;
+
+const MIN_MEMORY: u64 = 32 << 20;
+const MAX_THREADS: usize = 1024;
+
+/// Threads, and bytes of memory and disk.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub threads: usize,
+    pub memory: u64,
+    pub disk: Option<u64>,
+}
+
+impl Budget {
+    /// Fills what is not given from what the machine, or its control group, allows.
+    pub fn new(threads: Option<usize>, memory: Option<u64>, disk: Option<u64>) -> Result<Self> {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = threads.unwrap_or_else(cores);
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(Error::Input(format!(
+                "--threads must be from 1 to {MAX_THREADS}, not {threads}"
+            )));
+        }
+        let allowed = allowed_memory();
+        let memory = memory.unwrap_or((allowed / 2).max(MIN_MEMORY));
+        if memory < MIN_MEMORY {
+            return Err(Error::Input(format!(
+                "--memory must be at least {}, not {}",
+                show_size(MIN_MEMORY),
+                show_size(memory)
+            )));
+        }
+        Ok(Budget { threads, memory: memory.min(allowed.max(MIN_MEMORY)), disk })
+    }
+
+    pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(self.threads);
+        builder.stack_size(16 << 20).build().map_err(|error| {
+            Error::Input(format!("cannot start {} threads: {error}", self.threads))
+        })
+    }
+}
+
+fn allowed_memory() -> u64 {
+    let mut system = System::new();
+    system.refresh_memory();
+    control_group_limit().unwrap_or(u64::MAX).min(system.total_memory())
+}
+
+/// The least limit on this process's control group or any above it. Slurm sets one on the job.
+fn control_group_limit() -> Option<u64> {
+    let groups = std::fs::read_to_string("/proc/self/cgroup").ok()?;
+    let limits = groups.lines().filter_map(|line| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (root, file) = match controllers {
+            "" => ("/sys/fs/cgroup", "memory.max"),
+            "memory" => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        let limit = |group: &std::path::Path| {
+            let text = std::fs::read_to_string(format!("{root}{}/{file}", group.display()));
+            text.ok()?.trim().parse::<u64>().ok()
+        };
+        std::path::Path::new(group).ancestors().filter_map(limit).min()
+    });
+    limits.min()
+}

@@ -1,0 +1,115 @@
+//! The options that every command takes, and printing that survives a closed pipe.
+
+use crate::budget::Budget;
+use crate::error::{AtPath, Error, Result};
+use crate::position::Position;
+use crate::stop::Stop;
+use crate::units::{parse_size, parse_time};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+const DEFAULT_STORE: &str = "sylver-store";
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// The store's directory [default: sylver-store]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub store: Option<PathBuf>,
+    /// Threads to compute on [default: the cores this process may use]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<usize>,
+    /// Memory budget, such as 8G [default: half of what the machine or control group allows]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
+    pub memory: Option<u64>,
+    /// Stop when the store reaches this size, such as 40G
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
+    pub disk: Option<u64>,
+    /// Time limit, such as 90s, 10m or 8h
+    #[arg(long, global = true, value_name = "TIME", value_parser = parse_time)]
+    pub time: Option<Duration>,
+    /// Print results as JSON, one object a line
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Show no progress
+    #[arg(long, short, global = true)]
+    pub quiet: bool,
+}
+
+impl Common {
+    pub fn store_path(&self) -> &Path {
+        self.store.as_deref().unwrap_or(Path::new(DEFAULT_STORE))
+    }
+
+    pub fn budget(&self) -> Result<Budget> {
+        Budget::new(self.threads, self.memory, self.disk)
+    }
+}
+
+/// From now on SIGINT, SIGTERM and SIGUSR1 ask for a clean stop instead of ending the process.
+pub fn stop_on_signals() -> Result<Stop> {
+    let flag = Arc::new(AtomicBool::new(false));
+    // A file size limit then fails the write with a message, as a full disk does.
+    let ignored = (SIGXFSZ, Arc::default());
+    let stopping = [SIGINT, SIGTERM, SIGUSR1].map(|signal| (signal, flag.clone()));
+    for (signal, flag) in stopping.into_iter().chain([ignored]) {
+        signal_hook::flag::register(signal, flag)
+            .map_err(|error| Error::Input(format!("cannot handle signal {signal}: {error}")))?;
+    }
+    Ok(Stop::on_signal(flag))
+}
+
+/// Prints a line of results.
+pub fn say(line: &str) -> Result<()> {
+    writeln!(std::io::stdout(), "{line}").at(Path::new("standard output"))
+}
+
+pub fn say_json(value: &impl serde::Serialize) -> Result<()> {
+    say(&serde_json::to_string(value).expect("results have no maps with other keys than strings"))
+}
+
+/// Prints a line to standard error, where a failure has nowhere to be reported.
+pub fn warn(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// Splits arguments into positions. Bare numbers side by side are one position, and so is a list
+/// that the shell split at its spaces, such as `16, 26` or `[16, 26]`.
+pub fn group_arguments(arguments: &[String]) -> Vec<String> {
+    let is_bare = |text: &str| {
+        !text.trim().contains(|c: char| c.is_whitespace() || ",;，；、{}[]()<>⟨⟩〈〉".contains(c))
+    };
+    let is_unfinished = |text: &str| {
+        let count = |brackets: &str| text.chars().filter(|&c| brackets.contains(c)).count();
+        text.ends_with([',', '，', '、']) || count("{[(<⟨〈") > count("}])>⟩〉")
+    };
+    let mut groups: Vec<String> = vec![];
+    let mut after_bare = false;
+    for argument in arguments {
+        match groups.last_mut() {
+            Some(last)
+                if is_unfinished(last)
+                    || argument.starts_with(',')
+                    || (after_bare && is_bare(argument)) =>
+            {
+                last.push(' ');
+                last.push_str(argument);
+            }
+            _ => groups.push(argument.clone()),
+        }
+        after_bare = is_bare(argument);
+    }
+    groups
+}
+
+/// The position that `arguments` spell, for a command that takes just one.
+pub fn one_position(arguments: &[String]) -> Result<Position> {
+    match &group_arguments(arguments)[..] {
+        [text] => text.parse(),
+        groups => Err(Error::Input(format!("expected one position, and got {}", groups.len()))),
+    }
+}

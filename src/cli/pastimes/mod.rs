@@ -1,0 +1,11 @@
+//! Nim-values, the census, play and the companion games.
+
+use super::{Common, Exit};
+use crate::error::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub fn run(command: Command, _common: &Common) -> Result<Exit> {
+    match command {}
+}

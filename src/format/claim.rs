@@ -1,0 +1,44 @@
+//! Claims: a position's outcome, with the one step that proves it.
+//!
+//! A step may rest on these, besides earlier claims:
+//! - a finite position is P if it is in the journal;
+//! - a finite position has the value of its cell, if its even part's block covers its row;
+//! - a finite symmetric position other than {2,3} is N;
+//! - a position with gcd 2 is N if its block has a pure P cell.
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+/// How a claim follows from what came before.
+#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    /// N: this move is legal, and leads to a P-position.
+    Move(u32),
+    /// N: finite, symmetric and not {2,3}.
+    Symmetric,
+    /// P: a single prime of at least 5.
+    Prime,
+    /// P: by the pairing strategy.
+    Pairing,
+    /// P: short, not {2} or {3}, and every move that Quiet End leaves leads to N.
+    Short,
+    /// P: gcd 2, its block is periodic, and every even move leads to N.
+    Periodic,
+    /// P: finite, and a P cell of the block of its even part.
+    Cell,
+    /// P: finite, and a member of the journal.
+    Journal,
+}
+
+impl Step {
+    pub fn proves_p(self) -> bool {
+        !matches!(self, Step::Move(_) | Step::Symmetric)
+    }
+}
+
+/// A position may have several claims, one for each winning move.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Claim {
+    /// The minimal generators, ascending.
+    pub position: Vec<u32>,
+    pub step: Step,
+}

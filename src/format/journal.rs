@@ -1,0 +1,81 @@
+//! The journal: finite P-positions, each with a winning reply to every move.
+//!
+//! Every reply leads to a member that comes earlier in the journal, so any prefix of the journal
+//! is a proof of all its members. A position may appear more than once.
+
+use super::{compress, decompress, malformed, varint};
+use crate::error::Result;
+
+/// The most bytes that a batch may hold before compression.
+pub const MAX_BATCH_BYTES: usize = 16 << 20;
+
+/// Stands for the reply to a move that leads to a symmetric position other than {2,3}.
+pub const BY_SYMMETRY: u32 = 0;
+
+/// One finite P-position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Member<'a> {
+    /// The count of gaps congruent to 1, 2, …, m − 1 modulo the multiplicity m.
+    pub kunz: &'a [u32],
+    /// For each gap above 1, ascending: a winning reply, or [`BY_SYMMETRY`].
+    pub replies: &'a [u32],
+}
+
+/// Collects members, as varints: the multiplicity, the Kunz coordinates, the replies.
+#[derive(Debug, Default)]
+pub struct BatchWriter {
+    members: u32,
+    bytes: Vec<u8>,
+}
+
+impl BatchWriter {
+    pub fn push(&mut self, member: Member<'_>) {
+        self.members += 1;
+        varint::write(&mut self.bytes, member.kunz.len() as u32 + 1);
+        member.kunz.iter().chain(member.replies).for_each(|&n| varint::write(&mut self.bytes, n));
+    }
+
+    /// The size so far, which the caller keeps within [`MAX_BATCH_BYTES`].
+    pub fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn finish(self) -> Batch {
+        Batch { members: self.members, packed: compress(&self.bytes) }
+    }
+}
+
+/// Consecutive members of the journal, as one zstd frame.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Batch {
+    pub members: u32,
+    pub packed: Vec<u8>,
+}
+
+impl Batch {
+    /// Shows each member in turn. Only the layout is checked here, not the mathematics.
+    pub fn for_each(&self, mut visit: impl FnMut(Member<'_>) -> Result<()>) -> Result<()> {
+        let bytes = decompress(&self.packed, MAX_BATCH_BYTES as u64)?;
+        let mut rest = &bytes[..];
+        let (mut kunz, mut replies) = (vec![], vec![]);
+        for _ in 0..self.members {
+            let multiplicity = varint::read(&mut rest)?;
+            read_into(&mut kunz, u64::from(multiplicity).saturating_sub(1), &mut rest)?;
+            if kunz.is_empty() || kunz.contains(&0) {
+                return Err(malformed("a member's multiplicity is wrong"));
+            }
+            let genus: u64 = kunz.iter().copied().map(u64::from).sum();
+            read_into(&mut replies, genus - 1, &mut rest)?;
+            visit(Member { kunz: &kunz, replies: &replies })?;
+        }
+        if rest.is_empty() { Ok(()) } else { Err(malformed("data follows the last member")) }
+    }
+}
+
+fn read_into(numbers: &mut Vec<u32>, count: u64, bytes: &mut &[u8]) -> Result<()> {
+    numbers.clear();
+    for _ in 0..count {
+        numbers.push(varint::read(bytes)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! The records that engines write and the checker reads. Nothing here knows a move of the game.
+//!
+//! A change to any of these types or encodings is a new format version: see docs/store.md.
+
+pub mod claim;
+pub mod journal;
+pub mod segment;
+pub mod varint;
+
+use crate::error::{Error, Result};
+
+/// A BLAKE3 hash of a stored record.
+pub type Digest = [u8; 32];
+
+fn compress(bytes: &[u8]) -> Vec<u8> {
+    // Higher levels cost several times the time and save a few percent on these small numbers.
+    const LEVEL: i32 = 1;
+    zstd::bulk::compress(bytes, LEVEL).expect("compressing from memory to memory cannot fail")
+}
+
+/// The contents of one zstd frame that states its size, if that is at most `limit` bytes.
+fn decompress(packed: &[u8], limit: u64) -> Result<Vec<u8>> {
+    let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
+    let size = size.ok_or_else(|| malformed("compressed data does not state its size"))?;
+    if size > limit {
+        return Err(malformed(&format!("{size} bytes of data where at most {limit} belong")));
+    }
+    zstd::bulk::decompress(packed, size as usize).map_err(|error| malformed(&error.to_string()))
+}
+
+fn malformed(detail: &str) -> Error {
+    Error::Rejected(format!("malformed record: {detail}"))
+}

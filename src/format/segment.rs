@@ -1,0 +1,221 @@
+//! A block's rows, in segments whose bounds are the same in every block and every store.
+//!
+//! Segment `k` of a half is a function of the half and `k` alone, so building it twice, here or
+//! on another machine, gives the same cells.
+
+use super::{compress, decompress, malformed, varint};
+use crate::error::Result;
+use rkyv::{Archive, Deserialize, Serialize};
+use std::ops::Range;
+
+const FIRST_ROWS: u32 = 256;
+const DOUBLINGS: u32 = 5;
+const LONGEST_ROWS: u32 = FIRST_ROWS << DOUBLINGS;
+
+/// No block is built beyond this many rows, which reach every odd move below 2^31.
+pub const MAX_ROWS: u32 = 1 << 30;
+
+/// The rows of segment `index`: 0..256, 256..512, 512..1024 and so on, then 8,192 at a time.
+pub fn rows_of_segment(index: u32) -> Range<u32> {
+    let start = |index: u32| match index {
+        0 => 0,
+        1..=DOUBLINGS => FIRST_ROWS << (index - 1),
+        _ => (index - DOUBLINGS).saturating_mul(LONGEST_ROWS),
+    };
+    start(index)..start(index.saturating_add(1))
+}
+
+pub fn segment_of_row(row: u32) -> u32 {
+    if row < LONGEST_ROWS {
+        (row / FIRST_ROWS).checked_ilog2().map_or(0, |doublings| doublings + 1)
+    } else {
+        DOUBLINGS + row / LONGEST_ROWS
+    }
+}
+
+/// What is known of the rows after a segment.
+#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tail {
+    /// Nothing, until the next segment is built.
+    #[default]
+    Open,
+    /// Every cell from row `preperiod` on is N. The segment's rows stop there.
+    Dead { preperiod: u32 },
+    /// From row `preperiod` on, rows repeat every `period` rows, and no pure cell is ever P.
+    Periodic { preperiod: u32, period: u32 },
+}
+
+/// All of a segment but its cells.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq)]
+pub struct SegmentHead {
+    /// The half's minimal generators, ascending; `[1]` for the naturals.
+    pub half: Vec<u32>,
+    pub index: u32,
+    pub shapes: u32,
+    /// The rows of this segment whose pure cell is P, ascending.
+    pub winning_rows: Vec<u32>,
+    /// Anything but `Open` makes this the block's last segment.
+    pub tail: Tail,
+}
+
+impl SegmentHead {
+    /// The rows that the segment holds.
+    pub fn rows(&self) -> Range<u32> {
+        let rows = rows_of_segment(self.index);
+        match self.tail {
+            Tail::Dead { preperiod } => rows.start..preperiod.clamp(rows.start, rows.end),
+            _ => rows,
+        }
+    }
+}
+
+/// A run of rows of one block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Segment {
+    pub head: SegmentHead,
+    /// [`Rows::pack`] of the P cells.
+    pub packed_rows: Vec<u8>,
+}
+
+impl Segment {
+    pub fn unpack(&self) -> Result<Rows> {
+        Rows::unpack(&self.packed_rows, self.head.rows().len(), self.head.shapes)
+    }
+}
+
+/// For each of a run of rows, the places of its P cells in the order of shapes, ascending.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rows {
+    ends: Vec<usize>,
+    shapes: Vec<u32>,
+}
+
+impl Rows {
+    /// Adds a P cell to the row that [`Rows::end_row`] will end.
+    #[inline]
+    pub fn push(&mut self, shape: u32) {
+        self.shapes.push(shape);
+    }
+
+    pub fn end_row(&mut self) {
+        self.ends.push(self.shapes.len());
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// The row `offset` rows after the first.
+    #[inline]
+    pub fn row(&self, offset: usize) -> &[u32] {
+        let start = offset.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.shapes[start..self.ends[offset]]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u32]> {
+        (0..self.len()).map(|offset| self.row(offset))
+    }
+
+    /// One zstd frame of varints: for each row its count of P cells, then for each of those the
+    /// count of N cells since the one before.
+    pub fn pack(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(2 * (self.ends.len() + self.shapes.len()));
+        for row in self.iter() {
+            varint::write(&mut bytes, row.len() as u32);
+            let mut next = 0;
+            for &shape in row {
+                varint::write(&mut bytes, shape - next);
+                next = shape + 1;
+            }
+        }
+        compress(&bytes)
+    }
+
+    fn unpack(packed: &[u8], count: usize, shapes: u32) -> Result<Self> {
+        let bytes = decompress(packed, count as u64 * (u64::from(shapes) + 5))?;
+        let mut rest = &bytes[..];
+        let mut rows =
+            Rows { ends: Vec::with_capacity(count), shapes: Vec::with_capacity(bytes.len()) };
+        for _ in 0..count {
+            let mut next = 0u32;
+            for _ in 0..varint::read(&mut rest)? {
+                let shape = next.saturating_add(varint::read(&mut rest)?);
+                if shape >= shapes {
+                    return Err(malformed("a cell lies beyond the last shape"));
+                }
+                rows.push(shape);
+                next = shape + 1;
+            }
+            rows.end_row();
+        }
+        if rest.is_empty() { Ok(rows) } else { Err(malformed("data follows the last row")) }
+    }
+}
+
+/// The heads of a block's segments from the first on, summed up.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct BlockSummary {
+    /// Segments `0..segments` are there.
+    pub segments: u32,
+    pub shapes: u32,
+    pub winning_rows: Vec<u32>,
+    /// The last segment's.
+    pub tail: Tail,
+}
+
+impl BlockSummary {
+    /// Takes in the next segment.
+    pub fn extend(&mut self, head: &SegmentHead) {
+        self.segments += 1;
+        self.shapes = head.shapes;
+        self.winning_rows.extend(&head.winning_rows);
+        self.tail = head.tail;
+    }
+
+    /// Whether the value of every cell in the rows of segment `index` is known.
+    pub fn covers(&self, index: u32) -> bool {
+        self.tail != Tail::Open || index < self.segments
+    }
+
+    /// The rows below this are built.
+    pub fn horizon(&self) -> u32 {
+        rows_of_segment(self.segments).start
+    }
+}
+
+/// Somewhere to read blocks from: a store, a proof file, or a worker's cache.
+pub trait SegmentSource: Sync {
+    /// The default summary, with no segments, if the block is absent.
+    fn summary(&self, half: &[u32]) -> BlockSummary;
+
+    /// A segment that [`SegmentSource::summary`] counts.
+    fn segment(&self, half: &[u32], index: u32) -> Result<Segment>;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn segments_tile_the_rows() {
+        for index in 0..40 {
+            let rows = rows_of_segment(index);
+            assert_eq!(rows.end, rows_of_segment(index + 1).start);
+            assert_eq!([segment_of_row(rows.start), segment_of_row(rows.end - 1)], [index; 2]);
+        }
+        assert_eq!([0, 1, 2, 6].map(rows_of_segment), [0..256, 256..512, 512..1024, 8192..16384]);
+    }
+
+    #[test]
+    fn rows_survive_packing_and_wrong_sizes_are_refused() {
+        let mut rows = Rows::default();
+        for row in [&[][..], &[0, 1, 200, 70_000], &[5]] {
+            row.iter().for_each(|&shape| rows.push(shape));
+            rows.end_row();
+        }
+        assert_eq!(Rows::unpack(&rows.pack(), 3, 70_001).unwrap(), rows);
+        for (count, shapes) in [(3, 70_000), (2, 70_001), (4, 70_001)] {
+            assert!(Rows::unpack(&rows.pack(), count, shapes).is_err());
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Nim-values, the census and the companion games.

@@ -1,0 +1,21 @@
+//! An engine for Sylver coinage.
+
+mod budget;
+mod cli;
+mod error;
+mod export;
+mod finite;
+mod format;
+mod games;
+mod position;
+mod proof;
+mod stop;
+#[cfg(test)]
+mod testing;
+mod units;
+mod verify;
+
+#[doc(hidden)]
+pub use cli::run_command_line;
+pub use error::{Error, Result};
+pub use position::{Outcome, Position};

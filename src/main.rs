@@ -1,0 +1,5 @@
+//! The `sylver` command.
+
+fn main() -> std::process::ExitCode {
+    sylver::run_command_line()
+}

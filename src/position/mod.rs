@@ -1,0 +1,116 @@
+//! Positions: their canonical names, how they are read, and the theorems that apply to them.
+
+mod minimal;
+mod parse;
+mod semigroup;
+pub(crate) mod theorems;
+
+pub(crate) use semigroup::Semigroup;
+
+use crate::error::{Error, Result};
+use num_integer::Integer;
+use std::fmt;
+
+/// The largest number that a position may be given.
+pub(crate) const MAX_NUMBER: u32 = 2_000_000_000;
+
+/// The most numbers that a position may be given.
+pub(crate) const MAX_NUMBERS: usize = 1000;
+
+/// Who wins a position with best play.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// The player to move loses.
+    P,
+    /// The player to move wins.
+    N,
+}
+
+/// The numbers that can no longer be named, known by their minimal generators.
+///
+/// ```
+/// let position: sylver::Position = "⟨26, 16, 42⟩".parse()?;
+/// assert_eq!(position.generators(), [16, 26]);
+/// assert_eq!(position.to_string(), "{16,26}");
+/// # Ok::<(), sylver::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Position {
+    generators: Vec<u32>,
+}
+
+impl Position {
+    /// The position after `numbers` have been named, in any order and with any repeats.
+    ///
+    /// Each must be from 2 to 2,000,000,000, and there may be up to 1,000 of them.
+    pub fn new(numbers: &[u32]) -> Result<Self> {
+        if numbers.len() > MAX_NUMBERS {
+            return Err(Error::Input(format!(
+                "a position may have at most {MAX_NUMBERS} numbers, and this has {}",
+                numbers.len()
+            )));
+        }
+        if let Some(bad) = numbers.iter().find(|n| !(2..=MAX_NUMBER).contains(n)) {
+            return Err(parse::out_of_range(&bad.to_string(), *bad < 2));
+        }
+        Ok(Self::generated_by(numbers.iter().copied()))
+    }
+
+    /// As [`Position::new`], for numbers already known to be above 1.
+    pub(crate) fn generated_by(numbers: impl IntoIterator<Item = u32>) -> Self {
+        Position { generators: minimal::minimal_generators(numbers.into_iter().collect()) }
+    }
+
+    /// `factor` times `semigroup`. The product must not hold 1.
+    pub(crate) fn scaled(semigroup: &Semigroup, factor: u32) -> Self {
+        Position { generators: semigroup.generators().iter().map(|n| n * factor).collect() }
+    }
+
+    /// The minimal generators, ascending. The start of the game has none.
+    pub fn generators(&self) -> &[u32] {
+        &self.generators
+    }
+
+    /// The greatest common divisor: 1 for a finite position, and 0 at the start of the game.
+    pub fn gcd(&self) -> u32 {
+        self.generators.iter().fold(0, |gcd, n| gcd.gcd(n))
+    }
+
+    /// Whether `n` may be named: it is above 1, and no sum of the generators.
+    pub fn is_legal(&self, n: u32) -> bool {
+        n > 1 && self.after(n) != *self
+    }
+
+    /// The position after `n`, which must be above 1.
+    pub(crate) fn after(&self, n: u32) -> Self {
+        Self::generated_by(self.generators.iter().copied().chain([n]))
+    }
+
+    /// The position divided by its gcd. `None` at the start, or if it is too large to tabulate.
+    pub(crate) fn reduced(&self) -> Option<Semigroup> {
+        let gcd = self.gcd();
+        Semigroup::generated_by(self.generators.iter().map(|n| n / gcd))
+    }
+
+    /// Whether every number that `other` rules out is ruled out here too.
+    pub(crate) fn contains(&self, other: &Position) -> bool {
+        Self::generated_by(self.generators.iter().chain(&other.generators).copied()) == *self
+    }
+
+    /// The one move that leads from here to `target`, if there is one.
+    pub(crate) fn move_to(&self, target: &Position) -> Option<u32> {
+        let mut new = target.generators.iter().filter(|n| !self.generators.contains(n));
+        let (&n, None) = (new.next()?, new.next()) else { return None };
+        (self.after(n) == *target).then_some(n)
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let numbers: Vec<String> = self.generators.iter().map(u32::to_string).collect();
+        formatter.pad(&format!("{{{}}}", numbers.join(",")))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,79 @@
+//! The theorems of docs/mathematics.md, as the engines use them. The checker has its own copy.
+
+use super::{Position, Semigroup};
+use num_integer::Integer;
+
+pub fn is_prime(n: u32) -> bool {
+    n > 1 && prime_factors(n) == [n]
+}
+
+/// The distinct prime factors of `n`, ascending.
+pub fn prime_factors(mut n: u32) -> Vec<u32> {
+    let mut factors = vec![];
+    let mut p = 2;
+    while n > 1 && p <= n / p {
+        if n.is_multiple_of(p) {
+            factors.push(p);
+        }
+        while n.is_multiple_of(p) {
+            n /= p;
+        }
+        p += 1;
+    }
+    factors.extend((n > 1).then_some(n));
+    factors
+}
+
+/// Whether the position divided by its gcd is known to be symmetric, as every coprime pair is.
+pub fn has_symmetric_core(position: &Position) -> bool {
+    matches!(position.generators().len(), 1 | 2)
+        || position.reduced().is_some_and(|core| core.is_symmetric())
+}
+
+/// Hutchings: a finite symmetric position other than {2,3} is N.
+pub fn is_ender(position: &Position) -> bool {
+    position.gcd() == 1 && position.generators() != [2, 3] && has_symmetric_core(position)
+}
+
+/// Hutchings: {p} is P for a prime p of at least 5.
+pub fn is_winning_prime(position: &Position) -> bool {
+    matches!(*position.generators(), [p] if p >= 5 && is_prime(p))
+}
+
+/// Prime gcd, and symmetric once divided by it.
+pub fn is_short(position: &Position) -> bool {
+    is_prime(position.gcd()) && has_symmetric_core(position)
+}
+
+/// By Quiet End, the only moves coprime to `gcd` that can win in `gcd` times the symmetric `core`,
+/// apart from 3 in {2} and 2 in {3}.
+pub fn loud_moves(core: &Semigroup, gcd: u32) -> impl Iterator<Item = u32> + '_ {
+    core.gaps().filter(move |&z| z > 1 && z.gcd(&gcd) == 1)
+}
+
+/// The other number of `n`'s pair, for an `n` above 1 that is no sum of 8s and 12s.
+pub fn mate(n: u32) -> u32 {
+    match n {
+        2 | 3 => 5 - n,
+        4 | 6 => 10 - n,
+        _ if n % 2 == 1 => n ^ 2,
+        _ => n ^ 4,
+    }
+}
+
+/// Pairing: a position that holds 8 and 12 and, of each pair, both or neither, is P.
+pub fn is_paired(position: &Position) -> bool {
+    if position.generators().first().is_none_or(|&least| least > 8) {
+        return false;
+    }
+    let mut apery = super::semigroup::Apery::of_multiples(8);
+    position.generators().iter().for_each(|&n| apery.adjoin(n));
+    // Adding 8 keeps pairs together from 5 on, so the least member of each residue class decides.
+    let small = (2..=15).filter(|&n| apery.contains(n));
+    let mut members = small.chain(apery.members());
+    let is_paired_up = |n: u64| {
+        let mate = u32::try_from(n).map_or(n ^ if n % 2 == 1 { 2 } else { 4 }, |n| mate(n).into());
+        (n.is_multiple_of(4) && n != 4) || apery.contains(mate)
+    };
+    !position.is_legal(8) && !position.is_legal(12) && members.all(is_paired_up)
+}

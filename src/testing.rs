@@ -1,0 +1,62 @@
+//! What unit tests share: a solver written straight from the rules, and seeded positions.
+
+use crate::position::Position;
+use std::collections::HashMap;
+
+pub fn position(numbers: &[u32]) -> Position {
+    Position::new(numbers).unwrap()
+}
+
+/// A finite position with multiplicity and Frobenius number at most as given.
+pub fn random_finite(random: &mut fastrand::Rng, multiplicity: u32, frobenius: u32) -> Position {
+    loop {
+        let least = random.u32(2..=multiplicity);
+        let others: Vec<u32> =
+            (0..random.usize(1..7)).map(|_| random.u32(least..frobenius + least)).collect();
+        let position = position(&[&[least], &others[..]].concat());
+        if position.gcd() == 1 && position.reduced().unwrap().frobenius() <= frobenius.into() {
+            return position;
+        }
+    }
+}
+
+/// Plays out finite positions whose gaps are all below 128. It knows no theorem.
+#[derive(Default)]
+pub struct Naive {
+    is_p: HashMap<u128, bool>,
+}
+
+impl Naive {
+    pub fn is_p(&mut self, numbers: &[u32]) -> bool {
+        self.loses(Self::members(numbers))
+    }
+
+    pub fn winning_moves(&mut self, numbers: &[u32]) -> Vec<u32> {
+        let members = Self::members(numbers);
+        Self::moves(members).filter(|&n| self.loses(Self::after(members, n))).collect()
+    }
+
+    fn members(numbers: &[u32]) -> u128 {
+        let members = numbers.iter().fold(1, |members, &n| Self::after(members, n));
+        let least = numbers.iter().min().unwrap();
+        assert!(members.leading_ones() >= *least, "{numbers:?} is too large");
+        members
+    }
+
+    fn after(members: u128, n: u32) -> u128 {
+        (0..128).step_by(n as usize).fold(0, |sums, multiple| sums | members << multiple)
+    }
+
+    fn moves(members: u128) -> impl Iterator<Item = u32> {
+        (2..128).filter(move |n| members >> n & 1 == 0)
+    }
+
+    fn loses(&mut self, members: u128) -> bool {
+        if let Some(&known) = self.is_p.get(&members) {
+            return known;
+        }
+        let loses = !Self::moves(members).any(|n| self.loses(Self::after(members, n)));
+        self.is_p.insert(members, loses);
+        loses
+    }
+}

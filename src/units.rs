@@ -1,0 +1,75 @@
+//! Sizes, times and counts, as people write and read them.
+
+use std::time::Duration;
+
+const PREFIXES: [&str; 5] = ["", "K", "M", "G", "T"];
+
+fn split_unit(text: &str) -> Option<(f64, String)> {
+    let text = text.trim();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    Some((number.trim().parse().ok()?, unit.to_ascii_uppercase()))
+}
+
+/// Reads `512M`, `1.5G` or `8GiB`. Each step is a factor of 1,024, as in Slurm.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let bytes = split_unit(text).and_then(|(number, unit)| {
+        let prefix = unit.strip_suffix("IB").or(unit.strip_suffix('B')).unwrap_or(&unit);
+        let power = PREFIXES.iter().position(|known| *known == prefix)?;
+        Some(number * 1024f64.powi(power as i32))
+    });
+    let bytes = bytes.filter(|bytes| (1.0..1e19).contains(bytes));
+    bytes
+        .map(|bytes| bytes as u64)
+        .ok_or_else(|| format!("`{text}` is not a size such as 512M or 8G"))
+}
+
+/// Reads `90s`, `10m`, `1.5h` or `1h30m`. A bare number is seconds.
+pub fn parse_time(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().parse().ok().and_then(|s| Duration::try_from_secs_f64(s).ok());
+    // Lower case first, or `10M` would be ten months.
+    let time = seconds.or_else(|| humantime::parse_duration(&text.trim().to_lowercase()).ok());
+    let time = time.filter(|time| !time.is_zero());
+    time.ok_or_else(|| format!("`{text}` is not a time such as 90s, 10m or 8h"))
+}
+
+pub fn show_size(bytes: u64) -> String {
+    indicatif::BinaryBytes(bytes).to_string()
+}
+
+pub fn show_count(count: u64) -> String {
+    indicatif::HumanCount(count).to_string()
+}
+
+pub fn show_seconds(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => "under 1 s".into(),
+        ..120.0 => format!("{seconds:.0} s"),
+        ..7200.0 => format!("{:.0} min", seconds / 60.0),
+        ..172_800.0 => format!("{:.1} h", seconds / 3600.0),
+        ..1e8 => format!("{:.0} days", seconds / 86_400.0),
+        _ => format!("{:.1e} years", seconds / 31_557_600.0),
+    }
+}
+
+/// `a, b, c`.
+pub fn show_list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_sizes_and_times() {
+        for text in ["1.5G", "1536m", "1.5 GiB", "1.5gb", "1610612736"] {
+            assert_eq!(parse_size(text), Ok(3 << 29), "{text}");
+        }
+        for text in ["90m", "90M", "1.5h", "1h30m", "5400"] {
+            assert_eq!(parse_time(text), Ok(Duration::from_secs(5400)), "{text}");
+        }
+        for text in ["", "0", "-1", "lots", "nan", "inf", "8X"] {
+            assert!(parse_size(text).is_err() && parse_time(text).is_err(), "{text}");
+        }
+    }
+}
