@@ -7,6 +7,7 @@ mod export;
 mod finite;
 mod format;
 mod games;
+mod input;
 mod position;
 mod proof;
 mod stop;

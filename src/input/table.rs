@@ -1,0 +1,252 @@
+//! Finds the positions in a list or table. A row that can be read in two ways is an error.
+
+use super::cells::{Cell, MAX_LINE, first_line, split_row};
+use crate::error::{Error, Result};
+use crate::position::Position;
+use crate::units::{show_count, show_size};
+
+const MAX_ROWS: usize = 2_000_000;
+const DELIMITERS: [char; 3] = ['\t', ';', ','];
+const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#DIV/0!"];
+
+type Rows = Vec<(usize, Result<Position>)>;
+
+/// The rows of `text`, or why none of it can be read.
+pub(super) fn positions(text: &str) -> Result<Rows, String> {
+    let mut reader = Reader { delimiters: DELIMITERS.to_vec(), ..Reader::default() };
+    let (mut rest, mut number) = (text, 1);
+    while !rest.is_empty() {
+        let length = reader.read(rest, number).map_err(|cause| format!("line {number} {cause}"))?;
+        if reader.rows.len() > MAX_ROWS {
+            return Err(format!("a file may have at most {} rows", show_count(MAX_ROWS as u64)));
+        }
+        number += 1 + rest[..length].matches('\n').count();
+        rest = rest.get(length + 1..).unwrap_or("");
+    }
+    reader.finish()
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    delimiters: Vec<char>,
+    table: Option<Table<'a>>,
+    rows: Rows,
+    /// The first two rows, in case they belong to a table that lacks our column.
+    opening: Vec<&'a str>,
+}
+
+impl<'a> Reader<'a> {
+    /// Reads the row that `text` starts with, and returns its length.
+    fn read(&mut self, text: &'a str, number: usize) -> Result<usize, String> {
+        let line = first_line(text);
+        if line.len() > MAX_LINE {
+            let limit = show_size(MAX_LINE as u64);
+            self.rows.push((number, bad(format!("the line is longer than the limit of {limit}"))));
+        } else if let Some(delimiter) = declared_delimiter(line) {
+            self.delimiters.insert(0, delimiter);
+            self.delimiters.truncate(DELIMITERS.len() + 1);
+        } else if let Some((table, length)) = self.header(text)? {
+            self.start(table, number);
+            return Ok(length);
+        } else if !is_blank(line) && !is_comment(line) {
+            if let Some(table) = self.table.as_mut().filter(|table| !table.is_list()) {
+                let (cells, length) = split_row(text, table.delimiter);
+                self.rows.push((number, table.position(&cells, self.rows.len())));
+                return Ok(length);
+            }
+            self.rows.push((number, listed(line)));
+            if self.opening.len() < 2 {
+                self.opening.push(line);
+            }
+        }
+        Ok(line.len())
+    }
+
+    /// The table whose header `text` starts with, if it does, and the header's length.
+    fn header(&self, text: &'a str) -> Result<Option<(Table<'a>, usize)>, String> {
+        let line = first_line(text);
+        let commented = is_comment(line);
+        let is_named =
+            line.as_bytes().windows(8).any(|word| word.eq_ignore_ascii_case(b"position"));
+        if !is_named || (commented && self.table.is_some()) {
+            return Ok(None);
+        }
+        let header = text.trim_start_matches('#');
+        for &delimiter in &self.delimiters {
+            let (cells, length) = split_row(header, delimiter);
+            let names: Vec<&str> = cells.iter().map(|cell| cell.text).collect();
+            let is_ours = |name: &&str| name.eq_ignore_ascii_case("position");
+            let Some(column) = names.iter().position(is_ours) else { continue };
+            let is_prose = delimiter != '\t' && header[..length].trim().contains(' ');
+            let is_row = self.table.as_ref().is_some_and(|table| {
+                let cell = names.get(table.column).filter(|_| table.delimiter == delimiter);
+                cell.is_some_and(|cell| parse(cell).is_ok())
+            });
+            if is_row || (commented && (is_prose || names.len() == 1)) {
+                return Ok(None);
+            }
+            if names[column + 1..].iter().any(is_ours) {
+                return Err("has two columns named `position`; rename one".into());
+            }
+            let table = Table { delimiter, names, column, doubtful: vec![], numbers_follow: false };
+            return Ok(Some((table, text.len() - header.len() + length)));
+        }
+        Ok(None)
+    }
+
+    fn start(&mut self, table: Table<'a>, number: usize) {
+        if let Some(previous) = self.table.replace(table) {
+            return previous.refuse_doubtful(&mut self.rows);
+        }
+        // What came before is a title, unless it reads as a position: that must not vanish.
+        self.rows.retain(|(_, row)| row.is_ok());
+        for (_, row) in &mut self.rows {
+            *row = bad(format!(
+                "these numbers stand above the header on line {number}; move them below it, or \
+                 start a title with #"
+            ));
+        }
+    }
+
+    fn finish(mut self) -> Result<Rows, String> {
+        match (self.table, &self.opening[..]) {
+            (Some(table), _) => table.refuse_doubtful(&mut self.rows),
+            (None, [header, row]) if is_other_table(header, row) => {
+                return Err("this looks like a table, but no column is named `position`; \
+                            separate columns by tabs, commas or semicolons"
+                    .into());
+            }
+            _ => {}
+        }
+        Ok(self.rows)
+    }
+}
+
+struct Table<'a> {
+    delimiter: char,
+    names: Vec<&'a str>,
+    column: usize,
+    /// Rows such as `16,26`: a position and the next column, or one position without its quotes.
+    doubtful: Vec<usize>,
+    /// A row beyond doubt has a number in the next column, so the doubtful rows are as they seem.
+    numbers_follow: bool,
+}
+
+impl Table<'_> {
+    fn is_list(&self) -> bool {
+        self.column == 0 && self.names[1..].iter().all(|name| name.is_empty())
+    }
+
+    fn position(&mut self, cells: &[Cell], row: usize) -> Result<Position> {
+        let cell = |column: usize| cells.get(column).copied().unwrap_or_default();
+        let (ours, next) = (cell(self.column), cell(self.column + 1));
+        if cells.iter().skip(self.names.len()).any(|cell| !cell.text.is_empty()) {
+            return bad(format!(
+                "the row has {} cells and the header {}; put quotes around a cell that holds {:?}",
+                cells.len(),
+                self.names.len(),
+                self.delimiter
+            ));
+        }
+        if ours.text.is_empty() {
+            return bad("the `position` cell is empty".into());
+        }
+        if cells.len() == 1 && !ours.enclosed {
+            return listed(ours.text);
+        }
+        if count_numbers(next.text) == 0 || next.text.contains(char::is_alphabetic) {
+            return parse(ours.text);
+        }
+        let is_next_named = self.names.get(self.column + 1).is_some_and(|name| !name.is_empty());
+        let is_whole = ours.enclosed || count_numbers(ours.text) > 1;
+        self.numbers_follow |= is_whole;
+        if !(is_whole || next.enclosed || (is_next_named && self.delimiter == '\t')) {
+            let position = parse(ours.text)?;
+            if !is_next_named || cells.len() != self.names.len() {
+                return spilled();
+            }
+            self.doubtful.push(row);
+            return Ok(position);
+        }
+        parse(ours.text)
+    }
+
+    fn refuse_doubtful(self, rows: &mut Rows) {
+        if !self.numbers_follow {
+            self.doubtful.into_iter().for_each(|row| rows[row].1 = spilled());
+        }
+    }
+}
+
+fn bad(cause: String) -> Result<Position> {
+    Err(Error::Input(cause))
+}
+
+fn spilled() -> Result<Position> {
+    bad("the position may run on into the next column; write it in braces, as {16,26} or {16}"
+        .into())
+}
+
+/// A line that holds a position and nothing else, but for padding and a comment.
+fn listed(line: &str) -> Result<Position> {
+    let text = without_comment(line).trim_matches(is_padding);
+    let position = parse(text)?;
+    let has_columns = |delimiter| {
+        let parts: Vec<&str> = text.split(delimiter).map(str::trim).collect();
+        let is_broken_at_comma = |part: &&str| part.starts_with(',') || part.ends_with(',');
+        parts.len() > 1
+            && parts.iter().any(|part| count_numbers(part) > 1)
+            && !parts.iter().any(is_broken_at_comma)
+    };
+    if text.starts_with(char::is_numeric) && ['\t', ';', ' '].into_iter().any(has_columns) {
+        return bad("the line may be one position or several columns; write the position in \
+                    braces, or separate columns as in a header that names `position`"
+            .into());
+    }
+    Ok(position)
+}
+
+/// Reads a cell, without the marks that keep a spreadsheet from taking it for a number.
+fn parse(cell: &str) -> Result<Position> {
+    let text = without_comment(cell).trim();
+    let formula = text.strip_prefix('=').filter(|rest| rest.starts_with('"'));
+    let marked = text.strip_prefix('\'').filter(|rest| !rest.ends_with('\''));
+    formula.or(marked).unwrap_or(text).parse()
+}
+
+fn without_comment(text: &str) -> &str {
+    text.split_once('#').filter(|(before, _)| !is_blank(before)).map_or(text, |(before, _)| before)
+}
+
+fn count_numbers(text: &str) -> usize {
+    text.split(|c: char| !c.is_numeric()).filter(|digits| !digits.is_empty()).count()
+}
+
+fn is_padding(c: char) -> bool {
+    c.is_whitespace() || DELIMITERS.contains(&c)
+}
+
+fn is_blank(line: &str) -> bool {
+    line.chars().all(|c| is_padding(c) || c == '"')
+}
+
+fn is_comment(line: &str) -> bool {
+    let text = line.trim_start().trim_start_matches('"');
+    text.starts_with('#') && !SPREADSHEET_ERRORS.iter().any(|error| text.starts_with(error))
+}
+
+/// Excel's `sep=;` line.
+fn declared_delimiter(line: &str) -> Option<char> {
+    let (key, value) = line.trim_start_matches('"').split_at_checked(4)?;
+    value.chars().next().filter(|_| key.eq_ignore_ascii_case("sep="))
+}
+
+/// Whether `header` is all words, one for each cell of `row`.
+fn is_other_table(header: &str, row: &str) -> bool {
+    DELIMITERS.into_iter().any(|delimiter| {
+        let (names, _) = split_row(header, delimiter);
+        names.len() > 1
+            && names.iter().all(|name| name.text.starts_with(char::is_alphabetic))
+            && names.len() == split_row(row, delimiter).0.len()
+    })
+}

@@ -1,0 +1,112 @@
+use super::*;
+
+fn read(bytes: &[u8]) -> Result<Vec<(usize, Result<Position>)>> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    read_positions(file.path())
+}
+
+/// Each row as `line:position`, with `!` for an error.
+fn rows(bytes: impl AsRef<[u8]>) -> String {
+    let show = |(line, row): (usize, Result<Position>)| {
+        format!("{line}:{}", row.map_or("!".into(), |position| position.to_string()))
+    };
+    read(bytes.as_ref()).unwrap().into_iter().map(show).collect::<Vec<_>>().join(" ")
+}
+
+fn refusal(bytes: &[u8]) -> String {
+    read(bytes).unwrap_err().to_string()
+}
+
+#[test]
+fn reads_every_encoding_and_line_end() {
+    for line_end in ["\n", "\r\n", "\r", "\r\r\n"] {
+        for mark in ["", "\u{feff}"] {
+            let text = format!("{mark}# é\n⟨16,26⟩\n\n7").replace('\n', line_end);
+            let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
+            for bytes in
+                [text.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
+            {
+                assert_eq!(rows(bytes), "2:{16,26} 4:{7}");
+            }
+        }
+    }
+    assert_eq!(rows(b"# caf\xe9\n16,\xa026\n\x1a"), "2:{16,26}");
+}
+
+#[test]
+fn reads_lists() {
+    let list = "16 26\n{4, 6} # P\n\"6,9\",,\n,,\n8\t12\t\nsix\n'5,7\n{}\n#N/A\n4,6, 9\n";
+    assert_eq!(rows(list), "1:{16,26} 2:{4,6} 3:{6,9} 5:{8,12} 6:! 7:{5,7} 8:{} 9:! 10:{4,6,9}");
+    assert_eq!(rows("Position,,\n16,26,\n"), "2:{16,26}");
+    assert_eq!(rows("# position, then nothing\n16,26\n"), "2:{16,26}");
+    assert_eq!(rows(""), "");
+}
+
+#[test]
+fn reads_tables() {
+    for table in [
+        "My list\n\nid\tPOSITION\tmove\n1\t16,26\t88\n2\t7\t3\n",
+        "sep=;\nMy list;;\n Position ;move;\n16,26;88;\n7;3;\n;;\n",
+        "\"My list, 2026\",\n,\n\"position\",\"move\"\n\"16,26\",88\n7,3\n",
+        "\n\nposition,move\n{16,26},88\n=\"7\",3\n",
+        "\n\n# position\tmove\n16,26\t88\n7\n",
+        "Position\n\nnote,position\nposition,16 26\n\"a \"\"b\"\", c\",7\n",
+    ] {
+        assert_eq!(rows(table), "4:{16,26} 5:{7}", "{table}");
+    }
+    assert_eq!(rows("note,position\n\"two\n5,lines\",7\nx,11\n"), "2:{7} 4:{11}");
+    assert_eq!(rows("note,position\n\"stray,7\nx,\"4,6\"\n"), "2:{7} 3:{4,6}");
+    assert_eq!(rows("position\tx\n7\ta\nx\tposition\nb\t11\n"), "2:{7} 4:{11}");
+}
+
+#[test]
+fn never_reads_a_row_as_another_position() {
+    for (text, expected) in [
+        ("position,note\n16,26,open\n", "2:!"),
+        ("position,note\n\"4,6\",P\n16,26\n", "2:{4,6} 3:!"),
+        ("position,move,note\n\"4,5\",11,\n16,26,88,\n", "2:{4,5} 3:!"),
+        ("position;note\n16;26\n", "2:!"),
+        ("id,position\n1,16,26\n", "2:!"),
+        ("id\tposition\t\n1\t16\t26\n", "2:!"),
+        ("id,position\n16\n", "2:!"),
+        ("position\tmove\n16,26 88\n", "2:!"),
+        ("16,26\t88\n16,26;88\n\"16,26\",88\n16,26   88\n", "1:! 2:! 3:! 4:!"),
+        ("2026\nposition\n7\n", "1:! 3:{7}"),
+    ] {
+        assert_eq!(rows(text), expected, "{text}");
+    }
+    assert!(refusal(b"opening,reply\n16,26\n").contains("no column is named `position`"));
+    assert!(refusal(b"position,Position\n5,7\n").contains("two columns"));
+}
+
+#[test]
+fn refuses_what_is_not_a_text_file_within_the_limits() {
+    assert!(refusal(b"PK\x03\x04\x14\0").contains(".xlsx"));
+    assert!(refusal(b"\x1f\x8b\x08\0").contains("gzip"));
+    assert!(refusal(b"\x7fELF\x02\x01\x01\0\0\0\0\0").contains("binary"));
+    assert!(refusal(b"\xff\xfe1\x006\0,\x002").contains("cut short"));
+    assert_eq!(rows("7,".repeat(cells::MAX_LINE) + "\n5"), "1:! 2:{5}");
+
+    let directory = tempfile::tempdir().unwrap();
+    let error = |path: &Path| read_text(path).unwrap_err().to_string();
+    let path = directory.path().join("list.txt");
+    assert!(error(directory.path()).contains("is a directory"));
+    assert!(error(&path).contains("list.txt"));
+    std::fs::File::create(&path).unwrap().set_len(text::MAX_FILE + 1).unwrap();
+    assert!(error(&path).contains("limit of 64"));
+}
+
+#[test]
+fn random_text_gives_ascending_line_numbers() {
+    let pieces =
+        ["position", "\"", ",", ";", "\t", "\n", "\n", "7", " ", "#", "{", "}", "é", "sep="];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let text: String = (0..20).map(|_| random.choice(pieces).unwrap()).collect();
+        let lines: Vec<usize> =
+            table::positions(&text).unwrap_or_default().iter().map(|row| row.0).collect();
+        assert!(lines.is_sorted_by(|a, b| a < b), "{text:?}");
+        assert!(lines.iter().all(|&line| line <= text.lines().count()), "{text:?}");
+    }
+}
