@@ -1,1 +1,43 @@
-//! The checker.
+//! The checker: the only code that makes a result verified. docs/verification.md is its guide.
+//!
+//! It sees the record formats and nothing of the engines, and it trusts no input. What is false
+//! is `Rejected`, and what does not fit its memory is `TooLarge`, which is no verdict.
+
+#![forbid(unsafe_code)]
+
+mod block;
+mod cells;
+mod claim;
+mod finite;
+mod journal;
+mod keys;
+mod memory;
+mod semigroup;
+mod shapes;
+mod theorems;
+
+pub use block::{BlockChecker, children};
+pub use claim::{ClaimChecker, Grounds};
+pub use journal::{JournalChecker, Needs};
+pub use theorems::Theorem;
+
+/// Raised whenever the checker becomes stricter, which voids what earlier versions accepted.
+pub const CHECKER_VERSION: u32 = 1;
+
+/// Returns a rejection with the given reason unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($reason:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err(crate::error::Error::Rejected(format!($($reason)+)));
+        }
+    };
+}
+use require;
+
+/// `{a,b,c}`, cut short if the list is long.
+pub fn name(generators: &[u32]) -> String {
+    const SHOWN: usize = 70;
+    let numbers: Vec<String> = generators.iter().take(SHOWN).map(u32::to_string).collect();
+    format!("{{{}{}}}", numbers.join(","), if generators.len() > SHOWN { ",…" } else { "" })
+}

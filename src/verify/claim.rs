@@ -1,0 +1,220 @@
+//! Checks claims, each one step from what is accepted already, so that there can be no cycle.
+
+use super::cells::{fetch, stored_row, unpack};
+use super::journal::JournalChecker;
+use super::semigroup::{Semigroup, gcd, minimal_generators};
+use super::shapes::Half;
+use super::theorems::{Theorem, flaw_in_pairing, is_n_by_symmetry, is_prime};
+use super::{name, require};
+use crate::error::{Error, Result};
+use crate::format::claim::{Claim, Step};
+use crate::format::segment::{SegmentSource, Tail, rows_of_segment, segment_of_row};
+use std::collections::{BTreeSet, HashMap};
+
+/// What a step used directly.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Grounds {
+    pub claims: Vec<Claim>,
+    /// Halves with the index of a segment. That rests on the earlier ones, and on the children's.
+    pub segments: BTreeSet<(Vec<u32>, u32)>,
+    /// Members of the journal, by their minimal generators.
+    pub members: Vec<Vec<u32>>,
+    pub theorems: BTreeSet<Theorem>,
+}
+
+/// Holds the claims accepted so far: the first for each position.
+#[derive(Default)]
+pub struct ClaimChecker {
+    accepted: HashMap<Vec<u32>, Step>,
+}
+
+impl ClaimChecker {
+    /// Checks one step over the accepted claims, `journal`'s members and `blocks`, which must show
+    /// checked segments only. A claim that holds is accepted; any other leaves no trace.
+    pub fn check(
+        &mut self,
+        claim: &Claim,
+        blocks: &dyn SegmentSource,
+        journal: &JournalChecker,
+    ) -> Result<Grounds> {
+        let grounds = Grounds::default();
+        let mut check = Check { accepted: &self.accepted, blocks, journal, grounds };
+        check.step(&claim.position, claim.step).map_err(|error| match error {
+            Error::Rejected(reason) => {
+                let outcome = if claim.step.proves_p() { 'P' } else { 'N' };
+                let position = name(&claim.position);
+                Error::Rejected(format!("{position} is not shown {outcome}: {reason}"))
+            }
+            other => other,
+        })?;
+        let grounds = check.grounds;
+        self.recall(claim);
+        Ok(grounds)
+    }
+
+    /// Takes in a claim that this version of the checker accepted in an earlier run.
+    pub fn recall(&mut self, claim: &Claim) {
+        self.accepted.entry(claim.position.clone()).or_insert(claim.step);
+    }
+}
+
+struct Check<'a> {
+    accepted: &'a HashMap<Vec<u32>, Step>,
+    blocks: &'a dyn SegmentSource,
+    journal: &'a JournalChecker,
+    grounds: Grounds,
+}
+
+impl Check<'_> {
+    fn step(&mut self, position: &[u32], step: Step) -> Result<()> {
+        require!(position.iter().all(|&n| n > 1), "a position holds only numbers above 1");
+        require!(position.is_sorted_by(|a, b| a < b), "its generators are not ascending");
+        match minimal_generators(position.to_vec()) {
+            // A move reads no more than the monoid, so a name too large to try does no harm.
+            Err(Error::TooLarge(_)) if matches!(step, Step::Move(_)) => {}
+            minimal => {
+                require!(minimal? == position, "its generators are not minimal");
+            }
+        }
+        let g = gcd(position);
+        match step {
+            Step::Move(n) => {
+                require!(n > 1, "naming {n} is no move");
+                let next = after(position, n.into())?;
+                // A sum of other members is no minimal generator.
+                require!(next.contains(&n) && !position.contains(&n), "the move {n} is illegal");
+                require!(self.is_p(&next)?, "{n} leads to {}, not known to be P", name(&next));
+            }
+            Step::Symmetric => {
+                let applies = is_n_by_symmetry(position)?;
+                require!(applies, "it is not a finite symmetric position other than {{2,3}}");
+                self.grounds.theorems.insert(Theorem::Symmetric);
+            }
+            Step::Prime => {
+                require!(position == [g] && g >= 5 && is_prime(g), "it is no prime of at least 5");
+                self.grounds.theorems.insert(Theorem::Prime);
+            }
+            Step::Pairing => {
+                if let Some(flaw) = flaw_in_pairing(position) {
+                    return Err(Error::Rejected(format!("Pairing does not apply, as {flaw}")));
+                }
+                self.grounds.theorems.insert(Theorem::Pairing);
+            }
+            Step::Short => {
+                require!(is_prime(g), "Quiet End needs a prime gcd, and it has {g}");
+                require!(position != [2] && position != [3], "it has a move to {{2,3}}");
+                let core = Semigroup::core_of(position)?;
+                require!(core.is_symmetric(), "Quiet End does not apply, as it is long");
+                let g = u64::from(g);
+                self.all_lose(position, core.gaps().map(|u| u.saturating_mul(g)))?;
+                self.all_lose(position, core.gaps().filter(|&z| z > 1 && z % g != 0))?;
+                self.grounds.theorems.extend([Theorem::Symmetric, Theorem::QuietEnd]);
+            }
+            Step::Periodic => {
+                require!(g == 2, "Periodicity needs gcd 2, and it has {g}");
+                let half = Semigroup::core_of(position)?;
+                let block = self.blocks.summary(&half.generators);
+                require!(matches!(block.tail, Tail::Periodic { .. }), "its block is not periodic");
+                self.all_lose(position, half.gaps().map(|u| 2 * u))?;
+                self.grounds.segments.insert((half.generators, block.segments.saturating_sub(1)));
+                self.grounds.theorems.insert(Theorem::Periodicity);
+            }
+            Step::Cell => {
+                require!(g == 1 && self.cell_is(position, true)?, "it is no checked P cell");
+            }
+            Step::Journal => {
+                require!(g == 1 && self.is_member(position)?, "it is not in the journal");
+            }
+        }
+        Ok(())
+    }
+
+    fn all_lose(&mut self, position: &[u32], moves: impl Iterator<Item = u64>) -> Result<()> {
+        for n in moves {
+            let next = after(position, n)?;
+            require!(self.is_n(&next)?, "{n} leads to {}, not known to be N", name(&next));
+        }
+        Ok(())
+    }
+
+    fn is_p(&mut self, position: &[u32]) -> Result<bool> {
+        Ok(self.is_claimed(position, true)
+            || gcd(position) == 1 && (self.cell_is(position, true)? || self.is_member(position)?))
+    }
+
+    fn is_n(&mut self, position: &[u32]) -> Result<bool> {
+        if is_n_by_symmetry(position)? {
+            self.grounds.theorems.insert(Theorem::Symmetric);
+            return Ok(true);
+        }
+        Ok(self.is_claimed(position, false)
+            || gcd(position) == 1 && self.cell_is(position, false)?
+            || gcd(position) == 2 && self.has_winning_row(position))
+    }
+
+    fn is_claimed(&mut self, position: &[u32], is_p: bool) -> bool {
+        let step = self.accepted.get(position).filter(|step| step.proves_p() == is_p);
+        self.grounds.claims.extend(step.map(|&step| Claim { position: position.to_vec(), step }));
+        step.is_some()
+    }
+
+    fn is_member(&mut self, position: &[u32]) -> Result<bool> {
+        let is_member = self.journal.contains(&Semigroup::core_of(position)?);
+        self.grounds.members.extend(is_member.then(|| position.to_vec()));
+        Ok(is_member)
+    }
+
+    fn has_winning_row(&mut self, position: &[u32]) -> bool {
+        let half: Vec<u32> = position.iter().map(|n| n / 2).collect();
+        let row = self.blocks.summary(&half).winning_rows.first().copied();
+        self.grounds.segments.extend(row.map(|row| (half, segment_of_row(row))));
+        row.is_some()
+    }
+
+    /// Whether a block shows that the finite `position` is P, or that it is N.
+    fn cell_is(&mut self, position: &[u32], is_p: bool) -> Result<bool> {
+        // An even member is a sum of even generators and of pairs of odd ones.
+        let (odd, even): (Vec<u32>, Vec<u32>) = position.iter().partition(|&n| n % 2 == 1);
+        if position[0] > 64 {
+            return Ok(false);
+        }
+        let pairs = odd.iter().flat_map(|&a| odd.iter().map(move |&b| a.midpoint(b)));
+        let half = Semigroup::generated_by(even.iter().map(|n| n / 2).chain(pairs))?.generators;
+        let block = self.blocks.summary(&half);
+        let row = odd[0] / 2;
+        let index = segment_of_row(row);
+        if block.segments == 0 || !block.covers(index) {
+            return Ok(false);
+        }
+        let found_p = match stored_row(row, block.horizon(), block.tail) {
+            None => false,
+            Some(row) if odd.len() == 1 => block.winning_rows.contains(&row),
+            Some(row) => self.is_p_cell(&half, &odd, row)?,
+        };
+        if found_p == is_p {
+            self.grounds.segments.insert((half, index.min(block.segments - 1)));
+        }
+        Ok(found_p == is_p)
+    }
+
+    /// The odd minimal generators x < y < … of a position give those of its shape: 0, (y − x)/2, …
+    fn is_p_cell(&self, half: &[u32], odd: &[u32], row: u32) -> Result<bool> {
+        let generators: Vec<u32> = odd[1..].iter().map(|y| (y - odd[0]) / 2).collect();
+        let mut place = 0;
+        Half::new(half)?.for_each_shape(|shape| {
+            place += u32::from(shape != generators);
+            shape != generators
+        });
+        let index = segment_of_row(row);
+        // The segment has been checked, so it has been unpacked within the memory before.
+        let rows = unpack(&fetch(self.blocks, half, index)?, u64::MAX)?;
+        let offset = (row - rows_of_segment(index).start) as usize;
+        Ok(offset < rows.len() && rows.row(offset).contains(&place))
+    }
+}
+
+/// The minimal generators after the move `n`.
+fn after(position: &[u32], n: u64) -> Result<Vec<u32>> {
+    require!(n <= u32::MAX.into(), "the move {n} is beyond what a claim can hold");
+    minimal_generators([position, &[n as u32]].concat())
+}
