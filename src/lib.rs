@@ -11,6 +11,7 @@ mod input;
 mod position;
 mod proof;
 mod stop;
+mod store;
 #[cfg(test)]
 mod testing;
 mod units;

@@ -12,6 +12,9 @@ use crate::error::{Error, Result};
 /// A BLAKE3 hash of a stored record.
 pub type Digest = [u8; 32];
 
+/// Marks by any other version of the checker do not count. Raise it when a fault in it is mended.
+pub const CHECKER_VERSION: u32 = 1;
+
 fn compress(bytes: &[u8]) -> Vec<u8> {
     // Higher levels cost several times the time and save a few percent on these small numbers.
     const LEVEL: i32 = 1;

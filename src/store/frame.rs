@@ -1,0 +1,137 @@
+//! The bytes of every store file: a header, then checksummed frames.
+//!
+//! ```text
+//! header  "SYLVER\0\n" | format version: u32
+//! frame   marker: 4 bytes | digest: 32 bytes | head length: u32 | bulk length: u32 | head | bulk
+//! ```
+//! Numbers are little-endian. The digest is BLAKE3 of all that follows it in the frame.
+
+use crate::error::{AtPath, Error, Result};
+use crate::format::Digest;
+use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
+use rkyv::bytecheck::CheckBytes;
+use rkyv::rancor;
+use rkyv::ser::allocator::ArenaHandle;
+use rkyv::util::AlignedVec;
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+const MAGIC: &[u8; 8] = b"SYLVER\0\n";
+pub const FORMAT_VERSION: u32 = 1;
+pub const HEADER_BYTES: usize = MAGIC.len() + 4;
+
+const MARKER: &[u8; 4] = b"\xf5REC";
+const DIGEST_END: usize = MARKER.len() + size_of::<Digest>();
+const PREFIX_BYTES: usize = DIGEST_END + 8;
+
+pub fn header() -> Vec<u8> {
+    [&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat()
+}
+
+/// Refuses a file that a later release wrote, which must not be mistaken for a damaged one.
+pub fn refuse_later_format(bytes: &[u8], path: &Path) -> Result<()> {
+    let version = bytes.strip_prefix(MAGIC).and_then(|rest| rest.first_chunk());
+    match version.map(|&version| u32::from_le_bytes(version)) {
+        Some(version) if version > FORMAT_VERSION => Err(Error::Input(format!(
+            "{} has store format {version}, and this release reads formats up to \
+             {FORMAT_VERSION}; use a later release of sylver, or another --store",
+            path.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// A frame whose checksum holds.
+pub struct Frame<'a> {
+    pub digest: Digest,
+    pub head: &'a [u8],
+    pub bulk: &'a [u8],
+    /// The whole frame.
+    pub bytes: &'a [u8],
+}
+
+pub fn encode(head: &[u8], bulk: &[u8]) -> Result<(Vec<u8>, Digest)> {
+    let size = PREFIX_BYTES + head.len() + bulk.len();
+    if u32::try_from(size).is_err() {
+        return Err(Error::TooLarge(format!("a record of {size} bytes is above the 4 GiB limit")));
+    }
+    let lengths = [head, bulk].map(|part| (part.len() as u32).to_le_bytes());
+    let mut bytes = [MARKER, &Digest::default()[..], &lengths[0], &lengths[1], head, bulk].concat();
+    let digest = *blake3::hash(&bytes[DIGEST_END..]).as_bytes();
+    bytes[MARKER.len()..DIGEST_END].copy_from_slice(&digest);
+    Ok((bytes, digest))
+}
+
+/// The frame at the start of `bytes`, if it is whole.
+pub fn decode(bytes: &[u8]) -> Option<Frame<'_>> {
+    let (&digest, rest) = bytes.strip_prefix(MARKER)?.split_first_chunk()?;
+    let (&head, rest) = rest.split_first_chunk()?;
+    let (&bulk, rest) = rest.split_first_chunk()?;
+    let (head, rest) = rest.split_at_checked(u32::from_le_bytes(head) as usize)?;
+    let bulk = rest.get(..u32::from_le_bytes(bulk) as usize)?;
+    let bytes = &bytes[..PREFIX_BYTES + head.len() + bulk.len()];
+    (blake3::hash(&bytes[DIGEST_END..]) == digest).then_some(Frame { digest, head, bulk, bytes })
+}
+
+/// Where the next frame after a broken one at `offset` may start.
+pub fn next_marker(bytes: &[u8], offset: usize) -> Option<usize> {
+    Some(offset + 1 + memchr::memmem::find(bytes.get(offset + 1..)?, MARKER)?)
+}
+
+pub fn archive<T>(value: &T) -> AlignedVec
+where
+    T: for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, rancor::Error>>,
+{
+    rkyv::to_bytes(value).expect("records are far below rkyv's 2 GiB limit")
+}
+
+/// Validates the bytes before reading them.
+pub fn unarchive<T>(bytes: &[u8]) -> Option<T>
+where
+    T: rkyv::Archive,
+    T::Archived: for<'a> CheckBytes<HighValidator<'a, rancor::Error>>
+        + rkyv::Deserialize<T, HighDeserializer<rancor::Error>>,
+{
+    let mut aligned = AlignedVec::<16>::new();
+    aligned.extend_from_slice(bytes);
+    rkyv::from_bytes::<T, rancor::Error>(&aligned).ok()
+}
+
+/// The frame of a file that holds just one.
+pub fn sole_frame(bytes: &[u8]) -> Option<Frame<'_>> {
+    let rest = bytes.strip_prefix(&header()[..])?;
+    decode(rest).filter(|frame| frame.bytes.len() == rest.len())
+}
+
+pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).at(path),
+    }
+}
+
+/// Replaces the file by a header and `frames`. A crash leaves the old file or the new one.
+pub fn replace_file<'a>(path: &Path, frames: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
+    let temporary = path.with_extension("new");
+    let write = || {
+        let mut file = std::io::BufWriter::new(File::create(&temporary)?);
+        file.write_all(&header())?;
+        frames.into_iter().try_for_each(|frame| file.write_all(frame))?;
+        file.into_inner()?.sync_all()?;
+        std::fs::rename(&temporary, path)?;
+        sync_directory_of(path)
+    };
+    write().inspect_err(|_| drop(std::fs::remove_file(&temporary))).at(path)
+}
+
+pub fn sync_directory_of(path: &Path) -> std::io::Result<()> {
+    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    match File::open(directory.unwrap_or(Path::new(".")))?.sync_all() {
+        // Some network file systems cannot sync a directory.
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
+            Ok(())
+        }
+        synced => synced,
+    }
+}

@@ -1,0 +1,61 @@
+//! Keeps the store within `--disk`, and stops it before the disk is full.
+
+use crate::error::{AtPath, Error, Result};
+use crate::units::show_size;
+use std::io;
+use std::path::PathBuf;
+
+/// Left free for the indexes and the manifest, and for the machine's other users.
+const MOST_RESERVED: u64 = 256 << 20;
+const BYTES_BETWEEN_LOOKS: u64 = 8 << 20;
+
+pub struct Space {
+    directory: PathBuf,
+    budget: Option<u64>,
+    used: u64,
+    /// This much can be written before the file system is asked again.
+    granted: u64,
+}
+
+impl Space {
+    pub fn new(directory: PathBuf, budget: Option<u64>, used: u64) -> Self {
+        Space { directory, budget, used, granted: 0 }
+    }
+
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
+    /// Accounts for `bytes` about to be written. If `may_refuse`, fails when they do not fit.
+    pub fn take(&mut self, bytes: u64, may_refuse: bool) -> Result<()> {
+        // The indexes repeat the heads of the records, at up to an eighth of the packs' size.
+        let needed = (self.used + bytes) / 8 * 9;
+        if let Some(budget) = self.budget.filter(|&budget| may_refuse && needed > budget) {
+            return Err(Error::Disk(format!(
+                "the store has reached its budget of {}; raise --disk to go on",
+                show_size(budget)
+            )));
+        }
+        if may_refuse && bytes > self.granted {
+            self.granted = self.spare(bytes)?.min(bytes + BYTES_BETWEEN_LOOKS);
+        }
+        self.granted = self.granted.saturating_sub(bytes);
+        self.used += bytes;
+        Ok(())
+    }
+
+    fn spare(&self, wanted: u64) -> Result<u64> {
+        let disk = match rustix::fs::statvfs(&self.directory) {
+            Ok(disk) if disk.f_blocks > 0 => disk,
+            // A file system that will not say still fails the write when it is full.
+            _ => return Ok(u64::MAX),
+        };
+        let [free, size] = [disk.f_bavail, disk.f_blocks].map(|n| n.saturating_mul(disk.f_frsize));
+        let spare = free.saturating_sub(MOST_RESERVED.min(size / 8));
+        if spare < wanted {
+            let message = format!("the disk is full, but for {} of free space", show_size(free));
+            return Err(io::Error::new(io::ErrorKind::StorageFull, message)).at(&self.directory);
+        }
+        Ok(spare)
+    }
+}
