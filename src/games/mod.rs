@@ -1,1 +1,7 @@
-//! Nim-values, the census and the companion games.
+//! Nim-values, the census, and the two companion games.
+
+pub mod census;
+mod gaps;
+pub mod grundy;
+pub mod matrix;
+pub mod nim;

@@ -1,0 +1,150 @@
+//! Sprague-Grundy values of finite positions.
+//!
+//! A value depends on every position that can follow, so nothing can be pruned. They are listed
+//! genus by genus, and as each move lowers the genus, a whole level is valued in parallel.
+
+use super::gaps::Gaps;
+use crate::error::{Error, Result};
+use crate::position::Position;
+use crate::stop::Stop;
+use crate::units::{show_count, show_size};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+pub const MAX_FROBENIUS: u32 = Gaps::<64>::MAX_GAP;
+
+/// The nim-value of a position, and of the position after each move.
+#[derive(Debug)]
+pub struct Grundy {
+    pub value: u16,
+    options: Vec<(u32, u16)>,
+}
+
+impl Grundy {
+    /// Values the finite `position` on the current thread pool, within `memory` bytes.
+    pub fn of(position: &Position, memory: u64, stop: &Stop) -> Result<Self> {
+        assert_eq!(position.gcd(), 1, "{position} is infinite");
+        let semigroup = position.reduced();
+        let Some(semigroup) = semigroup.filter(|s| s.frobenius() <= MAX_FROBENIUS.into()) else {
+            return Err(Error::TooLarge(format!(
+                "its Frobenius number is above the limit of {MAX_FROBENIUS}"
+            )));
+        };
+        match semigroup.frobenius() {
+            ..64 => evaluate(Gaps::<1>::new(semigroup.gaps()), memory, stop),
+            64..128 => evaluate(Gaps::<2>::new(semigroup.gaps()), memory, stop),
+            128..256 => evaluate(Gaps::<4>::new(semigroup.gaps()), memory, stop),
+            256..1024 => evaluate(Gaps::<16>::new(semigroup.gaps()), memory, stop),
+            _ => evaluate(Gaps::<64>::new(semigroup.gaps()), memory, stop),
+        }
+    }
+
+    /// The moves that leave the nim-value `value`, ascending.
+    pub fn moves_to(&self, value: u16) -> impl Iterator<Item = u32> + '_ {
+        self.options.iter().filter(move |option| option.1 == value).map(|option| option.0)
+    }
+}
+
+/// The values of the positions of each genus.
+struct Levels<const WORDS: usize>(Vec<FxHashMap<Gaps<WORDS>, u16>>);
+
+impl<const WORDS: usize> Levels<WORDS> {
+    fn value(&self, position: Gaps<WORDS>) -> u16 {
+        self.0[position.genus() as usize][&position]
+    }
+
+    /// The least value that no move leaves. It is below the genus, so a bitset of gaps has room.
+    fn least_excluded(&self, position: &Gaps<WORDS>) -> u16 {
+        let left =
+            Gaps::<WORDS>::new(position.moves().map(|n| self.value(position.after(n)).into()));
+        (0..).take_while(|&value| left.has(value)).count() as u16
+    }
+}
+
+fn evaluate<const WORDS: usize>(root: Gaps<WORDS>, memory: u64, stop: &Stop) -> Result<Grundy> {
+    let entry = size_of::<(Gaps<WORDS>, u16)>() as u64;
+    let mut levels = Levels(vec![FxHashMap::default()]);
+    let mut level = vec![(Gaps::new([1]), 0)];
+    let mut tables = 0;
+    while !level.is_empty() {
+        level.par_iter_mut().try_for_each(|(position, value)| {
+            stop.check().map(|()| *value = levels.least_excluded(position))
+        })?;
+        levels.0.push(level.iter().copied().collect());
+
+        let children = |(position, _): &(Gaps<WORDS>, u16)| children(*position, &root);
+        let count: u64 = level.par_iter().map(|parent| children(parent).count() as u64).sum();
+        tables += (count * 8 / 7 + 1).next_power_of_two() * (entry + 1);
+        if tables + (level.len() as u64 + count) * entry > memory {
+            let listed = count + levels.0.iter().map(|level| level.len() as u64).sum::<u64>();
+            return Err(Error::TooLarge(format!(
+                "it needs more than {} of memory: {} positions can follow it up to genus {} of {}",
+                show_size(memory),
+                show_count(listed),
+                levels.0.len(),
+                root.genus()
+            )));
+        }
+        let mut next = Vec::with_capacity(count as usize);
+        next.extend(level.iter().flat_map(children).map(|child| (child, 0)));
+        level = next;
+    }
+    let options = root.moves().map(|n| (n, levels.value(root.after(n)))).collect();
+    Ok(Grundy { value: levels.value(root), options })
+}
+
+/// The semigroups that contain `root` and become `parent` when their largest gap is named.
+fn children<const WORDS: usize>(
+    parent: Gaps<WORDS>,
+    root: &Gaps<WORDS>,
+) -> impl Iterator<Item = Gaps<WORDS>> {
+    let frobenius = parent.moves().last().unwrap_or(1);
+    let is_generator = move |&n: &u32| (2..=n / 2).all(|a| parent.has(a) || parent.has(n - a));
+    root.above(frobenius).filter(is_generator).map(move |n| parent.with(n))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Naive, position, random_finite};
+    use std::collections::HashMap;
+
+    fn grundy(position: &Position) -> Grundy {
+        Grundy::of(position, 1 << 30, &Stop::default()).unwrap()
+    }
+
+    fn played_out(position: &Position, known: &mut HashMap<Position, u16>) -> u16 {
+        if let Some(&value) = known.get(position) {
+            return value;
+        }
+        let semigroup = position.reduced().unwrap();
+        let left: Vec<u16> =
+            semigroup.gaps().skip(1).map(|n| played_out(&position.after(n), known)).collect();
+        let value = (0..).find(|value| !left.contains(value)).unwrap();
+        known.insert(position.clone(), value);
+        value
+    }
+
+    #[test]
+    fn agrees_with_play() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut naive, mut known) = (Naive::default(), HashMap::new());
+        for _ in 0..150 {
+            let position = random_finite(&mut random, 9, 28);
+            let found = grundy(&position);
+            assert_eq!(found.value, played_out(&position, &mut known), "{position}");
+            let winning: Vec<u32> = found.moves_to(0).collect();
+            assert_eq!(winning, naive.winning_moves(position.generators()), "{position}");
+        }
+        for wide in [position(&[3, 34]), position(&[3, 67])] {
+            assert_eq!(grundy(&wide).value, played_out(&wide, &mut known), "{wide}");
+        }
+    }
+
+    #[test]
+    fn two_and_an_odd_number_is_a_nim_heap() {
+        for heap in [0, 31, 32, 63, 64, 127, 128, 512] {
+            assert_eq!(u32::from(grundy(&position(&[2, 2 * heap + 3])).value), heap);
+        }
+    }
+}

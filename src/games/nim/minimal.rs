@@ -1,0 +1,127 @@
+//! The minimal games with Sprague-Grundy function σ on a small board.
+//!
+//! No move may keep σ, and each position needs a move to each smaller value. So the minimal games
+//! are the minimal sets of moves that meet every such need.
+
+use super::board::too_many_positions;
+use super::{Base, Board};
+use crate::error::Result;
+use crate::stop::Stop;
+
+const MAX_POSITIONS: u64 = 1024;
+
+/// The games found, each the `forced` moves and one list of `further` ones.
+#[derive(Debug)]
+pub struct MinimalGames {
+    pub forced: Vec<Vec<u64>>,
+    /// Places in `moves`.
+    further: Vec<Vec<usize>>,
+    moves: Vec<Vec<u64>>,
+    /// There are no others on this board.
+    pub complete: bool,
+}
+
+impl MinimalGames {
+    pub fn further(&self) -> impl ExactSizeIterator<Item = Vec<&[u64]>> {
+        self.further.iter().map(|game| game.iter().map(|&m| &self.moves[m][..]).collect())
+    }
+}
+
+/// Up to `limit` minimal games, or those found by `stop`. Given a base, only moves in its C_max.
+pub fn minimal_games(
+    board: &Board,
+    c_max_of: Option<&Base>,
+    limit: usize,
+    stop: &Stop,
+) -> Result<MinimalGames> {
+    if board.size() as u64 > MAX_POSITIONS {
+        return Err(too_many_positions(MAX_POSITIONS, "a board searched for minimal games"));
+    }
+    let moves: Vec<Vec<u64>> = (1..board.size()).map(|index| board.heaps(index)).collect();
+    let is_barred =
+        |taken: &Vec<u64>| c_max_of.map_or(Ok(false), |b| b.is_in_c_max(taken).map(|is| !is));
+    let mut barred = moves.iter().map(is_barred).collect::<Result<Vec<bool>>>()?;
+    let mut needs: Vec<Vec<usize>> = vec![];
+    for index in 0..board.size() {
+        let sigma = board.sigma(index);
+        let mut to_value = vec![vec![]; sigma as usize];
+        for (taken, value) in board.options(index, &moves) {
+            barred[taken] |= value == sigma;
+            to_value.get_mut(value as usize).into_iter().for_each(|need| need.push(taken));
+        }
+        needs.extend(to_value);
+    }
+    needs.iter_mut().for_each(|need| need.retain(|&taken| !barred[taken]));
+
+    let mut is_forced = vec![false; moves.len()];
+    needs.iter().filter(|need| need.len() == 1).for_each(|need| is_forced[need[0]] = true);
+    needs.retain(|need| !need.iter().any(|&taken| is_forced[taken]));
+    needs.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    needs.dedup();
+
+    let mut meets = vec![vec![]; moves.len()];
+    for (index, need) in needs.iter().enumerate() {
+        need.iter().for_each(|&taken| meets[taken].push(index));
+    }
+    let met = vec![0; needs.len()];
+    let mut search = Search {
+        needs: &needs,
+        meets: &meets,
+        met,
+        barred,
+        chosen: vec![],
+        games: vec![],
+        limit,
+        stop,
+    };
+    let complete = search.extend();
+    let forced = moves.iter().zip(is_forced).filter(|pair| pair.1).map(|pair| pair.0.clone());
+    Ok(MinimalGames { forced: forced.collect(), further: search.games, moves, complete })
+}
+
+struct Search<'a> {
+    /// The moves that meet each need, the scarcest first, and the needs that each move meets.
+    needs: &'a [Vec<usize>],
+    meets: &'a [Vec<usize>],
+    /// How many chosen moves meet each need.
+    met: Vec<u32>,
+    /// Moves whose games an earlier branch has listed.
+    barred: Vec<bool>,
+    chosen: Vec<usize>,
+    games: Vec<Vec<usize>>,
+    limit: usize,
+    stop: &'a Stop,
+}
+
+impl Search<'_> {
+    /// Lists the minimal games that hold the chosen moves. False if it was cut short.
+    fn extend(&mut self) -> bool {
+        let is_needed = |&taken: &usize| self.meets[taken].iter().any(|&need| self.met[need] == 1);
+        if !self.chosen.iter().all(is_needed) {
+            return true;
+        }
+        let Some(unmet) = self.met.iter().position(|&count| count == 0) else {
+            if self.games.len() == self.limit {
+                return false;
+            }
+            let mut game = self.chosen.clone();
+            game.sort_unstable();
+            self.games.push(game);
+            return true;
+        };
+        let mut candidates = self.needs[unmet].clone();
+        candidates.retain(|&taken| !self.barred[taken]);
+        for &taken in &candidates {
+            self.chosen.push(taken);
+            self.meets[taken].iter().for_each(|&need| self.met[need] += 1);
+            if self.stop.is_due() || !self.extend() {
+                return false;
+            }
+            self.meets[taken].iter().for_each(|&need| self.met[need] -= 1);
+            self.chosen.pop();
+            self.barred[taken] = true;
+        }
+        candidates.iter().for_each(|&taken| self.barred[taken] = false);
+        true
+    }
+}

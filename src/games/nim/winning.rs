@@ -1,0 +1,67 @@
+//! The winning moves of the game C_ord.
+//!
+//! A move to σ = 0 is in C_ord exactly when it changes no digit below the lowest nonzero digit of
+//! σ. The other digits are chosen from the top down, and no choice is a dead end.
+
+use super::{Base, Place, largest};
+
+/// Up to `limit` winning moves, fewest heaps first, and whether there are no others.
+pub fn winning_moves(base: &Base, heaps: &[u64], limit: usize) -> (Vec<Vec<u64>>, bool) {
+    let places = base.places(largest(heaps)).skip_while(|place| place.sum(heaps) == 0);
+    let places: Vec<Place> = places.collect();
+    let Some(lowest) = places.first() else { return (vec![], true) };
+    let kept: Vec<u64> = heaps.iter().map(|heap| heap % lowest.weight).collect();
+
+    // The moves on one heap are listed apart, so that the limit cuts them last.
+    let on_one_heap = (0..heaps.len()).filter_map(|heap| {
+        let digit = |p: &Place| (p.digit(heaps[heap]) + p.radix - p.sum(heaps)) % p.radix;
+        let left = kept[heap] + places.iter().map(|p| digit(p) * p.weight).sum::<u64>();
+        let mut taken = vec![0; heaps.len()];
+        taken[heap] = heaps[heap].checked_sub(left)?;
+        Some(taken)
+    });
+    let moves = on_one_heap.collect();
+    let mut search = Search { heaps, left: kept, moves, limit };
+    search.choose(&places, 0, 0);
+
+    let mut moves = search.moves;
+    moves.sort_by(|a, b| heaps_touched(a).cmp(&heaps_touched(b)).then(b.cmp(a)));
+    let complete = moves.len() <= limit;
+    moves.truncate(limit);
+    (moves, complete)
+}
+
+fn heaps_touched(taken: &[u64]) -> usize {
+    taken.iter().filter(|&&n| n != 0).count()
+}
+
+struct Search<'a> {
+    heaps: &'a [u64],
+    /// What is left of each heap, as far as its digits are chosen.
+    left: Vec<u64>,
+    moves: Vec<Vec<u64>>,
+    limit: usize,
+}
+
+impl Search<'_> {
+    /// Chooses the digit of `heap` in the last of `places`, where earlier heaps' digits make `sum`.
+    fn choose(&mut self, places: &[Place], heap: usize, sum: u64) {
+        let Some((place, lower)) = places.split_last() else {
+            let taken: Vec<u64> = self.heaps.iter().zip(&self.left).map(|(a, b)| a - b).collect();
+            return self.moves.extend((heaps_touched(&taken) > 1).then_some(taken));
+        };
+        if heap == self.heaps.len() {
+            return self.choose(lower, 0, 0);
+        }
+        let room = |i: usize| ((self.heaps[i] - self.left[i]) / place.weight).min(place.radix - 1);
+        let later: u64 = (heap + 1..self.heaps.len()).map(room).sum();
+        for digit in (0..=room(heap)).rev() {
+            let missing = (place.radix - (sum + digit) % place.radix) % place.radix;
+            if missing <= later && self.moves.len() <= self.limit {
+                self.left[heap] += digit * place.weight;
+                self.choose(places, heap + 1, sum + digit);
+                self.left[heap] -= digit * place.weight;
+            }
+        }
+    }
+}
