@@ -1,0 +1,271 @@
+use super::*;
+use crate::format::journal::BY_SYMMETRY;
+use crate::testing::{Naive, position, random_finite};
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+const AMPLE: u64 = 1 << 30;
+
+/// Entry `n` says whether `n` is a gap. The last entry is the largest gap.
+type Gaps = Vec<bool>;
+
+fn gaps_of(position: &Position) -> Gaps {
+    let semigroup = position.reduced().unwrap();
+    (0..=semigroup.frobenius()).map(|n| !semigroup.contains(n)).collect()
+}
+
+fn after(gaps: &Gaps, x: usize) -> Gaps {
+    assert!(x > 1 && gaps[x], "{x} is not a legal move");
+    let mut gaps = gaps.clone();
+    (x..gaps.len()).for_each(|n| gaps[n] &= gaps[n - x]);
+    gaps.truncate(gaps.iter().rposition(|&is_gap| is_gap).unwrap() + 1);
+    gaps
+}
+
+/// A journal that checks, by the rules alone, that each member rests on earlier ones.
+#[derive(Default)]
+struct Proof {
+    batches: Mutex<Vec<Batch>>,
+    members: Mutex<HashSet<Gaps>>,
+}
+
+impl Proof {
+    fn append(&self, batch: Batch) -> Result<()> {
+        let mut members = self.members.lock();
+        batch.for_each(|member| {
+            let modulus = member.kunz.len() + 1;
+            let is_gap =
+                |n: usize| n % modulus > 0 && n / modulus < member.kunz[n % modulus - 1] as usize;
+            let bound = modulus * *member.kunz.iter().max().unwrap() as usize;
+            let gaps: Gaps = (0..=(0..bound).rfind(|&n| is_gap(n)).unwrap()).map(is_gap).collect();
+            for (x, &reply) in (2..gaps.len()).filter(|&n| gaps[n]).zip(member.replies) {
+                let child = after(&gaps, x);
+                if reply == BY_SYMMETRY {
+                    let genus = child.iter().filter(|&&is_gap| is_gap).count();
+                    assert!(genus > 1 && 2 * genus == child.len(), "{member:?} after {x}");
+                } else {
+                    let target = after(&child, reply as usize);
+                    assert!(members.contains(&target), "{member:?} after {x}");
+                }
+            }
+            assert!(members.insert(gaps), "{member:?} is journalled twice");
+            Ok(())
+        })?;
+        self.batches.lock().push(batch);
+        Ok(())
+    }
+
+    /// Solves to the end, and checks that the journal proves the verdict.
+    fn solve(&self, engine: &mut FiniteEngine, position: &Position) -> Verdict {
+        let verdict = engine.solve(position, &Stop::default(), &|batch| self.append(batch));
+        let verdict = verdict.unwrap();
+        let proved = match verdict {
+            Verdict::P => gaps_of(position),
+            Verdict::N(x) => after(&gaps_of(position), x as usize),
+        };
+        assert!(self.members.lock().contains(&proved), "{position}: {verdict:?}");
+        assert_eq!(engine.len(), self.len());
+        verdict
+    }
+
+    fn len(&self) -> u64 {
+        self.members.lock().len() as u64
+    }
+
+    fn reload(&self) -> FiniteEngine {
+        let mut engine = engine(AMPLE);
+        self.batches.lock().iter().for_each(|batch| engine.load(batch).unwrap());
+        assert_eq!(engine.len(), self.len());
+        engine
+    }
+}
+
+fn engine(memory: u64) -> FiniteEngine {
+    FiniteEngine::new(memory, std::env::temp_dir())
+}
+
+fn on_threads(threads: usize, test: impl FnOnce() + Send) {
+    let budget = crate::budget::Budget { threads, memory: AMPLE, disk: None };
+    budget.thread_pool().unwrap().install(test);
+}
+
+/// Every number from `from` on is a member, and so are `numbers`.
+fn capped(numbers: &[u32], from: u32) -> Position {
+    Position::generated_by(numbers.iter().copied().chain(from..from + numbers[0]))
+}
+
+#[test]
+fn agrees_with_the_naive_solver() {
+    let mut naive = Naive::default();
+    for threads in [1, 3] {
+        on_threads(threads, || {
+            let mut random = fastrand::Rng::with_seed(threads as u64);
+            let (mut engine, proof) = (engine(AMPLE), Proof::default());
+            for _ in 0..400 {
+                let position = random_finite(&mut random, 20, 40);
+                let winners = naive.winning_moves(position.generators());
+                match proof.solve(&mut engine, &position) {
+                    Verdict::P => assert!(winners.is_empty(), "{position}"),
+                    Verdict::N(x) => assert!(winners.contains(&x), "{position}: {x}"),
+                }
+            }
+        });
+    }
+}
+
+#[test]
+fn proves_positions_of_every_multiplicity() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let (mut engine, proof) = (engine(AMPLE), Proof::default());
+    for multiplicity in 2..=36 {
+        let position = capped(&[multiplicity], multiplicity + random.u32(1..6));
+        proof.solve(&mut engine, &position);
+    }
+    proof.reload();
+}
+
+#[test]
+fn proves_positions_whose_counts_exceed_a_byte() {
+    on_threads(2, || {
+        let (mut engine, proof) = (engine(AMPLE), Proof::default());
+        for k in (253..259).rev() {
+            let paired = position(&[4, 6, 4 * k + 1, 4 * k + 3]);
+            assert_eq!(proof.solve(&mut engine, &paired), Verdict::P);
+        }
+        for numbers in [&[6, 9, 1601][..], &[16, 18, 4099], &[20, 22, 6001], &[40, 42, 12001]] {
+            let stop = Stop::on_signal(Arc::new(AtomicBool::new(true)));
+            let ending = engine.solve(&position(numbers), &stop, &|batch| proof.append(batch));
+            assert!(matches!(ending, Ok(_) | Err(Error::Stopped)), "{numbers:?}");
+        }
+        let mut engine = proof.reload();
+        assert_eq!(proof.solve(&mut engine, &position(&[4, 6, 1033])), Verdict::N(1035));
+    });
+}
+
+#[test]
+fn names_a_move_in_symmetric_positions() {
+    let (mut engine, proof) = (engine(AMPLE), Proof::default());
+    assert_eq!(proof.solve(&mut engine, &position(&[2, 65537])), Verdict::N(3));
+    assert_eq!(proof.solve(&mut engine, &position(&[3, 32768])), Verdict::N(2));
+    assert_eq!(proof.solve(&mut engine, &position(&[4, 5])), Verdict::N(11));
+    assert_eq!(proof.solve(&mut engine, &position(&[2, 3])), Verdict::P);
+}
+
+#[test]
+fn portable_twin_writes_the_same_journal() {
+    fn journal(vectors: impl Vectors) -> Vec<Batch> {
+        let (mut engine, batches) = (engine(AMPLE), Mutex::new(vec![]));
+        for position in [position(&[9, 11]), capped(&[35], 38), position(&[4, 6, 1101])] {
+            let append = |batch| {
+                batches.lock().push(batch);
+                Ok(())
+            };
+            engine.solve_with(vectors, &position, &Stop::default(), &append).unwrap();
+        }
+        batches.into_inner()
+    }
+    let members = |batches: Vec<Batch>| {
+        let mut members = vec![];
+        for batch in batches {
+            let listed = batch.for_each(|member| {
+                members.push([member.kunz.to_vec(), member.replies.to_vec()]);
+                Ok(())
+            });
+            listed.unwrap();
+        }
+        members
+    };
+    on_threads(1, || {
+        let portable = members(journal(Portable));
+        assert!(portable.len() > 300);
+        assert!(vector::native().is_none_or(|vectors| members(journal(vectors)) == portable));
+    });
+}
+
+#[test]
+fn resumes_from_its_journal() {
+    for threads in [1, 4] {
+        on_threads(threads, || {
+            let (root, proof) = (position(&[14, 17]), Proof::default());
+            let mut stops = 0;
+            loop {
+                let signal = Arc::new(AtomicBool::new(false));
+                let goal = proof.len() + 1000;
+                let append = |batch| {
+                    proof.append(batch)?;
+                    signal.store(proof.len() > goal, Relaxed);
+                    Ok(())
+                };
+                let mut engine = FiniteEngine { memory: 4 << 20, ..proof.reload() };
+                let ending = engine.solve(&root, &Stop::on_signal(signal.clone()), &append);
+                assert_eq!(engine.len(), proof.len());
+                match ending {
+                    Err(Error::Stopped) => stops += 1,
+                    ending => break assert!(ending.is_ok()),
+                }
+            }
+            assert!(stops > 1, "{stops}");
+            let before = proof.len();
+            proof.solve(&mut proof.reload(), &root);
+            assert_eq!(proof.len(), before);
+        });
+    }
+}
+
+#[test]
+fn a_failed_journal_loses_nothing() {
+    for threads in [1, 4] {
+        on_threads(threads, || {
+            let (root, proof) = (position(&[14, 17]), Proof::default());
+            let (mut engine, calls) = (engine(2 << 20), AtomicUsize::new(0));
+            let flaky = |batch| match calls.fetch_add(1, Relaxed) % 5 {
+                4 => Err(Error::Disk("full".into())),
+                _ => proof.append(batch),
+            };
+            let mut failures = 0;
+            while let Err(error) = engine.solve(&root, &Stop::default(), &flaky) {
+                assert!(matches!(error, Error::Disk(_)), "{error}");
+                failures += 1;
+            }
+            assert!(failures > 1 && failures == calls.load(Relaxed) / 5);
+            proof.solve(&mut engine, &root);
+        });
+    }
+}
+
+#[test]
+fn spills_to_disk_and_goes_on() {
+    const MEMORY: u64 = 128 << 10;
+    let (root, directory) = (position(&[14, 17]), tempfile::tempdir().unwrap());
+    on_threads(3, || {
+        let mut engine = FiniteEngine::new(MEMORY, directory.path().join("spill"));
+        Proof::default().solve(&mut engine, &root);
+        assert!(16 * engine.len() > MEMORY / 2 && engine.known.private_bytes() < MEMORY / 2);
+    });
+    assert_eq!(std::fs::read_dir(directory.path().join("spill")).unwrap().count(), 0);
+
+    std::fs::write(directory.path().join("file"), "").unwrap();
+    let mut engine = FiniteEngine::new(MEMORY, directory.path().join("file"));
+    let ending = engine.solve(&root, &Stop::default(), &|_| Ok(()));
+    assert!(matches!(ending, Err(Error::Io { .. })), "{ending:?}");
+}
+
+#[test]
+fn names_its_limits() {
+    for numbers in [&[2, 65537][..], &[16, 198, 685], &[64, 65], &[2, 3]] {
+        FiniteEngine::accepts(&position(numbers)).unwrap();
+    }
+    let refusal = |numbers: &[u32]| FiniteEngine::accepts(&position(numbers)).unwrap_err();
+    for (numbers, limit) in [
+        ([2, 65539], "65535"),
+        ([64, 1_999_999_999], "65535"),
+        ([65, 66], "64"),
+        ([1_999_999_999, 2_000_000_000], "64"),
+    ] {
+        assert!(matches!(refusal(&numbers), Error::TooLarge(text) if text.contains(limit)));
+    }
+    assert!(matches!((refusal(&[4, 6]), refusal(&[])), (Error::Input(_), Error::Input(_))));
+    let ending = engine(1 << 20).solve(&position(&[64, 1025]), &Stop::default(), &|_| Ok(()));
+    assert!(matches!(ending, Err(Error::TooLarge(text)) if text.contains("memory")));
+}

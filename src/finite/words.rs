@@ -1,0 +1,95 @@
+//! Zeroed arrays of atomic words, mapped from memory or from an unlinked file.
+#![allow(unsafe_code)]
+
+use crate::error::{AtPath, Error, Result};
+use crate::units::show_size;
+use memmap2::{MmapMut, MmapRaw};
+use std::io::{self, ErrorKind};
+use std::ops::Deref;
+use std::path::Path;
+use std::ptr::NonNull;
+use std::sync::atomic::AtomicU64;
+
+pub struct Words {
+    words: NonNull<[AtomicU64]>,
+    private_bytes: u64,
+    _map: Option<MmapRaw>,
+}
+
+// SAFETY: a `Words` owns its map, and lends it only as atomics.
+unsafe impl Send for Words {}
+// SAFETY: as above.
+unsafe impl Sync for Words {}
+
+impl Default for Words {
+    fn default() -> Self {
+        Words { words: NonNull::from(&[][..]), private_bytes: 0, _map: None }
+    }
+}
+
+impl Words {
+    pub fn in_memory(count: usize) -> Result<Self> {
+        let bytes = count as u64 * 8;
+        let map = MmapMut::map_anon(count * 8).map_err(|error| {
+            Error::TooLarge(format!("cannot get {} of memory: {error}", show_size(bytes)))
+        })?;
+        // Only advice: look-ups are random, so they miss the TLB on small pages.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Ok(Self::over(map.into(), bytes))
+    }
+
+    /// The file's blocks are reserved first, since a full disk under a map is a SIGBUS.
+    pub fn on_disk(count: usize, directory: &Path) -> Result<Self> {
+        let bytes = count as u64 * 8;
+        let map = || -> io::Result<MmapRaw> {
+            std::fs::create_dir_all(directory)?;
+            let mut file = tempfile::tempfile_in(directory)?;
+            match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, bytes) {
+                // NFS before 4.2, for one.
+                Err(rustix::io::Errno::OPNOTSUPP) => {
+                    io::copy(&mut io::Read::take(io::repeat(0), bytes), &mut file)?;
+                    file.sync_data()?;
+                }
+                reserved => reserved?,
+            }
+            MmapRaw::map_raw(&file)
+        };
+        let no_room = [ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge];
+        match map() {
+            Err(error) if no_room.contains(&error.kind()) => Err(Error::Disk(format!(
+                "the table of finite P-positions has outgrown memory and needs {} in {}: {error}",
+                show_size(bytes),
+                directory.display()
+            ))),
+            map => {
+                let map = map.at(directory)?;
+                // Only advice: reading ahead would push useful pages out.
+                let _ = map.advise(memmap2::Advice::Random);
+                Ok(Self::over(map, 0))
+            }
+        }
+    }
+
+    fn over(map: MmapRaw, private_bytes: u64) -> Self {
+        let start = NonNull::new(map.as_mut_ptr().cast()).expect("a map is never at address 0");
+        let words = NonNull::slice_from_raw_parts(start, map.len() / 8);
+        Words { words, private_bytes, _map: Some(map) }
+    }
+
+    /// What counts against the memory budget: the system can drop a file's pages at will.
+    pub fn private_bytes(&self) -> u64 {
+        self.private_bytes
+    }
+}
+
+impl Deref for Words {
+    type Target = [AtomicU64];
+
+    #[inline(always)]
+    fn deref(&self) -> &[AtomicU64] {
+        // SAFETY: the slice is empty, or covers a page-aligned, writable map that lives as long as
+        // `self`. Nothing else reaches the map: it is anonymous, or its file has no name.
+        unsafe { self.words.as_ref() }
+    }
+}
