@@ -100,7 +100,9 @@ fn children<const WORDS: usize>(
 ) -> impl Iterator<Item = Gaps<WORDS>> {
     let frobenius = parent.moves().last().unwrap_or(1);
     let is_generator = move |&n: &u32| (2..=n / 2).all(|a| parent.has(a) || parent.has(n - a));
-    root.above(frobenius).filter(is_generator).map(move |n| parent.with(n))
+    let multiplicity = (1..=frobenius).take_while(|&n| parent.has(n)).count() as u32 + 1;
+    let candidates = root.above(frobenius).take_while(move |&n| n <= frobenius + multiplicity);
+    candidates.filter(is_generator).map(move |n| parent.with(n))
 }
 
 #[cfg(test)]

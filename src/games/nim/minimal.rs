@@ -56,7 +56,7 @@ pub fn minimal_games(
     let mut is_forced = vec![false; moves.len()];
     needs.iter().filter(|need| need.len() == 1).for_each(|need| is_forced[need[0]] = true);
     needs.retain(|need| !need.iter().any(|&taken| is_forced[taken]));
-    needs.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    needs.sort();
     needs.dedup();
 
     let mut meets = vec![vec![]; moves.len()];
@@ -80,7 +80,7 @@ pub fn minimal_games(
 }
 
 struct Search<'a> {
-    /// The moves that meet each need, the scarcest first, and the needs that each move meets.
+    /// The moves that meet each need, and the needs that each move meets.
     needs: &'a [Vec<usize>],
     meets: &'a [Vec<usize>],
     /// How many chosen moves meet each need.
@@ -96,11 +96,7 @@ struct Search<'a> {
 impl Search<'_> {
     /// Lists the minimal games that hold the chosen moves. False if it was cut short.
     fn extend(&mut self) -> bool {
-        let is_needed = |&taken: &usize| self.meets[taken].iter().any(|&need| self.met[need] == 1);
-        if !self.chosen.iter().all(is_needed) {
-            return true;
-        }
-        let Some(unmet) = self.met.iter().position(|&count| count == 0) else {
+        let Some(candidates) = self.scarcest_need() else {
             if self.games.len() == self.limit {
                 return false;
             }
@@ -109,8 +105,6 @@ impl Search<'_> {
             self.games.push(game);
             return true;
         };
-        let mut candidates = self.needs[unmet].clone();
-        candidates.retain(|&taken| !self.barred[taken]);
         for &taken in &candidates {
             self.chosen.push(taken);
             self.meets[taken].iter().for_each(|&need| self.met[need] += 1);
@@ -123,5 +117,21 @@ impl Search<'_> {
         }
         candidates.iter().for_each(|&taken| self.barred[taken] = false);
         true
+    }
+
+    /// The usable moves of the unmet need that has fewest. A move that would make a chosen one
+    /// needless is not usable, so a hopeless branch ends early.
+    fn scarcest_need(&self) -> Option<Vec<usize>> {
+        let mut unusable = self.barred.clone();
+        for &chosen in &self.chosen {
+            let mut own = self.meets[chosen].iter().filter(|&&need| self.met[need] == 1);
+            let first = own.next().expect("no chosen move is needless");
+            for &taken in &self.needs[*first] {
+                unusable[taken] |= own.clone().all(|&need| self.needs[need].contains(&taken));
+            }
+        }
+        let usable = |need: usize| self.needs[need].iter().copied().filter(|&m| !unusable[m]);
+        let unmet = (0..self.needs.len()).filter(|&need| self.met[need] == 0);
+        Some(usable(unmet.min_by_key(|&need| usable(need).count())?).collect())
     }
 }
