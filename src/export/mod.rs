@@ -1,1 +1,5 @@
-//! Lists of verified results.
+//! Lists of P-positions, for other programs to read.
+
+mod formats;
+
+pub use formats::{Format, Kind, ListWriter};

@@ -1,0 +1,173 @@
+//! Writes P-positions one at a time, in constant memory.
+
+use crate::position::{Position, theorems};
+use std::io::{BufWriter, Result, Write};
+
+const GAP_HEAD: &str = "\
+# P-positions of Sylver coinage, each as the list of its minimal generators.
+SylverPPositions := [";
+
+/// The widths are fixed, so that one run of LaTeX aligns every page.
+const LATEX_HEAD: &str = r"\documentclass{article}
+\usepackage{longtable}
+\begin{document}
+\section*{P-positions of Sylver coinage}
+\begin{longtable}{p{0.62\linewidth}p{0.12\linewidth}p{0.14\linewidth}}
+Position & gcd & Kind \\
+\hline
+\endhead
+";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Tab-separated columns: position, gcd and kind
+    Tsv,
+    /// The same columns, separated by commas
+    Csv,
+    /// One JSON object a line
+    Jsonl,
+    /// A GAP file that defines the list SylverPPositions
+    Gap,
+    /// A LaTeX document with one long table
+    Latex,
+}
+
+/// The classes of docs/mathematics.md.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Finite,
+    Short,
+    Long,
+    /// With composite gcd.
+    Composite,
+}
+
+impl Kind {
+    pub fn of(position: &Position) -> Self {
+        match position.gcd() {
+            1 => Kind::Finite,
+            gcd if !theorems::is_prime(gcd) => Kind::Composite,
+            _ if theorems::is_short(position) => Kind::Short,
+            _ => Kind::Long,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Finite => "finite",
+            Kind::Short => "short",
+            Kind::Long => "long",
+            Kind::Composite => "composite",
+        }
+    }
+}
+
+/// A list being written. It is whole only after [`ListWriter::finish`].
+pub struct ListWriter<W: Write> {
+    format: Format,
+    output: BufWriter<W>,
+    rows: u64,
+}
+
+impl<W: Write> ListWriter<W> {
+    pub fn new(format: Format, output: W) -> Result<Self> {
+        let head = match format {
+            Format::Tsv => "position\tgcd\tkind\n",
+            Format::Csv => "position,gcd,kind\n",
+            Format::Jsonl => "",
+            Format::Gap => GAP_HEAD,
+            Format::Latex => LATEX_HEAD,
+        };
+        let mut output = BufWriter::new(output);
+        output.write_all(head.as_bytes())?;
+        Ok(ListWriter { format, output, rows: 0 })
+    }
+
+    pub fn write(&mut self, position: &Position) -> Result<()> {
+        let (gcd, kind) = (position.gcd(), Kind::of(position).name());
+        let joined = |comma| {
+            position.generators().iter().map(u32::to_string).collect::<Vec<_>>().join(comma)
+        };
+        let output = &mut self.output;
+        self.rows += 1;
+        match self.format {
+            // The braces keep a spreadsheet from reading 16,260 as a number, or 4,6,9 as a date.
+            Format::Tsv => writeln!(output, "{position}\t{gcd}\t{kind}"),
+            Format::Csv => writeln!(output, "\"{position}\",{gcd},{kind}"),
+            Format::Jsonl => {
+                writeln!(output, r#"{{"position":[{}],"gcd":{gcd},"kind":"{kind}"}}"#, joined(","))
+            }
+            Format::Gap => {
+                write!(output, "{}\n  [{}]", if self.rows > 1 { "," } else { "" }, joined(","))
+            }
+            Format::Latex => {
+                let numbers = joined(r",\allowbreak");
+                writeln!(output, r"\raggedright $\{{{numbers}\}}$ & {gcd} & {kind} \\")
+            }
+        }
+    }
+
+    /// Ends the list, and returns how many positions it holds.
+    pub fn finish(mut self) -> Result<u64> {
+        let tail = match self.format {
+            Format::Tsv | Format::Csv | Format::Jsonl => "",
+            Format::Gap => "\n];\n",
+            Format::Latex if self.rows == 0 => "none & & \\\\\n\\end{longtable}\n\\end{document}\n",
+            Format::Latex => "\\end{longtable}\n\\end{document}\n",
+        };
+        self.output.write_all(tail.as_bytes())?;
+        self.output.flush()?;
+        Ok(self.rows)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::input::read_positions;
+    use crate::testing::position;
+
+    fn samples() -> Vec<Position> {
+        [&[2, 3][..], &[7], &[8, 10, 22], &[8, 12]].map(position).into()
+    }
+
+    fn written(format: Format, positions: &[Position]) -> String {
+        let mut bytes = vec![];
+        let mut writer = ListWriter::new(format, &mut bytes).unwrap();
+        positions.iter().for_each(|position| writer.write(position).unwrap());
+        assert_eq!(writer.finish().unwrap(), positions.len() as u64);
+        String::from_utf8(bytes).unwrap()
+    }
+
+    #[test]
+    fn tables_are_read_back() {
+        for format in [Format::Tsv, Format::Csv] {
+            for positions in [samples(), vec![position(&[7])], vec![]] {
+                let file = tempfile::NamedTempFile::new().unwrap();
+                std::fs::write(&file, written(format, &positions)).unwrap();
+                let rows = read_positions(file.path()).unwrap();
+                assert_eq!(Vec::from_iter(rows.into_iter().map(|row| row.1.unwrap())), positions);
+            }
+        }
+    }
+
+    #[test]
+    fn json_names_each_kind() {
+        let expected = r#"{"position":[2,3],"gcd":1,"kind":"finite"}
+{"position":[7],"gcd":7,"kind":"short"}
+{"position":[8,10,22],"gcd":2,"kind":"long"}
+{"position":[8,12],"gcd":4,"kind":"composite"}
+"#;
+        assert_eq!(written(Format::Jsonl, &samples()), expected);
+    }
+
+    #[test]
+    fn gap_and_latex_are_whole_even_when_empty() {
+        assert!(written(Format::Gap, &samples()[..2]).ends_with(":= [\n  [2,3],\n  [7]\n];\n"));
+        assert!(written(Format::Gap, &[]).ends_with(":= [\n];\n"));
+        for (positions, row) in [(samples(), r"$\{8,\allowbreak12\}$ & 4 & "), (vec![], "none &")] {
+            let text = written(Format::Latex, &positions);
+            assert!(text.contains(row) && text.ends_with("\\end{document}\n"), "{text}");
+        }
+    }
+}
