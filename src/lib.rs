@@ -12,6 +12,7 @@ mod position;
 mod proof;
 mod stop;
 mod store;
+mod tablebase;
 #[cfg(test)]
 mod testing;
 mod units;

@@ -1,0 +1,115 @@
+//! Segments in the form that a parent block reads, and a bounded cache of them.
+
+use super::plane::{BAND_ROWS, Band};
+use super::reader::RowReader;
+use super::shapes::{Links, Shapes};
+use crate::error::{Error, Result};
+use crate::format::segment::{Rows, SegmentSource, Tail, rows_of_segment};
+use crate::position::Semigroup;
+use lru::LruCache;
+use parking_lot::Mutex;
+use rustc_hash::FxBuildHasher;
+use std::sync::Arc;
+
+/// The P cells of one segment's rows, by shape.
+pub struct Child {
+    pub links: Links,
+    shapes: usize,
+    bands: Vec<Band>,
+}
+
+impl Child {
+    pub fn from_rows(shapes: Shapes, rows: &Rows) -> Self {
+        let mut bands = vec![Band::default(); rows.len().div_ceil(BAND_ROWS) * shapes.len()];
+        rows.iter().enumerate().for_each(|(offset, row)| set_row(&mut bands, &shapes, offset, row));
+        Child { shapes: shapes.len(), links: shapes.links, bands }
+    }
+
+    /// `None` if the block is dead before the segment.
+    fn read(source: &dyn SegmentSource, half: &Semigroup, index: u32) -> Result<Option<Self>> {
+        let mut reader = RowReader::new(source, half.generators());
+        let mut rows = rows_of_segment(index);
+        if let Tail::Dead { preperiod } = reader.summary().tail {
+            rows.end = rows.end.min(preperiod);
+        }
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        let name = || format!("the block of the half {:?}", half.generators());
+        if !reader.summary().covers(index) {
+            return Err(Error::Input(format!("{} does not reach row {}", name(), rows.start)));
+        }
+        let count = reader.summary().shapes as usize;
+        let shapes = Shapes::new(half, count).filter(|shapes| shapes.len() == count);
+        let shapes = shapes.ok_or_else(|| Error::Rejected(format!("{} lacks shapes", name())))?;
+        let mut bands = vec![Band::default(); rows.len().div_ceil(BAND_ROWS) * count];
+        for (offset, row) in rows.enumerate() {
+            set_row(&mut bands, &shapes, offset, reader.row(row)?);
+        }
+        Ok(Some(Child { shapes: count, links: shapes.links, bands }))
+    }
+
+    /// By node, for each 256 rows until the segment ends or the block is dead.
+    pub fn planes(&self) -> impl Iterator<Item = &[Band]> {
+        self.bands.chunks_exact(self.shapes)
+    }
+
+    fn bytes(&self) -> u64 {
+        const BOOKKEEPING: usize = 256;
+        (BOOKKEEPING + self.links.bytes() + size_of_val(&self.bands[..])) as u64
+    }
+}
+
+#[inline]
+fn set_row(bands: &mut [Band], shapes: &Shapes, offset: usize, ranks: &[u32]) {
+    let plane = &mut bands[offset / BAND_ROWS * shapes.len()..];
+    let (lane, bit) = (offset % BAND_ROWS / 64, 1 << (offset % 64));
+    for &rank in ranks {
+        plane[shapes.nodes_by_rank[rank as usize] as usize].0[lane] |= bit;
+    }
+}
+
+type Key = (Vec<u32>, u32);
+
+pub struct ChildCache {
+    capacity: u64,
+    /// The entries, and their bytes in all.
+    held: Mutex<(LruCache<Key, Arc<Child>, FxBuildHasher>, u64)>,
+}
+
+impl ChildCache {
+    pub fn new(capacity: u64) -> Self {
+        let held = Mutex::new((LruCache::unbounded_with_hasher(FxBuildHasher), 0));
+        ChildCache { capacity, held }
+    }
+
+    /// `None` if the block is dead before the segment.
+    pub fn get(
+        &self,
+        source: &dyn SegmentSource,
+        half: &Semigroup,
+        index: u32,
+    ) -> Result<Option<Arc<Child>>> {
+        if let Some(child) = self.held.lock().0.get(&(half.generators().to_vec(), index)) {
+            return Ok(Some(child.clone()));
+        }
+        Ok(Child::read(source, half, index)?.map(|child| self.insert(half, index, child)))
+    }
+
+    pub fn insert(&self, half: &Semigroup, index: u32, child: Child) -> Arc<Child> {
+        let child = Arc::new(child);
+        let key = |index| (half.generators().to_vec(), index);
+        let (entries, bytes) = &mut *self.held.lock();
+        *bytes += child.bytes();
+        // Deep rows are built in order, so the segment before will not be asked for again soon.
+        let passed = index.checked_sub(1).filter(|&i| i > 0).and_then(|i| entries.pop(&key(i)));
+        let replaced = entries.put(key(index), child.clone());
+        *bytes -= passed.iter().chain(&replaced).map(|old| old.bytes()).sum::<u64>();
+        while *bytes > self.capacity
+            && let Some((_, oldest)) = entries.pop_lru()
+        {
+            *bytes -= oldest.bytes();
+        }
+        child
+    }
+}

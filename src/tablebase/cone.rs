@@ -1,0 +1,56 @@
+//! Lists and measures cones without building them.
+
+use crate::position::Semigroup;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The number of shapes, or a lower bound if the count would take more than a moment or 64 bits.
+/// The half must be within the tablebase's limits.
+pub fn count_shapes(half: &Semigroup) -> u64 {
+    match half.genus() {
+        ..=64 => count_ideals::<1>(half),
+        65..=128 => count_ideals::<2>(half),
+        129..=512 => count_ideals::<8>(half),
+        _ => count_ideals::<64>(half),
+    }
+}
+
+/// Decides the gaps in ascending order. All that matters of the choices so far is which later gaps
+/// they force into the ideal, and few such sets occur.
+fn count_ideals<const WORDS: usize>(half: &Semigroup) -> u64 {
+    let gaps: Vec<u32> = half.gaps().collect();
+    let most_states = (1 << 22) / (WORDS * gaps.len().max(1));
+    let mut counts: Vec<([u64; WORDS], u64)> = vec![([0; WORDS], 1)];
+    let mut merged: FxHashMap<[u64; WORDS], u64> = FxHashMap::default();
+    for (i, &gap) in gaps.iter().enumerate() {
+        let mut generated = [0u64; WORDS];
+        for (later, &n) in gaps.iter().enumerate().skip(i + 1) {
+            generated[later / 64] |= u64::from(half.contains((n - gap).into())) << (later % 64);
+        }
+        for (mut forced, count) in counts.drain(..) {
+            let is_free = forced[i / 64] >> (i % 64) & 1 == 0;
+            forced[i / 64] &= !(1 << (i % 64));
+            let chosen = is_free.then(|| std::array::from_fn(|w| forced[w] | generated[w]));
+            for state in [forced].into_iter().chain(chosen) {
+                let total = merged.entry(state).or_default();
+                *total = total.saturating_add(count);
+            }
+        }
+        counts.extend(merged.drain().take(most_states.max(64)));
+    }
+    counts.iter().fold(0, |total, (_, count)| total.saturating_add(*count))
+}
+
+/// The halves in a cone, the root first. It does not go into a half that `is_wanted` refuses.
+pub fn halves(
+    root: &Semigroup,
+    mut is_wanted: impl FnMut(&Semigroup) -> bool,
+) -> impl Iterator<Item = Semigroup> {
+    let mut seen: FxHashSet<Vec<u32>> = FxHashSet::default();
+    let mut stack: Vec<Semigroup> = is_wanted(root).then(|| root.clone()).into_iter().collect();
+    std::iter::from_fn(move || {
+        let half = stack.pop()?;
+        let larger = half.special_gaps().map(|gap| half.adjoin(gap));
+        stack.extend(larger.filter(|h| seen.insert(h.generators().to_vec()) && is_wanted(h)));
+        Some(half)
+    })
+}

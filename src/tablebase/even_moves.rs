@@ -1,0 +1,75 @@
+//! What the children decide: cells with an even move to P, and unclosed cells whose closure is P.
+//!
+//! An unclosed cell whose closure is N needs no care. The closure's winning move is a move of the
+//! cell too, and leads to a cell with the same closure, so the cell is struck out like any other.
+
+use super::children::Child;
+use super::closure::Doubles;
+use super::plane::{BAND_ROWS, Band};
+use super::shapes::{PURE, Shapes};
+use crate::position::Semigroup;
+use std::ops::Range;
+
+/// Planes by node, for the rows of one segment.
+#[derive(Default)]
+pub struct EvenMoves {
+    rows: Range<usize>,
+    shapes: usize,
+    winning: Vec<Band>,
+    /// Only the planes with a row low enough to hold an unclosed cell.
+    closed_to_p: Vec<Band>,
+    doubles: Doubles,
+    images: Vec<u32>,
+}
+
+impl EvenMoves {
+    #[inline(always)]
+    pub fn reset(&mut self, half: &Semigroup, shapes: &Shapes, rows: Range<u32>) {
+        self.rows = rows.start as usize..rows.end as usize;
+        self.shapes = shapes.len();
+        let low_rows = rows.start..rows.end.min(shapes.frobenius.div_ceil(2));
+        for (planes, rows) in [(&mut self.winning, &rows), (&mut self.closed_to_p, &low_rows)] {
+            planes.clear();
+            planes.resize(rows.len().div_ceil(BAND_ROWS) * shapes.len(), Band::default());
+        }
+        if !low_rows.is_empty() {
+            self.doubles.compute(half, shapes);
+        }
+        self.images.resize(shapes.len(), PURE);
+    }
+
+    /// Takes in the move 2 · `gap`, which leads to `child`.
+    #[inline(always)]
+    pub fn add(&mut self, half: &Semigroup, shapes: &Shapes, gap: u32, child: &Child) {
+        shapes.map_into(&child.links, (PURE, 0), shapes.levels.len(), &mut self.images);
+        for (winning, p_cells) in self.winning.chunks_exact_mut(self.shapes).zip(child.planes()) {
+            for (band, &image) in winning.iter_mut().zip(&self.images) {
+                *band = band.or(p_cells[image as usize]);
+            }
+        }
+        if !half.is_pseudo_frobenius(gap) {
+            return;
+        }
+        let planes = self.closed_to_p.chunks_exact_mut(self.shapes).zip(child.planes());
+        for ((closed_to_p, p_cells), first_row) in planes.zip(self.rows.clone().step_by(BAND_ROWS))
+        {
+            for lane in (0..4).take_while(|lane| 2 * (first_row + 64 * lane) < gap as usize) {
+                let unclosed = self.doubles.unclosed(gap, first_row + 64 * lane);
+                let cells = closed_to_p.iter_mut().zip(&self.images).zip(unclosed);
+                for ((band, &image), unclosed) in cells {
+                    band.0[lane] |= unclosed & p_cells[image as usize].0[lane];
+                }
+            }
+        }
+    }
+
+    /// The cells of the segment's `plane`th 256 rows that have an even move to a P cell.
+    pub fn winning(&self, plane: usize) -> &[Band] {
+        &self.winning[plane * self.shapes..][..self.shapes]
+    }
+
+    /// The unclosed cells there whose closure is P, if there can be any.
+    pub fn closed_to_p(&self, plane: usize) -> Option<&[Band]> {
+        self.closed_to_p.chunks_exact(self.shapes).nth(plane)
+    }
+}

@@ -1,0 +1,160 @@
+//! The gcd-2 tablebase: every position with a given even part, solved at once.
+//!
+//! docs/mathematics.md defines halves, shapes, cells and blocks. This module builds one segment at
+//! a time and reads cells back. What to build, and in what order, is the campaign's business.
+
+pub mod cells;
+mod children;
+mod closure;
+pub mod cone;
+mod cpu;
+mod even_moves;
+mod odd_moves;
+mod period;
+mod plane;
+mod reader;
+mod shapes;
+mod sweep;
+mod workspace;
+
+use crate::error::{Error, Result};
+use crate::format::segment::{Rows, Segment, SegmentHead, SegmentSource, Tail, rows_of_segment};
+use crate::position::{Position, Semigroup};
+use crate::stop::Stop;
+use crate::units::{show_count, show_size};
+use children::{Child, ChildCache};
+use cpu::vectorised;
+use reader::RowReader;
+use shapes::Shapes;
+use sweep::Moves;
+use workspace::{Workspace, Workspaces};
+
+/// A half of multiplicity m has a block of 2^(m − 1) shapes in its cone, and ranks have 32 bits.
+pub const MAX_MULTIPLICITY: u32 = 32;
+pub const MAX_FROBENIUS: u64 = 4095;
+
+/// Refuses a half beyond the limits, whatever the budget.
+pub fn accepts(half: &Semigroup) -> Result<()> {
+    let (what, value, limit) = if half.multiplicity() > MAX_MULTIPLICITY {
+        ("multiplicity", half.multiplicity().into(), MAX_MULTIPLICITY.into())
+    } else if half.frobenius() > MAX_FROBENIUS {
+        ("Frobenius number", half.frobenius(), MAX_FROBENIUS)
+    } else {
+        return Ok(());
+    };
+    Err(Error::TooLarge(format!(
+        "its half has {what} {value}, and the tablebase's limit is {limit}"
+    )))
+}
+
+/// Builds segments, for many threads at once.
+pub struct Tablebase {
+    children: ChildCache,
+    workspaces: Workspaces,
+}
+
+impl Tablebase {
+    /// Half of `memory` is for the blocks being built, and half keeps their children at hand.
+    pub fn new(memory: u64) -> Self {
+        Tablebase { children: ChildCache::new(memory / 2), workspaces: Workspaces::new(memory / 2) }
+    }
+
+    /// The `memory` that [`Tablebase::new`] needs for this segment of a block with so many shapes.
+    pub fn memory_needed(half: &Semigroup, shapes: u64, index: u32) -> u64 {
+        shapes.saturating_mul(2 * bytes_per_shape(half, index))
+    }
+
+    /// Builds segment `index` of the half's block. `source` must hold the block's earlier segments,
+    /// and cover that segment in every child.
+    pub fn build(
+        &self,
+        source: &dyn SegmentSource,
+        half: &Semigroup,
+        index: u32,
+        stop: &Stop,
+    ) -> Result<Segment> {
+        let shapes = self.shapes_within_budget(half, index)?;
+        let mut loan = self.workspaces.borrow(shapes.len() as u64 * bytes_per_shape(half, index));
+        let Workspace { even, up, down, sweep } = &mut loan.workspace;
+        let rows = rows_of_segment(index);
+
+        let mut own = RowReader::new(source, half.generators());
+        let mut earlier = Rows::default();
+        for row in rows.start.saturating_sub(shapes.frobenius)..rows.start {
+            own.row(row)?.iter().for_each(|&rank| earlier.push(rank));
+            earlier.end_row();
+        }
+        let earlier_win = own.summary().winning_rows.first().copied().filter(|&r| r < rows.start);
+
+        vectorised(
+            #[inline(always)]
+            || even.reset(half, &shapes, rows.clone()),
+        );
+        for gap in half.gaps() {
+            stop.check()?;
+            if let Some(child) = self.children.get(source, &half.adjoin(gap), index)? {
+                vectorised(
+                    #[inline(always)]
+                    || even.add(half, &shapes, gap, &child),
+                );
+            }
+        }
+        vectorised(
+            #[inline(always)]
+            || up.compute(&shapes),
+        );
+        vectorised(
+            #[inline(always)]
+            || down.compute(&shapes, stop),
+        )?;
+        let moves = Moves { shapes: &shapes, even, up, down };
+        let found = vectorised(
+            #[inline(always)]
+            || sweep.run(moves, rows.clone(), &earlier, earlier_win, stop),
+        )?;
+
+        let count = shapes.len() as u32;
+        let wins = rows.clone().zip(found.iter()).filter(|(_, p)| p.last() == Some(&(count - 1)));
+        let winning_rows: Vec<u32> = wins.map(|(row, _)| row).collect();
+        let first_win = earlier_win.or(winning_rows.first().copied());
+        let tail = match first_win.map(|row| row + shapes.frobenius + 1) {
+            Some(preperiod) if preperiod <= rows.end => Tail::Dead { preperiod },
+            Some(_) => Tail::Open,
+            None => period::find_tail(source, half, (index, rows), &found, stop)?,
+        };
+        self.children.insert(half, index, Child::from_rows(shapes, &found));
+        let half = half.generators().to_vec();
+        let head = SegmentHead { half, index, shapes: count, winning_rows, tail };
+        Ok(Segment { head, packed_rows: found.pack() })
+    }
+
+    fn shapes_within_budget(&self, half: &Semigroup, index: u32) -> Result<Shapes> {
+        accepts(half)?;
+        // The lists of odd moves, which have at most f entries a shape, are indexed in 32 bits.
+        let addressable = u64::from(u32::MAX) / (half.frobenius() + 2);
+        let affordable = self.workspaces.capacity() / bytes_per_shape(half, index);
+        Shapes::new(half, addressable.min(affordable) as usize).ok_or_else(|| {
+            let (position, shapes) = (Position::scaled(half, 2), cone::count_shapes(half));
+            let need = if shapes > addressable {
+                format!("beyond the limit of {} for such a block", show_count(addressable))
+            } else {
+                let needed = Self::memory_needed(half, shapes, index);
+                format!("which need {} for the tablebase alone", show_size(needed))
+            };
+            Error::TooLarge(format!(
+                "the block of {position} has at least {} shapes, {need}",
+                show_count(shapes)
+            ))
+        })
+    }
+}
+
+/// A bound on a build's memory: the tree, the odd moves, the closure, and the planes of this block
+/// and one child, with the P cells found.
+fn bytes_per_shape(half: &Semigroup, index: u32) -> u64 {
+    let rows = rows_of_segment(index).len() as u64;
+    160 + 4 * half.genus() + 9 * half.frobenius() + 3 * rows / 4
+}
+
+#[cfg(test)]
+pub(crate) mod tests;
