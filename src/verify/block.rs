@@ -23,6 +23,11 @@ pub fn children(half: &[u32]) -> Result<Vec<Vec<u32>>> {
     half.gaps.iter().map(|&gap| Ok(half.semigroup.with(gap)?.generators)).collect()
 }
 
+/// The count of gaps, which is larger for a half than for any of its children.
+pub fn genus(half: &[u32]) -> Result<usize> {
+    Ok(Half::new(half)?.gaps.len())
+}
+
 /// Checks segments, on any number of threads at once.
 pub struct BlockChecker {
     checked: Checked,

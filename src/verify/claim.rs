@@ -123,7 +123,7 @@ impl Check<'_> {
                 require!(g == 1 && self.cell_is(position, true)?, "it is no checked P cell");
             }
             Step::Journal => {
-                require!(g == 1 && self.is_member(position)?, "it is not in the journal");
+                require!(self.is_member(position), "it is not in the journal");
             }
         }
         Ok(())
@@ -139,7 +139,7 @@ impl Check<'_> {
 
     fn is_p(&mut self, position: &[u32]) -> Result<bool> {
         Ok(self.is_claimed(position, true)
-            || gcd(position) == 1 && (self.cell_is(position, true)? || self.is_member(position)?))
+            || gcd(position) == 1 && (self.cell_is(position, true)? || self.is_member(position)))
     }
 
     fn is_n(&mut self, position: &[u32]) -> Result<bool> {
@@ -158,10 +158,10 @@ impl Check<'_> {
         step.is_some()
     }
 
-    fn is_member(&mut self, position: &[u32]) -> Result<bool> {
-        let is_member = self.journal.contains(&Semigroup::core_of(position)?);
+    fn is_member(&mut self, position: &[u32]) -> bool {
+        let is_member = self.journal.contains(position);
         self.grounds.members.extend(is_member.then(|| position.to_vec()));
-        Ok(is_member)
+        is_member
     }
 
     fn has_winning_row(&mut self, position: &[u32]) -> bool {

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 
 /// No member of the journal has a larger gap.
 pub const MAX_GAP: u64 = 1 << 18;
+const MAX_MULTIPLICITY: u64 = 1 << 12;
 
 /// The words reach the Frobenius number plus the multiplicity, and all beyond them are members.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -19,9 +20,10 @@ impl Finite {
         let m = kunz.len() as u64 + 1;
         let apery_set = || (1..).zip(kunz).map(|(residue, &gaps)| residue + m * u64::from(gaps));
         let largest = apery_set().max().unwrap_or(m);
-        if largest - m > MAX_GAP {
+        if largest - m > MAX_GAP || m > MAX_MULTIPLICITY {
             return Err(Error::TooLarge(format!(
-                "a member of the journal has the gap {}, and the limit is {MAX_GAP}",
+                "a member of the journal has multiplicity {m} and the gap {}, and the limits are \
+                 {MAX_MULTIPLICITY} and {MAX_GAP}",
                 largest - m
             )));
         }

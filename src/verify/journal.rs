@@ -9,7 +9,7 @@ use super::memory::too_large;
 use super::semigroup::Semigroup;
 use super::{name, require};
 use crate::error::{Error, Result};
-use crate::format::journal::{BY_SYMMETRY, Batch, Member};
+use crate::format::journal::{BY_SYMMETRY, Batch};
 use crate::stop::Stop;
 use rayon::prelude::*;
 
@@ -70,7 +70,7 @@ impl JournalChecker {
         self.accept(&new)
     }
 
-    pub(super) fn contains(&self, position: &Semigroup) -> bool {
+    pub(super) fn contains(&self, position: &[u32]) -> bool {
         key_of(position).is_some_and(|key| self.accepted.find(&key).is_some())
     }
 
@@ -107,7 +107,9 @@ fn about(member: &Finite, error: Error) -> Error {
     Error::Rejected(format!("the finite position {} is not shown P: {reason}", name(&generators)))
 }
 
-fn key_of(position: &Semigroup) -> Option<Vec<u8>> {
+/// `None` unless the position is finite and small enough to be a member.
+fn key_of(position: &[u32]) -> Option<Vec<u8>> {
+    let position = Semigroup::generated_by(position.iter().copied()).ok()?;
     (position.frobenius() <= MAX_GAP).then(|| {
         let mut apery_set: Vec<u32> = position.sums.apery_set().map(|n| n as u32).collect();
         apery_set.sort_unstable();
@@ -162,27 +164,33 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn want(&mut self, position: &[u32]) -> Result<()> {
-        let key = key_of(&Semigroup::core_of(position)?);
-        key.iter().for_each(|key| self.wanted.insert(key));
-        Ok(())
+    pub fn want(&mut self, position: &[u32]) {
+        key_of(position).iter().for_each(|key| self.wanted.insert(key));
     }
 
     pub fn bytes(&self) -> u64 {
         self.wanted.bytes_with(&KeySet::default())
     }
 
-    /// Whether `member` is wanted. If so, the members that its replies lead to are wanted too.
-    pub fn take(&mut self, member: Member<'_>, stop: &Stop) -> Result<bool> {
-        let position = Finite::from_kunz(member.kunz)?;
-        position.write_key(&mut self.scratch.key);
-        if self.wanted.find(&self.scratch.key).is_none() {
-            return Ok(false);
-        }
-        self.scratch.for_each_answer(&position, member.replies, stop, |key| {
-            self.wanted.insert(key);
-            true
+    /// For each member of `batch`, whether it is wanted. What its replies lead to is wanted too.
+    pub fn take(&mut self, batch: &Batch, stop: &Stop) -> Result<Vec<bool>> {
+        let mut members = vec![];
+        batch.for_each(|member| {
+            members.push((Finite::from_kunz(member.kunz)?, member.replies.to_vec()));
+            Ok(())
         })?;
-        Ok(true)
+        let mut is_wanted = vec![false; members.len()];
+        for ((position, replies), is_wanted) in members.iter().zip(&mut is_wanted).rev() {
+            stop.check()?;
+            position.write_key(&mut self.scratch.key);
+            *is_wanted = self.wanted.find(&self.scratch.key).is_some();
+            if *is_wanted {
+                self.scratch.for_each_answer(position, replies, stop, |key| {
+                    self.wanted.insert(key);
+                    true
+                })?;
+            }
+        }
+        Ok(is_wanted)
     }
 }

@@ -16,13 +16,11 @@ mod semigroup;
 mod shapes;
 mod theorems;
 
-pub use block::{BlockChecker, children};
+pub use crate::format::CHECKER_VERSION;
+pub use block::{BlockChecker, children, genus};
 pub use claim::{ClaimChecker, Grounds};
 pub use journal::{JournalChecker, Needs};
 pub use theorems::Theorem;
-
-/// Raised whenever the checker becomes stricter, which voids what earlier versions accepted.
-pub const CHECKER_VERSION: u32 = 1;
 
 /// Returns a rejection with the given reason unless the condition holds.
 macro_rules! require {

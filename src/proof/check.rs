@@ -1,0 +1,182 @@
+//! Hands a stream of pieces to the checker, which starts from nothing.
+
+use super::shelf::Shelf;
+use super::{Piece, ProofReader, Sink};
+use crate::budget::Budget;
+use crate::error::{Error, Result};
+use crate::format::claim::{Claim, Step};
+use crate::format::journal::{BY_SYMMETRY, Batch};
+use crate::format::segment::{SegmentHead, SegmentSource, Tail};
+use crate::stop::Stop;
+use crate::verify::{BlockChecker, ClaimChecker, JournalChecker, Theorem, genus};
+use rayon::prelude::*;
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::Path;
+
+/// The most segments that wait unchecked, which bounds what a false stream can put on disk.
+const LONGEST_WAVE: usize = 256;
+
+/// How much a stream holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Totals {
+    pub blocks: u64,
+    pub segments: u64,
+    pub shapes: u64,
+    pub finite_positions: u64,
+    pub claims: u64,
+}
+
+impl Totals {
+    pub fn count(&mut self, piece: &Piece) {
+        match piece {
+            Piece::Segment(segment) => {
+                let is_first = u64::from(segment.head.index == 0);
+                self.segments += 1;
+                self.blocks += is_first;
+                self.shapes += is_first * u64::from(segment.head.shapes);
+            }
+            Piece::Batch(batch) => self.finite_positions += u64::from(batch.members),
+            Piece::Claim(_) => self.claims += 1,
+        }
+    }
+}
+
+/// Segments of the same index and genus, which cannot rest on each other.
+#[derive(Default)]
+struct Wave {
+    index: u32,
+    genus: usize,
+    halves: Vec<Vec<u32>>,
+}
+
+/// Takes segments, then batches and claims. It works on the current rayon pool.
+pub struct Checker<'a> {
+    /// `None` once the segments are over, which leaves its memory to the journal.
+    blocks: Option<BlockChecker>,
+    journal: JournalChecker,
+    claims: ClaimChecker,
+    wave: Wave,
+    so_far: Checked,
+    stop: &'a Stop,
+}
+
+/// A stream of which the checker has accepted every piece.
+pub struct Checked {
+    shelf: Shelf,
+    pub totals: Totals,
+    /// The theorems that any piece calls on.
+    pub theorems: BTreeSet<Theorem>,
+}
+
+impl<'a> Checker<'a> {
+    /// The pieces are kept in a temporary file in `directory`.
+    pub fn new(budget: Budget, directory: &Path, stop: &'a Stop) -> Result<Self> {
+        let shelf = Shelf::new(directory, budget.memory / 8, budget.disk)?;
+        Ok(Checker {
+            blocks: Some(BlockChecker::new(budget.memory / 8 * 5)),
+            journal: JournalChecker::new(budget.memory / 8 * 5),
+            claims: ClaimChecker::default(),
+            wave: Wave::default(),
+            so_far: Checked { shelf, totals: Totals::default(), theorems: BTreeSet::new() },
+            stop,
+        })
+    }
+
+    /// After an error the checker must be dropped.
+    pub fn take(&mut self, piece: Piece) -> Result<()> {
+        self.stop.check()?;
+        match &piece {
+            Piece::Segment(segment) => self.join_wave(&segment.head)?,
+            Piece::Batch(batch) => self.check_batch(batch)?,
+            Piece::Claim(claim) => self.check_claim(claim)?,
+        }
+        self.so_far.totals.count(&piece);
+        self.so_far.shelf.add(piece)
+    }
+
+    /// Takes the rest of a proof file, and then its goal.
+    pub fn conclude(mut self, mut file: ProofReader<impl Read>, goal: &Claim) -> Result<Checked> {
+        while let Some(piece) = file.next_piece()? {
+            self.take(piece)?;
+        }
+        self.take(Piece::Claim(goal.clone()))?;
+        self.finish()
+    }
+
+    pub fn finish(mut self) -> Result<Checked> {
+        self.end_segments()?;
+        Ok(self.so_far)
+    }
+
+    fn join_wave(&mut self, head: &SegmentHead) -> Result<()> {
+        if self.blocks.is_none() {
+            return Err(Error::Rejected("a segment follows a batch or a claim".into()));
+        }
+        let (index, genus) = (head.index, genus(&head.half)?);
+        let Wave { halves, .. } = &self.wave;
+        if (index, genus) != (self.wave.index, self.wave.genus) || halves.len() == LONGEST_WAVE {
+            self.check_wave()?;
+            self.wave = Wave { index, genus, halves: vec![] };
+        }
+        self.wave.halves.push(head.half.clone());
+        if let Tail::Periodic { .. } = head.tail {
+            self.so_far.theorems.insert(Theorem::Periodicity);
+        }
+        Ok(())
+    }
+
+    fn check_wave(&self) -> Result<()> {
+        let Some(blocks) = &self.blocks else { return Ok(()) };
+        let check =
+            |half: &Vec<u32>| blocks.check(&self.so_far.shelf, half, self.wave.index, self.stop);
+        self.wave
+            .halves
+            .par_iter()
+            .with_max_len(1)
+            .map(check)
+            .find_first(Result::is_err)
+            .unwrap_or(Ok(()))
+    }
+
+    fn end_segments(&mut self) -> Result<()> {
+        self.check_wave()?;
+        self.blocks = None;
+        Ok(())
+    }
+
+    fn check_batch(&mut self, batch: &Batch) -> Result<()> {
+        self.end_segments()?;
+        self.journal.check(batch, self.stop)?;
+        let theorems = &mut self.so_far.theorems;
+        if theorems.contains(&Theorem::Symmetric) {
+            return Ok(());
+        }
+        batch.for_each(|member| {
+            theorems.extend(member.replies.contains(&BY_SYMMETRY).then_some(Theorem::Symmetric));
+            Ok(())
+        })
+    }
+
+    fn check_claim(&mut self, claim: &Claim) -> Result<()> {
+        self.end_segments()?;
+        let grounds = self.claims.check(claim, &self.so_far.shelf, &self.journal)?;
+        self.so_far.theorems.extend(grounds.theorems);
+        Ok(())
+    }
+}
+
+impl Checked {
+    pub fn for_each(&self, sink: Sink<'_>) -> Result<()> {
+        self.shelf.for_each(sink)
+    }
+
+    /// The period in x that one of the claims rests on, if it does so directly.
+    pub fn period_of(&self, claim: &Claim) -> Option<u64> {
+        let half: Vec<u32> = claim.position.iter().map(|n| n / 2).collect();
+        match (claim.step, self.shelf.summary(&half).tail) {
+            (Step::Periodic, Tail::Periodic { period, .. }) => Some(2 * u64::from(period)),
+            _ => None,
+        }
+    }
+}

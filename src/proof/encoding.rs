@@ -1,0 +1,192 @@
+//! The bodies of a proof file's records.
+
+use super::{Heading, Piece, Recipe};
+use crate::error::{Error, Result};
+use crate::format::claim::{Claim, Step};
+use crate::format::journal::Batch;
+use crate::format::segment::{Segment, SegmentHead, Tail};
+use crate::format::varint;
+
+/// The kinds of record.
+pub const END: u32 = 0;
+pub const HEADING: u32 = 1;
+const SEGMENT: u32 = 2;
+const BATCH: u32 = 3;
+const CLAIM: u32 = 4;
+
+/// The steps with the codes 1, 2 and so on. A move has the code 0.
+const STEPS: [Step; 7] = [
+    Step::Symmetric,
+    Step::Prime,
+    Step::Pairing,
+    Step::Short,
+    Step::Periodic,
+    Step::Cell,
+    Step::Journal,
+];
+
+/// The most entries in any list.
+const MAX_LIST: u32 = 1 << 16;
+
+#[derive(Default)]
+struct Body(Vec<u8>);
+
+impl Body {
+    fn numbers(&mut self, numbers: &[u32]) {
+        numbers.iter().for_each(|&n| varint::write(&mut self.0, n));
+    }
+
+    fn list(&mut self, numbers: &[u32]) {
+        self.numbers(&[numbers.len() as u32]);
+        self.numbers(numbers);
+    }
+
+    fn claim(&mut self, Claim { position, step }: &Claim) {
+        self.list(position);
+        match step {
+            Step::Move(n) => self.numbers(&[0, *n]),
+            _ => {
+                self.numbers(&[STEPS.iter().take_while(|&other| other != step).count() as u32 + 1])
+            }
+        }
+    }
+
+    /// Bulk data goes in unpacked, so that the file has just one layer of compression.
+    fn bulk(&mut self, packed: &[u8]) -> Result<()> {
+        zstd::stream::copy_decode(packed, &mut self.0)
+            .map_err(|error| malformed(&error.to_string()))
+    }
+}
+
+pub fn encode_heading(Heading { goal, recipe }: &Heading) -> Vec<u8> {
+    let mut body = Body::default();
+    body.claim(goal);
+    body.numbers(&[recipe.is_some().into()]);
+    if let Some(Recipe { blocks, members }) = recipe {
+        body.numbers(&[blocks.len() as u32]);
+        for (half, index) in blocks {
+            body.list(half);
+            body.numbers(&[*index]);
+        }
+        body.numbers(&[members.len() as u32]);
+        members.iter().for_each(|member| body.list(member));
+    }
+    body.0
+}
+
+/// The record's kind and body.
+pub fn encode_piece(piece: &Piece) -> Result<(u32, Vec<u8>)> {
+    let mut body = Body::default();
+    let kind = match piece {
+        Piece::Segment(Segment { head, packed_rows }) => {
+            body.list(&head.half);
+            body.numbers(&[head.index, head.shapes]);
+            body.list(&head.winning_rows);
+            match head.tail {
+                Tail::Open => body.numbers(&[0]),
+                Tail::Dead { preperiod } => body.numbers(&[1, preperiod]),
+                Tail::Periodic { preperiod, period } => body.numbers(&[2, preperiod, period]),
+            }
+            body.bulk(packed_rows)?;
+            SEGMENT
+        }
+        Piece::Batch(Batch { members, packed }) => {
+            body.numbers(&[*members]);
+            body.bulk(packed)?;
+            BATCH
+        }
+        Piece::Claim(claim) => {
+            body.claim(claim);
+            CLAIM
+        }
+    };
+    Ok((kind, body.0))
+}
+
+/// What is left of a body.
+struct Rest<'a>(&'a [u8]);
+
+impl Rest<'_> {
+    fn number(&mut self) -> Result<u32> {
+        varint::read(&mut self.0)
+    }
+
+    fn list_of<T>(&mut self, entry: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        match self.number()? {
+            length @ ..=MAX_LIST => (0..length).map(|_| entry(self)).collect(),
+            length => Err(malformed(&format!("a list of {length}, where {MAX_LIST} is the most"))),
+        }
+    }
+
+    fn list(&mut self) -> Result<Vec<u32>> {
+        self.list_of(Self::number)
+    }
+
+    fn claim(&mut self) -> Result<Claim> {
+        let position = self.list()?;
+        let step = match self.number()? {
+            0 => Step::Move(self.number()?),
+            code => *STEPS.get(code as usize - 1).ok_or_else(|| unknown("step", code))?,
+        };
+        Ok(Claim { position, step })
+    }
+
+    /// All the rest, packed as a store packs it.
+    fn bulk(&self) -> Result<Vec<u8>> {
+        zstd::bulk::compress(self.0, 1).map_err(|error| Error::TooLarge(error.to_string()))
+    }
+
+    fn end<T>(self, value: T) -> Result<T> {
+        if self.0.is_empty() {
+            Ok(value)
+        } else {
+            Err(malformed("data follows a record's last field"))
+        }
+    }
+}
+
+pub fn malformed(detail: &str) -> Error {
+    Error::Rejected(format!("malformed proof: {detail}"))
+}
+
+fn unknown(what: &str, code: u32) -> Error {
+    malformed(&format!("no {what} has the code {code}"))
+}
+
+pub fn decode_heading(body: &[u8]) -> Result<Heading> {
+    let mut rest = Rest(body);
+    let goal = rest.claim()?;
+    let recipe = match rest.number()? {
+        0 => None,
+        1 => Some(Recipe {
+            blocks: rest.list_of(|rest| Ok((rest.list()?, rest.number()?)))?,
+            members: rest.list_of(Rest::list)?,
+        }),
+        code => return Err(unknown("kind of proof", code)),
+    };
+    rest.end(Heading { goal, recipe })
+}
+
+pub fn decode_piece(kind: u32, body: &[u8]) -> Result<Piece> {
+    let mut rest = Rest(body);
+    match kind {
+        SEGMENT => {
+            let head = SegmentHead {
+                half: rest.list()?,
+                index: rest.number()?,
+                shapes: rest.number()?,
+                winning_rows: rest.list()?,
+                tail: match rest.number()? {
+                    0 => Tail::Open,
+                    1 => Tail::Dead { preperiod: rest.number()? },
+                    2 => Tail::Periodic { preperiod: rest.number()?, period: rest.number()? },
+                    code => return Err(unknown("tail", code)),
+                },
+            };
+            Ok(Piece::Segment(Segment { head, packed_rows: rest.bulk()? }))
+        }
+        BATCH => Ok(Piece::Batch(Batch { members: rest.number()?, packed: rest.bulk()? })),
+        CLAIM => rest.claim().and_then(|claim| rest.end(Piece::Claim(claim))),
+        _ => Err(unknown("piece", kind)),
+    }
+}

@@ -1,0 +1,202 @@
+//! Draws a stream of pieces from a store: all of them, or just those that one claim rests on.
+
+use super::{Piece, Recipe, Sink};
+use crate::error::{Error, Result};
+use crate::format::claim::Claim;
+use crate::format::journal::BatchWriter;
+use crate::format::segment::SegmentSource;
+use crate::stop::Stop;
+use crate::store::Store;
+use crate::units::show_size;
+use crate::verify::{ClaimChecker, Grounds, JournalChecker, Needs, children, genus};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+/// Small enough for a reader with the least memory.
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Halves, each with the index of the last segment that is wanted.
+type Depths = BTreeMap<Vec<u32>, u32>;
+
+/// Everything in `store`, whether it is marked as verified or not.
+pub fn for_each_in_store(store: &Store, sink: Sink<'_>) -> Result<()> {
+    let catalogue = store.catalogue();
+    let last = |segments: u32| segments.checked_sub(1);
+    let blocks = catalogue.blocks();
+    let depths =
+        blocks.filter_map(|(half, block)| Some((half.to_vec(), last(block.found.segments)?)));
+    for_each_segment(store, &depths.collect(), sink)?;
+    (0..catalogue.batches().len()).try_for_each(|index| sink(Piece::Batch(store.batch(index)?)))?;
+    catalogue.claims().iter().try_for_each(|stored| sink(Piece::Claim(stored.claim.clone())))
+}
+
+/// What a claim rests on.
+#[derive(Default)]
+pub struct Selection {
+    /// Each after those that it rests on, and without the goal.
+    pub claims: Vec<Claim>,
+    /// The segments and members that the claims and the goal use directly.
+    pub recipe: Recipe,
+}
+
+impl Selection {
+    /// `goal` must follow from what is verified in `store`.
+    pub fn of(store: &Store, goal: &Claim, memory: u64, stop: &Stop) -> Result<Self> {
+        let mut tracer = Tracer {
+            store,
+            checker: ClaimChecker::default(),
+            journal: None,
+            memory,
+            stop,
+            seen: HashSet::new(),
+            claims: vec![],
+            depths: Depths::new(),
+            members: BTreeSet::new(),
+        };
+        let catalogue = store.catalogue();
+        let verified = catalogue.claims().iter().filter(|c| catalogue.is_marked(&c.digest));
+        verified.for_each(|stored| tracer.checker.recall(&stored.claim));
+        tracer.trace(goal)?;
+        let Tracer { claims, depths, members, .. } = tracer;
+        let (blocks, members) = (depths.into_iter().collect(), members.into_iter().collect());
+        Ok(Selection { claims, recipe: Recipe { blocks, members } })
+    }
+}
+
+struct Tracer<'a> {
+    store: &'a Store,
+    checker: ClaimChecker,
+    /// Loading it is costly, so that waits until a step fails without it.
+    journal: Option<JournalChecker>,
+    memory: u64,
+    stop: &'a Stop,
+    seen: HashSet<Claim>,
+    claims: Vec<Claim>,
+    depths: Depths,
+    members: BTreeSet<Vec<u32>>,
+}
+
+impl Tracer<'_> {
+    /// This ends, because a claim rests only on claims about positions one move later.
+    fn trace(&mut self, claim: &Claim) -> Result<()> {
+        self.stop.check()?;
+        let grounds = self.grounds(claim)?;
+        for (half, index) in grounds.segments {
+            deepen(&mut self.depths, &half, index);
+        }
+        self.members.extend(grounds.members);
+        for claim in grounds.claims {
+            if self.seen.insert(claim.clone()) {
+                self.trace(&claim)?;
+                self.claims.push(claim);
+            }
+        }
+        Ok(())
+    }
+
+    fn grounds(&mut self, claim: &Claim) -> Result<Grounds> {
+        let (blocks, none) = (self.store.verified(), JournalChecker::new(0));
+        match self.checker.check(claim, &blocks, self.journal.as_ref().unwrap_or(&none)) {
+            Err(Error::Rejected(_)) if self.journal.is_none() => {
+                let journal = self.journal.insert(JournalChecker::new(self.memory));
+                for index in 0..self.store.catalogue().verified_batches() {
+                    self.stop.check()?;
+                    journal.recall(&self.store.batch(index)?)?;
+                }
+                self.checker.check(claim, &blocks, journal)
+            }
+            grounds => grounds,
+        }
+    }
+}
+
+/// Whether `index` is deeper than what was wanted of `half` so far.
+fn deepen(depths: &mut Depths, half: &[u32], index: u32) -> bool {
+    let is_deeper = depths.get(half).is_none_or(|&depth| depth < index);
+    if is_deeper {
+        depths.insert(half.to_vec(), index);
+    }
+    is_deeper
+}
+
+impl Recipe {
+    /// The segments and members that the recipe names and all that they rest on, from `store`.
+    pub fn for_each(&self, store: &Store, memory: u64, stop: &Stop, sink: Sink<'_>) -> Result<()> {
+        let (mut depths, mut wanted) = (Depths::new(), self.blocks.clone());
+        while let Some((half, index)) = wanted.pop() {
+            stop.check()?;
+            // A dead or periodic block ends early. One that is absent is for the checker to miss.
+            let Some(last) = store.summary(&half).segments.checked_sub(1) else { continue };
+            let index = index.min(last);
+            if deepen(&mut depths, &half, index) {
+                wanted.extend(children(&half)?.into_iter().map(|child| (child, index)));
+            }
+        }
+        for_each_segment(store, &depths, sink)?;
+        if self.members.is_empty() {
+            Ok(())
+        } else {
+            self.for_each_batch(store, memory, stop, sink)
+        }
+    }
+
+    fn for_each_batch(
+        &self,
+        store: &Store,
+        memory: u64,
+        stop: &Stop,
+        sink: Sink<'_>,
+    ) -> Result<()> {
+        let mut writer = BatchWriter::default();
+        for (index, needed) in self.needed_members(store, memory, stop)?.iter().enumerate() {
+            if !needed.contains(&true) {
+                continue;
+            }
+            let mut needed = needed.iter();
+            store.batch(index)?.for_each(|member| {
+                if needed.next() == Some(&true) {
+                    writer.push(member);
+                }
+                if writer.bytes() < BATCH_BYTES {
+                    return Ok(());
+                }
+                sink(Piece::Batch(std::mem::take(&mut writer).finish()))
+            })?;
+        }
+        if writer.bytes() == 0 { Ok(()) } else { sink(Piece::Batch(writer.finish())) }
+    }
+
+    /// For each member of each batch, whether it is needed. Replies lead to earlier members, so
+    /// one pass backwards finds them all.
+    fn needed_members(&self, store: &Store, memory: u64, stop: &Stop) -> Result<Vec<Vec<bool>>> {
+        let mut needs = Needs::default();
+        self.members.iter().for_each(|member| needs.want(member));
+        let mut needed = vec![vec![]; store.catalogue().batches().len()];
+        for (index, needed) in needed.iter_mut().enumerate().rev() {
+            stop.check()?;
+            *needed = needs.take(&store.batch(index)?, stop)?;
+            if needs.bytes() > memory {
+                let memory = show_size(memory);
+                return Err(Error::TooLarge(format!(
+                    "the finite positions that the proof needs do not fit in {memory} of memory"
+                )));
+            }
+        }
+        Ok(needed)
+    }
+}
+
+/// By index, then by genus: so each comes after what it rests on, and soon after.
+fn for_each_segment(store: &Store, depths: &Depths, sink: Sink<'_>) -> Result<()> {
+    let with_genus = depths.iter().map(|(half, &last)| Ok((genus(half)?, half, last)));
+    let mut blocks: Vec<_> = with_genus.collect::<Result<_>>()?;
+    blocks.sort();
+    let mut index = 0;
+    while !blocks.is_empty() {
+        for (_, half, _) in &blocks {
+            sink(Piece::Segment(store.segment(half, index)?))?;
+        }
+        blocks.retain(|&(_, _, last)| last > index);
+        index += 1;
+    }
+    Ok(())
+}

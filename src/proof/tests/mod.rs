@@ -1,0 +1,94 @@
+//! Every forgery here goes through a real file, so its checksum is valid.
+
+mod blocks;
+mod claims;
+mod files;
+mod members;
+
+use super::*;
+use crate::budget::Budget;
+use crate::error::Error;
+use crate::finite::FiniteEngine;
+use crate::format::claim::Step;
+use crate::stop::Stop;
+use crate::tablebase::Tablebase;
+use crate::tablebase::tests::Blocks;
+use crate::testing::position;
+use crate::verify::genus;
+use parking_lot::Mutex;
+use std::path::Path;
+
+const MEMORY: u64 = 32 << 20;
+
+fn claim(position: &[u32], step: Step) -> Claim {
+    Claim { position: position.to_vec(), step }
+}
+
+/// A goal that needs no piece, for tests of the pieces alone.
+fn any_goal() -> Claim {
+    claim(&[5], Step::Prime)
+}
+
+fn write(goal: &Claim, pieces: &[Piece]) -> Vec<u8> {
+    let heading = Heading { goal: goal.clone(), recipe: None };
+    let mut writer = ProofWriter::new(vec![], Path::new("test.proof"), &heading).unwrap();
+    pieces.iter().for_each(|piece| writer.write(piece).unwrap());
+    writer.finish().unwrap()
+}
+
+fn read(file: &[u8]) -> Result<(Claim, Checked)> {
+    let (budget, stop) = (Budget { threads: 1, memory: MEMORY, disk: None }, Stop::default());
+    let (file, Heading { goal, .. }) = ProofReader::new(file, Path::new("test.proof"), MEMORY)?;
+    let checked = Checker::new(budget, &std::env::temp_dir(), &stop)?.conclude(file, &goal)?;
+    Ok((goal, checked))
+}
+
+/// The reason for a rejection, if there is one.
+#[track_caller]
+fn rejection(goal: &Claim, pieces: &[Piece]) -> Option<String> {
+    match read(&write(goal, pieces)) {
+        Ok(_) => None,
+        Err(Error::Rejected(reason)) => Some(reason),
+        Err(error) => panic!("no verdict: {error}"),
+    }
+}
+
+#[track_caller]
+fn assert_accepted(goal: &Claim, pieces: &[Piece]) {
+    assert_eq!(rejection(goal, pieces), None);
+}
+
+#[track_caller]
+fn assert_rejected(goal: &Claim, pieces: &[Piece], why: &str) {
+    let reason = rejection(goal, pieces).expect("a forgery is accepted");
+    assert!(reason.contains(why), "{reason}");
+}
+
+/// The tablebase's segments for the cone of an even position through `index`. Its own come last.
+fn cone(numbers: &[u32], index: u32) -> Vec<Segment> {
+    let blocks = Blocks::default();
+    blocks.cover(&Tablebase::new(1 << 28), &position(numbers).reduced().unwrap(), index);
+    let mut segments: Vec<Segment> = blocks.0.into_inner().into_values().flatten().collect();
+    segments
+        .sort_by_cached_key(|s| (genus(&s.head.half).unwrap(), s.head.half.clone(), s.head.index));
+    segments
+}
+
+fn pieces_of(segments: &[Segment]) -> Vec<Piece> {
+    segments.iter().cloned().map(Piece::Segment).collect()
+}
+
+fn finite_engine() -> FiniteEngine {
+    FiniteEngine::new(MEMORY, std::env::temp_dir())
+}
+
+/// What `engine` journals as it decides a finite position.
+fn journal(engine: &mut FiniteEngine, numbers: &[u32]) -> Vec<Batch> {
+    let batches = Mutex::new(vec![]);
+    let keep = |batch| {
+        batches.lock().push(batch);
+        Ok(())
+    };
+    engine.solve(&position(numbers), &Stop::default(), &keep).unwrap();
+    batches.into_inner()
+}
