@@ -1,6 +1,7 @@
 //! An engine for Sylver coinage.
 
 mod budget;
+mod campaign;
 mod cli;
 mod error;
 mod export;

@@ -97,11 +97,11 @@ impl Position {
         Self::generated_by(self.generators.iter().chain(&other.generators).copied()) == *self
     }
 
-    /// The one move that leads from here to `target`, if there is one.
-    pub(crate) fn move_to(&self, target: &Position) -> Option<u32> {
-        let mut new = target.generators.iter().filter(|n| !self.generators.contains(n));
+    /// The one move that leads from here to the position with the minimal generators `target`.
+    pub(crate) fn move_to(&self, target: &[u32]) -> Option<u32> {
+        let mut new = target.iter().filter(|n| !self.generators.contains(n));
         let (&n, None) = (new.next()?, new.next()) else { return None };
-        (self.after(n) == *target).then_some(n)
+        (n > 1 && self.after(n).generators == target).then_some(n)
     }
 }
 

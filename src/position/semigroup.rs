@@ -138,8 +138,14 @@ impl Semigroup {
             .expect("a positive generator keeps the gcd at 1 and does not raise the multiplicity")
     }
 
-    pub fn is_subset_of(&self, other: &Semigroup) -> bool {
-        self.generators.iter().all(|&n| other.contains(n.into()))
+    /// The semigroups that lack just one more number, which is their Frobenius number.
+    pub fn descendants(&self) -> impl Iterator<Item = Semigroup> + '_ {
+        let removable = self.generators.iter().filter(|&&n| u64::from(n) > self.frobenius());
+        removable.filter_map(|&removed| {
+            let others = self.generators.iter().copied().filter(|&n| n != removed);
+            let sums = self.generators.iter().map(|n| n + removed);
+            Self::generated_by(others.chain(sums).chain([3 * removed]))
+        })
     }
 }
 

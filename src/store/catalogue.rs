@@ -22,6 +22,10 @@ impl Block {
         self.segments.get(&index)
     }
 
+    pub fn digest(&self, index: u32) -> Option<Digest> {
+        self.segments.get(&index).map(|(_, place)| place.digest)
+    }
+
     /// The highest segment held, even beyond a missing one.
     pub fn last_index(&self) -> Option<u32> {
         self.segments.keys().next_back().copied()
@@ -67,6 +71,7 @@ pub struct Catalogue {
     /// The half of each segment, by its digest.
     halves: FxHashMap<Digest, Vec<u32>>,
     batches: Vec<StoredBatch>,
+    verified_batches: usize,
     claims: Vec<StoredClaim>,
     claims_by_position: FxHashMap<Vec<u32>, Vec<usize>>,
     marks: FxHashSet<Digest>,
@@ -112,11 +117,14 @@ impl Catalogue {
             Record::Mended => self.to_mend = None,
             Record::Audit => {
                 self.marks.clear();
+                self.verified_batches = 0;
                 self.blocks.values_mut().for_each(|block| block.verified = BlockSummary::default());
                 self.audit_is_unfinished = true;
             }
             Record::Audited => self.audit_is_unfinished = false,
         }
+        let unverified = self.batches[self.verified_batches..].iter();
+        self.verified_batches += unverified.take_while(|b| self.is_marked(&b.place.digest)).count();
     }
 
     fn add_claim(&mut self, stored: StoredClaim) {
@@ -141,6 +149,7 @@ impl Catalogue {
         self.blocks.retain(|_, block| !block.segments.is_empty());
         let kept = self.batches.iter().take_while(|batch| !digests.contains(&batch.place.digest));
         self.batches.truncate(kept.count());
+        self.verified_batches = 0;
         let claims = self.take_claims().into_iter();
         claims.filter(|c| !digests.contains(&c.digest)).for_each(|stored| self.add_claim(stored));
     }
@@ -161,6 +170,10 @@ impl Catalogue {
         self.blocks.get(half)
     }
 
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
     /// Each half's generators and block, in no particular order.
     pub fn blocks(&self) -> impl Iterator<Item = (&[u32], &Block)> {
         self.blocks.iter().map(|(half, block)| (&half[..], block))
@@ -173,7 +186,7 @@ impl Catalogue {
 
     /// How many batches, from the first on, are verified.
     pub fn verified_batches(&self) -> usize {
-        self.batches.iter().take_while(|batch| self.is_marked(&batch.place.digest)).count()
+        self.verified_batches
     }
 
     /// Every claim, each after those that it rests on.
@@ -181,10 +194,14 @@ impl Catalogue {
         &self.claims
     }
 
-    /// The steps claimed for a position, each with whether it is verified.
-    pub fn steps(&self, position: &[u32]) -> impl Iterator<Item = (Step, bool)> + '_ {
+    pub fn claims_on(&self, position: &[u32]) -> impl Iterator<Item = &StoredClaim> + use<'_> {
         let places = self.claims_by_position.get(position).into_iter().flatten();
-        places.map(|&place| &self.claims[place]).map(|c| (c.claim.step, self.is_marked(&c.digest)))
+        places.map(|&place| &self.claims[place])
+    }
+
+    /// The steps claimed for a position, each with whether it is verified.
+    pub fn steps(&self, position: &[u32]) -> impl Iterator<Item = (Step, bool)> + use<'_> {
+        self.claims_on(position).map(|stored| (stored.claim.step, self.is_marked(&stored.digest)))
     }
 
     pub fn to_mend(&self) -> Option<&[Claim]> {

@@ -11,7 +11,7 @@ mod record;
 mod space;
 mod survey;
 
-pub use catalogue::Catalogue;
+pub use catalogue::{Catalogue, StoredClaim};
 pub use survey::Depth;
 
 use crate::error::{AtPath, Error, Result};

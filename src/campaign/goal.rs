@@ -1,0 +1,249 @@
+//! One position to decide, worked on a slice of time at a time.
+
+use super::checkpoint::GoalState;
+use super::executor::Attempt;
+use super::explore::{Explorer, Job, Work};
+use super::knowledge::half_of;
+use super::plan::{Kind, Planner};
+use super::session::Session;
+use crate::error::Result;
+use crate::finite::Verdict;
+use crate::format::claim::Step;
+use crate::format::segment::rows_of_segment;
+use crate::position::{Outcome, Position};
+use crate::stop::Stop;
+use crate::units::show_count;
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+const FIRST_ALLOWANCE: f64 = 0.002;
+
+/// A turn lasts a quarter of the time that the goal has had in this run, within these bounds.
+const SHORTEST_TURN: f64 = 0.05;
+const LONGEST_TURN: f64 = 4.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Open,
+    Decided(Outcome),
+    /// Nothing more can be tried within the bounds and budgets.
+    Exhausted,
+}
+
+pub struct Goal {
+    pub position: Position,
+    pub standing: Standing,
+    pub state: GoalState,
+    /// Seconds that it has had in this run.
+    pub seconds: f64,
+    /// Cheapest first.
+    jobs: VecDeque<Job>,
+    claims_seen: usize,
+}
+
+impl Goal {
+    pub fn new(session: &Session, position: Position) -> Self {
+        let state = session.checkpoint.goals.get(&position.to_string()).cloned().unwrap_or_default();
+        let (standing, jobs) = (Standing::Open, VecDeque::new());
+        Goal { position, standing, state, seconds: 0.0, jobs, claims_seen: 0 }
+    }
+
+    /// Works until the goal is decided or exhausted, or the jobs left cost more than `most_seconds`.
+    pub fn pursue(&mut self, session: &mut Session, most_seconds: f64, stop: &Stop) -> Result<()> {
+        while self.standing == Standing::Open && self.state.allowance <= most_seconds {
+            self.take_turn(session, stop)?;
+        }
+        Ok(())
+    }
+
+    pub fn take_turn(&mut self, session: &mut Session, stop: &Stop) -> Result<()> {
+        let start = Instant::now();
+        let charged = session.checkpoint.core_seconds;
+        let result = self.step(session, stop);
+        self.seconds += start.elapsed().as_secs_f64();
+        // Whatever the step charged for its parts is within this.
+        session.checkpoint.core_seconds = charged;
+        self.state.core_seconds += session.charge(start);
+        if self.standing == Standing::Open
+            && let Some(job) = self.jobs.front()
+        {
+            self.state.next_task = Some(describe(&job.work));
+            self.state.next_seconds = Some(job.seconds);
+        }
+        let goals = &mut session.checkpoint.goals;
+        match self.standing {
+            Standing::Decided(_) => goals.remove(&self.position.to_string()),
+            _ => goals.insert(self.position.to_string(), self.state.clone()),
+        };
+        result.and_then(|()| session.sync_if_due())
+    }
+
+    fn step(&mut self, session: &mut Session, stop: &Stop) -> Result<()> {
+        if self.look(session)?.is_none() {
+            stop.check()?;
+            self.drop_moot_jobs(session)?;
+            let turn = (self.seconds / 4.0).clamp(SHORTEST_TURN, LONGEST_TURN);
+            match self.jobs.front().map(|job| &job.work) {
+                None => self.explore(session, stop)?,
+                Some(work) => {
+                    session.observer.begin(&format!("{}: {}", self.position, describe(work)), None);
+                    match work {
+                        Work::Blocks(..) => self.build(session, turn, stop)?,
+                        Work::Search(_) => self.search(session, turn, stop)?,
+                    }
+                }
+            }
+        }
+        if let Some(outcome) = self.look(session)? {
+            session.conclude(&self.position, outcome)?;
+            self.standing = Standing::Decided(outcome);
+        }
+        if session.settings.verify_as_it_goes { session.verify_news(stop) } else { Ok(()) }
+    }
+
+    /// One move into any P-position claimed so far settles the goal.
+    fn look(&mut self, session: &mut Session) -> Result<Option<Outcome>> {
+        if let Some(outcome) = session.known(&self.position)? {
+            return Ok(Some(outcome));
+        }
+        let moves = session.moves_into_claims(&self.position, self.claims_seen);
+        self.claims_seen = session.store.catalogue().claims().len();
+        moves.first().map_or(Ok(None), |&n| session.try_move(&self.position, n))
+    }
+
+    fn explore(&mut self, session: &mut Session, stop: &Stop) -> Result<()> {
+        let start = Instant::now();
+        let allowance = self.state.allowance.max(FIRST_ALLOWANCE);
+        let grain = session.executor.grain();
+        let mut explorer = Explorer::new(session, allowance, stop);
+        if explorer.explore(&self.position, 1.0)?.is_some() {
+            return Ok(());
+        }
+        let Explorer { mut jobs, next_price, obstacle, .. } = explorer;
+        jobs.sort_by(|a, b| a.price.total_cmp(&b.price));
+        // The allowance also grows while the jobs are too few to be worth the walk that found them.
+        let worth = grain.max(8.0 * start.elapsed().as_secs_f64());
+        let is_meagre = jobs.iter().map(|job| job.seconds).sum::<f64>() < worth;
+        self.state.allowance = match next_price {
+            Some(price) if jobs.is_empty() => price.max(2.0 * allowance),
+            Some(_) if is_meagre => 2.0 * allowance,
+            _ => allowance,
+        };
+        if jobs.is_empty() && next_price.is_none() {
+            self.standing = Standing::Exhausted;
+            let no_rule = || format!("no rule can prove {} P, and no move is left to try", self.position);
+            self.state.next_task = Some(obstacle.unwrap_or_else(no_rule));
+            self.state.next_seconds = None;
+        }
+        self.jobs = jobs.into();
+        Ok(())
+    }
+
+    fn drop_moot_jobs(&mut self, session: &mut Session) -> Result<()> {
+        while let Some(job) = self.jobs.front() {
+            let is_done = match &job.work {
+                Work::Blocks(half, index) => Kind::Build.done(&session.store, half).covers(*index),
+                Work::Search(_) => false,
+            };
+            if !pass_up(session, &job.path)? && !is_done {
+                break;
+            }
+            self.jobs.pop_front();
+        }
+        Ok(())
+    }
+
+    /// Builds toward the first job, and toward the next few if it is too small to fill the cores.
+    fn build(&mut self, session: &mut Session, turn: f64, stop: &Stop) -> Result<()> {
+        let (kinds, grain) = (session.kinds(), session.executor.grain());
+        let mut planner = session.planner(turn);
+        for job in &self.jobs {
+            if let Work::Blocks(half, index) = &job.work {
+                kinds.iter().for_each(|&kind| planner.add(kind, half, *index));
+            }
+            if planner.seconds >= grain || planner.tasks.is_empty() {
+                break;
+            }
+        }
+        let Planner { tasks, obstacle, seconds, .. } = planner;
+        if tasks.is_empty() {
+            if let (Some(Job { work: Work::Blocks(half, _), .. }), Some(reason)) =
+                (self.jobs.pop_front(), obstacle)
+            {
+                session.failed_blocks.insert((Kind::Build, half.generators().to_vec()), reason);
+            }
+            return Ok(());
+        }
+        session.run_plan(&tasks, stop)?;
+        self.jobs[0].seconds = (self.jobs[0].seconds - seconds).max(seconds);
+        pass_up(session, &self.jobs[0].path).map(drop)
+    }
+
+    /// Searches the first few finite positions. One that outlasts its estimate is priced anew.
+    fn search(&mut self, session: &mut Session, turn: f64, stop: &Stop) -> Result<()> {
+        let slots = session.executor.finite_slots().max(1);
+        let cores_each = (session.executor.cores() as f64 / slots as f64).max(1.0);
+        let searches = self.jobs.iter().enumerate().filter_map(|(place, job)| match &job.work {
+            Work::Search(position) => Some((place, position.clone())),
+            Work::Blocks(..) => None,
+        });
+        let (places, positions): (Vec<usize>, Vec<Position>) = searches.take(slots).unzip();
+        let (executor, _, context) = session.split(stop);
+        let attempts = executor.search(context, &positions, Duration::from_secs_f64(turn))?;
+        for ((place, position), attempt) in places.into_iter().zip(positions).zip(attempts).rev() {
+            let name = position.to_string();
+            match attempt {
+                Attempt::Decided(verdict) => {
+                    let step = match verdict {
+                        Verdict::P => Step::Journal,
+                        Verdict::N(n) => Step::Move(n),
+                    };
+                    session.claim(&position, step)?;
+                    session.checkpoint.finite_seconds.remove(&name);
+                    pass_up(session, &self.jobs[place].path)?;
+                }
+                Attempt::Paused(time) => {
+                    let spent = session.checkpoint.finite_seconds.entry(name).or_default();
+                    *spent += time.as_secs_f64() * cores_each;
+                    if *spent < self.jobs[place].seconds {
+                        continue;
+                    }
+                }
+                Attempt::Failed(reason) => _ = session.failed_searches.insert(position, reason),
+            }
+            self.jobs.remove(place);
+        }
+        Ok(())
+    }
+}
+
+/// Carries what is known at the end of a path up toward the goal, and says whether any position on
+/// the path is decided.
+fn pass_up(session: &mut Session, path: &[Position]) -> Result<bool> {
+    let mut any_is_decided = false;
+    let mut p_child: Option<&Position> = None;
+    for position in path.iter().rev() {
+        let mut outcome = session.known(position)?;
+        if let (None, Some(n)) = (outcome, p_child.and_then(|c| position.move_to(c.generators()))) {
+            outcome = session.try_move(position, n)?;
+        }
+        let half = half_of(position).filter(|half| crate::tablebase::accepts(half).is_ok());
+        if let (None, Some(half), true) = (outcome, half, session.settings.use_tablebase) {
+            outcome = session.derive_even(&half)?;
+        }
+        any_is_decided |= outcome.is_some();
+        p_child = (outcome == Some(Outcome::P)).then_some(position);
+    }
+    Ok(any_is_decided)
+}
+
+fn describe(work: &Work) -> String {
+    match work {
+        Work::Blocks(half, 0) => format!("the cone of {}", Position::scaled(half, 2)),
+        Work::Blocks(half, index) => {
+            let rows = show_count(rows_of_segment(*index).end.into());
+            format!("{rows} rows of {}", Position::scaled(half, 2))
+        }
+        Work::Search(position) => format!("a search of {position}"),
+    }
+}

@@ -1,0 +1,24 @@
+//! How a session tells of its progress.
+
+/// Called from many threads. Each method does nothing unless overridden.
+pub trait Observer: Send + Sync {
+    /// Something that the user should know even when quiet, such as damage to the store.
+    fn warn(&self, _message: &str) {}
+
+    /// A result, or what some work will cost.
+    fn announce(&self, _message: &str) {}
+
+    /// What is being worked on now, with the shapes that it will take if they are known.
+    fn begin(&self, _activity: &str, _shapes: Option<u64>) {}
+
+    /// A segment with this many shapes was built or checked.
+    fn advance(&self, _shapes: u64) {}
+
+    /// This many finite P-positions were found.
+    fn found_finite(&self, _members: u64) {}
+}
+
+/// Shows nothing.
+pub struct Silent;
+
+impl Observer for Silent {}

@@ -1,0 +1,196 @@
+//! What a store knows, summed up. It reads only the catalogue, so it is quick beside a writer.
+
+use super::checkpoint::{Checkpoint, Sample};
+use super::knowledge::outcome_of;
+use super::openings::{needs_replies, replies};
+use super::session::Session;
+use crate::format::claim::Step;
+use crate::position::{Outcome, Position};
+use crate::store::{Catalogue, Store};
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Status {
+    pub openings: Vec<OpeningStatus>,
+    /// Those given to `search --position`.
+    pub positions: Vec<PositionStatus>,
+    pub blocks: u64,
+    pub shapes: u64,
+    pub verified_blocks: u64,
+    /// With gcd above 1.
+    pub p_positions: u64,
+    pub verified_p_positions: u64,
+    /// The journal's members.
+    pub finite_p_positions: u64,
+    pub verified_finite_p_positions: u64,
+    pub core_seconds: f64,
+}
+
+/// A position's outcome as the claims have it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    #[serde(serialize_with = "serialize_outcome")]
+    pub outcome: Option<Outcome>,
+    pub winning_moves: Vec<u32>,
+    pub verified: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PositionStatus {
+    pub position: Vec<u32>,
+    #[serde(flatten)]
+    pub finding: Finding,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct OpeningStatus {
+    pub opening: u32,
+    #[serde(flatten)]
+    pub finding: Finding,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub least_open_reply: Option<u32>,
+    /// Of an opening that is still open, as far as the search has looked.
+    pub replies: Vec<ReplyStatus>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ReplyState {
+    Answered,
+    Wins,
+    Open,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ReplyStatus {
+    pub reply: u32,
+    pub status: ReplyState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<u32>,
+    pub verified: bool,
+    /// Spent on it so far, if it is open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub core_seconds: Option<f64>,
+    /// The cheapest task left, or why there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_task: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_task_core_seconds: Option<f64>,
+}
+
+pub fn outcome_name(outcome: Option<Outcome>) -> &'static str {
+    match outcome {
+        Some(Outcome::P) => "P",
+        Some(Outcome::N) => "N",
+        None => "unknown",
+    }
+}
+
+fn serialize_outcome<S: serde::Serializer>(outcome: &Option<Outcome>, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(outcome_name(*outcome))
+}
+
+impl Finding {
+    /// If any claim on the position is verified, only those that are.
+    pub fn of(catalogue: &Catalogue, position: &Position) -> Self {
+        let mut steps: Vec<(Step, bool)> = catalogue.steps(position.generators()).collect();
+        let verified = steps.iter().any(|&(_, verified)| verified);
+        steps.retain(|&(_, is_verified)| is_verified == verified);
+        let named = |&(step, _): &(Step, bool)| if let Step::Move(n) = step { Some(n) } else { None };
+        let mut winning_moves: Vec<u32> = steps.iter().filter_map(named).collect();
+        winning_moves.sort_unstable();
+        Finding { outcome: steps.first().map(|&(step, _)| outcome_of(step)), winning_moves, verified }
+    }
+}
+
+impl Status {
+    pub fn of(store: &Store) -> Self {
+        Self::with_checkpoint(store, &Checkpoint::decode(store.checkpoint()))
+    }
+
+    fn with_checkpoint(store: &Store, checkpoint: &Checkpoint) -> Self {
+        let catalogue = &*store.catalogue();
+        let openings = checkpoint.openings.iter();
+        let positions = checkpoint.positions.iter().filter_map(|p| Position::new(p).ok());
+        let blocks = || catalogue.blocks().map(|(_, block)| block).filter(|b| b.found.segments > 0);
+        let mut p_positions: Vec<(&[u32], bool)> = (catalogue.claims().iter())
+            .filter(|stored| stored.claim.step.proves_p())
+            .filter(|stored| stored.claim.position.iter().copied().reduce(num_integer::gcd) > Some(1))
+            .map(|stored| (&stored.claim.position[..], !catalogue.is_marked(&stored.digest)))
+            .collect();
+        p_positions.sort_unstable();
+        p_positions.dedup_by_key(|(position, _)| *position);
+        let members = |batches| catalogue.batches().iter().take(batches).map(|b| u64::from(b.members)).sum();
+        Status {
+            openings: openings.map(|(&n, &last)| opening(catalogue, checkpoint, n, last)).collect(),
+            positions: positions
+                .map(|position| PositionStatus {
+                    finding: Finding::of(catalogue, &position),
+                    position: position.generators().to_vec(),
+                })
+                .collect(),
+            blocks: blocks().count() as u64,
+            shapes: blocks().map(|block| u64::from(block.found.shapes)).sum(),
+            verified_blocks: blocks().filter(|b| b.verified.segments == b.found.segments).count() as u64,
+            p_positions: p_positions.len() as u64,
+            verified_p_positions: p_positions.iter().filter(|(_, unverified)| !unverified).count() as u64,
+            finite_p_positions: members(usize::MAX),
+            verified_finite_p_positions: members(catalogue.verified_batches()),
+            core_seconds: checkpoint.core_seconds,
+        }
+    }
+}
+
+fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32, last: u32) -> OpeningStatus {
+    let position = Position::generated_by([opening]);
+    let finding = Finding::of(catalogue, &position);
+    if finding.outcome.is_some() || !needs_replies(opening) {
+        return OpeningStatus { opening, finding, least_open_reply: None, replies: vec![] };
+    }
+    let reply = |reply: u32| {
+        let position = position.after(reply);
+        let Finding { outcome, winning_moves, verified } = Finding::of(catalogue, &position);
+        let goal = checkpoint.goals.get(&position.to_string()).filter(|_| outcome.is_none());
+        ReplyStatus {
+            reply,
+            status: match outcome {
+                Some(Outcome::N) => ReplyState::Answered,
+                Some(Outcome::P) => ReplyState::Wins,
+                None => ReplyState::Open,
+            },
+            answer: winning_moves.first().copied(),
+            verified,
+            core_seconds: goal.map(|goal| goal.core_seconds),
+            next_task: goal.and_then(|goal| goal.next_task.clone()),
+            next_task_core_seconds: goal.and_then(|goal| goal.next_seconds),
+        }
+    };
+    let least_open = replies(opening).find(|&r| reply(r).status == ReplyState::Open);
+    // The checkpoint can be some seconds behind the claims.
+    let listed = replies(opening).take_while(|&r| r <= last || Some(r) < least_open);
+    OpeningStatus { opening, finding, least_open_reply: least_open, replies: listed.map(reply).collect() }
+}
+
+impl Session {
+    pub fn status(&self) -> Status {
+        Status::with_checkpoint(&self.store, &self.checkpoint)
+    }
+
+    /// Adds the totals of this moment to the history.
+    pub(super) fn sample(&mut self) {
+        let status = self.status();
+        let replies = status.openings.iter().flat_map(|opening| &opening.replies);
+        let sample = Sample {
+            core_seconds: status.core_seconds,
+            blocks: status.blocks,
+            shapes: status.shapes,
+            p_positions: status.p_positions,
+            finite_p_positions: status.finite_p_positions,
+            answered_replies: replies.filter(|r| r.status == ReplyState::Answered).count() as u64,
+        };
+        if !self.checkpoint.wants_sample() {
+            self.checkpoint.history.pop();
+        }
+        self.checkpoint.history.push(sample);
+    }
+}
