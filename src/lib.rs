@@ -1,4 +1,7 @@
-//! An engine for Sylver coinage.
+//! An engine for Sylver coinage, Conway's game of naming numbers that are not sums of earlier ones.
+//!
+//! [`solve`] decides a [`Position`]. Long searches, stores and proofs belong to the `sylver`
+//! command, whose `--json` output is the interface for programs.
 
 mod budget;
 mod campaign;
@@ -11,6 +14,7 @@ mod games;
 mod input;
 mod position;
 mod proof;
+mod solver;
 mod stop;
 mod store;
 mod tablebase;
@@ -19,7 +23,9 @@ mod testing;
 mod units;
 mod verify;
 
+pub use campaign::Answer;
 #[doc(hidden)]
 pub use cli::run_command_line;
 pub use error::{Error, Result};
 pub use position::{Outcome, Position};
+pub use solver::{Options, solve};

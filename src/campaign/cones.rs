@@ -61,7 +61,8 @@ impl Session {
         let shapes = self.announce_cone(root, stop);
         self.admit(root, 0).map_err(|error| Error::TooLarge(format!("{name}: {error}")))?;
         let passes = self.kinds().len() as u64;
-        self.observer.begin(&format!("the cone of {name}"), shapes.map(|n| n.saturating_mul(passes)));
+        self.observer
+            .begin(&format!("the cone of {name}"), shapes.map(|n| n.saturating_mul(passes)));
         self.cover_all(&[(root.clone(), 0)], stop)?;
 
         let index = self.last_segment();
@@ -99,7 +100,8 @@ impl Session {
                     continue;
                 }
                 let is_last = max_genus.is_some_and(|most| half.genus() >= most.into());
-                for next in half.descendants().filter(|h| !is_last && tablebase::accepts(h).is_ok()) {
+                for next in half.descendants().filter(|h| !is_last && tablebase::accepts(h).is_ok())
+                {
                     let shapes = self.costs.shapes(&self.store, &next);
                     let cost = 1e6 * self.costs.block_seconds(&next, shapes, 0, 0);
                     waiting.push(Reverse((cost as u64, next.generators().to_vec())));

@@ -60,7 +60,8 @@ impl Costs {
     /// Building segments `first..=last` of one block, and checking them if that is done too.
     pub fn block_seconds(&self, half: &Semigroup, shapes: u64, first: u32, last: u32) -> f64 {
         let kinds = [Kind::Build, Kind::Check].into_iter().take(1 + usize::from(self.with_checks));
-        let one = |index| kinds.clone().map(|k| segment_seconds(k, half, shapes, index)).sum::<f64>();
+        let one =
+            |index| kinds.clone().map(|k| segment_seconds(k, half, shapes, index)).sum::<f64>();
         // From some index on, all segments are equally long.
         let alike = first.max(8).min(last);
         (first..alike).map(one).sum::<f64>() + f64::from(last - alike + 1) * one(last)
@@ -78,7 +79,10 @@ impl Costs {
         let mut cost = ConeCost::default();
         let is_lacking = |half: &Semigroup| !store.summary(half.generators()).covers(index);
         for half in cone::halves(root, is_lacking) {
-            if cost.seconds > most_seconds || cost.blocks >= MOST_BLOCKS_COUNTED || (cost.blocks > 0 && stop.is_due()) {
+            if cost.seconds > most_seconds
+                || cost.blocks >= MOST_BLOCKS_COUNTED
+                || (cost.blocks > 0 && stop.is_due())
+            {
                 return ConeCost { is_partial: true, ..cost };
             }
             let (shapes, built) = (self.shapes(store, &half), store.summary(half.generators()));

@@ -106,10 +106,16 @@ impl<'a> Explorer<'a> {
         };
         let last_listed_move = core.frobenius().saturating_mul(gcd.into());
         let is_cut_off = self.path.len() == 1
-            && self.session.settings.max_answer.is_some_and(|most| u64::from(most) < last_listed_move);
+            && self
+                .session
+                .settings
+                .max_answer
+                .is_some_and(|most| u64::from(most) < last_listed_move);
         match short_moves(position) {
             _ if is_cut_off => self.hunt(position, Some(&core), odds),
-            _ if gcd == 2 && self.session.settings.use_tablebase => self.even(position, &core, odds),
+            _ if gcd == 2 && self.session.settings.use_tablebase => {
+                self.even(position, &core, odds)
+            }
             Some(moves) if theorems::is_short(position) => self.short(position, &core, moves, odds),
             _ => self.hunt(position, Some(&core), odds),
         }
@@ -183,14 +189,20 @@ impl<'a> Explorer<'a> {
     }
 
     /// Gcd 2. The block tries every odd move at once, but a child's smaller cone may spare it.
-    fn even(&mut self, position: &Position, half: &Semigroup, odds: f64) -> Result<Option<Outcome>> {
+    fn even(
+        &mut self,
+        position: &Position,
+        half: &Semigroup,
+        odds: f64,
+    ) -> Result<Option<Outcome>> {
         if tablebase::accepts(half).is_ok()
             && let Some(outcome) = self.session.derive_even(half)?
         {
             return Ok(Some(outcome));
         }
         let block = self.session.store.summary(half.generators());
-        let has_loud_rows = half.is_symmetric() && 2 * u64::from(block.horizon()) > half.frobenius();
+        let has_loud_rows =
+            half.is_symmetric() && 2 * u64::from(block.horizon()) > half.frobenius();
         let mut own_seconds = None;
         if block.tail == Tail::Open && !has_loud_rows {
             let index = self.session.next_depth(half);
@@ -231,7 +243,9 @@ impl<'a> Explorer<'a> {
             let mut all_lose = true;
             for n in moves {
                 match self.explore(&position.after(n), odds)? {
-                    Some(Outcome::P) => return self.session.claim(position, Step::Move(n)).map(Some),
+                    Some(Outcome::P) => {
+                        return self.session.claim(position, Step::Move(n)).map(Some);
+                    }
                     Some(Outcome::N) => {}
                     None => all_lose = false,
                 }
@@ -327,7 +341,12 @@ impl<'a> Explorer<'a> {
 }
 
 /// Whether neither the move `n` nor any larger one in its residue class can be shown to win.
-fn is_hopeless_from(position: &Position, core: Option<&Semigroup>, n: u32, child: &Position) -> bool {
+fn is_hopeless_from(
+    position: &Position,
+    core: Option<&Semigroup>,
+    n: u32,
+    child: &Position,
+) -> bool {
     /// No larger move can bring 8 and 12 into a position, as Pairing needs.
     const LAST_PAIRING_MOVE: u32 = 12;
     let gcd = child.gcd();
@@ -358,7 +377,10 @@ impl Session {
         }
         let rows = self.settings.rows.unwrap_or(MAX_ROWS).min(MAX_ROWS);
         if index > segment_of_row(rows.saturating_sub(1)) {
-            return Err(Error::TooLarge(format!("it needs more than {} rows", show_count(rows.into()))));
+            return Err(Error::TooLarge(format!(
+                "it needs more than {} rows",
+                show_count(rows.into())
+            )));
         }
         let key = (super::plan::Kind::Build, half.generators().to_vec());
         if let Some(reason) = self.failed_blocks.get(&key) {

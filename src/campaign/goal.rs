@@ -43,7 +43,8 @@ pub struct Goal {
 
 impl Goal {
     pub fn new(session: &Session, position: Position) -> Self {
-        let state = session.checkpoint.goals.get(&position.to_string()).cloned().unwrap_or_default();
+        let state =
+            session.checkpoint.goals.get(&position.to_string()).cloned().unwrap_or_default();
         let (standing, jobs) = (Standing::Open, VecDeque::new());
         Goal { position, standing, state, seconds: 0.0, jobs, claims_seen: 0 }
     }
@@ -131,7 +132,8 @@ impl Goal {
         };
         if jobs.is_empty() && next_price.is_none() {
             self.standing = Standing::Exhausted;
-            let no_rule = || format!("no rule can prove {} P, and no move is left to try", self.position);
+            let no_rule =
+                || format!("no rule can prove {} P, and no move is left to try", self.position);
             self.state.next_task = Some(obstacle.unwrap_or_else(no_rule));
             self.state.next_seconds = None;
         }

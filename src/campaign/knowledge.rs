@@ -122,8 +122,9 @@ impl Session {
         let catalogue = self.store.catalogue();
         let alive = catalogue.blocks().filter(|(_, block)| block.found.winning_rows.is_empty());
         let halves = alive.filter_map(|(half, _)| Semigroup::generated_by(half.iter().copied()));
-        let is_unclaimed =
-            |half: &Semigroup| catalogue.steps(Position::scaled(half, 2).generators()).next().is_none();
+        let is_unclaimed = |half: &Semigroup| {
+            catalogue.steps(Position::scaled(half, 2).generators()).next().is_none()
+        };
         let mut halves: Vec<Semigroup> = halves.filter(is_unclaimed).collect();
         drop(catalogue);
         halves.sort_by_cached_key(|half| (half.genus(), half.generators().to_vec()));
@@ -135,7 +136,8 @@ impl Session {
         let catalogue = self.store.catalogue();
         let claims = catalogue.claims().iter().skip(from).map(|stored| &stored.claim);
         let p_positions = claims.filter(|claim| claim.step.proves_p());
-        let mut moves: Vec<u32> = p_positions.filter_map(|c| position.move_to(&c.position)).collect();
+        let mut moves: Vec<u32> =
+            p_positions.filter_map(|c| position.move_to(&c.position)).collect();
         moves.sort_unstable();
         moves.dedup();
         moves
@@ -153,9 +155,8 @@ impl Session {
             _ if theorems::is_ender(position) => {
                 return self.claim(position, Step::Symmetric).map(drop);
             }
-            (_, Some(cell), _) => {
-                cell.likely_moves(position, &self.store.summary(cell.half.generators()).winning_rows)
-            }
+            (_, Some(cell), _) => cell
+                .likely_moves(position, &self.store.summary(cell.half.generators()).winning_rows),
             (_, _, Some(half)) => odd_moves(self.store.summary(half.generators()).winning_rows),
             _ => vec![],
         };

@@ -54,7 +54,9 @@ impl Executor for Local {
         let result = run_plan(context, plan, |task| {
             let Task { half, index, .. } = task;
             match task.kind {
-                Kind::Build => store.add_segment(self.tablebase.build(store, half, *index, stop)?)?,
+                Kind::Build => {
+                    store.add_segment(self.tablebase.build(store, half, *index, stop)?)?
+                }
                 Kind::Check => {
                     let checked = self.checker.check(store, half.generators(), *index, stop);
                     if let Err(Error::Rejected(_)) = checked {

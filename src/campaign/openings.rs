@@ -3,10 +3,10 @@
 use super::goal::{Goal, Standing};
 use super::session::Session;
 use super::status::Finding;
-use crate::units::show_list;
 use crate::error::Result;
 use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
 use crate::stop::Stop;
+use crate::units::show_list;
 use num_integer::Integer;
 use std::collections::BTreeSet;
 
@@ -58,7 +58,9 @@ impl<T> Queue<T> {
         take_up: impl FnOnce(u32) -> T,
     ) -> Option<usize> {
         let times = self.open.iter().map(seconds).chain(self.waiting.peek().map(|_| 0.0));
-        let lag = times.enumerate().map(|(place, time)| (place, (time + entry) * ratio.powi(place as i32)));
+        let lag = times
+            .enumerate()
+            .map(|(place, time)| (place, (time + entry) * ratio.powi(place as i32)));
         let (place, _) = lag.min_by(|a, b| a.1.total_cmp(&b.1))?;
         if place == self.open.len() {
             self.open.push(take_up(self.waiting.next()?));
@@ -89,7 +91,9 @@ impl Session {
         };
         let mut openings: Queue<Opening> = Queue::new(numbers);
         let mut all_decided = true;
-        while let Some(place) = openings.choose((OPENING_RATIO, OPENING_ENTRY), |o| o.seconds, take_up) {
+        while let Some(place) =
+            openings.choose((OPENING_RATIO, OPENING_ENTRY), |o| o.seconds, take_up)
+        {
             stop.check()?;
             let standing = self.opening_turn(&mut openings.open[place], stop)?;
             if standing != Standing::Open {
@@ -113,12 +117,16 @@ impl Session {
             return Ok(Standing::Decided(outcome));
         }
         let take_up = |reply| (reply, Goal::new(self, position.after(reply)));
-        let chosen = opening.replies.choose((REPLY_RATIO, REPLY_ENTRY), |(_, g)| g.seconds, take_up);
+        let chosen =
+            opening.replies.choose((REPLY_RATIO, REPLY_ENTRY), |(_, g)| g.seconds, take_up);
         let Some(place) = chosen else { return Ok(Standing::Exhausted) };
         let (reply, goal) = &mut opening.replies.open[place];
         let highest = self.checkpoint.openings.entry(number).or_default();
         let was_known = *reply <= *highest && self.known(&goal.position)?.is_some();
-        self.checkpoint.openings.entry(number).and_modify(|highest| *highest = (*reply).max(*highest));
+        self.checkpoint
+            .openings
+            .entry(number)
+            .and_modify(|highest| *highest = (*reply).max(*highest));
 
         let before = goal.seconds;
         let turn = goal.take_turn(self, stop);
@@ -133,7 +141,8 @@ impl Session {
             Standing::Decided(Outcome::N) => {
                 let finding = Finding::of(&self.store.catalogue(), &goal.position);
                 let answers = show_list(finding.winning_moves);
-                self.observer.announce(&format!("opening {number}: {reply} is answered by {answers}"));
+                self.observer
+                    .announce(&format!("opening {number}: {reply} is answered by {answers}"));
             }
             Standing::Exhausted => {
                 let why = goal.state.next_task.as_deref().unwrap_or_default();

@@ -62,7 +62,16 @@ pub struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(store: &'a Store, costs: &'a mut Costs, failures: &'a Failures, most: f64) -> Self {
         let (states, tasks) = Default::default();
-        Planner { store, costs, failures, most_seconds: most, states, tasks, seconds: 0.0, obstacle: None }
+        Planner {
+            store,
+            costs,
+            failures,
+            most_seconds: most,
+            states,
+            tasks,
+            seconds: 0.0,
+            obstacle: None,
+        }
     }
 
     pub fn is_full(&self) -> bool {

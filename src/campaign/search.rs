@@ -22,11 +22,20 @@ const LAST_CHECKS: Duration = Duration::from_millis(1500);
 #[derive(Clone, Debug)]
 pub enum Target {
     /// Every opening whose prime factors are all among `primes`.
-    Products { primes: Vec<u32>, max_opening: Option<u32>, max_reply: Option<u32> },
-    Opening { opening: u32, max_reply: Option<u32> },
+    Products {
+        primes: Vec<u32>,
+        max_opening: Option<u32>,
+        max_reply: Option<u32>,
+    },
+    Opening {
+        opening: u32,
+        max_reply: Option<u32>,
+    },
     Position(Position),
     WholeCone(Semigroup),
-    Survey { max_genus: Option<u32> },
+    Survey {
+        max_genus: Option<u32>,
+    },
 }
 
 /// Why a run ended.
@@ -104,7 +113,10 @@ impl Session {
                 self.build_whole_cone(&half, stop)?;
                 self.derive_all_even()?;
                 let outcome = self.derive_even(&half)?;
-                outcome.map(|o| self.conclude(&Position::scaled(&half, 2), o)).transpose()?.is_some()
+                outcome
+                    .map(|o| self.conclude(&Position::scaled(&half, 2), o))
+                    .transpose()?
+                    .is_some()
             }
             Target::Survey { max_genus } => self.survey(max_genus, stop).map(|()| false)?,
         };

@@ -56,7 +56,12 @@ struct Candidates {
 
 impl Session {
     /// A limit reached gives an unknown outcome, not an error.
-    pub fn solve(&mut self, position: &Position, question: Question, stop: &Stop) -> Result<Answer> {
+    pub fn solve(
+        &mut self,
+        position: &Position,
+        question: Question,
+        stop: &Stop,
+    ) -> Result<Answer> {
         self.recovering(|session| session.answer(position, question, stop))
     }
 
@@ -93,7 +98,8 @@ impl Session {
             grounds.retain(|_| answer.complete);
         }
 
-        let claims = Vec::from_iter(self.store.catalogue().claims_on(position.generators()).cloned());
+        let claims =
+            Vec::from_iter(self.store.catalogue().claims_on(position.generators()).cloned());
         let steps: Vec<Step> = claims.iter().map(|stored| stored.claim.step).collect();
         if steps.iter().any(|&step| outcome_of(step) != outcome) {
             return Err(Error::Rejected(format!(
@@ -105,7 +111,8 @@ impl Session {
         answer.winning_moves.sort_unstable();
         let uses_block = steps.contains(&Step::Periodic)
             || grounds.iter().any(|g| matches!(g, Ground::Segment(half, _) if Some(half) == half_of(position).as_ref()));
-        answer.period = half_of(position).filter(|_| uses_block).and_then(|half| self.period(&half));
+        answer.period =
+            half_of(position).filter(|_| uses_block).and_then(|half| self.period(&half));
         grounds.extend(claims.into_iter().map(Ground::Claim));
 
         if question.verify {
@@ -218,7 +225,10 @@ impl Session {
                 if self.deepen(&cell.half, index, stop)?.is_none() {
                     let rows = self.store.summary(cell.half.generators()).winning_rows;
                     let moves = cell.likely_moves(position, &rows);
-                    return Ok(Candidates { block: Some(Ground::Segment(cell.half, index)), ..all(moves) });
+                    return Ok(Candidates {
+                        block: Some(Ground::Segment(cell.half, index)),
+                        ..all(moves)
+                    });
                 }
             }
             return Ok(match listable {
@@ -226,7 +236,9 @@ impl Session {
                 None => some("it has too many moves to try them all".into()),
             });
         }
-        if let Some((same_gcd, loud)) = short_moves(position).filter(|_| theorems::is_short(position)) {
+        if let Some((same_gcd, loud)) =
+            short_moves(position).filter(|_| theorems::is_short(position))
+        {
             let to_terminal = [2, 3].into_iter().filter(|&n| position.generators() == [5 - n]);
             return Ok(all(same_gcd.into_iter().chain(loud).chain(to_terminal).collect()));
         }

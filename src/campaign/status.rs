@@ -86,7 +86,10 @@ pub fn outcome_name(outcome: Option<Outcome>) -> &'static str {
     }
 }
 
-fn serialize_outcome<S: serde::Serializer>(outcome: &Option<Outcome>, to: S) -> Result<S::Ok, S::Error> {
+fn serialize_outcome<S: serde::Serializer>(
+    outcome: &Option<Outcome>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
     to.serialize_str(outcome_name(*outcome))
 }
 
@@ -96,10 +99,15 @@ impl Finding {
         let mut steps: Vec<(Step, bool)> = catalogue.steps(position.generators()).collect();
         let verified = steps.iter().any(|&(_, verified)| verified);
         steps.retain(|&(_, is_verified)| is_verified == verified);
-        let named = |&(step, _): &(Step, bool)| if let Step::Move(n) = step { Some(n) } else { None };
+        let named =
+            |&(step, _): &(Step, bool)| if let Step::Move(n) = step { Some(n) } else { None };
         let mut winning_moves: Vec<u32> = steps.iter().filter_map(named).collect();
         winning_moves.sort_unstable();
-        Finding { outcome: steps.first().map(|&(step, _)| outcome_of(step)), winning_moves, verified }
+        Finding {
+            outcome: steps.first().map(|&(step, _)| outcome_of(step)),
+            winning_moves,
+            verified,
+        }
     }
 }
 
@@ -115,12 +123,15 @@ impl Status {
         let blocks = || catalogue.blocks().map(|(_, block)| block).filter(|b| b.found.segments > 0);
         let mut p_positions: Vec<(&[u32], bool)> = (catalogue.claims().iter())
             .filter(|stored| stored.claim.step.proves_p())
-            .filter(|stored| stored.claim.position.iter().copied().reduce(num_integer::gcd) > Some(1))
+            .filter(|stored| {
+                stored.claim.position.iter().copied().reduce(num_integer::gcd) > Some(1)
+            })
             .map(|stored| (&stored.claim.position[..], !catalogue.is_marked(&stored.digest)))
             .collect();
         p_positions.sort_unstable();
         p_positions.dedup_by_key(|(position, _)| *position);
-        let members = |batches| catalogue.batches().iter().take(batches).map(|b| u64::from(b.members)).sum();
+        let members =
+            |batches| catalogue.batches().iter().take(batches).map(|b| u64::from(b.members)).sum();
         Status {
             openings: openings.map(|(&n, &last)| opening(catalogue, checkpoint, n, last)).collect(),
             positions: positions
@@ -131,9 +142,11 @@ impl Status {
                 .collect(),
             blocks: blocks().count() as u64,
             shapes: blocks().map(|block| u64::from(block.found.shapes)).sum(),
-            verified_blocks: blocks().filter(|b| b.verified.segments == b.found.segments).count() as u64,
+            verified_blocks: blocks().filter(|b| b.verified.segments == b.found.segments).count()
+                as u64,
             p_positions: p_positions.len() as u64,
-            verified_p_positions: p_positions.iter().filter(|(_, unverified)| !unverified).count() as u64,
+            verified_p_positions: p_positions.iter().filter(|(_, unverified)| !unverified).count()
+                as u64,
             finite_p_positions: members(usize::MAX),
             verified_finite_p_positions: members(catalogue.verified_batches()),
             core_seconds: checkpoint.core_seconds,
@@ -141,7 +154,12 @@ impl Status {
     }
 }
 
-fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32, last: u32) -> OpeningStatus {
+fn opening(
+    catalogue: &Catalogue,
+    checkpoint: &Checkpoint,
+    opening: u32,
+    last: u32,
+) -> OpeningStatus {
     let position = Position::generated_by([opening]);
     let finding = Finding::of(catalogue, &position);
     if finding.outcome.is_some() || !needs_replies(opening) {
@@ -168,7 +186,12 @@ fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32, last: u
     let least_open = replies(opening).find(|&r| reply(r).status == ReplyState::Open);
     // The checkpoint can be some seconds behind the claims.
     let listed = replies(opening).take_while(|&r| r <= last || Some(r) < least_open);
-    OpeningStatus { opening, finding, least_open_reply: least_open, replies: listed.map(reply).collect() }
+    OpeningStatus {
+        opening,
+        finding,
+        least_open_reply: least_open,
+        replies: listed.map(reply).collect(),
+    }
 }
 
 impl Session {

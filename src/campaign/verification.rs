@@ -208,7 +208,8 @@ impl Session {
 
     /// Checks the claims made since the last call, and the journal so far.
     pub(super) fn verify_news(&mut self, stop: &Stop) -> Result<()> {
-        let claim = |session: &Self| session.store.catalogue().claims().get(session.claims_tried).cloned();
+        let claim =
+            |session: &Self| session.store.catalogue().claims().get(session.claims_tried).cloned();
         while let Some(stored) = claim(self) {
             self.establish(&Ground::Claim(stored), stop)?;
             self.claims_tried += 1;
@@ -225,7 +226,9 @@ impl Session {
         for (generators, block) in pending {
             let half = Semigroup::generated_by(generators.iter().copied());
             let half = half.filter(|half| half.generators() == generators).ok_or_else(|| {
-                Error::Rejected(format!("the store has a block of {generators:?}, which is no half"))
+                Error::Rejected(format!(
+                    "the store has a block of {generators:?}, which is no half"
+                ))
             })?;
             let unchecked = block.found.segments - block.verified.segments;
             shapes += u64::from(block.found.shapes) * u64::from(unchecked);

@@ -1,14 +1,21 @@
 //! The command line: it parses, calls the library and prints.
 
 mod common;
+mod job;
 mod listings;
 mod pastimes;
+mod progress;
 mod proofs;
+mod search;
+mod session;
+mod solve;
+mod status;
 
 use crate::error::{Error, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use common::Common;
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// A fast, self-checking engine for Sylver coinage.
@@ -26,6 +33,12 @@ const EXIT_CODES: &str = "Exit codes: 0 done; 1 verification failed; 2 bad input
 
 #[derive(Subcommand)]
 enum Command {
+    /// Work on the conjecture, an opening or a position, and keep the results in the store
+    Search(search::Arguments),
+    /// Find the outcome of positions, and a winning move
+    Solve(solve::Arguments),
+    /// Show what the store knows, also while a search runs
+    Status(status::Arguments),
     #[command(flatten)]
     Proofs(proofs::Command),
     #[command(flatten)]
@@ -45,8 +58,8 @@ pub enum Exit {
 
 /// Runs the `sylver` command on this process's arguments.
 pub fn run_command_line() -> ExitCode {
-    let Arguments { command, common } = Arguments::parse();
-    let exit = run(command, &common).unwrap_or_else(|error| match error {
+    let ending = parse().and_then(|Arguments { command, common }| run(command, &common));
+    let exit = ending.unwrap_or_else(|error| match error {
         Error::Io { source, .. } if source.kind() == ErrorKind::BrokenPipe => Exit::Done,
         error => {
             common::warn(&format!("error: {error}"));
@@ -56,8 +69,29 @@ pub fn run_command_line() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+/// This process's arguments, joined by those of a job file.
+fn parse() -> Result<Arguments> {
+    let mut command = Arguments::command();
+    let matches = command.get_matches_mut();
+    let search = matches.subcommand_matches("search").zip(command.find_subcommand("search"));
+    let job = search.and_then(|(given, _)| given.get_one::<PathBuf>("job"));
+    let (Some(path), Some((given, search))) = (job, search) else {
+        return Ok(Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
+    };
+    let flags = job::flags(path, &Vec::from_iter(search.get_arguments()), given)?;
+    let words = std::env::args_os().chain(flags.into_iter().map(Into::into));
+    Arguments::try_parse_from(words).map_err(|error| {
+        let message = error.to_string();
+        let cause = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        Error::Input(format!("{}: {cause}", path.display()))
+    })
+}
+
 fn run(command: Command, common: &Common) -> Result<Exit> {
     match command {
+        Command::Search(arguments) => search::run(arguments, common),
+        Command::Solve(arguments) => solve::run(arguments, common),
+        Command::Status(arguments) => status::run(arguments, common),
         Command::Proofs(command) => proofs::run(command, common),
         Command::Listings(command) => listings::run(command, common),
         Command::Pastimes(command) => pastimes::run(command, common),

@@ -5,6 +5,7 @@ mod parse;
 mod semigroup;
 pub(crate) mod theorems;
 
+pub(crate) use parse::parse_numbers;
 pub(crate) use semigroup::Semigroup;
 
 use crate::error::{Error, Result};

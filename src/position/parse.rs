@@ -22,15 +22,19 @@ impl FromStr for Position {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let plain: String = text.chars().flat_map(plain_forms).collect();
-        if plain.chars().all(is_separator) {
+        if text.chars().flat_map(plain_forms).all(is_separator) {
             return Err(Error::Input(
                 "the position is empty; write {} for the start of the game".into(),
             ));
         }
-        let tokens = unwrapped(&plain).split(is_separator).filter(|token| !token.is_empty());
-        Position::new(&tokens.map(number).collect::<Result<Vec<u32>>>()?)
+        Position::new(&parse_numbers(text)?)
     }
+}
+
+/// The numbers of a list written as a position is, with none dropped.
+pub(crate) fn parse_numbers(text: &str) -> Result<Vec<u32>> {
+    let plain: String = text.chars().flat_map(plain_forms).collect();
+    unwrapped(&plain).split(is_separator).filter(|token| !token.is_empty()).map(number).collect()
 }
 
 /// Full-width forms become ASCII. Other look-alikes stay, or 2⁴ would be read as 24.

@@ -320,3 +320,6 @@ impl SegmentSource for Verified<'_> {
         self.0.segment(half, index)
     }
 }
+
+#[cfg(test)]
+mod tests;
