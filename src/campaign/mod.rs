@@ -3,6 +3,7 @@
 //! A [`Session`] owns a store. Goals are positions to decide; exploring one lists jobs; a job's
 //! blocks become a plan of tasks; an [`Executor`] runs them. docs/search.md has the policy.
 
+mod audit;
 pub mod checkpoint;
 mod cones;
 pub mod costs;
@@ -14,6 +15,7 @@ mod local;
 mod observer;
 mod openings;
 pub mod plan;
+pub mod responses;
 pub mod schedule;
 mod search;
 mod session;

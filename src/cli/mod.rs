@@ -3,6 +3,7 @@
 mod common;
 mod job;
 mod listings;
+mod output;
 mod pastimes;
 mod progress;
 mod proofs;

@@ -1,17 +1,17 @@
 //! Hands a stream of pieces to the checker, which starts from nothing.
 
 use super::shelf::Shelf;
-use super::{Piece, ProofReader, Sink};
+use super::{Piece, Sink};
 use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::format::claim::{Claim, Step};
 use crate::format::journal::{BY_SYMMETRY, Batch};
 use crate::format::segment::{SegmentHead, SegmentSource, Tail};
 use crate::stop::Stop;
+use crate::store::Store;
 use crate::verify::{BlockChecker, ClaimChecker, JournalChecker, Theorem, genus};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::path::Path;
 
 /// The most segments that wait unchecked, which bounds what a false stream can put on disk.
@@ -28,6 +28,18 @@ pub struct Totals {
 }
 
 impl Totals {
+    pub fn of(store: &Store) -> Self {
+        let catalogue = store.catalogue();
+        let blocks = || catalogue.blocks().map(|(_, block)| &block.found);
+        Totals {
+            blocks: blocks().filter(|block| block.segments > 0).count() as u64,
+            segments: blocks().map(|block| u64::from(block.segments)).sum(),
+            shapes: blocks().map(|block| u64::from(block.shapes)).sum(),
+            finite_positions: catalogue.batches().iter().map(|b| u64::from(b.members)).sum(),
+            claims: catalogue.claims().len() as u64,
+        }
+    }
+
     pub fn count(&mut self, piece: &Piece) {
         match piece {
             Piece::Segment(segment) => {
@@ -93,15 +105,6 @@ impl<'a> Checker<'a> {
         }
         self.so_far.totals.count(&piece);
         self.so_far.shelf.add(piece)
-    }
-
-    /// Takes the rest of a proof file, and then its goal.
-    pub fn conclude(mut self, mut file: ProofReader<impl Read>, goal: &Claim) -> Result<Checked> {
-        while let Some(piece) = file.next_piece()? {
-            self.take(piece)?;
-        }
-        self.take(Piece::Claim(goal.clone()))?;
-        self.finish()
     }
 
     pub fn finish(mut self) -> Result<Checked> {

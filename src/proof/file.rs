@@ -3,7 +3,7 @@
 use super::encoding::{
     END, HEADING, decode_heading, decode_piece, encode_heading, encode_piece, malformed,
 };
-use super::{Heading, Piece};
+use super::{Heading, Piece, Sink};
 use crate::error::{AtPath, Error, Result};
 use crate::format::varint;
 use crate::units::show_size;
@@ -95,12 +95,14 @@ impl<R: Read> ProofReader<R> {
         }
     }
 
-    /// `None` at the end, once the checksum has held and nothing is found to follow.
-    pub fn next_piece(&mut self) -> Result<Option<Piece>> {
-        match self.record()? {
-            (END, body) if body.is_empty() && self.up_to(1)?.is_empty() => Ok(None),
-            (END, _) => Err(malformed("data follows its end")),
-            (kind, body) => decode_piece(kind, &body).map(Some),
+    /// Shows each piece. It succeeds only once the checksum has held, with nothing after it.
+    pub fn for_each(mut self, sink: Sink<'_>) -> Result<()> {
+        loop {
+            match self.record()? {
+                (END, body) if body.is_empty() && self.up_to(1)?.is_empty() => return Ok(()),
+                (END, _) => return Err(malformed("data follows its end")),
+                (kind, body) => sink(decode_piece(kind, &body)?)?,
+            }
         }
     }
 

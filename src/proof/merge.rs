@@ -10,20 +10,15 @@ use crate::stop::Stop;
 use crate::store::Store;
 use std::collections::HashMap;
 
-/// What a merge did.
-pub struct Merged {
-    /// The pieces that the store lacked.
-    pub added: Totals,
-    /// The store held a segment that differs from the checked one. The pieces from there on are
-    /// left unmarked, to be checked again with what the store does hold.
-    pub has_conflict: bool,
-}
-
-/// Adds and marks the pieces in order, so a merge that is stopped can simply be repeated.
-pub fn merge(store: &Store, checked: &Checked, stop: &Stop) -> Result<Merged> {
-    let merged = Merged { added: Totals::default(), has_conflict: false };
+/// Adds and marks the pieces in order, so a merge that is stopped can simply be repeated. Those
+/// that the store lacked are counted in `added`.
+///
+/// False if the store holds a segment that differs from the checked one. The pieces from there on
+/// are left unmarked, to be checked again with what the store does hold.
+pub fn merge(store: &Store, checked: &Checked, added: &mut Totals, stop: &Stop) -> Result<bool> {
+    let mut agrees = true;
     let claims = store.catalogue().claims().iter().map(|c| (c.claim.clone(), c.digest)).collect();
-    let mut merge = Merge { store, batches: HashMap::new(), claims, merged };
+    let mut merge = Merge { store, batches: HashMap::new(), claims };
     if checked.totals.finite_positions > 0 {
         let batches = store.catalogue().batches().to_vec();
         for (index, stored) in batches.iter().enumerate() {
@@ -33,7 +28,7 @@ pub fn merge(store: &Store, checked: &Checked, stop: &Stop) -> Result<Merged> {
     }
     checked.for_each(&mut |piece| {
         stop.check()?;
-        let mut with_piece = merge.merged.added;
+        let mut with_piece = *added;
         with_piece.count(&piece);
         let (digest, is_new) = match piece {
             Piece::Segment(segment) => merge.segment(segment)?,
@@ -41,13 +36,13 @@ pub fn merge(store: &Store, checked: &Checked, stop: &Stop) -> Result<Merged> {
             Piece::Claim(claim) => merge.claim(claim)?,
         };
         if is_new {
-            merge.merged.added = with_piece;
+            *added = with_piece;
         }
-        merge.merged.has_conflict |= digest.is_none();
+        agrees &= digest.is_some();
         let unmarked = digest.filter(|digest| !store.catalogue().is_marked(digest));
-        unmarked.filter(|_| !merge.merged.has_conflict).map_or(Ok(()), |digest| store.mark(digest))
+        unmarked.filter(|_| agrees).map_or(Ok(()), |digest| store.mark(digest))
     })?;
-    Ok(merge.merged)
+    Ok(agrees)
 }
 
 struct Merge<'a> {
@@ -55,7 +50,6 @@ struct Merge<'a> {
     /// The digest of each batch in the store's journal, by a hash of its members.
     batches: HashMap<blake3::Hash, Digest>,
     claims: HashMap<Claim, Digest>,
-    merged: Merged,
 }
 
 /// The digest of the store's record, if that equals the piece; and whether it is new.

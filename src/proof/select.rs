@@ -8,7 +8,7 @@ use crate::format::segment::SegmentSource;
 use crate::stop::Stop;
 use crate::store::Store;
 use crate::units::show_size;
-use crate::verify::{ClaimChecker, Grounds, JournalChecker, Needs, children, genus};
+use crate::verify::{ClaimChecker, Grounds, JournalChecker, Needs, children, genus, name};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// Small enough for a reader with the least memory.
@@ -119,35 +119,39 @@ fn deepen(depths: &mut Depths, half: &[u32], index: u32) -> bool {
 }
 
 impl Recipe {
-    /// The segments and members that the recipe names and all that they rest on, from `store`.
-    pub fn for_each(&self, store: &Store, memory: u64, stop: &Stop, sink: Sink<'_>) -> Result<()> {
+    /// The segments and members that the recipe names and all that they rest on, from `store`'s
+    /// blocks and the first `batches` of its journal.
+    pub fn for_each(
+        &self,
+        store: &Store,
+        batches: usize,
+        memory: u64,
+        stop: &Stop,
+        sink: Sink<'_>,
+    ) -> Result<()> {
         let (mut depths, mut wanted) = (Depths::new(), self.blocks.clone());
         while let Some((half, index)) = wanted.pop() {
             stop.check()?;
-            // A dead or periodic block ends early. One that is absent is for the checker to miss.
-            let Some(last) = store.summary(&half).segments.checked_sub(1) else { continue };
-            let index = index.min(last);
+            let block = store.summary(&half);
+            if !block.covers(index) {
+                let half = name(&half);
+                return Err(Error::Input(format!(
+                    "the store lacks segment {index} of the half {half}; run `sylver verify`"
+                )));
+            }
+            // A dead or periodic block ends early.
+            let index = index.min(block.segments - 1);
             if deepen(&mut depths, &half, index) {
                 wanted.extend(children(&half)?.into_iter().map(|child| (child, index)));
             }
         }
         for_each_segment(store, &depths, sink)?;
         if self.members.is_empty() {
-            Ok(())
-        } else {
-            self.for_each_batch(store, memory, stop, sink)
+            return Ok(());
         }
-    }
-
-    fn for_each_batch(
-        &self,
-        store: &Store,
-        memory: u64,
-        stop: &Stop,
-        sink: Sink<'_>,
-    ) -> Result<()> {
         let mut writer = BatchWriter::default();
-        for (index, needed) in self.needed_members(store, memory, stop)?.iter().enumerate() {
+        for (index, needed) in self.needed_members(store, batches, memory, stop)?.iter().enumerate()
+        {
             if !needed.contains(&true) {
                 continue;
             }
@@ -167,10 +171,16 @@ impl Recipe {
 
     /// For each member of each batch, whether it is needed. Replies lead to earlier members, so
     /// one pass backwards finds them all.
-    fn needed_members(&self, store: &Store, memory: u64, stop: &Stop) -> Result<Vec<Vec<bool>>> {
+    fn needed_members(
+        &self,
+        store: &Store,
+        batches: usize,
+        memory: u64,
+        stop: &Stop,
+    ) -> Result<Vec<Vec<bool>>> {
         let mut needs = Needs::default();
         self.members.iter().for_each(|member| needs.want(member));
-        let mut needed = vec![vec![]; store.catalogue().batches().len()];
+        let mut needed = vec![vec![]; batches];
         for (index, needed) in needed.iter_mut().enumerate().rev() {
             stop.check()?;
             *needed = needs.take(&store.batch(index)?, stop)?;

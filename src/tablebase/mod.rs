@@ -3,6 +3,7 @@
 //! docs/mathematics.md defines halves, shapes, cells and blocks. This module builds one segment at
 //! a time and reads cells back. What to build, and in what order, is the campaign's business.
 
+pub mod answers;
 pub mod cells;
 mod children;
 mod closure;

@@ -16,7 +16,6 @@ mod semigroup;
 mod shapes;
 mod theorems;
 
-pub use crate::format::CHECKER_VERSION;
 pub use block::{BlockChecker, children, genus};
 pub use claim::{ClaimChecker, Grounds};
 pub use journal::{JournalChecker, Needs};

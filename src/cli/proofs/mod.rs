@@ -1,11 +1,71 @@
 //! The commands that check results and write proofs.
 
+mod check;
+mod import;
+mod prove;
+mod verify;
+
 use super::{Common, Exit};
 use crate::error::Result;
+use crate::format::claim::{Claim, Step};
+use crate::proof::Totals;
+use crate::units::show_count;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Check the whole store afresh, or one proof file
+    Verify(verify::Arguments),
+    /// Decide a position, and write a self-contained proof file
+    Prove(prove::Arguments),
+    /// Check another store or a proof file, and merge it into this store
+    Import(import::Arguments),
+}
 
-pub fn run(command: Command, _common: &Common) -> Result<Exit> {
-    match command {}
+pub fn run(command: Command, common: &Common) -> Result<Exit> {
+    match command {
+        Command::Verify(arguments) => verify::run(arguments, common),
+        Command::Prove(arguments) => prove::run(arguments, common),
+        Command::Import(arguments) => import::run(arguments, common),
+    }
+}
+
+/// A claim as the JSON of `solve` has it.
+#[derive(serde::Serialize)]
+struct Statement<'a> {
+    position: &'a [u32],
+    outcome: &'static str,
+    winning_moves: Vec<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    period: Option<u64>,
+}
+
+impl<'a> Statement<'a> {
+    fn of(Claim { position, step }: &'a Claim, period: Option<u64>) -> Self {
+        let outcome = if step.proves_p() { "P" } else { "N" };
+        let winning_moves = if let Step::Move(n) = step { vec![*n] } else { vec![] };
+        Statement { position, outcome, winning_moves, period }
+    }
+}
+
+impl std::fmt::Display for Statement<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let numbers: Vec<String> = self.position.iter().map(u32::to_string).collect();
+        write!(formatter, "{{{}}} is {}", numbers.join(","), self.outcome)?;
+        self.winning_moves.iter().try_for_each(|n| write!(formatter, " by {n}"))?;
+        self.period.iter().try_for_each(|period| write!(formatter, ", with period {period}"))
+    }
+}
+
+fn describe(totals: Totals) -> String {
+    let count = |count: u64, noun: &str| {
+        format!("{} {noun}{}", show_count(count), if count == 1 { "" } else { "s" })
+    };
+    format!(
+        "{} ({}, {}), {} and {}",
+        count(totals.blocks, "block"),
+        count(totals.shapes, "shape"),
+        count(totals.segments, "segment"),
+        count(totals.finite_positions, "finite P-position"),
+        count(totals.claims, "claim"),
+    )
 }

@@ -39,8 +39,10 @@ fn write(goal: &Claim, pieces: &[Piece]) -> Vec<u8> {
 fn read(file: &[u8]) -> Result<(Claim, Checked)> {
     let (budget, stop) = (Budget { threads: 1, memory: MEMORY, disk: None }, Stop::default());
     let (file, Heading { goal, .. }) = ProofReader::new(file, Path::new("test.proof"), MEMORY)?;
-    let checked = Checker::new(budget, &std::env::temp_dir(), &stop)?.conclude(file, &goal)?;
-    Ok((goal, checked))
+    let mut checker = Checker::new(budget, &std::env::temp_dir(), &stop)?;
+    file.for_each(&mut |piece| checker.take(piece))?;
+    checker.take(Piece::Claim(goal.clone()))?;
+    Ok((goal, checker.finish()?))
 }
 
 /// The reason for a rejection, if there is one.

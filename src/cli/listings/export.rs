@@ -1,0 +1,99 @@
+//! `sylver export`.
+
+use crate::cli::common::{one_position, stop_on_signals, warn};
+use crate::cli::output::OutputFile;
+use crate::cli::{Common, Exit, session};
+use crate::error::{AtPath, Error, Result};
+use crate::export::{Filter, Format, ListWriter};
+use crate::stop::Stop;
+use crate::store::Store;
+use crate::units::show_count;
+use clap::ValueEnum;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+const HELP: &str = "\
+Examples:
+  sylver export > p-positions.tsv
+  sylver export --within 16,26 --gcd 2 --format latex --out table.tex
+  sylver export --gcd 1 --format jsonl | head
+
+Only verified P-positions are listed. Without --gcd 1 those are the ones with gcd above 1, sorted. \
+With it they are the finite ones, each once, in no set order. It can run beside a search.";
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub struct Arguments {
+    /// [default: by the extension of --out, jsonl with --json, or else tsv]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
+    /// Only positions that contain this one
+    #[arg(long, value_name = "POS", num_args = 1.., allow_negative_numbers = true)]
+    within: Vec<String>,
+    /// Only positions with this gcd; 1 lists the finite ones
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    gcd: Option<u32>,
+    /// Write to this file, in full or not at all [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
+    let format = format(&arguments, common)?;
+    let within = (!arguments.within.is_empty()).then(|| one_position(&arguments.within));
+    let filter = Filter { within: within.transpose()?.unwrap_or_default(), gcd: arguments.gcd };
+    let store = session::reader(common)?;
+    let listing = |stop: Stop| Listing { store: &store, filter: &filter, format, stop };
+    let written = match &arguments.out {
+        Some(path) => {
+            let listing = listing(stop_on_signals()?.within(common.time));
+            let mut file = OutputFile::create(path)?;
+            listing.write(&mut file, path).and_then(|rows| file.keep().map(|_| rows))
+        }
+        None => listing(Stop::default().within(common.time))
+            .write(std::io::stdout().lock(), Path::new("standard output")),
+    };
+    let rows = match written {
+        Err(Error::Stopped) => {
+            warn("stopped before the list was whole");
+            return Ok(Exit::Unknown);
+        }
+        rows => rows?,
+    };
+    if let Some(path) = arguments.out.filter(|_| !common.quiet) {
+        warn(&format!("wrote {} verified P-positions to {}", show_count(rows), path.display()));
+    }
+    if filter.leaves_out_unverified(&store) {
+        warn("warning: results that are found but not verified are left out; run `sylver verify`");
+    }
+    Ok(Exit::Done)
+}
+
+fn format(arguments: &Arguments, common: &Common) -> Result<Format> {
+    let extension = arguments.out.as_deref().and_then(|path| path.extension()?.to_str());
+    let by_extension = extension.and_then(|extension| match extension {
+        "g" => Some(Format::Gap),
+        "tex" => Some(Format::Latex),
+        _ => Format::from_str(extension, true).ok(),
+    });
+    match (arguments.format, common.json) {
+        (None | Some(Format::Jsonl), true) => Ok(Format::Jsonl),
+        (Some(_), true) => Err(Error::Input("--json means --format jsonl, and no other".into())),
+        (format, false) => Ok(format.or(by_extension).unwrap_or(Format::Tsv)),
+    }
+}
+
+struct Listing<'a> {
+    store: &'a Store,
+    filter: &'a Filter,
+    format: Format,
+    stop: Stop,
+}
+
+impl Listing<'_> {
+    fn write(&self, output: impl Write, name: &Path) -> Result<u64> {
+        let mut writer = ListWriter::new(self.format, output).at(name)?;
+        self.filter.for_each(self.store, &self.stop, |position| writer.write(position).at(name))?;
+        writer.finish().at(name)
+    }
+}

@@ -1,0 +1,109 @@
+//! `sylver responses`.
+
+use crate::campaign::responses::{Family, Response, Strategy};
+use crate::campaign::status::outcome_name;
+use crate::campaign::{Answer, Question, Settings};
+use crate::cli::common::{one_position, say, say_json, stop_on_signals};
+use crate::cli::{Common, Exit, session};
+use crate::error::{Error, Result};
+use crate::position::Outcome;
+
+const HELP: &str = "\
+Examples:
+  sylver responses 4,5,11         every move of a finite position
+  sylver responses 8,10,22        the odd moves repeat, so they show as families
+  sylver responses 8,12 --json    the pairing strategy
+  sylver responses 14,26 --verify
+
+In a family such as `x = 21 + 8k`, k is 0, 1, 2 and so on, and x is any such move that is legal. \
+An N-position is an error that names a winning move.";
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub struct Arguments {
+    /// A P-position, such as 8,10,22
+    #[arg(value_name = "POS", required = true, allow_negative_numbers = true)]
+    position: Vec<String>,
+    /// Have the checker accept the position and each answer
+    #[arg(long)]
+    verify: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Line<'a> {
+    position: &'a [u32],
+    outcome: &'static str,
+    /// Every move is in `responses` or in `families`.
+    complete: bool,
+    /// The outcome and every answer are.
+    verified: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    period: Option<u32>,
+    reason: &'a str,
+    responses: &'a [Response],
+    families: &'a [Family],
+}
+
+pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
+    let (position, verify) = (one_position(&arguments.position)?, arguments.verify);
+    let stop = stop_on_signals()?.within(common.time);
+    let (mut session, progress) = session::for_questions(common, Settings::default(), verify)?;
+    let solved = session.solve(&position, Question { all_moves: false, verify }, &stop);
+    let listed = solved.and_then(|solved| match solved.outcome {
+        Some(Outcome::P) => Ok((session.strategy(&solved, verify, &stop)?, solved)),
+        Some(Outcome::N) => Err(Error::Input(format!(
+            "{position} is N ({}), so not every move has an answer: {}",
+            trust(solved.verified),
+            solved.reason
+        ))),
+        None => {
+            Ok((Strategy { shortfall: Some(solved.reason.clone()), ..Strategy::default() }, solved))
+        }
+    });
+    progress.clear();
+    let closed = session.close();
+    let (Strategy { responses, families, shortfall }, solved) = listed?;
+    closed?;
+
+    let line = Line {
+        position: position.generators(),
+        outcome: outcome_name(solved.outcome),
+        complete: shortfall.is_none(),
+        verified: solved.verified
+            && responses.iter().all(|response| response.verified)
+            && families.iter().all(|family| family.verified),
+        period: solved.period,
+        reason: shortfall.as_ref().unwrap_or(&solved.reason),
+        responses: &responses,
+        families: &families,
+    };
+    if common.json { say_json(&line) } else { say(&table(&solved, &line)) }?;
+    Ok(if line.complete && (line.verified || !verify) { Exit::Done } else { Exit::Unknown })
+}
+
+fn trust(is_verified: bool) -> &'static str {
+    if is_verified { "verified" } else { "found, not verified" }
+}
+
+fn table(solved: &Answer, line: &Line<'_>) -> String {
+    let Answer { position, reason, .. } = solved;
+    if solved.outcome.is_none() {
+        return format!("{position} is unknown: {reason}");
+    }
+    let period = solved.period.map_or(String::new(), |period| format!(", with period {period}"));
+    let mut lines = vec![format!("{position} is P{period} ({}): {reason}", trust(solved.verified))];
+    let singles = line.responses.iter().map(|r| (r.first_move.to_string(), r.answer.to_string()));
+    let families = line.families.iter().map(|family| (family.moves.clone(), family.rule.clone()));
+    let rows: Vec<(String, String)> = singles.chain(families).collect();
+    let width = rows.iter().map(|(moves, _)| moves.len()).fold("move".len(), usize::max);
+    if !rows.is_empty() {
+        lines.push(format!("{:width$}  answer ({})", "move", trust(line.verified)));
+    } else if line.complete {
+        lines.push("It has no move.".into());
+    }
+    lines.extend(rows.iter().map(|(moves, answer)| format!("{moves:width$}  {answer}")));
+    if !line.complete {
+        lines.push(format!("The other moves are left without an answer: {}", line.reason));
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,86 @@
+//! `sylver import`.
+
+use super::check::Check;
+use super::{Statement, describe};
+use crate::campaign::{Observer, Session, Settings};
+use crate::cli::common::{say, say_json, stop_on_signals, warn};
+use crate::cli::progress::Progress;
+use crate::cli::{Common, Exit};
+use crate::error::{Error, Result};
+use crate::store::Store;
+use serde_json::json;
+use std::path::PathBuf;
+
+const HELP: &str = "\
+Examples:
+  sylver import 16-26-88.proof
+  sylver import ../laptop/sylver-store --store run
+
+Everything is checked before anything is merged, whatever the other store calls verified. If any of \
+it is false, nothing is merged and the exit code is 1. The other store is only read.";
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub struct Arguments {
+    /// Another store's directory, or a proof file
+    #[arg(value_name = "STORE|PROOF")]
+    source: PathBuf,
+}
+
+pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
+    match import(&arguments, common) {
+        Err(Error::Stopped) => {
+            warn("stopped before all was imported; the same command again completes it");
+            Ok(Exit::Unknown)
+        }
+        result => result.map(|()| Exit::Done),
+    }
+}
+
+fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
+    let (path, budget) = (common.store_path(), common.budget()?);
+    if source.canonicalize().is_ok_and(|source| path.canonicalize().is_ok_and(|own| own == source))
+    {
+        return Err(Error::Input(format!(
+            "{} is this store itself; name the store to merge it into with --store",
+            source.display()
+        )));
+    }
+    // A locked store should be heard of before the check, and a failed check should make no store.
+    let open = || Store::open_writer(path, budget.disk);
+    let store = Store::exists(path).then(open).transpose()?;
+    let directory = store.as_ref().map_or_else(std::env::temp_dir, Store::spill_directory);
+    let (stop, progress) = (stop_on_signals()?.within(common.time), Progress::start(common));
+    let check = Check { common, progress: &progress, directory: &directory, stop: &stop };
+    let checked = if source.is_dir() {
+        check.store(source).map(|checked| (None, checked))
+    } else {
+        check.proof(source).map(|(goal, checked)| (Some(goal), checked))
+    };
+    progress.clear();
+    let (goal, checked) = checked.map_err(|error| match error {
+        Error::Rejected(_) | Error::Damaged { .. } => {
+            Error::Rejected(format!("nothing was imported from {}: {error}", source.display()))
+        }
+        error => error,
+    })?;
+
+    let store = store.map_or_else(open, Ok)?;
+    let mut session = Session::new(store, budget, (Settings::default(), true), progress.clone())?;
+    progress.begin("merging", None);
+    let added = session.import(&checked, &stop);
+    progress.clear();
+    let closed = session.close();
+    let added = closed.and(added)?;
+
+    let statement = goal.as_ref().map(|goal| Statement::of(goal, checked.period_of(goal)));
+    if common.json {
+        let totals = checked.totals;
+        return say_json(
+            &json!({"verified": true, "claim": statement, "checked": totals, "added": added}),
+        );
+    }
+    statement.iter().try_for_each(|statement| say(&format!("{statement} (verified)")))?;
+    say(&format!("Checked {}.", describe(checked.totals)))?;
+    say(&format!("Added {} to {}.", describe(added), path.display()))
+}

@@ -1,0 +1,158 @@
+//! `sylver verify`.
+
+use super::check::Check;
+use super::{Statement, describe};
+use crate::campaign::{Observer, Settings, explain};
+use crate::cli::common::{say, say_json, stop_on_signals, warn};
+use crate::cli::progress::Progress;
+use crate::cli::{Common, Exit, session};
+use crate::error::{Error, Result};
+use crate::format::claim::Claim;
+use crate::position::Position;
+use crate::proof::{Checked, Totals};
+use crate::stop::Stop;
+use crate::store::{Depth, Store};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+
+const HELP: &str = "\
+Examples:
+  sylver verify 16-26-88.proof      one proof file; no store is read
+  sylver verify                     all of sylver-store, afresh
+  sylver verify --store run --time 1h
+
+A check of the store that is stopped goes on from there the next time. Until it ends, what it has \
+not reached counts as found, not verified. What is damaged or false is named and made again.
+
+Exit codes: 0 all of it was checked and holds; 1 something is false or damaged; 2 it could not be \
+read, or does not fit in --memory; 3 the check was stopped.";
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub struct Arguments {
+    /// A proof file, or `-` for standard input [default: the store]
+    #[arg(value_name = "PROOF")]
+    proof: Option<PathBuf>,
+}
+
+pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
+    match &arguments.proof {
+        Some(path) if path.is_dir() => Err(Error::Input(format!(
+            "{0} is a directory; to check a store, run `sylver verify --store {0}`",
+            path.display()
+        ))),
+        Some(path) => proof(path, common),
+        None => store(common),
+    }
+}
+
+fn proof(path: &Path, common: &Common) -> Result<Exit> {
+    // There is nothing to save, so a signal may simply end the process.
+    let (stop, progress) = (Stop::default().within(common.time), Progress::start(common));
+    let directory = std::env::temp_dir();
+    let checked = Check { common, progress: &progress, directory: &directory, stop: &stop };
+    let checked = checked.proof(path);
+    progress.clear();
+    match checked {
+        Ok((goal, checked)) => print_proof(&goal, &checked, common).map(|()| Exit::Done),
+        Err(error) => {
+            let (exit, reason) = failure(error);
+            Ok(not_verified(exit, json!({"verified": false, "reason": reason}), &reason, common))
+        }
+    }
+}
+
+fn print_proof(goal: &Claim, checked: &Checked, common: &Common) -> Result<()> {
+    #[derive(serde::Serialize)]
+    struct Line<'a> {
+        #[serde(flatten)]
+        statement: Statement<'a>,
+        verified: bool,
+        reason: String,
+        theorems: Vec<&'static str>,
+        #[serde(flatten)]
+        totals: Totals,
+    }
+    let statement = Statement::of(goal, checked.period_of(goal));
+    let position = Position::new(&goal.position);
+    let reason = position.map_or("by its last step".into(), |p| explain(&p, goal.step));
+    let Checked { totals, theorems, .. } = checked;
+    if common.json {
+        let theorems = theorems.iter().map(|theorem| theorem.name()).collect();
+        return say_json(&Line { statement, verified: true, reason, theorems, totals: *totals });
+    }
+    say(&format!("{statement} (verified): {reason}\nChecked {}.", describe(*totals)))?;
+    say(if theorems.is_empty() { "Theorems used: none." } else { "Theorems used:" })?;
+    theorems.iter().try_for_each(|used| say(&format!("  {}: {}", used.name(), used.statement())))
+}
+
+fn store(common: &Common) -> Result<Exit> {
+    let (path, stop) = (common.store_path(), stop_on_signals()?.within(common.time));
+    if !Store::exists(path) {
+        return Err(Error::Input(format!(
+            "there is no store at {}; name a proof file, or another store with --store",
+            path.display()
+        )));
+    }
+    let store = Store::open_writer(path, common.disk)?;
+    store.repair(Depth::AllPacks)?;
+    let mut faults: Vec<String> = store.take_damage().iter().map(Error::to_string).collect();
+    let is_resumed = store.catalogue().audit_is_unfinished();
+    let (mut session, progress) = session::over(store, common, Settings::default(), true)?;
+    faults.iter().for_each(|fault| progress.warn(&format!("{fault}; what was lost is rebuilt")));
+    if is_resumed {
+        progress.announce("going on with the check that was stopped");
+    }
+    let audited = session.audit(&mut faults, &stop);
+    let ending = audited.and(session.close());
+    progress.clear();
+
+    let totals = Totals::of(&session.store);
+    let mut line = json!(totals);
+    line["verified"] = (ending.is_ok() && faults.is_empty()).into();
+    line["resumed"] = is_resumed.into();
+    line["faults"] = faults.clone().into();
+    let (exit, reason) = match (ending.map_err(failure), faults.first()) {
+        (Ok(()), None) if common.json => return say_json(&line).map(|()| Exit::Done),
+        (Ok(()), None) => {
+            let sentence =
+                format!("The store {} is verified: {}.", path.display(), describe(totals));
+            return say(&sentence).map(|()| Exit::Done);
+        }
+        (Ok(()), Some(fault)) => (
+            Exit::VerificationFailed,
+            format!("{fault}. The store is mended, and all that it now holds has been checked"),
+        ),
+        (Err((_, reason)), Some(fault)) => {
+            (Exit::VerificationFailed, format!("{fault}. Mending it did not end: {reason}"))
+        }
+        (Err((Exit::Unknown, reason)), None) => {
+            (Exit::Unknown, format!("{reason}; `sylver verify` goes on from here"))
+        }
+        (Err(failure), None) => failure,
+    };
+    line["reason"] = reason.clone().into();
+    Ok(not_verified(exit, line, &reason, common))
+}
+
+fn failure(error: Error) -> (Exit, String) {
+    match error {
+        Error::Rejected(_) | Error::Damaged { .. } => (Exit::VerificationFailed, error.to_string()),
+        Error::Stopped => (Exit::Unknown, "stopped before all was checked".into()),
+        _ => (Exit::Error, error.to_string()),
+    }
+}
+
+fn not_verified(exit: Exit, line: serde_json::Value, reason: &str, common: &Common) -> Exit {
+    let verdict = match exit {
+        Exit::VerificationFailed => "verification failed",
+        Exit::Error => "error",
+        _ => "not verified",
+    };
+    warn(&format!("{verdict}: {reason}"));
+    if common.json {
+        // A closed pipe ends other commands with 0, which here would pass for a verdict.
+        let _ = say_json(&line);
+    }
+    exit
+}

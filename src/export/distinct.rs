@@ -1,0 +1,86 @@
+//! Drops the repeats from a stream of positions that need not fit in memory.
+
+use crate::error::{AtPath, Result};
+use crate::format::varint;
+use crate::position::Position;
+use crate::stop::Stop;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::fs::File;
+use std::hash::BuildHasher;
+use std::io::{BufWriter, Read, Seek, Write};
+
+/// A bucket of this many takes a few megabytes to sift.
+const POSITIONS_A_BUCKET: u64 = 1 << 17;
+
+/// Well within the usual limit on open files.
+const MOST_BUCKETS: u64 = 512;
+
+/// Equal positions go to the same temporary file, and those are sifted one at a time.
+pub struct Distinct {
+    buckets: Vec<BufWriter<File>>,
+}
+
+impl Distinct {
+    /// For about `count` positions.
+    pub fn new(count: u64) -> Result<Self> {
+        let buckets = (count / POSITIONS_A_BUCKET + 1).min(MOST_BUCKETS);
+        let files = (0..buckets).map(|_| tempfile::tempfile().map(BufWriter::new));
+        Ok(Distinct { buckets: files.collect::<Result<_, _>>().at(&std::env::temp_dir())? })
+    }
+
+    pub fn insert(&mut self, position: &Position) -> Result<()> {
+        // No generator is 0, and no other varint has a zero byte, so that can end a record.
+        let mut record = vec![];
+        position.generators().iter().for_each(|&n| varint::write(&mut record, n));
+        record.push(0);
+        let bucket = (FxBuildHasher.hash_one(position) >> 32) as usize % self.buckets.len();
+        self.buckets[bucket].write_all(&record).or_else(|e| Err(e).at(&std::env::temp_dir()))
+    }
+
+    pub fn for_each(
+        self,
+        stop: &Stop,
+        mut visit: impl FnMut(&Position) -> Result<()>,
+    ) -> Result<()> {
+        for bucket in self.buckets {
+            stop.check()?;
+            let records = read_back(bucket).at(&std::env::temp_dir())?;
+            let mut seen = FxHashSet::default();
+            for mut record in records.split(|&byte| byte == 0) {
+                if !record.is_empty() && seen.insert(record) {
+                    let generators = std::iter::from_fn(|| varint::read(&mut record).ok());
+                    visit(&Position::generated_by(generators))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_back(bucket: BufWriter<File>) -> std::io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (bucket.into_inner()?, vec![]);
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::position;
+
+    #[test]
+    fn each_position_comes_out_once_across_buckets() {
+        let positions: Vec<Position> = (200..900).map(|n| position(&[128, 2 * n + 1])).collect();
+        let mut distinct = Distinct::new(5 * POSITIONS_A_BUCKET).unwrap();
+        positions.iter().chain(&positions[..300]).for_each(|p| distinct.insert(p).unwrap());
+        let mut shown = vec![];
+        let keep = |position: &Position| {
+            shown.push(position.clone());
+            Ok(())
+        };
+        distinct.for_each(&Stop::default(), keep).unwrap();
+        shown.sort();
+        assert_eq!(shown, positions);
+    }
+}

@@ -1,0 +1,105 @@
+//! Which of a store's P-positions are listed: the verified ones that pass a filter.
+
+use super::distinct::Distinct;
+use crate::error::Result;
+use crate::format::segment::SegmentSource;
+use crate::position::{Position, Semigroup};
+use crate::stop::Stop;
+use crate::store::Store;
+use crate::tablebase::cells::{Cell, for_each_p_position};
+use std::collections::BTreeSet;
+
+#[derive(Default)]
+pub struct Filter {
+    /// Every position contains the start of the game, which is the default.
+    pub within: Position,
+    /// `None` for any above 1.
+    pub gcd: Option<u32>,
+}
+
+impl Filter {
+    /// Shows each position once: in order if they are infinite, and as a stream if finite.
+    pub fn for_each(
+        &self,
+        store: &Store,
+        stop: &Stop,
+        mut visit: impl FnMut(&Position) -> Result<()>,
+    ) -> Result<()> {
+        if self.gcd != Some(1) {
+            return self.claimed(store, true).iter().try_for_each(visit);
+        }
+        for half in self.halves(store) {
+            stop.check()?;
+            for_each_p_position(&store.verified(), &half, |position| {
+                if self.passes(&position) { visit(&position) } else { Ok(()) }
+            })?;
+        }
+        self.outside_blocks(store, stop)?.for_each(stop, visit)
+    }
+
+    /// Whether `sylver verify` could add to the list.
+    pub fn leaves_out_unverified(&self, store: &Store) -> bool {
+        let catalogue = store.catalogue();
+        let has_unchecked_bulk = || {
+            catalogue.verified_batches() < catalogue.batches().len()
+                || catalogue.blocks().any(|(_, b)| b.verified.segments < b.found.segments)
+        };
+        !self.claimed(store, false).is_subset(&self.claimed(store, true))
+            || self.gcd == Some(1) && has_unchecked_bulk()
+    }
+
+    fn passes(&self, position: &Position) -> bool {
+        self.gcd.map_or(position.gcd() > 1, |gcd| position.gcd() == gcd)
+            && (self.within.generators().is_empty() || position.contains(&self.within))
+    }
+
+    /// The positions with a P claim that has a mark, or that has none.
+    fn claimed(&self, store: &Store, is_marked: bool) -> BTreeSet<Position> {
+        let catalogue = store.catalogue();
+        let claims = catalogue.claims().iter().filter(|stored| {
+            stored.claim.step.proves_p() && catalogue.is_marked(&stored.digest) == is_marked
+        });
+        let names = claims.map(|stored| &stored.claim.position);
+        let names = names.filter(|name| name.iter().all(|&n| n > 1));
+        let positions = names.map(|name| Position::generated_by(name.iter().copied()));
+        positions.filter(|position| self.passes(position)).collect()
+    }
+
+    /// The halves of the verified blocks that can hold a position that passes, by ascending genus.
+    fn halves(&self, store: &Store) -> Vec<Semigroup> {
+        let halved = |&n: &u32| u64::from(if n % 2 == 0 { n / 2 } else { n });
+        let needed: Vec<u64> = self.within.generators().iter().map(halved).collect();
+        let catalogue = store.catalogue();
+        let verified = catalogue.blocks().filter(|(_, block)| block.verified.segments > 0);
+        let halves = verified.filter_map(|(half, _)| Semigroup::generated_by(half.iter().copied()));
+        let mut halves: Vec<Semigroup> =
+            halves.filter(|half| needed.iter().all(|&n| half.contains(n))).collect();
+        halves.sort_by_cached_key(|half| (half.genus(), half.generators().to_vec()));
+        halves
+    }
+
+    /// The finite positions of the journal and the claims that no verified segment holds.
+    fn outside_blocks(&self, store: &Store, stop: &Stop) -> Result<Distinct> {
+        let catalogue = store.catalogue();
+        let batches = &catalogue.batches()[..catalogue.verified_batches()];
+        let mut distinct = Distinct::new(batches.iter().map(|b| u64::from(b.members)).sum())?;
+        let is_in_block = |position: &Position| {
+            let horizon = |cell: &Cell| store.verified().summary(cell.half.generators()).horizon();
+            Cell::of(position).is_some_and(|cell| cell.row < horizon(&cell))
+        };
+        let mut offer = |position: Position| {
+            let is_new = self.passes(&position) && !is_in_block(&position);
+            if is_new { distinct.insert(&position) } else { Ok(()) }
+        };
+        self.claimed(store, true).into_iter().try_for_each(&mut offer)?;
+        for index in 0..batches.len() {
+            stop.check()?;
+            store.batch(index)?.for_each(|member| {
+                let m = member.kunz.len() as u32 + 1;
+                let apery_set = (1..).zip(member.kunz).map(|(residue, gaps)| residue + m * gaps);
+                offer(Position::generated_by(apery_set.chain([m])))
+            })?;
+        }
+        Ok(distinct)
+    }
+}
