@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 /// Counting goes no further than this, so that it stays quick and small beside the building.
 const MOST_BLOCKS_COUNTED: u64 = 300_000;
 
-const STORED_BYTES_PER_SHAPE: u64 = 4;
+const STORED_BYTES_PER_SHAPE: u64 = 3;
 const STORED_BYTES_PER_BLOCK: u64 = 600;
 
 /// What a cone still lacks.
@@ -102,7 +102,7 @@ pub fn segment_seconds(kind: Kind, half: &Semigroup, shapes: u64, index: u32) ->
     let build = 5e-5 + 4e-6 * moves + 2e-7 * rows + per_shape * shapes as f64;
     match kind {
         Kind::Build => build,
-        Kind::Check => 2.0 * build,
+        Kind::Check => 0.7 * build,
     }
 }
 
@@ -111,5 +111,5 @@ pub fn segment_seconds(kind: Kind, half: &Semigroup, shapes: u64, index: u32) ->
 pub fn finite_seconds(position: &Position) -> f64 {
     let Some(semigroup) = position.reduced() else { return f64::MAX };
     let log_box: f64 = semigroup.kunz().map(|count| (count as f64 + 1.0).ln()).sum();
-    2e-5 + 1e-9 * semigroup.genus() as f64 * (0.55 * log_box).min(200.0).exp()
+    2e-5 + 2e-9 * semigroup.genus() as f64 * (0.55 * log_box).min(200.0).exp()
 }

@@ -22,6 +22,9 @@ const FIRST_ALLOWANCE: f64 = 0.002;
 const SHORTEST_TURN: f64 = 0.05;
 const LONGEST_TURN: f64 = 4.0;
 
+/// A search starts from its root each time, so a shorter slice would get nowhere.
+const SHORTEST_SEARCH: f64 = 0.004;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
     Open,
@@ -190,8 +193,10 @@ impl Goal {
             Work::Blocks(..) => None,
         });
         let (places, positions): (Vec<usize>, Vec<Position>) = searches.take(slots).unzip();
+        let longest = places.iter().map(|&place| self.jobs[place].seconds).fold(0.0, f64::max);
+        let limit = Duration::from_secs_f64(turn.min(longest.max(SHORTEST_SEARCH)));
         let (executor, _, context) = session.split(stop);
-        let attempts = executor.search(context, &positions, Duration::from_secs_f64(turn))?;
+        let attempts = executor.search(context, &positions, limit)?;
         for ((place, position), attempt) in places.into_iter().zip(positions).zip(attempts).rev() {
             let name = position.to_string();
             match attempt {

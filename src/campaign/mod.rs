@@ -3,6 +3,7 @@
 //! A [`Session`] owns a store. Goals are positions to decide; exploring one lists jobs; a job's
 //! blocks become a plan of tasks; an [`Executor`] runs them. docs/search.md has the policy.
 
+mod admission;
 mod audit;
 pub mod checkpoint;
 mod cones;
@@ -28,3 +29,6 @@ pub use observer::{Observer, Silent};
 pub use search::{Stopped, Target};
 pub use session::{Session, Settings, Shares};
 pub use solve::{Answer, Question, explain};
+
+#[cfg(test)]
+mod tests;

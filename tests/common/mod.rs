@@ -3,9 +3,11 @@
 // Each test file uses its own part of this.
 #![allow(dead_code)]
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 pub struct Folder(tempfile::TempDir);
 
@@ -39,6 +41,20 @@ impl Folder {
         Run::of(&mut self.command(line))
     }
 
+    /// Starts a command whose output is small enough to wait in its pipes.
+    pub fn start(&self, line: &str) -> Child {
+        self.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_until(&self, condition: impl Fn() -> bool) {
+        let start = Instant::now();
+        while !condition() {
+            assert!(start.elapsed() < Duration::from_secs(120), "the wait is hopeless");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
     /// Runs a command that must succeed.
     #[track_caller]
     pub fn ok(&self, line: &str) -> Run {
@@ -56,10 +72,22 @@ impl Folder {
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+        Self::ended(command.output().unwrap())
+    }
+
+    pub fn after_signal(child: Child, signal: Signal) -> Self {
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        Self::ended(child.wait_with_output().unwrap())
+    }
+
+    fn ended(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let run = Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) };
-        assert!(!run.err.contains("panicked"), "{command:?}: {}", run.err);
+        let run = Run {
+            code: output.status.code().unwrap(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        };
+        assert!(!run.err.contains("panicked"), "{}", run.err);
         run
     }
 
@@ -71,5 +99,9 @@ impl Run {
 
 /// The rows of a TSV table, without its header and comments.
 pub fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
-    table.lines().filter(|line| !line.starts_with('#')).skip(1).map(|line| line.split('\t').collect())
+    table
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .skip(1)
+        .map(|line| line.split('\t').collect())
 }

@@ -3,30 +3,24 @@
 //! A job's *price* is its estimated cost times the odds against its mattering. Only jobs priced
 //! within an allowance are listed, and the goal doubles that when they run out.
 
+mod hunt;
+
 use super::costs::finite_seconds;
 use super::knowledge::{half_of, short_moves};
 use super::session::Session;
 use crate::error::{Error, Result};
-use crate::finite::FiniteEngine;
 use crate::format::claim::Step;
-use crate::format::segment::{MAX_ROWS, SegmentSource, Tail, segment_of_row};
-use crate::position::{MAX_NUMBER, Outcome, Position, Semigroup, theorems};
+use crate::format::segment::{SegmentSource, Tail, segment_of_row};
+use crate::position::{Outcome, Position, Semigroup, theorems};
 use crate::stop::Stop;
-use crate::tablebase::{self, Tablebase, cells::Cell};
-use crate::units::{show_count, show_size};
-use num_integer::Integer;
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::tablebase::{self, cells::Cell};
+use hunt::SHORT_ODDS;
+use rustc_hash::FxHashMap;
 
-/// The odds against a child of each kind being the P-position that its parent needs.
-const SHORT_ODDS: f64 = 3.0;
-const FINITE_ODDS: f64 = 12.0;
-const LONG_ODDS: f64 = 30.0;
-
-/// Proving a short position P costs about this many times its hardest finite child.
-const SHORT_PROOF_FACTOR: f64 = 8.0;
-
-/// What it costs just to look at one more move.
-const SECONDS_PER_LOOK: f64 = 2e-5;
+/// Many finite positions that look hard are won by a small move, which a search finds at once. So
+/// where N is worth knowing, a search gets a share of the time whatever its estimate.
+const PROBE_ODDS: f64 = 8.0;
+const FIRST_PROBE_SECONDS: f64 = 0.004;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Work {
@@ -49,6 +43,13 @@ pub struct Job {
 enum Reach {
     Within,
     Beyond,
+}
+
+/// What would make work on a finite position worth its cost.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    EitherOutcome,
+    P,
 }
 
 pub struct Explorer<'a> {
@@ -89,7 +90,7 @@ impl<'a> Explorer<'a> {
     fn explore_unknown(&mut self, position: &Position, odds: f64) -> Result<Option<Outcome>> {
         let gcd = position.gcd();
         if gcd == 1 {
-            self.finite(position, odds)?;
+            self.finite(position, Wanted::EitherOutcome, odds)?;
             return Ok(None);
         }
         // A prime from 5 up that divides every number wins. At the start, 5 is such a prime.
@@ -165,27 +166,31 @@ impl<'a> Explorer<'a> {
     }
 
     /// Offers a search or the position's cell, whichever looks cheaper.
-    fn finite(&mut self, position: &Position, odds: f64) -> Result<Reach> {
-        let search = match self.session.search_seconds(position) {
-            Ok(seconds) => Some(seconds),
-            Err(error) => {
-                self.block(format!("{position}: {error}"));
-                None
-            }
-        };
+    fn finite(&mut self, position: &Position, wanted: Wanted, odds: f64) -> Result<Reach> {
+        let spent = self.session.admit_search(position);
+        let spent = spent.map_err(|error| self.block(format!("{position}: {error}"))).ok();
+        // Seconds, and the odds against that being enough. Both grow with the time already spent.
+        let search = spent.map(|spent| {
+            let probe = 2.0 * spent + FIRST_PROBE_SECONDS;
+            let whole = finite_seconds(position).max(2.0 * spent);
+            let is_probe = wanted == Wanted::EitherOutcome && probe * PROBE_ODDS < whole;
+            if is_probe { (probe, PROBE_ODDS) } else { (whole, 1.0) }
+        });
+        let search_price = search.map_or(f64::MAX, |(seconds, odds)| seconds * odds);
         let cell = Cell::of(position).filter(|_| self.session.settings.use_tablebase);
         // Below a millisecond, counting the cone would cost more than the search.
-        if let Some(cell) = cell.filter(|_| search.is_none_or(|seconds| seconds > 1e-3)) {
-            let most = search.unwrap_or(f64::MAX).min(self.allowance / odds);
+        if let Some(cell) = cell.filter(|_| search_price > 1e-3) {
+            let most = search_price.min(self.allowance / odds);
             let index = segment_of_row(cell.row).min(self.session.next_depth(&cell.half));
             if let Some(seconds) = self.cone_seconds(&cell.half, index, most)?
-                && search.is_none_or(|search| seconds <= search)
+                && seconds <= search_price
             {
                 return Ok(self.offer(Work::Blocks(cell.half, index), seconds, odds));
             }
         }
-        let work = Work::Search(position.clone());
-        Ok(search.map_or(Reach::Beyond, |seconds| self.offer(work, seconds, odds)))
+        Ok(search.map_or(Reach::Beyond, |(seconds, own_odds)| {
+            self.offer(Work::Search(position.clone()), seconds, odds * own_odds)
+        }))
     }
 
     /// Gcd 2. The block tries every odd move at once, but a child's smaller cone may spare it.
@@ -255,158 +260,5 @@ impl<'a> Explorer<'a> {
             }
         }
         self.session.claim(position, Step::Short).map(Some)
-    }
-
-    /// Looks for one winning move among infinitely many. Within a residue class of the least
-    /// generator, a larger move leaves a harder position, so a class ends at the first too dear.
-    fn hunt(
-        &mut self,
-        position: &Position,
-        core: Option<&Semigroup>,
-        odds: f64,
-    ) -> Result<Option<Outcome>> {
-        let modulus = position.generators()[0];
-        let last = self.session.settings.max_answer.unwrap_or(MAX_NUMBER).min(MAX_NUMBER);
-        let mut ended: FxHashSet<u32> = FxHashSet::default();
-        let mut looks = 0.0;
-        for n in 2..=last {
-            if ended.len() == modulus as usize {
-                return Ok(None);
-            }
-            if ended.contains(&(n % modulus)) {
-                continue;
-            }
-            looks += 1.0;
-            if looks > 256.0 && self.afford(looks * SECONDS_PER_LOOK * odds) == Reach::Beyond {
-                return Ok(None);
-            }
-            self.stop.check()?;
-            let child = position.after(n);
-            let reach = match self.session.known(&child)? {
-                _ if is_hopeless_from(position, core, n, &child) => Reach::Beyond,
-                Some(Outcome::P) => return self.session.claim(position, Step::Move(n)).map(Some),
-                Some(Outcome::N) => Reach::Within,
-                None => {
-                    let (reach, child_odds) = self.candidate(&child, odds)?;
-                    if let Some(odds) = child_odds
-                        && let Some(outcome) = self.try_child(position, n, odds)?
-                    {
-                        return Ok(Some(outcome));
-                    }
-                    reach
-                }
-            };
-            if reach == Reach::Beyond {
-                ended.insert(n % modulus);
-            }
-        }
-        if ended.len() < modulus as usize {
-            self.block(format!("no move up to {last} is known to win in {position}"));
-        }
-        Ok(None)
-    }
-
-    /// Whether children as large as this undecided one could be proved P within the allowance, and
-    /// the odds at which to explore it, if it is worth that.
-    fn candidate(&mut self, child: &Position, odds: f64) -> Result<(Reach, Option<f64>)> {
-        let is_short = theorems::is_short(child);
-        let seconds = match half_of(child).filter(|_| self.session.settings.use_tablebase) {
-            _ if child.gcd() == 1 => {
-                self.path.push(child.clone());
-                let reach = self.finite(child, odds * FINITE_ODDS);
-                self.path.pop();
-                return Ok((reach?, None));
-            }
-            Some(half) => self.cone_seconds(&half, 0, self.allowance / odds / SHORT_ODDS)?,
-            None if is_short => self.short_proof_seconds(child),
-            None if child.reduced().is_none() => None,
-            None => return Ok((Reach::Within, None)),
-        };
-        let Some(seconds) = seconds else { return Ok((Reach::Beyond, None)) };
-        let child_odds = odds * if is_short { SHORT_ODDS } else { LONG_ODDS };
-        let is_worth_it = self.afford(seconds * child_odds) == Reach::Within;
-        Ok((self.afford(seconds * odds * SHORT_ODDS), is_worth_it.then_some(child_odds)))
-    }
-
-    fn short_proof_seconds(&mut self, position: &Position) -> Option<f64> {
-        let last = u32::try_from(position.reduced()?.frobenius()).ok()?;
-        let coprime = (2..=last).rev().find(|z| z.gcd(&position.gcd()) == 1);
-        let Some(hardest) = coprime.map(|z| position.after(z)) else { return Some(0.0) };
-        if let Err(error) = FiniteEngine::accepts(&hardest) {
-            self.block(format!("{hardest}: {error}"));
-            return None;
-        }
-        Some(SHORT_PROOF_FACTOR * finite_seconds(&hardest))
-    }
-}
-
-/// Whether neither the move `n` nor any larger one in its residue class can be shown to win.
-fn is_hopeless_from(
-    position: &Position,
-    core: Option<&Semigroup>,
-    n: u32,
-    child: &Position,
-) -> bool {
-    /// No larger move can bring 8 and 12 into a position, as Pairing needs.
-    const LAST_PAIRING_MOVE: u32 = 12;
-    let gcd = child.gcd();
-    // Such a child is symmetric over its gcd exactly when the position is.
-    let glued = core.filter(|core| gcd < position.gcd() && core.contains((n / gcd).into()));
-    match gcd {
-        _ if child == position => true,
-        1 => glued.is_some_and(Semigroup::is_symmetric),
-        2 => false,
-        3 => glued.is_some_and(|core| !core.is_symmetric()),
-        _ => n > LAST_PAIRING_MOVE,
-    }
-}
-
-impl Session {
-    /// The segment to aim for next in a block that is not deep enough: twice its horizon.
-    pub(super) fn next_depth(&self, half: &Semigroup) -> u32 {
-        let built = self.store.summary(half.generators());
-        let rows = built.horizon().saturating_mul(2).min(self.settings.rows.unwrap_or(MAX_ROWS));
-        segment_of_row(rows.saturating_sub(1)).max(built.segments)
-    }
-
-    /// `Error::TooLarge` if a limit or the budget rules out covering this segment.
-    pub(super) fn admit(&mut self, half: &Semigroup, index: u32) -> Result<()> {
-        tablebase::accepts(half)?;
-        if self.store.summary(half.generators()).covers(index) {
-            return Ok(());
-        }
-        let rows = self.settings.rows.unwrap_or(MAX_ROWS).min(MAX_ROWS);
-        if index > segment_of_row(rows.saturating_sub(1)) {
-            return Err(Error::TooLarge(format!(
-                "it needs more than {} rows",
-                show_count(rows.into())
-            )));
-        }
-        let key = (super::plan::Kind::Build, half.generators().to_vec());
-        if let Some(reason) = self.failed_blocks.get(&key) {
-            return Err(Error::TooLarge(reason.clone()));
-        }
-        let shapes = self.costs.shapes(&self.store, half);
-        let (needed, held) =
-            (Tablebase::memory_needed(half, shapes, index), self.executor.tablebase_memory());
-        if needed > held {
-            let whole_budget = needed as f64 * self.memory as f64 / held.max(1) as f64;
-            return Err(Error::TooLarge(format!(
-                "its block has at least {} shapes, and would need --memory of about {}",
-                show_count(shapes),
-                show_size(whole_budget as u64)
-            )));
-        }
-        Ok(())
-    }
-
-    /// The estimate for a finite search, which doubles with the time already spent on it.
-    fn search_seconds(&self, position: &Position) -> Result<f64> {
-        FiniteEngine::accepts(position)?;
-        if let Some(reason) = self.failed_searches.get(position) {
-            return Err(Error::TooLarge(reason.clone()));
-        }
-        let spent = self.checkpoint.finite_seconds.get(&position.to_string());
-        Ok(finite_seconds(position).max(spent.map_or(0.0, |spent| 2.0 * spent)))
     }
 }

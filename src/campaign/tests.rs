@@ -1,0 +1,89 @@
+use super::knowledge::half_of;
+use super::*;
+use crate::budget::Budget;
+use crate::format::segment::{SegmentSource, Tail};
+use crate::position::{Outcome, Position};
+use crate::stop::Stop;
+use crate::store::Store;
+use crate::testing::{Naive, random_finite};
+use std::sync::Arc;
+
+fn session(settings: Settings) -> Session {
+    let (store, budget) =
+        (Store::open_scratch(None, None), Budget::new(Some(2), Some(1 << 30), None));
+    Session::new(store.unwrap(), budget.unwrap(), (settings, true), Arc::new(Silent)).unwrap()
+}
+
+fn with_cone(root: &str, rows: u32) -> Session {
+    let mut session = session(Settings { rows: Some(rows), ..Settings::default() });
+    let half = half_of(&root.parse().unwrap()).unwrap();
+    session.search(&Target::WholeCone(half), &Stop::default()).unwrap();
+    session
+}
+
+fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
+    table.lines().skip(1).map(|line| line.split('\t').collect())
+}
+
+fn period(session: &Session, position: &Position) -> String {
+    match session.store.summary(half_of(position).unwrap().generators()).tail {
+        Tail::Periodic { period, .. } => (2 * period).to_string(),
+        _ => String::new(),
+    }
+}
+
+#[test]
+fn whole_cones_agree_with_another_program() {
+    for (root, table) in [
+        ("14,26", include_str!("../../data/cones/14-26.tsv")),
+        ("16,26", include_str!("../../data/cones/16-26.tsv")),
+        ("18,22", include_str!("../../data/cones/18-22.tsv")),
+    ] {
+        let mut session = with_cone(root, 4096);
+        assert_eq!(session.status().blocks as usize, rows(table).count());
+        for row in rows(table) {
+            let position: Position = row[0].parse().unwrap();
+            let half = half_of(&position).unwrap();
+            let list = |moves: Vec<u32>| Vec::from_iter(moves.iter().map(u32::to_string)).join(",");
+            let odd = session.store.summary(half.generators()).winning_rows;
+            let mut is_p =
+                |n: &u32| session.known(&position.after(*n)).unwrap() == Some(Outcome::P);
+            let even = list(half.gaps().map(|gap| 2 * gap).filter(&mut is_p).collect());
+            let outcome =
+                status::outcome_name(session.known(&position).unwrap()).replace("unknown", "?");
+            let odd = list(odd.iter().map(|row| 2 * row + 1).collect());
+            assert_eq!([outcome, odd, even, period(&session, &position)], row[1..], "{position}");
+        }
+    }
+}
+
+#[test]
+fn periods_agree_with_the_published_ones() {
+    for row in rows(include_str!("../../data/published/periods.tsv")) {
+        assert_eq!(period(&with_cone(row[0], 1 << 20), &row[0].parse().unwrap()), row[1]);
+    }
+}
+
+#[test]
+fn every_winning_move_matches_play_whichever_engine_is_used() {
+    let (mut random, mut naive) = (fastrand::Rng::with_seed(4), Naive::default());
+    let sessions = [
+        session(Settings { use_tablebase: false, ..Settings::default() }),
+        with_cone("10,14", 256),
+    ];
+    for mut session in sessions {
+        for _ in 0..150 {
+            let position = random_finite(&mut random, 10, 45);
+            let question = Question { all_moves: true, verify: true };
+            let answer = session.solve(&position, question, &Stop::default()).unwrap();
+            let moves = naive.winning_moves(position.generators());
+            let outcome = if moves.is_empty() { Outcome::P } else { Outcome::N };
+            assert_eq!(
+                (answer.outcome, answer.winning_moves),
+                (Some(outcome), moves),
+                "{position}"
+            );
+            assert!(answer.complete && answer.verified, "{position}");
+        }
+    }
+}

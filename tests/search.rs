@@ -1,0 +1,163 @@
+//! `sylver search` and `sylver status`, through the command line.
+
+mod common;
+
+use common::{Folder, Run};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+fn list<'a>(value: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
+    value[key].as_array().unwrap().iter()
+}
+
+#[test]
+fn a_bounded_run_settles_the_known_openings_and_leaves_16_unknown() {
+    let folder = Folder::new();
+    let mut summary = folder.json("search --target 2,3 --max-opening 16 --max-reply 24");
+    let openings: Vec<&Value> = list(&summary, "openings").collect();
+    let (sixteen, known) = openings.split_last().unwrap();
+    assert!(known.iter().map(|o| &o["opening"]).eq(&[2, 3, 4, 6, 8, 9, 12].map(|n| json!(n))));
+    assert!(known.iter().all(|o| o["outcome"] == "N" && o["verified"] == true));
+    assert_eq!(
+        (&sixteen["outcome"], &sixteen["least_open_reply"]),
+        (&json!("unknown"), &json!(26))
+    );
+    let replies: Vec<&Value> = list(sixteen, "replies").collect();
+    assert!(
+        replies
+            .iter()
+            .map(|r| &r["reply"])
+            .eq(&[2, 4, 6, 8, 10, 12, 14, 18, 20, 22, 24].map(|n| json!(n)))
+    );
+    for reply in replies {
+        assert!(reply["status"] == "answered" && reply["verified"] == true, "{reply}");
+        let afresh =
+            Folder::new().json(&format!("solve 16,{},{}", reply["reply"], reply["answer"]));
+        assert_eq!(afresh["outcome"], "P", "{reply}");
+    }
+    assert_eq!(summary.as_object_mut().unwrap().remove("stopped").unwrap(), "exhausted");
+    assert_eq!(folder.json("status"), summary);
+}
+
+#[test]
+fn a_run_needs_resume_and_then_repeats_nothing() {
+    let folder = Folder::new();
+    let line = "search --position 16,20,34 --whole-cone";
+    let first = folder.json(&format!("{line} --no-verify"));
+    assert_eq!([&first["blocks"], &first["shapes"], &first["verified_blocks"]], [267, 72_344, 0]);
+    assert_eq!(
+        (&first["stopped"], &first["positions"][0]["verified"]),
+        (&json!("decided"), &json!(false))
+    );
+    let refused = folder.run(line);
+    assert!(refused.code == 2 && refused.err.contains("--resume"), "{}", refused.err);
+
+    let second = folder.json(&format!("{line} --resume"));
+    assert_eq!(
+        (&second["verified_blocks"], &second["positions"][0]["verified"]),
+        (&json!(267), &json!(true))
+    );
+    let pack = || std::fs::read(folder.path("sylver-store/packs/000001.pack")).unwrap();
+    let before = pack();
+    folder.ok(&format!("{line} --resume"));
+    assert!(pack() == before);
+}
+
+#[test]
+fn bounds_on_the_attempts_end_a_run_with_replies_open() {
+    let summary = Folder::new().json("search --opening 16 --max-reply 26 --max-answer 20");
+    let open = list(&summary["openings"][0], "replies").filter(|reply| reply["status"] == "open");
+    assert!(open.map(|reply| &reply["reply"]).eq(&[json!(20), json!(26)]), "{summary}");
+    assert_eq!(summary["stopped"], "exhausted");
+}
+
+#[test]
+fn time_and_each_signal_stop_a_run_cleanly_while_status_reads_it() {
+    let folder = Folder::new();
+    assert_eq!(folder.json("search --target 2,3 --time 0.3s")["stopped"], "time");
+    for signal in [Signal::INT, Signal::TERM, Signal::USR1] {
+        let blocks = || folder.json("status")["blocks"].as_u64().unwrap();
+        let before = blocks();
+        let child = folder.start("search --target 2,3 --resume --json");
+        folder.wait_until(|| blocks() > before);
+        let second_writer = folder.run("search --target 2,3 --resume");
+        let run = Run::after_signal(child, signal);
+        assert!(second_writer.code == 2 && second_writer.err.contains("another sylver is writing"));
+        assert_eq!((run.code, &run.lines()[0]["stopped"]), (0, &json!("signal")));
+    }
+}
+
+#[test]
+fn a_survey_builds_every_half_up_to_a_genus() {
+    // The numerical semigroups of genus 0 to 7 number 1, 1, 2, 4, 7, 12, 23 and 39.
+    let summary = Folder::new().json("search --survey --max-genus 7");
+    assert_eq!([&summary["blocks"], &summary["verified_blocks"]], [89, 89]);
+}
+
+#[test]
+fn a_long_thin_cone_is_built_and_verified() {
+    let summary = Folder::new().json("search --position 4,602 --whole-cone");
+    assert_eq!([&summary["blocks"], &summary["verified_blocks"]], [151, 151]);
+    assert_eq!(summary["positions"][0]["winning_moves"], json!([6]));
+}
+
+#[test]
+fn a_cone_beyond_the_memory_says_what_it_needs() {
+    let run = Folder::new().ok("search --position 16,62 --whole-cone --memory 64M --time 4s");
+    assert!(
+        run.err.contains("would need --memory") && run.out.contains("{16,62} is unknown"),
+        "{}",
+        run.err
+    );
+}
+
+#[test]
+fn job_files_are_read_as_people_save_them_and_flags_override_them() {
+    let folder = Folder::new();
+    folder.write("job.toml", "\u{feff}[search]\r\nTarget = “2, 3”\r\nmax_opening = 9\r\nresume = true\r\nverify = false\r\n");
+    let count = |flags: &str| {
+        let summary = folder.json(&format!("search --job job.toml {flags}"));
+        let verified = list(&summary, "openings").filter(|opening| opening["verified"] == true);
+        (list(&summary, "openings").count(), verified.count())
+    };
+    assert_eq!(count("--max-opening 4"), (3, 0));
+    assert_eq!(count(""), (6, 0));
+    assert_eq!(count("--opening 12 --verify"), (7, 7));
+}
+
+#[test]
+fn the_job_files_run() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/jobs")).unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_some_and(|extension| extension == "toml") {
+            let run = Run::of(Folder::new().command("search --time 0.2s --json --job").arg(&path));
+            assert_eq!((run.code, &run.lines()[0]["stopped"]), (0, &json!("time")), "{path:?}");
+        }
+    }
+}
+
+#[test]
+fn bad_requests_are_named_and_start_no_store() {
+    for (line, job, cause) in [
+        ("", "", "--target"),
+        ("--target 2,4", "", "4 is not one"),
+        ("--target 2,x", "", "`x`"),
+        ("--opening 1", "", "--opening"),
+        ("--opening 16 --survey", "", "--survey"),
+        ("--opening 16 --max-genus 3", "", "--max-genus"),
+        ("--position 6,9 --whole-cone", "", "gcd is 3"),
+        ("--position 66,68 --whole-cone", "", "multiplicity 33"),
+        ("--position 4,10006 --whole-cone", "", "Frobenius number 5001"),
+        ("--job missing.toml", "", "missing.toml"),
+        ("--job job.toml", "target = [2, 3]\ntiem = \"8h\"", "`tiem`"),
+        ("--job job.toml", "target = [2, 3]\ntime = 8h", "line 2"),
+        ("--job job.toml", "target = [2, 3]\ntime = \"long\"", "job.toml: invalid value 'long'"),
+        ("--job job.toml", "survey = 3", "true or false"),
+    ] {
+        let folder = Folder::new();
+        folder.write("job.toml", job);
+        let run = folder.run(&format!("search {line}"));
+        assert!(run.code == 2 && run.err.contains(cause), "{line}: {}", run.err);
+        assert!(!folder.path("sylver-store").exists(), "{line}");
+    }
+}
