@@ -67,7 +67,7 @@ fn a_limit_gives_unknown_and_says_what_is_needed() {
         ("16 --time 0.3s", "time limit"),
         ("16,42 --time 0.5s", "shapes"),
         ("16,198,685 --time 0.3s --engine finite", "time limit"),
-        ("1000000007,1000000009,1999999999 --time 5s", "limit"),
+        ("1000000007,1000000009,1999999999 --time 5s", "at most 64"),
         ("1073741824 --time 0.3s", "only a winning move"),
     ] {
         let run = Folder::new().run(&format!("solve {line} --json"));

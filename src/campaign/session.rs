@@ -100,7 +100,12 @@ impl Session {
         (settings, checks): (Settings, bool),
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
-        let shares = Shares::of(budget.memory, settings, checks || settings.verify_as_it_goes);
+        // Whatever this run is for, a journal from an earlier one may need checking or mending.
+        let has_journal = !store.catalogue().batches().is_empty();
+        let use_finite_search =
+            settings.use_finite_search || has_journal || store.catalogue().to_mend().is_some();
+        let checks = checks || settings.verify_as_it_goes;
+        let shares = Shares::of(budget.memory, Settings { use_finite_search, ..settings }, checks);
         let mut session = Session {
             checkpoint: Checkpoint::decode(store.checkpoint()),
             store,
