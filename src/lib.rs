@@ -14,6 +14,7 @@ mod games;
 mod input;
 mod position;
 mod proof;
+mod report;
 mod solver;
 mod stop;
 mod store;

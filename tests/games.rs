@@ -45,10 +45,32 @@ fn a_sum_is_won_by_a_move_to_zero() {
 }
 
 #[test]
+fn a_position_that_the_solver_proves_p_has_value_zero() {
+    // By Prime, Short at gcd 2 and 3, Pairing and Periodicity; the last is too large to play out.
+    for position in ["7", "4,6", "6,9", "8,12", "8,10,22", "8,12,4097,4099"] {
+        assert_eq!(json_of(&format!("nim-value {position}"))["nim_value"], 0, "{position}");
+    }
+    assert_eq!(json_of("nim-value 8,10,22 3,7")["winning_move"]["component"], 2);
+}
+
+#[test]
+fn the_value_is_zero_exactly_for_p_positions() {
+    let triples = (4..8).flat_map(|a| (9..20).map(move |b| format!("{a},{b},{}", b + 2 + b % 2)));
+    let finite = triples.map(|triple| format!("{triple},23"));
+    let positions = Vec::from_iter(finite).join(" ");
+    let (_, outcomes, _) = sylver(&format!("solve {positions} --json"));
+    let values = json_of(&format!("nim-value {positions}"));
+    let is_zero = values["components"].as_array().unwrap().iter().map(|c| c["nim_value"] == 0);
+    let is_p = Vec::from_iter(outcomes.lines().map(|line| line.contains(r#""outcome":"P""#)));
+    assert_eq!(Vec::from_iter(is_zero), is_p);
+    assert!(is_p.contains(&true) && is_p.contains(&false));
+}
+
+#[test]
 fn a_nim_value_out_of_reach_is_unknown() {
-    assert_eq!(json_of("nim-value 7")["nim_value"], 0);
     for (arguments, reason) in [
-        ("6", "infinitely many"),
+        ("6", "its value is not 0"),
+        ("16 --time 0.2", "not proved P"),
         ("3,4 6", "infinitely many"),
         ("2,4099", "4095"),
         ("31,37 --time 0.01", "time ran out"),

@@ -1,12 +1,14 @@
 //! The command line: it parses, calls the library and prints.
 
 mod common;
+mod completions;
 mod job;
 mod listings;
 mod output;
 mod pastimes;
 mod progress;
 mod proofs;
+mod report;
 mod search;
 mod session;
 mod solve;
@@ -40,12 +42,16 @@ enum Command {
     Solve(solve::Arguments),
     /// Show what the store knows, also while a search runs
     Status(status::Arguments),
+    /// Write one self-contained HTML page on the campaign
+    Report(report::Arguments),
     #[command(flatten)]
     Proofs(proofs::Command),
     #[command(flatten)]
     Listings(listings::Command),
     #[command(flatten)]
     Pastimes(pastimes::Command),
+    /// Print a script that completes commands and options in a shell
+    Completions(completions::Arguments),
 }
 
 /// How a command ended.
@@ -93,8 +99,10 @@ fn run(command: Command, common: &Common) -> Result<Exit> {
         Command::Search(arguments) => search::run(arguments, common),
         Command::Solve(arguments) => solve::run(arguments, common),
         Command::Status(arguments) => status::run(arguments, common),
+        Command::Report(arguments) => report::run(arguments, common),
         Command::Proofs(command) => proofs::run(command, common),
         Command::Listings(command) => listings::run(command, common),
         Command::Pastimes(command) => pastimes::run(command, common),
+        Command::Completions(arguments) => completions::run(arguments, common),
     }
 }

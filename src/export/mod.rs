@@ -4,5 +4,5 @@ mod distinct;
 mod formats;
 mod select;
 
-pub use formats::{Format, ListWriter};
+pub use formats::{Format, Kind, ListWriter};
 pub use select::Filter;

@@ -6,7 +6,7 @@ mod semigroup;
 pub(crate) mod theorems;
 
 pub(crate) use parse::parse_numbers;
-pub(crate) use semigroup::Semigroup;
+pub(crate) use semigroup::{MAX_MULTIPLICITY, Semigroup};
 
 use crate::error::{Error, Result};
 use num_integer::Integer;

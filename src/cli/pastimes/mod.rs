@@ -4,6 +4,7 @@ mod census;
 mod matrix;
 mod nim;
 mod nim_value;
+mod play;
 
 use super::{Common, Exit};
 use crate::error::{Error, Result};
@@ -15,6 +16,8 @@ pub enum Command {
     NimValue(nim_value::Arguments),
     /// Count all finite positions, and the P-positions, by genus or Frobenius number
     Census(census::Arguments),
+    /// Play against the engine in the terminal
+    Play(play::Arguments),
     /// Solve two companion games: mixed-radix Nim and the L/R matrix game
     #[command(subcommand)]
     Games(Game),
@@ -30,14 +33,19 @@ pub enum Game {
 
 pub fn run(command: Command, common: &Common) -> Result<Exit> {
     let budget = common.budget()?;
-    // These commands have nothing to save, so a signal may simply end them.
+    // Apart from play, these commands have nothing to wind up, so a signal may simply end them.
     let stop = Stop::default().within(common.time);
-    budget.thread_pool()?.install(|| match command {
+    match command {
+        Command::Play(arguments) => play::run(arguments, common),
         Command::NimValue(arguments) => nim_value::run(arguments, common, &budget, &stop),
-        Command::Census(arguments) => census::run(arguments, common, &budget, &stop),
-        Command::Games(Game::Nim(arguments)) => nim::run(arguments, common, &stop),
-        Command::Games(Game::Matrix(arguments)) => matrix::run(arguments, common, &budget, &stop),
-    })
+        Command::Census(arguments) => {
+            budget.thread_pool()?.install(|| census::run(arguments, common, &budget, &stop))
+        }
+        Command::Games(game) => budget.thread_pool()?.install(|| match game {
+            Game::Nim(arguments) => nim::run(arguments, common, &stop),
+            Game::Matrix(arguments) => matrix::run(arguments, common, &budget, &stop),
+        }),
+    }
 }
 
 /// Why a result is unknown, if `error` is a limit. Any other error is passed on.

@@ -2,22 +2,31 @@
 
 use super::limit_reached;
 use crate::budget::Budget;
+use crate::campaign::{Answer, Question, Settings};
 use crate::cli::common::{group_arguments, say, say_json};
-use crate::cli::{Common, Exit};
+use crate::cli::{Common, Exit, session};
 use crate::error::Result;
 use crate::games::grundy::Grundy;
-use crate::position::{Outcome, Position, theorems};
+use crate::position::{Outcome, Position};
 use crate::stop::Stop;
 use crate::units::show_list;
 use serde_json::json;
+use std::time::Duration;
 
 const HELP: &str = "\
 Examples:
   sylver nim-value 3,17
   sylver nim-value 3,7 4,5 2,9      a sum of three games
+  sylver nim-value 8,10,22          infinite, and P
 
 Limits: the Frobenius number is at most 4095, and every position that can follow must fit in \
---memory. An infinite position has value 0 if it is proved P, and is otherwise unknown.";
+--memory. An infinite position has value 0 if it is proved P, and is otherwise unknown. Without \
+--time, the solver has 10s for each position.";
+
+const DEFAULT_SOLVING_TIME: Duration = Duration::from_secs(10);
+
+/// A finite position with at most this many gaps is valued without asking the solver first.
+const SMALL_GENUS: u64 = 40;
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
@@ -27,19 +36,29 @@ pub struct Arguments {
     positions: Vec<String>,
 }
 
-/// The outcome of a position that cannot be played out, if it can be had, and how or why not.
-fn outcome_of(
-    position: &Position,
-    _common: &Common,
-    _stop: &Stop,
-) -> Result<(Option<Outcome>, String)> {
-    Ok(if theorems::is_winning_prime(position) {
-        (Some(Outcome::P), "it is a prime of at least 5 (Hutchings)".into())
-    } else if theorems::is_paired(position) {
-        (Some(Outcome::P), "the pairing strategy answers every move".into())
-    } else {
-        (None, "neither the prime nor the pairing theorem applies".into())
-    })
+/// What the solver says of each position that is not small. Proving P is far cheaper than valuing.
+fn solve_large(
+    positions: &[Position],
+    common: &Common,
+    stop: &Stop,
+) -> Result<Vec<Option<Answer>>> {
+    let is_small = |position: &Position| {
+        position.gcd() == 1 && position.reduced().is_some_and(|all| all.genus() <= SMALL_GENUS)
+    };
+    if positions.iter().all(is_small) {
+        return Ok(vec![None; positions.len()]);
+    }
+    let time = Some(common.time.map_or(DEFAULT_SOLVING_TIME, |all| all / positions.len() as u32));
+    let (mut session, progress) =
+        session::for_questions(&Common { time, ..common.clone() }, Settings::default(), false)?;
+    let answers = positions.iter().map(|position| {
+        let solve = || session.solve(position, Question::default(), &stop.within(time));
+        let answer = (!is_small(position)).then(solve).transpose();
+        progress.clear();
+        answer
+    });
+    let answers = answers.collect::<Result<_>>();
+    session.close().and(answers)
 }
 
 /// One game of a sum.
@@ -52,29 +71,30 @@ struct Component {
 }
 
 impl Component {
-    fn new(position: Position, common: &Common, budget: &Budget, stop: &Stop) -> Result<Self> {
-        let obstacle =
-            match (position.gcd() == 1).then(|| Grundy::of(&position, budget.memory, stop)) {
-                Some(Ok(grundy)) => {
-                    let reason = "every position that can follow was valued".into();
-                    return Ok(Component {
-                        position,
-                        value: Some(grundy.value),
-                        played: Some(grundy),
-                        reason,
-                    });
-                }
-                Some(Err(error)) => limit_reached(error)?,
-                None => "it has infinitely many moves".into(),
-            };
-        let (value, reason) = match outcome_of(&position, common, stop)? {
-            (Some(Outcome::P), how) => (Some(0), format!("it is P: {how}")),
-            (Some(Outcome::N), _) => {
-                (None, format!("it is N, so its value is not 0, but {obstacle}"))
+    fn new(position: Position, answer: Option<Answer>, memory: u64, stop: &Stop) -> Result<Self> {
+        if let Some(Answer { outcome: Some(Outcome::P), reason, .. }) = answer {
+            let reason = format!("it is P: {reason}");
+            return Ok(Component { position, value: Some(0), played: None, reason });
+        }
+        let obstacle = match (position.gcd() == 1).then(|| Grundy::of(&position, memory, stop)) {
+            Some(Ok(grundy)) => {
+                let reason = "every position that can follow was valued".into();
+                let value = Some(grundy.value);
+                return Ok(Component { position, value, played: Some(grundy), reason });
             }
-            (None, why) => (None, format!("{obstacle}; nor is it proved P: {why}")),
+            Some(Err(error)) => limit_reached(error)?,
+            None => "it has infinitely many moves".into(),
         };
-        Ok(Component { position, value, played: None, reason })
+        let reason = match answer {
+            Some(Answer { outcome: None, reason, .. }) => {
+                format!("{obstacle}, and it is not proved P: {reason}")
+            }
+            Some(Answer { reason, .. }) => {
+                format!("it is N ({reason}), so its value is not 0, but {obstacle}")
+            }
+            None => obstacle,
+        };
+        Ok(Component { position, value: None, played: None, reason })
     }
 
     /// The moves here that bring a sum of value `total` to 0.
@@ -105,8 +125,10 @@ impl Component {
 pub fn run(arguments: Arguments, common: &Common, budget: &Budget, stop: &Stop) -> Result<Exit> {
     let texts = group_arguments(&arguments.positions);
     let positions = texts.iter().map(|text| text.parse()).collect::<Result<Vec<Position>>>()?;
-    let components = positions.into_iter().map(|p| Component::new(p, common, budget, stop));
-    let components = components.collect::<Result<Vec<Component>>>()?;
+    let answers = solve_large(&positions, common, stop)?;
+    let components = (positions.into_iter().zip(answers))
+        .map(|(position, answer)| Component::new(position, answer, budget.memory, stop));
+    let components = budget.thread_pool()?.install(|| components.collect::<Result<Vec<_>>>())?;
     let total = components.iter().try_fold(0, |total, component| Some(total ^ component.value?));
     match &components[..] {
         [only] if common.json => say_json(&only.json(total))?,

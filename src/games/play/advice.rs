@@ -1,0 +1,101 @@
+//! The move that the engine would make, and how sure it is.
+
+use super::Board;
+use crate::campaign::{Question, Session};
+use crate::error::Result;
+use crate::position::Outcome;
+use crate::stop::Stop;
+
+/// With no winning move at hand, the choice is among this many of the least legal moves.
+const CANDIDATES: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// The move leads to a P-position.
+    Wins,
+    /// The position is P, so every move loses.
+    Loses,
+    /// No winning move was found, nor was the position proved P.
+    Guess,
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Advice {
+    #[serde(rename = "move")]
+    pub number: u32,
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
+impl Advice {
+    /// The game must not be over.
+    pub fn on(board: &Board, session: &mut Session, stop: &Stop) -> Result<Self> {
+        let position = &board.position;
+        let mut answer = session.solve(position, Question::default(), stop)?;
+        if answer.outcome == Some(Outcome::N) && answer.winning_moves.is_empty() {
+            // Hutchings' theorem says that a move wins, and not which.
+            answer = session.solve(position, Question { all_moves: true, verify: false }, stop)?;
+        }
+        let wins = |number| Advice {
+            number,
+            verdict: Verdict::Wins,
+            reason: format!("{} is P", position.after(number)),
+        };
+        if let Some(&number) = answer.winning_moves.first() {
+            return Ok(wins(number));
+        }
+
+        // Large moves rule out little, and so leave the opponent the most room to go wrong.
+        let candidates = Vec::from_iter(board.moves().take(CANDIDATES));
+        let largest = *candidates.last().expect("a game that is not over has a move");
+        if answer.outcome == Some(Outcome::P) {
+            let reason = format!("{position} is P");
+            return Ok(Advice { number: largest, verdict: Verdict::Loses, reason });
+        }
+        let mut unrefuted = None;
+        for number in candidates {
+            match session.known(&position.after(number))? {
+                Some(Outcome::P) => return Ok(wins(number)),
+                Some(Outcome::N) => {}
+                None => unrefuted = Some(number),
+            }
+        }
+        let reason = match answer.outcome {
+            Some(_) => format!("{position} is N, but no winning move was found in time"),
+            None => format!("{position} could not be decided in time"),
+        };
+        Ok(Advice { number: unrefuted.unwrap_or(largest), verdict: Verdict::Guess, reason })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::budget::Budget;
+    use crate::campaign::{Settings, Silent};
+    use crate::store::Store;
+    use crate::testing::{Naive, random_finite};
+    use std::sync::Arc;
+
+    #[test]
+    fn plays_small_positions_perfectly() {
+        let budget = Budget::new(Some(1), Some(256 << 20), None).unwrap();
+        let store = Store::open_scratch(None, None).unwrap();
+        let mut session =
+            Session::new(store, budget, (Settings::default(), false), Arc::new(Silent)).unwrap();
+        let (mut random, mut naive) = (fastrand::Rng::with_seed(3), Naive::default());
+        for _ in 0..60 {
+            let mut board = Board::new(random_finite(&mut random, 9, 30)).unwrap();
+            while !board.is_over() {
+                let advice = Advice::on(&board, &mut session, &Stop::default()).unwrap();
+                let winning = naive.winning_moves(board.position.generators());
+                let expected = if winning.is_empty() { Verdict::Loses } else { Verdict::Wins };
+                assert_eq!(advice.verdict, expected, "{}", board.position);
+                assert!(board.position.is_legal(advice.number));
+                assert!(winning.is_empty() || winning.contains(&advice.number));
+                board = board.after(advice.number).unwrap();
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Each opening's replies, as a strip of cells.
+
+use super::placeholder;
+use crate::campaign::status::{Finding, OpeningStatus, ReplyState, ReplyStatus, Status};
+use crate::position::{Outcome, Position};
+
+const NO_OPENINGS: &str =
+    "No opening has been taken up. <code>sylver search --target 2,3</code> starts on them.";
+
+pub fn html(status: &Status) -> String {
+    let (with_replies, others): (Vec<_>, Vec<_>) =
+        status.openings.iter().partition(|opening| !opening.replies.is_empty());
+    let mut strips: String = with_replies.into_iter().map(replies).collect();
+    if !others.is_empty() {
+        let all_are_decided = others.iter().all(|other| other.finding.outcome.is_some());
+        let cells = others.iter().map(|other| {
+            let position = Position::generated_by([other.opening]);
+            cell(&other.opening.to_string(), &position, &other.finding)
+        });
+        let title = if all_are_decided { "Decided" } else { "Others" };
+        strips += &strip(title, "openings, each over a winning reply", cells);
+    }
+    if !status.positions.is_empty() {
+        let cells = status.positions.iter().map(|given| {
+            let position = Position::generated_by(given.position.iter().copied());
+            cell(&position.to_string(), &position, &given.finding)
+        });
+        strips += &strip("Positions", "each over a winning move", cells);
+    }
+    if strips.is_empty() { placeholder(NO_OPENINGS) } else { strips }
+}
+
+fn replies(opening: &OpeningStatus) -> String {
+    let number = opening.opening;
+    let cells =
+        opening.replies.iter().map(|&ReplyStatus { reply, status, answer, verified, .. }| {
+            let outcome = match status {
+                ReplyState::Answered => Some(Outcome::N),
+                ReplyState::Wins => Some(Outcome::P),
+                ReplyState::Open => None,
+            };
+            let finding = Finding { outcome, winning_moves: Vec::from_iter(answer), verified };
+            cell(&reply.to_string(), &Position::generated_by([number, reply]), &finding)
+        });
+    let winner = opening.replies.iter().find(|reply| reply.status == ReplyState::Wins);
+    let note = match (winner, opening.least_open_reply) {
+        (Some(winner), _) if winner.verified => format!("the reply {} wins", winner.reply),
+        (Some(winner), _) => format!("the reply {} wins, not verified", winner.reply),
+        (None, Some(reply)) => format!("least open reply {reply}"),
+        (None, None) => String::new(),
+    };
+    strip(&format!("Opening {number}"), &note, cells)
+}
+
+fn strip(title: &str, note: &str, cells: impl Iterator<Item = String>) -> String {
+    let cells: String = cells.collect();
+    format!(
+        "<div class=\"strip\"><div><h3>{title}</h3><p class=\"note\">{note}</p></div>\
+         <ul class=\"cells\">\n{cells}</ul></div>\n"
+    )
+}
+
+/// Fill, border and sign each tell the three states apart, so none depends on colour.
+fn cell(label: &str, position: &Position, finding: &Finding) -> String {
+    let (state, sign, trust) = match (finding.outcome, finding.verified) {
+        (None, _) => ("open", "", ""),
+        (_, true) => ("verified", "", " (verified)"),
+        (_, false) => ("found", "*", " (found, not verified)"),
+    };
+    let (below, words) = match (finding.outcome, finding.winning_moves.first()) {
+        (None, _) => ("?".into(), "open".into()),
+        (Some(Outcome::P), _) => ("★ P".into(), "P".into()),
+        (Some(Outcome::N), None) => ("N".into(), "N".into()),
+        (Some(Outcome::N), Some(n)) => (n.to_string(), format!("N by {n}")),
+    };
+    let description = format!("{position} is {words}{trust}");
+    format!(
+        "<li class=\"cell {state}\" title=\"{description}\" aria-label=\"{description}\">\
+         <b>{label}</b><span>{below}{sign}</span></li>\n"
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_winning_reply_is_told_with_its_trust() {
+        for (verified, state, note) in [(true, "verified", "wins<"), (false, "found", "wins, not")]
+        {
+            let reply = ReplyStatus {
+                reply: 8,
+                status: ReplyState::Wins,
+                answer: None,
+                verified,
+                core_seconds: None,
+                next_task: None,
+                next_task_core_seconds: None,
+            };
+            let html = replies(&OpeningStatus {
+                opening: 12,
+                finding: Finding { outcome: None, winning_moves: vec![], verified: false },
+                least_open_reply: Some(10),
+                replies: vec![reply],
+            });
+            assert!(html.contains(&format!("cell {state}\" title=\"{{8,12}} is P")), "{html}");
+            assert!(html.contains(&format!("the reply 8 {note}")), "{html}");
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The P-positions with gcd above 1, as data for `table.js`.
+
+use super::placeholder;
+use crate::export::Kind;
+use crate::format::claim::Step;
+use crate::position::Position;
+use crate::store::Catalogue;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+#[derive(Default, Serialize)]
+pub struct Table {
+    classes: Vec<Class>,
+    /// The place of a position's class, then its generators. Sorted by the generators.
+    rows: Vec<Vec<u32>>,
+}
+
+/// All that a row says besides its position. Many rows share one, which keeps the page small.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+struct Class {
+    gcd: u32,
+    kind: &'static str,
+    rule: &'static str,
+    verified: bool,
+}
+
+impl Table {
+    pub fn of(catalogue: &Catalogue) -> Self {
+        let claims = catalogue.claims().iter().filter(|stored| stored.claim.step.proves_p());
+        let claims = claims.map(|stored| (&stored.claim, catalogue.is_marked(&stored.digest)));
+        let mut claims = Vec::from_iter(claims);
+        // Of several claims on one position, a verified one is kept.
+        claims.sort_by_key(|&(claim, verified)| (&claim.position, !verified));
+        claims.dedup_by_key(|&mut (claim, _)| &claim.position);
+
+        let (mut table, mut places) = (Table::default(), BTreeMap::new());
+        for (claim, verified) in claims {
+            let position = Position::new(&claim.position).unwrap_or_default();
+            if position.gcd() > 1 {
+                let (kind, rule) = (Kind::of(&position).name(), rule_name(claim.step));
+                let class = Class { gcd: position.gcd(), kind, rule, verified };
+                let place = *places.entry(class).or_insert_with(|| {
+                    table.classes.push(class);
+                    table.classes.len() as u32 - 1
+                });
+                table.rows.push([&[place], position.generators()].concat());
+            }
+        }
+        table
+    }
+
+    pub fn html(&self) -> String {
+        if self.rows.is_empty() {
+            return placeholder("The store holds no P-position with gcd above 1.");
+        }
+        format!(
+            include_str!("table.html"),
+            data = serde_json::to_string(self).expect("a table holds only numbers and fixed words"),
+            script = include_str!("table.js"),
+        )
+    }
+}
+
+/// The rule's name in docs/mathematics.md.
+fn rule_name(step: Step) -> &'static str {
+    match step {
+        Step::Prime => "Prime",
+        Step::Pairing => "Pairing",
+        Step::Short => "Short",
+        Step::Periodic => "Periodicity",
+        Step::Cell | Step::Journal | Step::Move(_) | Step::Symmetric => "–",
+    }
+}
