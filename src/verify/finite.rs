@@ -1,14 +1,17 @@
 //! A finite position as a bitset: bit n is set if n is a member.
 
-use super::keys::write_key;
 use super::require;
 use crate::error::{Error, Result};
+use crate::format::varint;
 
 /// No member of the journal has a larger gap.
-pub const MAX_GAP: u64 = 1 << 18;
+const MAX_GAP: u64 = 1 << 18;
 const MAX_MULTIPLICITY: u64 = 1 << 12;
 
-/// The words reach the Frobenius number plus the multiplicity, and all beyond them are members.
+/// A bitset of more words than this is seldom the shorter key.
+const LONGEST_PLAIN_KEY: usize = 4;
+
+/// The last word holds the largest gap, and all beyond it are members.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Finite {
     words: Vec<u64>,
@@ -27,7 +30,7 @@ impl Finite {
                 largest - m
             )));
         }
-        let mut words = vec![u64::MAX; largest as usize / 64 + 1];
+        let mut words = vec![u64::MAX; (largest - m) as usize / 64 + 1];
         for least in apery_set() {
             for gap in (least % m..least).step_by(m as usize) {
                 words[gap as usize / 64] &= !(1 << (gap % 64));
@@ -46,7 +49,7 @@ impl Finite {
     }
 
     pub fn contains(&self, n: u32) -> bool {
-        self.words.get(n as usize / 64).is_none_or(|word| word >> (n % 64) & 1 == 1)
+        self.word(n as usize / 64) >> (n % 64) & 1 == 1
     }
 
     /// The gaps above 1, ascending.
@@ -60,41 +63,54 @@ impl Finite {
         // Each round doubles the multiples of n that are added, until one was a member anyway.
         let mut multiple = n;
         while !before.contains(multiple) {
-            for word in (0..self.words.len()).rev() {
+            for word in (multiple as usize / 64..self.words.len()).rev() {
                 self.words[word] |= self.shifted(word, multiple);
             }
             multiple *= 2;
         }
+        while self.words.pop_if(|word| *word == u64::MAX).is_some() {}
     }
 
     /// Symmetric, and not {2,3}, whose only gap is 1.
     pub fn is_n_by_symmetry(&self) -> bool {
         let genus: u32 = self.words.iter().map(|word| word.count_zeros()).sum();
-        let conductor = self
-            .words
-            .iter()
-            .rposition(|&word| word != u64::MAX)
-            .map_or(0, |last| 64 * (last as u32 + 1) - self.words[last].leading_ones());
+        let above_gaps = self.words.last().map_or(0, |word| word.leading_ones());
+        let conductor = 64 * self.words.len() as u32 - above_gaps;
         genus > 1 && 2 * genus == conductor
     }
 
+    /// Writes bytes that no other position has. They are its bitset if that is short, and then the
+    /// first is odd. Otherwise they are the steps through its Apéry set, of which the first is 0.
     pub fn write_key(&self, key: &mut Vec<u8>) {
-        write_key(key, self.multiplicity(), self.apery_set());
+        key.clear();
+        if self.words.len() <= LONGEST_PLAIN_KEY {
+            return self.words.iter().for_each(|word| key.extend_from_slice(&word.to_le_bytes()));
+        }
+        let mut previous = 0;
+        for n in self.apery_set() {
+            varint::write(key, n - previous);
+            previous = n;
+        }
     }
 
     pub fn multiplicity(&self) -> u32 {
-        set_bits(self.words.iter().copied()).nth(1).unwrap_or(1)
+        set_bits((0..).map(|word| self.word(word) & !u64::from(word == 0))).next().unwrap_or(1)
     }
 
     /// The least member of each residue class of the multiplicity, ascending.
     pub fn apery_set(&self) -> impl Iterator<Item = u32> {
         let m = self.multiplicity();
-        set_bits((0..self.words.len()).map(move |word| self.words[word] & !self.shifted(word, m)))
+        let words = 0..=self.words.len() + m as usize / 64;
+        set_bits(words.map(move |word| self.word(word) & !self.shifted(word, m)))
+    }
+
+    fn word(&self, word: usize) -> u64 {
+        self.words.get(word).copied().unwrap_or(u64::MAX)
     }
 
     /// One word of the set moved up by `n`.
     fn shifted(&self, word: usize, n: u32) -> u64 {
-        let below = |words: u32| word.checked_sub(words as usize).map_or(0, |at| self.words[at]);
+        let below = |words: u32| word.checked_sub(words as usize).map_or(0, |at| self.word(at));
         let pair = u128::from(below(n / 64)) << 64 | u128::from(below(n / 64 + 1));
         (pair << (n % 64) >> 64) as u64
     }
@@ -110,4 +126,49 @@ fn set_bits(mut words: impl Iterator<Item = u64>) -> impl Iterator<Item = u32> {
         word &= word - 1;
         Some(bit)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::HashMap;
+
+    /// Which numbers below 2,000 are sums of `numbers`.
+    fn sums(numbers: &[u32]) -> Vec<bool> {
+        let mut is_sum = vec![true];
+        for n in 1..2000usize {
+            is_sum.push(numbers.iter().any(|&a| a as usize <= n && is_sum[n - a as usize]));
+        }
+        is_sum
+    }
+
+    #[test]
+    fn moves_and_keys_agree_with_sums_on_both_sides_of_each_word() {
+        let (mut random, mut keys) = (fastrand::Rng::with_seed(8), HashMap::new());
+        for _ in 0..150 {
+            // The gaps are the positive numbers below m · depth but for the multiples of m.
+            let (m, depth) = (random.u32(2..140), random.u32(1..6));
+            let mut numbers: Vec<u32> = (m * depth..m * depth + m).chain([m]).collect();
+            let mut position = Finite::from_kunz(&vec![depth; m as usize - 1]).unwrap();
+            while let Some(n) = random.choice(Vec::from_iter(position.moves())) {
+                position.set_to_after(&position.clone(), n);
+                numbers.push(n);
+                let is_sum = sums(&numbers);
+                assert!((0..2000).all(|n| position.contains(n) == is_sum[n as usize]));
+                position.check_closed().unwrap();
+
+                let m = *numbers.iter().min().unwrap();
+                let is_least =
+                    |&n: &u32| is_sum[n as usize] && (n < m || !is_sum[(n - m) as usize]);
+                assert!(position.apery_set().eq((0..2000).filter(is_least)));
+                let mut kunz = vec![0; m as usize];
+                position.apery_set().for_each(|n| kunz[(n % m) as usize] = n / m);
+                assert!(Finite::from_kunz(&kunz[1..]).unwrap() == position);
+                let mut key = vec![];
+                position.write_key(&mut key);
+                assert_eq!(*keys.entry(key).or_insert(kunz.clone()), kunz);
+            }
+        }
+        assert!(keys.keys().any(|key| key[0] == 0) && keys.keys().any(|key| key[0] % 2 == 1));
+    }
 }

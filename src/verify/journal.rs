@@ -3,8 +3,8 @@
 //! Every move from a member must lead to a symmetric position other than {2,3}, or have a legal
 //! reply that leads to an earlier member. Then, by induction, every member is P.
 
-use super::finite::{Finite, MAX_GAP};
-use super::keys::{KeySet, write_key};
+use super::finite::Finite;
+use super::keys::KeySet;
 use super::memory::too_large;
 use super::semigroup::Semigroup;
 use super::{name, require};
@@ -110,13 +110,11 @@ fn about(member: &Finite, error: Error) -> Error {
 /// `None` unless the position is finite and small enough to be a member.
 fn key_of(position: &[u32]) -> Option<Vec<u8>> {
     let position = Semigroup::generated_by(position.iter().copied()).ok()?;
-    (position.frobenius() <= MAX_GAP).then(|| {
-        let mut apery_set: Vec<u32> = position.sums.apery_set().map(|n| n as u32).collect();
-        apery_set.sort_unstable();
-        let mut key = vec![];
-        write_key(&mut key, position.multiplicity(), apery_set.into_iter());
-        key
-    })
+    let m = u64::from(position.multiplicity());
+    let kunz = position.sums.apery_set().skip(1).map(|least| u32::try_from(least / m).ok());
+    let mut key = vec![];
+    Finite::from_kunz(&kunz.collect::<Option<Vec<u32>>>()?).ok()?.write_key(&mut key);
+    Some(key)
 }
 
 #[derive(Default)]

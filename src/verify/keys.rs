@@ -1,22 +1,10 @@
-//! A set of finite positions, by exact keys of about a byte for each residue class.
+//! A set of byte strings, compared exactly, in little more memory than they take.
 
 use crate::format::varint;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
-/// Writes the key of a semigroup: its multiplicity m, then the m − 1 steps between the members of
-/// its Apéry set, ascending from 0. No key is the start of another.
-pub fn write_key(key: &mut Vec<u8>, multiplicity: u32, apery_set: impl Iterator<Item = u32>) {
-    key.clear();
-    varint::write(key, multiplicity);
-    let mut previous = 0;
-    for n in apery_set.skip(1) {
-        varint::write(key, n - previous);
-        previous = n;
-    }
-}
-
-/// The keys in the order of arrival, and a hash table of where each one starts.
+/// The keys in the order of arrival, each after its length, and a hash table of where each starts.
 #[derive(Default)]
 pub struct KeySet {
     keys: Vec<u8>,
@@ -34,7 +22,7 @@ impl KeySet {
         let hash = FxBuildHasher.hash_one(key);
         let taken = probes(hash, self.slots.len()).map(|slot| self.slots[slot]);
         let alike = taken.take_while(|&slot| slot != 0).filter(|slot| (slot ^ hash) & !START == 0);
-        alike.map(|slot| (slot & START) as usize - 1).find(|&at| self.keys[at..].starts_with(key))
+        alike.map(|slot| (slot & START) as usize - 1).find(|&at| key_at(&self.keys, at).0 == key)
     }
 
     /// Where the next key will start.
@@ -54,6 +42,7 @@ impl KeySet {
             split(&self.keys).for_each(|(start, key)| place(&mut self.slots, start, key));
         }
         place(&mut self.slots, self.keys.len(), key);
+        varint::write(&mut self.keys, key.len() as u32);
         self.keys.extend(key);
     }
 
@@ -82,14 +71,20 @@ fn place(slots: &mut [u64], start: usize, key: &[u8]) {
     }
 }
 
+/// The key that starts at `start`, and where the next one does.
+fn key_at(keys: &[u8], start: usize) -> (&[u8], usize) {
+    let mut rest = &keys[start..];
+    let length = varint::read(&mut rest).expect("each key is stored after its length") as usize;
+    (&rest[..length], keys.len() - rest.len() + length)
+}
+
 /// Each key with its start.
 fn split(keys: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    let mut rest = keys;
+    let mut next = 0;
     std::iter::from_fn(move || {
-        let start = keys.len() - rest.len();
-        for _ in 1..varint::read(&mut rest).ok()? {
-            varint::read(&mut rest).ok()?;
-        }
-        Some((start, &keys[start..keys.len() - rest.len()]))
+        let start = next;
+        let (key, end) = (start < keys.len()).then(|| key_at(keys, start))?;
+        next = end;
+        Some((start, key))
     })
 }

@@ -28,7 +28,7 @@ impl Sums {
         n >= self.least[self.residue(n)]
     }
 
-    /// The least sum in each residue class that has one.
+    /// The least sum in each residue class that has one, by ascending residue.
     pub fn apery_set(&self) -> impl Iterator<Item = u64> {
         self.least.iter().copied().filter(|&least| least != Self::NONE)
     }
