@@ -20,6 +20,29 @@ pub fn random_finite(random: &mut fastrand::Rng, multiplicity: u32, frobenius: u
     }
 }
 
+/// A bug that an engine has on some threads, for the checker to catch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The tablebase forgets the move 6.
+    EvenMoveForgotten,
+    /// The finite search takes a child that it has just found P for an N-position.
+    WinOverlooked,
+}
+
+thread_local! {
+    static PLANTED: std::cell::Cell<Option<Fault>> = const { std::cell::Cell::new(None) };
+}
+
+impl Fault {
+    pub fn plant_in_this_thread(self) {
+        PLANTED.set(Some(self));
+    }
+
+    pub fn is_planted(self) -> bool {
+        PLANTED.get() == Some(self)
+    }
+}
+
 /// Plays out finite positions whose gaps are all below 128. It knows no theorem.
 #[derive(Default)]
 pub struct Naive {

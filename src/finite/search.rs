@@ -232,6 +232,10 @@ impl<'a, V: Vectors> Search<'a, V> {
             self.visit(child, Some(node), duty)?
         };
         match finding {
+            #[cfg(test)]
+            Finding::P if crate::testing::Fault::WinOverlooked.is_planted() => {
+                node.refute(x, None, &kunz);
+            }
             Finding::P => return Ok(Some(x)),
             Finding::Busy => {}
             Finding::Symmetric => node.refute(x, None, &kunz),

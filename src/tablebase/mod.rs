@@ -93,6 +93,10 @@ impl Tablebase {
         );
         for gap in half.gaps() {
             stop.check()?;
+            #[cfg(test)]
+            if crate::testing::Fault::EvenMoveForgotten.is_planted() && gap == 3 {
+                continue;
+            }
             if let Some(child) = self.children.get(source, &half.adjoin(gap), index)? {
                 vectorised(
                     #[inline(always)]

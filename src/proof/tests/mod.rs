@@ -4,6 +4,7 @@ mod blocks;
 mod claims;
 mod files;
 mod members;
+mod stores;
 
 use super::*;
 use crate::budget::Budget;

@@ -1,0 +1,200 @@
+//! `prove`, `verify` and `import`, as a user runs them.
+
+mod common;
+
+use common::{Folder, Run};
+use serde_json::{Value, json};
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+fn fixture(name: &str) -> Vec<u8> {
+    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap()
+}
+
+fn files(folder: &Folder) -> Vec<String> {
+    let entries = fs::read_dir(folder.path("")).unwrap();
+    entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+}
+
+fn claim(line: &Value) -> Value {
+    json!([line["position"], line["outcome"], line["winning_moves"], line["period"]])
+}
+
+/// The fixture with other bytes in its place, under a valid checksum.
+fn forged(name: &str, from: &[u8], to: &[u8]) -> Vec<u8> {
+    let mut contents = zstd::decode_all(&fixture(name)[..]).unwrap();
+    let place = contents.windows(from.len()).position(|bytes| bytes == from).unwrap();
+    contents.splice(place..place + from.len(), to.iter().copied());
+    zstd::encode_all(&contents[..], 1).unwrap()
+}
+
+#[test]
+fn proofs_and_recipes_are_verified_in_another_folder() {
+    for (position, expected) in [
+        ("8,10,22", json!([[8, 10, 22], "P", [], 8])),
+        ("8,30,34", json!([[8, 30, 34], "N", [49337], null])),
+        ("8,12", json!([[8, 12], "P", [], null])),
+        ("6,9", json!([[6, 9], "P", [], null])),
+        ("12,15,18", json!([[12, 15, 18], "P", [], null])),
+        ("12", json!([[12], "N", [8], null])),
+        ("9,10,12,17", json!([[9, 10, 12, 17], "P", [], null])),
+        ("1000003,1000033", json!([[1000003, 1000033], "N", [], null])),
+        ("7", json!([[7], "P", [], null])),
+        ("{}", json!([[], "N", [5], null])),
+    ] {
+        for option in ["", "--recipe"] {
+            let (author, referee) = (Folder::new(), Folder::new());
+            let proved = author.json(&format!("prove {position} --out p {option}"));
+            assert_eq!((claim(&proved), files(&author)), (expected.clone(), vec!["p".into()]));
+            referee.write("p", fs::read(author.path("p")).unwrap());
+            let verified = referee.json("verify p");
+            assert_eq!((claim(&verified), &verified["verified"]), (expected.clone(), &json!(true)));
+            assert_eq!(files(&referee), ["p"]);
+        }
+    }
+}
+
+#[test]
+fn files_of_format_1_still_open() {
+    let folder = Folder::new();
+    for (name, expected, theorem) in [
+        ("8-10-22.proof", "{8,10,22} is P, with period 8 (verified)", "Periodicity"),
+        ("8-14.proof", "{8,14} is P (verified)", "Quiet End"),
+        ("12-15-18.proof", "{12,15,18} is P (verified)", "Symmetric"),
+        ("12-15-18.recipe", "{12,15,18} is P (verified)", "Pairing"),
+        ("10-16-24-28.recipe", "{10,16,24,28} is N by 5 (verified)", "Theorems used"),
+    ] {
+        folder.write(name, fixture(name));
+        let out = folder.ok(&format!("verify {name}")).out;
+        assert!(out.starts_with(expected) && out.contains(theorem), "{out}");
+        let piped = fs::File::open(folder.path(name)).unwrap();
+        assert_eq!(Run::of(folder.command("verify -").stdin(piped)).out, out);
+    }
+}
+
+#[test]
+fn only_a_whole_true_proof_exits_0() {
+    let (folder, proof) = (Folder::new(), fixture("8-10-22.proof"));
+    folder.write("other-claim", forged("8-10-22.proof", &[3, 8, 10, 22], &[3, 8, 14, 18]));
+    folder.write("cut", &proof[..proof.len() - 1]);
+    folder.write("text", "8,10,22\n");
+    folder.write("later", forged("8-10-22.proof", b"proof\n\x01", b"proof\n\x02"));
+    for (name, code, why) in [
+        ("other-claim", 1, "{8,14,18} is not shown P"),
+        ("cut", 1, "cut short"),
+        ("text", 2, "not a sylver proof"),
+        ("later", 2, "format 2"),
+        ("missing", 2, "missing"),
+    ] {
+        let run = folder.run(&format!("verify {name} --json"));
+        assert!(run.code == code && run.err.contains(why), "{name}: {} {}", run.code, run.err);
+        assert_eq!(run.lines()[0]["verified"], false);
+        assert_eq!(folder.run(&format!("import {name}")).code, code);
+        assert!(!folder.path("sylver-store").exists());
+    }
+    assert!(folder.run("verify .").err.contains("--store"));
+    assert_eq!(folder.run("verify").code, 2);
+
+    folder.write("true", proof);
+    assert_eq!(folder.run("verify true --time 1ns").code, 3);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut unheard = folder.command("verify other-claim --json");
+    assert_eq!(unheard.stdout(writer).stderr(Stdio::null()).status().unwrap().code(), Some(1));
+}
+
+/// Each is a few kilobytes, and would take a gigabyte or more if it were believed.
+#[test]
+#[cfg(target_os = "linux")]
+fn oversized_files_are_refused_under_a_cap_on_memory() {
+    let folder = Folder::new();
+    let start = b"sylver proof\n\x01\x01\x04\x01\x05\x02\x00";
+    // The half {31,32} with 2^32 − 1 shapes, and 256 empty rows.
+    let block = [&b"\x02\x8b\x02\x02\x1f\x20\0\xff\xff\xff\xff\x0f\0\0"[..], &[0; 256]].concat();
+    for (records, filling) in [
+        (&b"\x02\xff\xff\xff\xff\x0f"[..], &[0][..]),
+        (&b""[..], b"\x04\x03\x01\x05\x02"),
+        (&[&block[..], b"\0\0"].concat(), &[]),
+    ] {
+        let head = zstd::encode_all(&[start, records].concat()[..], 1).unwrap();
+        let more = zstd::encode_all(&filling.repeat(1 << 20)[..], 1).unwrap();
+        folder.write("p", [head, more.repeat(1024)].concat());
+        let mut capped = Command::new("sh");
+        capped.args(["-c", "ulimit -d 200000 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_sylver")]);
+        let run = Run::of(
+            capped.arg("verify").arg(folder.path("p")).args(["--memory=64M", "--threads=2"]),
+        );
+        assert!(run.code == 2 && run.err.contains("--memory"), "{} {}", run.code, run.err);
+    }
+}
+
+#[test]
+fn an_unknown_position_or_a_bad_path_leaves_the_files_as_they_were() {
+    let folder = Folder::new();
+    folder.write("p", "earlier");
+    let run = folder.run("prove 16 --out p --time 0.2s --json");
+    assert_eq!((run.code, &run.lines()[0]["outcome"]), (3, &json!("unknown")));
+    for line in ["prove 16 --out nowhere/p", "prove 16 --out .", "prove 1,4 --out p"] {
+        assert_eq!(folder.run(line).code, 2, "{line}");
+    }
+    assert_eq!(
+        (files(&folder), fs::read(folder.path("p")).unwrap()),
+        (vec!["p".into()], "earlier".into())
+    );
+}
+
+#[test]
+fn verify_turns_found_into_verified_and_resumes() {
+    let folder = Folder::new();
+    folder.ok("search --position 10,14 --whole-cone --no-verify");
+    folder.ok("solve 12,15,18 --store sylver-store");
+    let is_verified = || folder.json("solve 12,15,18")["verified"] == true;
+    assert!(!is_verified());
+    assert_eq!(folder.json("verify")["resumed"], false);
+    assert!(is_verified());
+
+    let stopped = folder.run("verify --time 1ns --json");
+    assert_eq!((stopped.code, &stopped.lines()[0]["verified"]), (3, &json!(false)));
+    let resumed = folder.json("verify");
+    assert_eq!([&resumed["resumed"], &resumed["verified"]], [true, true]);
+    assert!(is_verified());
+    assert_eq!(folder.json("verify")["resumed"], false);
+}
+
+#[test]
+fn a_damaged_store_fails_once_and_is_mended() {
+    let folder = Folder::new();
+    folder.ok("search --position 10,14 --whole-cone");
+    let before = folder.ok("export").out;
+    let pack = fs::read_dir(folder.path("sylver-store/packs")).unwrap().map(|f| f.unwrap().path());
+    let pack = pack.filter(|path| path.extension().unwrap() == "pack").min().unwrap();
+    let mut bytes = fs::read(&pack).unwrap();
+    let place = bytes.len() / 3;
+    bytes[place] ^= 1;
+    fs::write(&pack, bytes).unwrap();
+
+    let run = folder.run("verify");
+    let name = pack.file_name().unwrap().to_str().unwrap();
+    assert!(run.code == 1 && run.err.contains(name), "{} {}", run.code, run.err);
+    folder.ok("verify");
+    assert_eq!(folder.ok("export").out, before);
+}
+
+#[test]
+fn an_imported_proof_is_verified_knowledge() {
+    let folder = Folder::new();
+    for name in ["8-10-22.proof", "12-15-18.recipe"] {
+        folder.write(name, fixture(name));
+        assert_ne!(folder.json(&format!("import {name}"))["added"]["claims"], 0);
+        let again = folder.json(&format!("import {name}"));
+        assert!(again["added"].as_object().unwrap().values().all(|count| count == 0), "{again}");
+    }
+    for position in ["8,10,22", "12,15,18"] {
+        assert_eq!(folder.json(&format!("solve {position}"))["verified"], true);
+        folder.ok(&format!("prove {position} --out again"));
+        folder.ok("verify again");
+    }
+    assert!(folder.run("import sylver-store").err.contains("itself"));
+    folder.ok("verify");
+}
