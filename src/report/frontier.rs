@@ -26,8 +26,9 @@ pub fn html(status: &Status, checkpoint: &Checkpoint) -> String {
     }
     let rows: String =
         goals.iter().map(|goal| row(goal, checkpoint.goals.get(&goal.to_string()))).collect();
+    let count = goals.len();
     format!(
-        "<div class=\"scroll\" tabindex=\"0\"><table><thead><tr><th>Goal<th>Cheapest task\
+        "<div class=\"scroll\" tabindex=\"0\"><table><thead><tr><th>Goals ({count})<th>Cheapest task\
          <th class=\"number\">Spent<th class=\"number\">Estimate</thead>\n{rows}</table></div>"
     )
 }

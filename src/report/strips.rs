@@ -3,6 +3,10 @@
 use super::placeholder;
 use crate::campaign::status::{Finding, OpeningStatus, ReplyState, ReplyStatus, Status};
 use crate::position::{Outcome, Position};
+use crate::units::show_list;
+
+/// The least openings get most of the time. Any more are folded away.
+const UNFOLDED_OPENINGS: usize = 4;
 
 const NO_OPENINGS: &str =
     "No opening has been taken up. <code>sylver search --target 2,3</code> starts on them.";
@@ -10,7 +14,14 @@ const NO_OPENINGS: &str =
 pub fn html(status: &Status) -> String {
     let (with_replies, others): (Vec<_>, Vec<_>) =
         status.openings.iter().partition(|opening| !opening.replies.is_empty());
-    let mut strips: String = with_replies.into_iter().map(replies).collect();
+    let (first, later) = with_replies.split_at(with_replies.len().min(UNFOLDED_OPENINGS));
+    let mut strips: String = first.iter().copied().map(replies).collect();
+    if !later.is_empty() {
+        let numbers = show_list(later.iter().map(|later| later.opening));
+        let folded: String = later.iter().copied().map(replies).collect();
+        strips +=
+            &format!("<details><summary>More openings: {numbers}</summary>\n{folded}</details>\n");
+    }
     if !others.is_empty() {
         let all_are_decided = others.iter().all(|other| other.finding.outcome.is_some());
         let cells = others.iter().map(|other| {
@@ -18,14 +29,14 @@ pub fn html(status: &Status) -> String {
             cell(&other.opening.to_string(), &position, &other.finding)
         });
         let title = if all_are_decided { "Decided" } else { "Others" };
-        strips += &strip(title, "openings, each over a winning reply", cells);
+        strips += &strip(title, "opening over reply", cells);
     }
     if !status.positions.is_empty() {
         let cells = status.positions.iter().map(|given| {
             let position = Position::generated_by(given.position.iter().copied());
             cell(&position.to_string(), &position, &given.finding)
         });
-        strips += &strip("Positions", "each over a winning move", cells);
+        strips += &strip("Positions", "over a winning move", cells);
     }
     if strips.is_empty() { placeholder(NO_OPENINGS) } else { strips }
 }

@@ -71,3 +71,29 @@ fn rule_name(step: Step) -> &'static str {
         Step::Cell | Step::Journal | Step::Move(_) | Step::Symmetric => "–",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::format::claim::Claim;
+    use crate::store::Store;
+
+    #[test]
+    fn a_hundred_thousand_positions_are_listed_once_each_in_little_space() {
+        let store = Store::open_scratch(None, None).unwrap();
+        let paired = (2..100_001).rev().map(|k| (vec![8, 12, 8 * k + 2, 8 * k + 6], Step::Pairing));
+        let others = [
+            (vec![4, 6], Step::Pairing),
+            (vec![4, 6], Step::Short),
+            (vec![2, 3], Step::Journal),
+            (vec![4], Step::Move(6)),
+        ];
+        for (position, step) in paired.chain(others) {
+            store.add_claim(Claim { position, step }).unwrap();
+        }
+        let table = Table::of(&store.catalogue());
+        assert_eq!(table.rows.len(), 100_000);
+        assert_eq!(table.rows[..2], [vec![0, 4, 6], vec![1, 8, 12, 18, 22]]);
+        assert!(table.html().len() < 3 << 20);
+    }
+}

@@ -61,9 +61,10 @@ impl Advice {
                 None => unrefuted = Some(number),
             }
         }
+        let limit = if stop.is_due() { "in time" } else { "within the engines' limits" };
         let reason = match answer.outcome {
-            Some(_) => format!("{position} is N, but no winning move was found in time"),
-            None => format!("{position} could not be decided in time"),
+            Some(_) => format!("{position} is N, but no winning move was found {limit}"),
+            None => format!("{position} could not be decided {limit}"),
         };
         Ok(Advice { number: unrefuted.unwrap_or(largest), verdict: Verdict::Guess, reason })
     }

@@ -76,7 +76,7 @@ impl fmt::Display for Event {
             }
             Event::Move(Advice { number, verdict, reason }) => {
                 let outlook = match verdict {
-                    Verdict::Wins => "It will win",
+                    Verdict::Wins => "That is a winning move",
                     Verdict::Loses => "You can win",
                     Verdict::Guess => "It is guessing",
                 };

@@ -30,7 +30,9 @@ impl Keyboard {
 
     /// `None` at the end of the input, or on a signal.
     pub fn next_line(&self, stop: &Stop) -> Result<Option<String>> {
-        self.prompt("> ");
+        if !stop.signalled() {
+            self.prompt("> ");
+        }
         while !stop.signalled() {
             match self.lines.recv_timeout(SIGNAL_POLL_INTERVAL) {
                 Ok(line) => return line.map(Some).at(Path::new("standard input")),
