@@ -31,3 +31,14 @@ pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
     }
     kernel()
 }
+
+/// Asks for an item to be brought into the cache. It changes no result.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], place: usize) {
+    let _address = items.as_ptr().wrapping_add(place);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch may be given any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}

@@ -1,8 +1,13 @@
 //! The odd moves between the shapes of one block, which are the same in every row.
 
+use super::cpu::prefetch;
 use super::shapes::{PURE, Shapes};
 use crate::error::Result;
 use crate::stop::Stop;
+use std::ops::Range;
+
+/// In stretches: enough to cover a trip to memory.
+const FETCH_AHEAD: usize = 24;
 
 /// For each node, the shapes that its odd moves above x lead to, by ascending move.
 #[derive(Default)]
@@ -44,8 +49,13 @@ impl MovesUp {
     }
 
     #[inline(always)]
-    pub fn from(&self, node: u32) -> &[u32] {
-        &self.targets[self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize]
+    pub fn span(&self, node: u32) -> Range<u32> {
+        self.starts[node as usize]..self.starts[node as usize + 1]
+    }
+
+    /// The lists of all nodes, each in its span.
+    pub fn items(&self) -> &[u32] {
+        &self.targets
     }
 }
 
@@ -98,7 +108,10 @@ impl MovesDown {
         let last_rank = shapes.len() as u32 - 1;
         let mut word = shapes.len().div_ceil(64) as u32;
         let mut first_bit = 0;
-        for &Stretch { last, target } in &stretches[..count] {
+        for (place, &Stretch { last, target }) in stretches[..count].iter().enumerate() {
+            if let Some(soon) = stretches[..count].get(place + FETCH_AHEAD) {
+                prefetch(runs, starts[soon.target as usize + 1] as usize);
+            }
             let next = &mut starts[target as usize + 1];
             let last_bit = (last % 64) as u8;
             runs[*next as usize] = Run { word, first_bit, last_bit };
@@ -148,8 +161,13 @@ impl MovesDown {
     }
 
     #[inline(always)]
-    pub fn to(&self, node: u32) -> &[Run] {
-        &self.runs[self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize]
+    pub fn span(&self, node: u32) -> Range<u32> {
+        self.starts[node as usize]..self.starts[node as usize + 1]
+    }
+
+    /// The lists of all nodes, each in its span.
+    pub fn items(&self) -> &[Run] {
+        &self.runs
     }
 }
 

@@ -11,8 +11,9 @@
 pub const BAND_ROWS: usize = 256;
 
 /// One shape's cells in 256 consecutive rows, the lowest row in the lowest bit.
+///
+/// Aligning it to 32 bytes gains 3%, but fragments glibc's heap to twice the memory budget.
 #[derive(Clone, Copy, Default)]
-#[repr(align(32))]
 pub struct Band(pub [u64; 4]);
 
 const _: () = assert!(size_of::<Band>() * 8 == BAND_ROWS);
