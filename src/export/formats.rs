@@ -1,6 +1,7 @@
 //! Writes P-positions one at a time, in constant memory.
 
 use crate::position::{Position, theorems};
+use std::fmt;
 use std::io::{BufWriter, Result, Write};
 
 const GAP_HEAD: &str = "\
@@ -62,6 +63,17 @@ impl Kind {
     }
 }
 
+/// Numbers with a separator between them, written with no allocation, as rows come by the million.
+struct Joined<'a>(&'a [u32], &'a str);
+
+impl fmt::Display for Joined<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some((first, rest)) = self.0.split_first() else { return Ok(()) };
+        first.fmt(formatter)?;
+        rest.iter().try_for_each(|n| formatter.write_str(self.1).and_then(|()| n.fmt(formatter)))
+    }
+}
+
 /// A list being written. It is whole only after [`ListWriter::finish`].
 pub struct ListWriter<W: Write> {
     format: Format,
@@ -78,22 +90,20 @@ impl<W: Write> ListWriter<W> {
             Format::Gap => GAP_HEAD,
             Format::Latex => LATEX_HEAD,
         };
-        let mut output = BufWriter::new(output);
+        let mut output = BufWriter::with_capacity(1 << 16, output);
         output.write_all(head.as_bytes())?;
         Ok(ListWriter { format, output, rows: 0 })
     }
 
     pub fn write(&mut self, position: &Position) -> Result<()> {
         let (gcd, kind) = (position.gcd(), Kind::of(position).name());
-        let joined = |comma| {
-            position.generators().iter().map(u32::to_string).collect::<Vec<_>>().join(comma)
-        };
+        let joined = |comma| Joined(position.generators(), comma);
         let output = &mut self.output;
         self.rows += 1;
         match self.format {
             // The braces keep a spreadsheet from reading 16,260 as a number, or 4,6,9 as a date.
-            Format::Tsv => writeln!(output, "{position}\t{gcd}\t{kind}"),
-            Format::Csv => writeln!(output, "\"{position}\",{gcd},{kind}"),
+            Format::Tsv => writeln!(output, "{{{}}}\t{gcd}\t{kind}", joined(",")),
+            Format::Csv => writeln!(output, "\"{{{}}}\",{gcd},{kind}", joined(",")),
             Format::Jsonl => {
                 writeln!(output, r#"{{"position":[{}],"gcd":{gcd},"kind":"{kind}"}}"#, joined(","))
             }

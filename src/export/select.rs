@@ -31,7 +31,7 @@ impl Filter {
         for half in self.halves(store) {
             stop.check()?;
             for_each_p_position(&store.verified(), &half, |position| {
-                if self.passes(&position) { visit(&position) } else { Ok(()) }
+                if self.is_within(&position) { visit(&position) } else { Ok(()) }
             })?;
         }
         self.outside_blocks(store, stop)?.for_each(stop, visit)
@@ -49,8 +49,12 @@ impl Filter {
     }
 
     fn passes(&self, position: &Position) -> bool {
-        self.gcd.map_or(position.gcd() > 1, |gcd| position.gcd() == gcd)
-            && (self.within.generators().is_empty() || position.contains(&self.within))
+        let gcd = position.gcd();
+        self.gcd.map_or(gcd > 1, |wanted| gcd == wanted) && self.is_within(position)
+    }
+
+    fn is_within(&self, position: &Position) -> bool {
+        self.within.generators().is_empty() || position.contains(&self.within)
     }
 
     /// The positions with a P claim that has a mark, or that has none.
