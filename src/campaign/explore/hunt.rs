@@ -1,6 +1,6 @@
 //! The part of exploring that bets on a child: N needs only one move that leads to P.
 
-use super::{Explorer, Reach, Wanted};
+use super::{Explorer, PROBE_ODDS, Reach};
 use crate::campaign::costs::finite_seconds;
 use crate::campaign::knowledge::half_of;
 use crate::error::Result;
@@ -54,8 +54,9 @@ impl Explorer<'_> {
                 _ if is_hopeless_from(position, core, n, &child) => Reach::Beyond,
                 Some(Outcome::P) => return self.session.claim(position, Step::Move(n)).map(Some),
                 Some(Outcome::N) => Reach::Within,
+                None if child.gcd() == 1 => self.finite_candidate(position, &child, looks, odds)?,
                 None => {
-                    let (reach, child_odds) = self.candidate(position, &child, odds)?;
+                    let (reach, child_odds) = self.candidate(&child, odds)?;
                     if let Some(odds) = child_odds
                         && let Some(outcome) = self.try_child(position, n, odds)?
                     {
@@ -74,24 +75,31 @@ impl Explorer<'_> {
         Ok(None)
     }
 
-    /// Whether children as large as this undecided one could be proved P within the allowance, and
-    /// the odds at which to explore it, if it is worth that.
-    fn candidate(
+    /// Offers a finite child, which is the last of the `looks` moves looked at so far.
+    fn finite_candidate(
         &mut self,
         parent: &Position,
         child: &Position,
+        looks: f64,
         odds: f64,
-    ) -> Result<(Reach, Option<f64>)> {
+    ) -> Result<Reach> {
+        let has_block = parent.gcd() == 2 && self.session.settings.use_tablebase;
+        let child_odds = if has_block { FINITE_ODDS_BESIDE_A_BLOCK } else { FINITE_ODDS };
+        // Without Quiet End the children go on for ever, and each shares most of its search with
+        // those before it, which the estimate does not know.
+        let is_endless = !has_block && !theorems::has_symmetric_core(parent);
+        let probe_odds = is_endless.then_some(PROBE_ODDS.max(looks / 8.0));
+        self.path.push(child.clone());
+        let reach = self.finite(child, probe_odds, odds * child_odds);
+        self.path.pop();
+        reach
+    }
+
+    /// Whether children as large as this undecided one could be proved P within the allowance, and
+    /// the odds at which to explore it, if it is worth that.
+    fn candidate(&mut self, child: &Position, odds: f64) -> Result<(Reach, Option<f64>)> {
         let is_short = theorems::is_short(child);
         let seconds = match half_of(child).filter(|_| self.session.settings.use_tablebase) {
-            _ if child.gcd() == 1 => {
-                self.path.push(child.clone());
-                let has_block = parent.gcd() == 2 && self.session.settings.use_tablebase;
-                let child_odds = if has_block { FINITE_ODDS_BESIDE_A_BLOCK } else { FINITE_ODDS };
-                let reach = self.finite(child, Wanted::P, odds * child_odds);
-                self.path.pop();
-                return Ok((reach?, None));
-            }
             Some(half) => self.cone_seconds(&half, 0, self.allowance / odds / SHORT_ODDS)?,
             None if is_short => self.short_proof_seconds(child),
             None if child.reduced().is_none() => None,

@@ -45,13 +45,6 @@ enum Reach {
     Beyond,
 }
 
-/// What would make work on a finite position worth its cost.
-#[derive(Clone, Copy, PartialEq)]
-enum Wanted {
-    EitherOutcome,
-    P,
-}
-
 pub struct Explorer<'a> {
     session: &'a mut Session,
     stop: &'a Stop,
@@ -90,7 +83,7 @@ impl<'a> Explorer<'a> {
     fn explore_unknown(&mut self, position: &Position, odds: f64) -> Result<Option<Outcome>> {
         let gcd = position.gcd();
         if gcd == 1 {
-            self.finite(position, Wanted::EitherOutcome, odds)?;
+            self.finite(position, Some(PROBE_ODDS), odds)?;
             return Ok(None);
         }
         // A prime from 5 up that divides every number wins. At the start, 5 is such a prime.
@@ -165,16 +158,17 @@ impl<'a> Explorer<'a> {
         self.stop.check().map(|()| Some(cost.seconds))
     }
 
-    /// Offers a search or the position's cell, whichever looks cheaper.
-    fn finite(&mut self, position: &Position, wanted: Wanted, odds: f64) -> Result<Reach> {
+    /// Offers a search or the position's cell, whichever looks cheaper. With `probe_odds`, a slice
+    /// of the search may be offered at those odds in place of the whole.
+    fn finite(&mut self, position: &Position, probe_odds: Option<f64>, odds: f64) -> Result<Reach> {
         let spent = self.session.admit_search(position);
         let spent = spent.map_err(|error| self.block(format!("{position}: {error}"))).ok();
         // Seconds, and the odds against that being enough. Both grow with the time already spent.
         let search = spent.map(|spent| {
             let probe = 2.0 * spent + FIRST_PROBE_SECONDS;
             let whole = finite_seconds(position).max(2.0 * spent);
-            let is_probe = wanted == Wanted::EitherOutcome && probe * PROBE_ODDS < whole;
-            if is_probe { (probe, PROBE_ODDS) } else { (whole, 1.0) }
+            let probe_odds = probe_odds.filter(|odds| probe * odds < whole);
+            probe_odds.map_or((whole, 1.0), |odds| (probe, odds))
         });
         let search_price = search.map_or(f64::MAX, |(seconds, odds)| seconds * odds);
         let cell = Cell::of(position).filter(|_| self.session.settings.use_tablebase);
