@@ -95,6 +95,14 @@ fn a_survey_builds_every_half_up_to_a_genus() {
 }
 
 #[test]
+fn a_survey_bounded_by_shapes_comes_before_other_work() {
+    // The halves with at most 4 shapes: the naturals, <2,3>, <2,5>, <2,7> and <3,4,5>.
+    let summary = Folder::new().json("search --survey --max-shapes 4 --opening 5");
+    assert_eq!([&summary["blocks"], &summary["shapes"]], [5, 1 + 2 + 3 + 4 + 4]);
+    assert!(summary["stopped"] == "decided" && summary["openings"][0]["outcome"] == "P");
+}
+
+#[test]
 fn a_long_thin_cone_is_built_and_verified() {
     let summary = Folder::new().json("search --position 4,602 --whole-cone");
     assert_eq!([&summary["blocks"], &summary["verified_blocks"]], [151, 151]);
@@ -143,7 +151,8 @@ fn bad_requests_are_named_and_start_no_store() {
         ("--target 2,4", "", "4 is not one"),
         ("--target 2,x", "", "`x`"),
         ("--opening 1", "", "--opening"),
-        ("--opening 16 --survey", "", "--survey"),
+        ("--opening 16 --survey", "", "--max-genus"),
+        ("--opening 16 --target 2,3", "", "--target"),
         ("--opening 16 --max-genus 3", "", "--max-genus"),
         ("--position 6,9 --whole-cone", "", "gcd is 3"),
         ("--position 66,68 --whole-cone", "", "multiplicity 33"),

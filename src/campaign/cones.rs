@@ -82,8 +82,13 @@ impl Session {
     }
 
     /// Every half but the naturals comes from one other by removing a generator above that one's
-    /// Frobenius number, and costs more than it. So this walks that tree, cheapest half first.
-    pub(super) fn survey(&mut self, max_genus: Option<u32>, stop: &Stop) -> Result<()> {
+    /// Frobenius number, and has more shapes than it. So this walks that tree, cheapest half first.
+    pub(super) fn survey(
+        &mut self,
+        max_genus: Option<u32>,
+        max_shapes: Option<u64>,
+        stop: &Stop,
+    ) -> Result<()> {
         let index = self.last_segment();
         let mut waiting = BinaryHeap::from([Reverse((0, vec![1]))]);
         let mut obstacle = None;
@@ -103,6 +108,9 @@ impl Session {
                 for next in half.descendants().filter(|h| !is_last && tablebase::accepts(h).is_ok())
                 {
                     let shapes = self.costs.shapes(&self.store, &next);
+                    if max_shapes.is_some_and(|most| shapes > most) {
+                        continue;
+                    }
                     let cost = 1e6 * self.costs.block_seconds(&next, shapes, 0, 0);
                     waiting.push(Reverse((cost as u64, next.generators().to_vec())));
                 }

@@ -35,6 +35,7 @@ pub enum Target {
     WholeCone(Semigroup),
     Survey {
         max_genus: Option<u32>,
+        max_shapes: Option<u64>,
     },
 }
 
@@ -52,20 +53,22 @@ pub enum Stopped {
 }
 
 impl Session {
-    /// An error leaves the store with all the work that was finished.
-    pub fn search(&mut self, target: &Target, stop: &Stop) -> Result<Stopped> {
+    /// Works on the targets in turn. An error leaves the store with all the work that was finished.
+    pub fn search(&mut self, targets: &[Target], stop: &Stop) -> Result<Stopped> {
         self.is_a_run = true;
-        let named = match target {
-            Target::Position(position) => Some(position.clone()),
-            Target::WholeCone(half) => Some(Position::scaled(half, 2)),
-            _ => None,
-        };
-        let named = named.map(|position| position.generators().to_vec());
-        let positions = &mut self.checkpoint.positions;
-        positions.extend(named.filter(|generators| !positions.contains(generators)));
+        for target in targets {
+            let named = match target {
+                Target::Position(position) => position.generators().to_vec(),
+                Target::WholeCone(half) => Position::scaled(half, 2).generators().to_vec(),
+                _ => continue,
+            };
+            if !self.checkpoint.positions.contains(&named) {
+                self.checkpoint.positions.push(named);
+            }
+        }
         self.sync()?;
 
-        let stopped = match self.recovering(|session| session.work_on(target, stop)) {
+        let stopped = match self.recovering(|session| session.work_through(targets, stop)) {
             Ok(true) => Ok(Stopped::Decided),
             Ok(false) => Ok(Stopped::Exhausted),
             Err(Error::Stopped) if stop.signalled() => Ok(Stopped::Signal),
@@ -86,9 +89,14 @@ impl Session {
         stopped.and_then(|stopped| wound_up.and(closed).map(|()| stopped))
     }
 
-    fn work_on(&mut self, target: &Target, stop: &Stop) -> Result<bool> {
+    /// Says whether the last target is decided.
+    fn work_through(&mut self, targets: &[Target], stop: &Stop) -> Result<bool> {
         self.mend(stop)?;
         self.catch_up(stop)?;
+        targets.iter().try_fold(false, |_, target| self.work_on(target, stop))
+    }
+
+    fn work_on(&mut self, target: &Target, stop: &Stop) -> Result<bool> {
         let is_decided = match target.clone() {
             Target::Products { primes, max_opening, max_reply } => {
                 let last = max_opening.unwrap_or(u32::MAX);
@@ -118,7 +126,9 @@ impl Session {
                     .transpose()?
                     .is_some()
             }
-            Target::Survey { max_genus } => self.survey(max_genus, stop).map(|()| false)?,
+            Target::Survey { max_genus, max_shapes } => {
+                self.survey(max_genus, max_shapes, stop).map(|()| false)?
+            }
         };
         self.catch_up(stop)?;
         Ok(is_decided)

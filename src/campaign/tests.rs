@@ -17,7 +17,7 @@ fn session(settings: Settings) -> Session {
 fn with_cone(root: &str, rows: u32) -> Session {
     let mut session = session(Settings { rows: Some(rows), ..Settings::default() });
     let half = half_of(&root.parse().unwrap()).unwrap();
-    session.search(&Target::WholeCone(half), &Stop::default()).unwrap();
+    session.search(&[Target::WholeCone(half)], &Stop::default()).unwrap();
     session
 }
 

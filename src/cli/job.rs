@@ -14,11 +14,13 @@ pub fn flags(path: &Path, options: &[&Arg], given: &ArgMatches) -> Result<Vec<St
     let fault = |cause: String| Error::Input(format!("{}: {cause}", path.display()));
     let table = parse(&read_text(path)?).map_err(fault)?;
     let is_given = |id: &str| given.value_source(id) == Some(ValueSource::CommandLine);
-    let new_target = TARGETS.iter().find(|(name, _)| is_given(name));
+    let new_targets = Vec::from_iter(TARGETS.iter().filter(|(name, _)| is_given(name)));
     let is_overridden = |id: &str| {
         let is_about_a_target = TARGETS.iter().any(|(name, its)| *name == id || its.contains(&id));
+        let still_fits =
+            new_targets.is_empty() || new_targets.iter().any(|(_, its)| its.contains(&id));
         is_given(id)
-            || new_target.is_some_and(|(_, its)| is_about_a_target && !its.contains(&id))
+            || (is_about_a_target && !still_fits)
             || (id.ends_with("verify") && (is_given("verify") || is_given("no_verify")))
     };
 

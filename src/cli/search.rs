@@ -27,7 +27,7 @@ pub const TARGETS: [(&str, &[&str]); 4] = [
     ("target", &["max_opening", "max_reply"]),
     ("opening", &["max_reply"]),
     ("position", &["whole_cone"]),
-    ("survey", &["max_genus"]),
+    ("survey", &["max_genus", "max_shapes"]),
 ];
 
 fn number() -> RangedI64ValueParser<u32> {
@@ -36,7 +36,7 @@ fn number() -> RangedI64ValueParser<u32> {
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
-#[command(group = clap::ArgGroup::new("goal").args(TARGETS.map(|(name, _)| name)))]
+#[command(group = clap::ArgGroup::new("goal").args(["target", "opening", "position"]))]
 pub struct Arguments {
     /// Work on every opening whose prime factors are all in this list
     #[arg(long, value_name = "PRIMES", num_args = 1..)]
@@ -47,7 +47,8 @@ pub struct Arguments {
     /// Work on one position until it is decided
     #[arg(long, value_name = "POS", num_args = 1.., allow_negative_numbers = true)]
     position: Option<Vec<String>>,
-    /// Build every gcd-2 block, cheapest first, to list P-positions
+    /// Build every gcd-2 block, cheapest first, to list P-positions. Beside other work it comes
+    /// first, and needs a bound
     #[arg(long)]
     survey: bool,
     /// Take options from a TOML file, such as `max-reply = 36`; flags override it
@@ -75,6 +76,9 @@ pub struct Arguments {
     /// With --survey: take no half of genus above N
     #[arg(long, value_name = "N")]
     max_genus: Option<u32>,
+    /// With --survey: take no block of more than N shapes
+    #[arg(long, value_name = "N")]
+    max_shapes: Option<u64>,
     /// Leave results unchecked, for `sylver verify` or a later run to check
     #[arg(long, overrides_with = "verify")]
     no_verify: bool,
@@ -92,8 +96,8 @@ struct Summary {
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?.within(common.time);
-    let (target, budget) = (arguments.target()?, common.budget()?);
-    let settings = arguments.settings();
+    let (targets, budget) = (arguments.targets()?, common.budget()?);
+    let settings = arguments.settings(&targets);
     let store = Store::open_writer(common.store_path(), budget.disk)?;
     if !arguments.resume && !store.checkpoint().is_empty() {
         return Err(Error::Input(format!(
@@ -103,7 +107,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         )));
     }
     let (mut session, progress) = session::over(store, common, settings, false)?;
-    let ending = session.search(&target, &stop);
+    let ending = session.search(&targets, &stop);
     progress.clear();
     let (stopped, exit) = match ending {
         Ok(stopped) => (stopped, Exit::Done),
@@ -139,48 +143,56 @@ fn describe(stopped: Stopped) -> &'static str {
 }
 
 impl Arguments {
-    fn target(&self) -> Result<Target> {
-        let Arguments { max_opening, max_reply, max_genus, .. } = *self;
-        let (name, target) = match (&self.target, self.opening, &self.position) {
+    fn targets(&self) -> Result<Vec<Target>> {
+        let Arguments { max_opening, max_reply, max_genus, max_shapes, .. } = *self;
+        let goal = match (&self.target, self.opening, &self.position) {
             (Some(list), ..) => {
-                ("target", Target::Products { primes: primes(list)?, max_opening, max_reply })
+                Some(("target", Target::Products { primes: primes(list)?, max_opening, max_reply }))
             }
-            (_, Some(opening), _) => ("opening", Target::Opening { opening, max_reply }),
+            (_, Some(opening), _) => Some(("opening", Target::Opening { opening, max_reply })),
             (.., Some(words)) if self.whole_cone => {
-                ("position", Target::WholeCone(half_for_cone(&one_position(words)?)?))
+                Some(("position", Target::WholeCone(half_for_cone(&one_position(words)?)?)))
             }
-            (.., Some(words)) => ("position", Target::Position(one_position(words)?)),
-            _ if self.survey => ("survey", Target::Survey { max_genus }),
-            _ => {
-                return Err(Error::Input(
-                    "say what to work on, with --target, --opening, --position or --survey; the \
-                     main job is `sylver search --target 2,3 --resume`"
-                        .into(),
-                ));
-            }
+            (.., Some(words)) => Some(("position", Target::Position(one_position(words)?))),
+            _ => None,
         };
+        let survey = self.survey.then_some(("survey", Target::Survey { max_genus, max_shapes }));
+        let (names, targets): (Vec<&str>, Vec<Target>) = survey.into_iter().chain(goal).unzip();
         let bounds = [
             ("max_opening", max_opening.is_some()),
             ("max_reply", max_reply.is_some()),
             ("whole_cone", self.whole_cone),
             ("max_genus", max_genus.is_some()),
+            ("max_shapes", max_shapes.is_some()),
         ];
-        let fits = |bound: &str| TARGETS.iter().any(|(n, its)| *n == name && its.contains(&bound));
-        match bounds.into_iter().find(|&(bound, is_given)| is_given && !fits(bound)) {
-            Some((bound, _)) => Err(Error::Input(format!(
-                "--{} has no meaning with --{name}",
-                bound.replace('_', "-")
-            ))),
-            None => Ok(target),
-        }
+        let fits = |bound| TARGETS.iter().any(|(n, its)| names.contains(n) && its.contains(&bound));
+        let stray = bounds.into_iter().find(|&(bound, is_given)| is_given && !fits(bound));
+        Err(Error::Input(match (&names[..], stray) {
+            ([], _) => {
+                "say what to work on, with --target, --opening, --position or --survey; the \
+                        main job is `sylver search --target 2,3 --resume`"
+                    .into()
+            }
+            ([.., name], Some((bound, _))) => {
+                format!("--{} has no meaning with --{name}", bound.replace('_', "-"))
+            }
+            ([_, name], _) if max_genus.is_none() && max_shapes.is_none() => {
+                format!(
+                    "--survey never ends without --max-genus or --max-shapes, so --{name} would never start"
+                )
+            }
+            _ => return Ok(targets),
+        }))
     }
 
     /// Either of `--rows` and `--max-answer` implies the other, as a run needs both to be sure to end.
-    fn settings(&self) -> Settings {
+    fn settings(&self, targets: &[Target]) -> Settings {
+        let is_blocks_alone =
+            |t: &Target| matches!(t, Target::WholeCone(_) | Target::Survey { .. });
         Settings {
             verify_as_it_goes: !self.no_verify,
             use_tablebase: true,
-            use_finite_search: !(self.whole_cone || self.survey),
+            use_finite_search: !targets.iter().all(is_blocks_alone),
             rows: self.rows.or(self.max_answer.map(|most| (most / 2 + 1).max(DEFAULT_ROWS))),
             max_answer: self.max_answer.or(self.rows.map(|rows| rows.saturating_mul(2))),
         }
