@@ -1,14 +1,18 @@
 //! The known P-positions: a table for each size of Kunz vector, under one memory budget.
 //!
-//! A position has one key, whatever root it was reached from: its counts modulo its own
-//! multiplicity, in the smallest vector that holds them. The first zero after lane 0 gives the
-//! multiplicity away, so equal keys in one table are equal positions.
+//! A position's own key, whatever root it was reached from, is its counts modulo its multiplicity,
+//! in the smallest vector that holds them. A search that reaches it from a larger multiplicity or
+//! from wider lanes adds an *alias*: its vector as that search sees it. Aliases are few, spare the
+//! search from converting vectors, and are not journalled.
 
-use super::kunz::{Kunz, Lane};
+use super::kunz::{Coordinates, Kunz, Lane, in_smallest_vector};
 use super::table::Table;
 use crate::error::Result;
 use crate::stop::Stop;
+use crossbeam::utils::CachePadded;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Which table a position belongs in: 16, 32 or 64 lanes of one byte, then of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +22,7 @@ impl Size {
     const COUNT: usize = 6;
 
     #[inline(always)]
-    fn of<L, const N: usize>(_: &Kunz<L, N>) -> Size {
+    fn of<L, const N: usize>() -> Size {
         Size(3 * (size_of::<L>() - 1) + N / 32)
     }
 
@@ -36,6 +40,8 @@ struct Growth {
 
 pub struct Known {
     tables: [Table; Size::COUNT],
+    /// The positions, not counting aliases.
+    members: CachePadded<AtomicU64>,
     growth: Option<Growth>,
     memory: u64,
     spill_dir: PathBuf,
@@ -43,11 +49,17 @@ pub struct Known {
 
 impl Known {
     pub fn new(memory: u64, spill_dir: PathBuf) -> Self {
-        Known { tables: Default::default(), growth: None, memory, spill_dir }
+        Known {
+            tables: Default::default(),
+            members: Default::default(),
+            growth: None,
+            memory,
+            spill_dir,
+        }
     }
 
     pub fn len(&self) -> u64 {
-        self.tables.iter().map(|table| table.len() as u64).sum()
+        self.members.load(Relaxed)
     }
 
     pub fn private_bytes(&self) -> u64 {
@@ -55,27 +67,57 @@ impl Known {
         self.tables.iter().chain(larger).map(Table::private_bytes).sum()
     }
 
-    /// The modulus of `kunz` must be its multiplicity, here and in `insert`.
     #[inline(always)]
-    pub fn contains<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> bool {
-        if size_of::<L>() > 1 && kunz.fits_bytes() {
-            let kunz = kunz.resize::<u8, N>();
-            return self.tables[Size::of(&kunz).0].contains(kunz.words());
-        }
-        self.tables[Size::of(kunz).0].contains(kunz.words())
+    pub fn table<L: Lane, const N: usize>(&self) -> &Table {
+        &self.tables[Size::of::<L, N>().0]
     }
 
-    /// For one thread at a time. If the table is full, the error names it for `grow`.
-    pub fn insert<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> Result<(), Size> {
-        if size_of::<L>() > 1 && kunz.fits_bytes() {
-            return self.insert(&kunz.resize::<u8, N>());
+    #[inline(always)]
+    pub fn contains<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> bool {
+        self.table::<L, N>().contains(kunz.words())
+    }
+
+    pub fn contains_position(&self, position: &Coordinates) -> bool {
+        in_smallest_vector!(position, |kunz| self.contains(&kunz))
+    }
+
+    /// Whether the key is new. For one thread at a time. The error names a full table for `grow`.
+    #[inline(always)]
+    pub fn insert<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> Result<bool, Size> {
+        self.check_room::<L, N>()?;
+        Ok(self.table::<L, N>().insert(kunz.words()))
+    }
+
+    #[inline(always)]
+    pub fn check_room<L: Lane, const N: usize>(&self) -> Result<(), Size> {
+        if self.table::<L, N>().is_full() { Err(Size::of::<L, N>()) } else { Ok(()) }
+    }
+
+    /// `insert`, for a position's own key.
+    #[inline(always)]
+    pub fn insert_member<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> Result<bool, Size> {
+        let is_new = self.insert(kunz)?;
+        self.members.store(self.len() + u64::from(is_new), Relaxed);
+        Ok(is_new)
+    }
+
+    /// Adds members of the journal. Their slots are fetched first, so that the waits overlap.
+    pub fn load(&mut self, members: &[Coordinates]) -> Result<()> {
+        for member in members {
+            in_smallest_vector!(member, |kunz| self.fetch(&kunz));
         }
-        let table = &self.tables[Size::of(kunz).0];
-        if table.is_full() {
-            return Err(Size::of(kunz));
+        for member in members {
+            while let Err(size) = in_smallest_vector!(member, |kunz| self.insert_member(&kunz)) {
+                self.grow(size, &Stop::default())?;
+            }
         }
-        table.insert(kunz.words());
         Ok(())
+    }
+
+    /// Starts to bring what an insertion will touch into the processor's cache.
+    #[inline(always)]
+    pub fn fetch<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) {
+        self.table::<L, N>().fetch(kunz.words());
     }
 
     /// Makes room in a full table. Until that is done it stays full, and so does not change.
@@ -94,10 +136,16 @@ impl Known {
         const SLOTS_BETWEEN_CHECKS: usize = 1 << 14;
         while let Some(Growth { size, larger, slots_copied }) = &mut self.growth {
             let table = &mut self.tables[size.0];
-            let end = table.slots().min(*slots_copied + SLOTS_BETWEEN_CHECKS);
-            table.copy_to(larger, *slots_copied..end, size.key_words());
+            let end = table.slot_count().min(*slots_copied + SLOTS_BETWEEN_CHECKS);
+            let copy = match size.key_words() {
+                2 => Table::copy_to::<2>,
+                4 => Table::copy_to::<4>,
+                8 => Table::copy_to::<8>,
+                _ => Table::copy_to::<16>,
+            };
+            copy(table, larger, *slots_copied..end);
             *slots_copied = end;
-            if end == table.slots() {
+            if end == table.slot_count() {
                 *table = std::mem::take(larger);
                 self.growth = None;
             } else {

@@ -1,9 +1,14 @@
 //! The search for finite positions. See docs/finite-search.md.
 
+mod guess;
+mod hints;
 mod known;
 mod kunz;
+mod moves;
 mod node;
+mod plain;
 mod recorder;
+mod scratch;
 mod search;
 mod table;
 mod team;
@@ -16,10 +21,11 @@ use crate::position::Position;
 use crate::stop::Stop;
 use crate::units::show_size;
 use known::Known;
-use kunz::{Coordinates, in_smallest_vector};
+use kunz::Coordinates;
 use parking_lot::Mutex;
 use recorder::{Journal, Recorder};
-use search::{Scratch, Search};
+use scratch::Scratch;
+use search::Search;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use team::{Interrupt, Marks, Team};
@@ -28,11 +34,14 @@ use vector::{Portable, Vectors};
 /// One thread looks around this often before it wakes the others, which small positions never need.
 const SOLO_POLLS: u64 = 4;
 
-/// The most numbers in a batch, give or take one member. Each takes three bytes at most.
-const MAX_BATCH_NUMBERS: u64 = 1 << 18;
+/// The members whose slots are fetched together while a batch is loaded.
+const LOAD_GROUP: usize = 32;
 
-/// The memory that a number costs on its way to the journal: drafted, encoded and compressed.
-const BYTES_PER_BATCH_NUMBER: u64 = 24;
+/// The most bytes in a batch before compression, give or take one member.
+const MAX_BATCH_BYTES: u64 = 1 << 18;
+
+/// The memory that such a byte costs on its way to the journal: drafted, compressed and copied.
+const BATCH_OVERHEAD: u64 = 8;
 
 /// The outcome of a finite position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +54,8 @@ pub enum Verdict {
 
 /// Decides finite positions, and remembers every P-position that it meets.
 pub struct FiniteEngine {
-    /// Three quarters are for the tables, an eighth for batches, and the rest for search paths.
+    /// Three quarters are for the tables, an eighth for batches, and the rest is scratch.
+    /// Deep paths may borrow what the tables leave.
     memory: u64,
     known: Known,
     recorder: Recorder,
@@ -66,14 +76,17 @@ impl FiniteEngine {
 
     /// Takes the members of a batch as P. They are not journalled again.
     pub fn load(&mut self, batch: &Batch) -> Result<()> {
-        batch.for_each(|member| {
+        let mut group = Vec::with_capacity(LOAD_GROUP);
+        batch.for_each_position(|kunz| {
             // No search here can meet a member that is beyond the limits.
-            let Some(position) = Coordinates::of_member(member.kunz) else { return Ok(()) };
-            while let Err(size) = in_smallest_vector!(position, |kunz| self.known.insert(&kunz)) {
-                self.known.grow(size, &Stop::default())?;
+            group.extend(Coordinates::of_member(kunz));
+            if group.len() == LOAD_GROUP {
+                self.known.load(&group)?;
+                group.clear();
             }
             Ok(())
-        })
+        })?;
+        self.known.load(&group)
     }
 
     /// Decides `position` on the threads of the current rayon pool.
@@ -108,6 +121,7 @@ impl FiniteEngine {
         self.recorder.retry(journal)?;
         let mut most_threads = rayon::current_num_threads();
         let mut threads = 1;
+        self.scratch.serve(most_threads, self.memory / 16);
         // Each round starts again from the root, and the table soon leads it back to where it was.
         let verdict = loop {
             let polls = if threads < most_threads { SOLO_POLLS } else { u64::MAX };
@@ -117,8 +131,11 @@ impl FiniteEngine {
                 Err(Interrupt::Full(size)) => {
                     // Growing can take long, and members must not wait for it.
                     self.recorder.flush(journal)?;
+                    self.scratch.shrink_to(self.memory / 8);
                     self.known.grow(size, stop)?;
                 }
+                Err(Interrupt::Cramped)
+                    if self.scratch.widen_paths(threads, self.free_for_scratch()) => {}
                 Err(Interrupt::Cramped) if threads == 1 => {
                     break Err(Error::TooLarge(format!(
                         "the finite search of {position} needs more than {} of memory",
@@ -131,11 +148,13 @@ impl FiniteEngine {
                 }
             }
         };
-        if self.scratch.bytes as u64 > self.memory / 8 {
-            self.scratch = Scratch::default();
-        }
+        self.scratch.shrink_to(self.memory / 8);
         self.recorder.flush(journal)?;
         verdict
+    }
+
+    fn free_for_scratch(&self) -> u64 {
+        (self.memory - self.memory / 8).saturating_sub(self.known.private_bytes())
     }
 
     /// Searches until the first thread ends. A failure of any thread outranks all else.
@@ -149,25 +168,25 @@ impl FiniteEngine {
     ) -> Result<Verdict, Interrupt> {
         let FiniteEngine { memory, ref known, ref recorder, ref mut scratch } = *self;
         let batch_memory = memory / 8;
-        let batch_numbers = batch_memory / (threads as u64 + 1) / BYTES_PER_BATCH_NUMBER;
-        let batch_numbers = batch_numbers.min(MAX_BATCH_NUMBERS) as usize;
-        let path_memory = (memory - batch_memory).saturating_sub(known.private_bytes());
-        let limits = (usize::try_from(path_memory).unwrap_or(usize::MAX) / threads, polls);
+        let batch_bytes = batch_memory / (threads as u64 + 1) / BATCH_OVERHEAD;
+        let batch_bytes = batch_bytes.min(MAX_BATCH_BYTES) as usize;
         let (marks, halted) = (Marks::new(threads), false.into());
-        let team = Team { known, recorder, journal, stop, batch_numbers, marks, halted };
-        if threads == 1 {
-            return Search::run(&team, vectors, scratch, limits, root);
-        }
+        let team = Team { known, recorder, journal, stop, batch_bytes, marks, halted };
         let ending = Mutex::new(Err(Interrupt::Halted));
-        let work = || {
-            let own = Search::run(&team, vectors, &mut Scratch::default(), limits, root);
+        let work = |share| {
+            let own = Search::run(&team, vectors, share, polls, root);
             team.halted.store(true, Relaxed);
             let mut ending = ending.lock();
             if rank(&own) > rank(&ending) {
                 *ending = own;
             }
         };
-        rayon::scope(|scope| (0..threads).for_each(|_| scope.spawn(|_| work())));
+        let shares = scratch.shares(threads);
+        if threads == 1 {
+            shares.for_each(work);
+        } else {
+            rayon::scope(|scope| shares.for_each(|share| scope.spawn(|_| work(share))));
+        }
         ending.into_inner()
     }
 }

@@ -23,13 +23,12 @@ pub struct Recorder {
     outbox: Mutex<Outbox>,
 }
 
-/// A batch before it is encoded, which happens outside the lock.
+/// A batch before it is compressed, which happens outside the lock.
 #[derive(Default)]
 struct Draft {
     serial: u64,
     started: Option<Instant>,
-    /// For each member: how many counts, how many replies, the counts, the replies.
-    numbers: Vec<u32>,
+    writer: BatchWriter,
 }
 
 /// Batches wait here for their turn. One that the journal refuses stays, and holds up the rest.
@@ -41,7 +40,7 @@ struct Outbox {
 }
 
 impl Recorder {
-    /// Records `member`, whose key is `kunz`. Returns how many numbers now wait for a `flush`.
+    /// Records `member`, whose key is `kunz`. Returns how many bytes now wait for a `flush`.
     pub fn record<L: Lane, const N: usize>(
         &self,
         known: &Known,
@@ -49,14 +48,21 @@ impl Recorder {
         member: Member<'_>,
     ) -> Result<usize, Size> {
         let mut draft = self.filling.lock();
-        if !known.contains(kunz) {
-            known.insert(kunz)?;
+        if known.insert_member(kunz)? {
             draft.started.get_or_insert_with(Instant::now);
-            draft.numbers.extend([member.kunz.len() as u32, member.replies.len() as u32]);
-            draft.numbers.extend_from_slice(member.kunz);
-            draft.numbers.extend_from_slice(member.replies);
+            draft.writer.push(member);
         }
-        Ok(draft.numbers.len())
+        Ok(draft.writer.bytes())
+    }
+
+    /// Adds another key for a position that is recorded already.
+    pub fn alias<L: Lane, const N: usize>(
+        &self,
+        known: &Known,
+        kunz: &Kunz<L, N>,
+    ) -> Result<(), Size> {
+        let _one_at_a_time = self.filling.lock();
+        known.insert(kunz).map(drop)
     }
 
     pub fn is_overdue(&self) -> bool {
@@ -72,7 +78,7 @@ impl Recorder {
 
     /// Hands over the members so far. Only the call that meets a refusal returns the error.
     pub fn flush(&self, journal: Journal<'_>) -> Result<()> {
-        let batch = self.take_draft().map(|draft| (draft.serial, draft.encode()));
+        let batch = self.take_draft().map(|draft| (draft.serial, draft.writer.finish()));
         let outbox = &mut *self.outbox.lock();
         outbox.waiting.extend(batch);
         while let Some(batch) = outbox.waiting.get(&outbox.next).filter(|_| !outbox.refused) {
@@ -87,19 +93,5 @@ impl Recorder {
         let mut draft = self.filling.lock();
         let next = Draft { serial: draft.serial + 1, ..Draft::default() };
         draft.started.map(|_| std::mem::replace(&mut *draft, next))
-    }
-}
-
-impl Draft {
-    fn encode(&self) -> Batch {
-        let mut writer = BatchWriter::default();
-        let mut numbers = &self.numbers[..];
-        while let [counts, moves, rest @ ..] = numbers {
-            let (kunz, rest) = rest.split_at(*counts as usize);
-            let (replies, rest) = rest.split_at(*moves as usize);
-            writer.push(Member { kunz, replies });
-            numbers = rest;
-        }
-        writer.finish()
     }
 }

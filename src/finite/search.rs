@@ -4,8 +4,11 @@
 //! moves are tried in ascending order, and it is P if all of them are refuted.
 
 use super::Verdict;
+use super::guess::{End, refute_run};
+use super::hints::Hints;
 use super::kunz::{Coordinates, Kunz, Lane, in_smallest_vector};
-use super::node::{Buffers, Node, bits};
+use super::moves::Modulus;
+use super::node::{Node, Room};
 use super::table::hash;
 use super::team::{Interrupt, Mark, Team};
 use super::vector::Vectors;
@@ -17,7 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 const MAX_DEPTH: usize = 1000;
 
 /// The work between two looks at the clock and at the other threads, in spans of 64 numbers.
-const POLL_SPANS: usize = 512;
+const POLL_SPANS: usize = 1024;
 
 /// What a visit to a position finds.
 #[derive(Clone, Copy)]
@@ -41,171 +44,157 @@ enum Duty {
 
 type Found = Result<Finding, Interrupt>;
 
-/// The memory of one thread, kept from one search to the next.
-#[derive(Default)]
-pub struct Scratch {
-    spare: Vec<Buffers>,
-    numbers: Vec<u32>,
-    /// The bytes in `spare`.
-    pub bytes: usize,
-}
-
 pub struct Search<'a, V> {
     team: &'a Team<'a>,
     vectors: V,
-    scratch: &'a mut Scratch,
-    /// The bytes that the path may still take.
-    room: usize,
-    /// For each position being expanded, its mark if it has one.
-    path: Vec<Option<Mark>>,
+    hints: Hints<'a>,
+    /// The member that is being recorded.
+    numbers: Vec<u32>,
+    /// The mark of each position that is being expanded.
+    path: Vec<Mark>,
     spans_since_poll: usize,
     polls_left: u64,
 }
 
 impl<'a, V: Vectors> Search<'a, V> {
-    /// The path may take `memory` bytes, and the search is `Outgrown` after `polls` looks around.
+    /// The path must fit `room`, and the search is `Outgrown` after `polls` looks around.
     pub fn run(
         team: &'a Team<'a>,
         vectors: V,
-        scratch: &'a mut Scratch,
-        (memory, polls): (usize, u64),
+        (hints, room): (Hints<'a>, &mut [u8]),
+        polls: u64,
         root: &Coordinates,
     ) -> Result<Verdict, Interrupt> {
-        if scratch.bytes > memory / 2 {
-            *scratch = Scratch::default();
-        }
-        let (room, path) = (memory - scratch.bytes, vec![]);
+        let (numbers, path) = (vec![], vec![]);
         let mut search =
-            Search { team, vectors, scratch, room, path, spans_since_poll: 0, polls_left: polls };
-        let verdict = loop {
-            match search.visit_afresh(root, Duty::NameMove) {
-                Ok(Finding::P) => break Ok(Verdict::P),
-                Ok(Finding::WonBy(x)) => break Ok(Verdict::N(x as u32)),
+            Search { team, vectors, hints, numbers, path, spans_since_poll: 0, polls_left: polls };
+        loop {
+            match search.visit_afresh(root, Duty::NameMove, room) {
+                Ok(Finding::P) => return Ok(Verdict::P),
+                Ok(Finding::WonBy(x)) => return Ok(Verdict::N(x as u32)),
                 Ok(Finding::Symmetric | Finding::Busy) => {
                     unreachable!("the root's duty forbids it")
                 }
                 Err(Interrupt::Overtaken(_)) => {}
-                Err(interrupt) => break Err(interrupt),
+                Err(interrupt) => return Err(interrupt),
             }
-        };
-        search.scratch.bytes = memory - search.room;
-        verdict
+        }
     }
 
-    /// Visits the root, or a position with a new multiplicity. Neither inherits refutations.
+    /// Visits the root, or a position that needs another kind of vector. Neither inherits anything.
     #[inline(never)]
-    fn visit_afresh(&mut self, position: &Coordinates, duty: Duty) -> Found {
-        in_smallest_vector!(position, |kunz| self.visit_vector(position, kunz, duty))
+    fn visit_afresh(&mut self, position: &Coordinates, duty: Duty, room: &mut [u8]) -> Found {
+        in_smallest_vector!(position, |kunz| self.vectors.run(
+            #[inline(always)]
+            || self.visit_vector(position, kunz, duty, room)
+        ))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn visit_vector<L: Lane, const N: usize>(
         &mut self,
         position: &Coordinates,
         kunz: Kunz<L, N>,
         duty: Duty,
+        room: &mut [u8],
     ) -> Found {
-        if self.team.known.contains(&kunz) {
+        let known = self.team.known;
+        if known.contains(&kunz) {
             return Ok(Finding::P);
         }
-        self.with_buffers(
-            #[inline(always)]
-            |search, buffers| {
-                let (modulus, bound) = (position.multiplicity, position.frobenius());
-                let mut node =
-                    Node::new(search.vectors, buffers, modulus, bound, &mut search.room)?;
-                node.set(kunz);
-                search.visit(&mut node, None, duty)
-            },
-        )
+        known.check_room::<L, N>().map_err(Interrupt::Full)?;
+        let frobenius = position.frobenius();
+        let (modulus, room) = Modulus::new(self.vectors, (position.multiplicity, frobenius), room)?;
+        let room = bytemuck::pod_align_to_mut(room).1;
+        let (mut node, room) = Node::new(modulus, (kunz, frobenius), room)?;
+        self.spans_since_poll += node.span_count();
+        let mut next = 0;
+        while let Some(x) = node.next_open(next) {
+            // The root must be known again from the journal alone, which has no aliases.
+            let child = node.play(kunz, x);
+            let own = (duty == Duty::NameMove).then(|| own_coordinates(&node, x, child)).flatten();
+            if own.map_or_else(|| known.contains(&child), |own| known.contains_position(&own)) {
+                return Ok(Finding::WonBy(x));
+            }
+            next = x + 1;
+        }
+        self.visit(&mut node, duty, room)
     }
 
+    /// Visits a position that no look-up decides.
     #[inline(always)]
     fn visit<L: Lane, const N: usize>(
         &mut self,
         node: &mut Node<V, L, N>,
-        parent: Option<&Node<V, L, N>>,
         duty: Duty,
+        room: Room<L, N>,
     ) -> Found {
-        // A move below the modulus changes the key's modulus too. Such moves are tried first anyway.
-        let mut same_modulus = !1 << (node.modulus - 1);
-        for span in 0..node.span_count() {
-            for x in bits(node.open(span) & same_modulus, 64 * span) {
-                if self.team.known.contains(&node.after(x)) {
-                    return Ok(Finding::WonBy(x));
-                }
-            }
-            same_modulus = !0;
-        }
         if duty != Duty::NameMove && node.is_ender() {
             return Ok(Finding::Symmetric);
-        }
-        self.expand(node, parent, duty)
-    }
-
-    /// Searches a position that no look-up decides, with its mark set.
-    #[inline(never)]
-    fn expand<L: Lane, const N: usize>(
-        &mut self,
-        node: &mut Node<V, L, N>,
-        parent: Option<&Node<V, L, N>>,
-        duty: Duty,
-    ) -> Found {
-        if self.team.known.contains(&node.kunz) {
-            return Ok(Finding::P);
         }
         if self.path.len() == MAX_DEPTH {
             let limit = format!("the finite search follows at most {MAX_DEPTH} moves in a row");
             return Err(Error::TooLarge(limit).into());
         }
-        let (marks, mark) = (&self.team.marks, Mark::new(hash(node.kunz.words())));
-        let is_first = marks.set(mark);
-        let is_marked = is_first || marks.is_set(mark);
-        if is_marked && !is_first && duty == Duty::Try {
+        let Some(mark) = self.team.marks.enter(hash(node.kunz.words()), duty == Duty::Try) else {
             return Ok(Finding::Busy);
-        }
-        self.path.push(is_marked.then_some(mark));
-        let found = self.with_buffers(
-            #[inline(always)]
-            |search, buffers| {
-                node.inherit(parent, &mut search.room)?;
-                let mut child = Node::new(
-                    search.vectors,
-                    buffers,
-                    node.modulus,
-                    node.frobenius,
-                    &mut search.room,
-                )?;
-                search.try_moves(node, &mut child)
-            },
-        );
-        self.path.pop();
-        if is_first || found.is_ok() {
-            marks.clear(mark);
-        }
+        };
+        self.path.push(mark);
+        let found = self.expand(node, room);
+        let mark = self.path.pop().expect("it was pushed above");
+        self.team.marks.leave(mark, found.is_ok());
         found
     }
 
+    /// The recursion passes through here, so it cannot be inlined and must choose its instructions.
+    #[inline(never)]
+    fn expand<L: Lane, const N: usize>(
+        &mut self,
+        node: &mut Node<V, L, N>,
+        room: Room<L, N>,
+    ) -> Found {
+        self.vectors.run(
+            #[inline(always)]
+            || self.try_moves(node, room),
+        )
+    }
+
+    /// A first pass may leave moves to other threads. A second one decides those.
     #[inline(always)]
     fn try_moves<L: Lane, const N: usize>(
         &mut self,
         node: &mut Node<V, L, N>,
-        child: &mut Node<V, L, N>,
+        room: Room<L, N>,
     ) -> Found {
-        let mut duty = Duty::Try;
-        while (0..node.span_count()).any(|span| node.open(span) != 0) {
-            for span in 0..node.span_count() {
-                let mut untried = !0;
-                while let Some(x) = bits(node.open(span) & untried, 64 * span).next() {
-                    match self.try_move(node, child, x, duty) {
-                        Ok(None) => untried = !1 << (x % 64),
-                        Ok(Some(winner)) => return Ok(Finding::WonBy(winner)),
-                        Err(Interrupt::Overtaken(depth)) if depth == self.path.len() => {}
-                        Err(interrupt) => return Err(interrupt),
-                    }
-                }
+        let table = self.team.known.table::<L, N>();
+        let (mut next, mut duty) = (0, Duty::Try);
+        let hints = self.hints.reborrow();
+        node.make_children(
+            #[inline(always)]
+            |child| hints.fetch(hash(child.words())),
+        );
+        // In case the position is P, and must be stored.
+        table.fetch(node.kunz.words());
+        loop {
+            if self.spans_since_poll >= POLL_SPANS {
+                self.poll()?;
             }
-            duty = Duty::Decide;
+            let (sources, work) = ((table, self.hints.reborrow()), &mut self.spans_since_poll);
+            let (x, is_probed) = match refute_run(sources, node.reborrow(), next, work) {
+                End::Unanswered(x) => (x, true),
+                End::Doubtful(x) => (x, false),
+                End::Finished if node.next_open(0).is_none() => break,
+                End::Finished => {
+                    (next, duty) = (0, Duty::Decide);
+                    continue;
+                }
+            };
+            match self.try_move(node, x, is_probed, duty, room) {
+                Ok(None) => next = x + 1,
+                Ok(Some(winner)) => return Ok(Finding::WonBy(winner)),
+                Err(Interrupt::Overtaken(depth)) if depth == self.path.len() => next = x,
+                Err(interrupt) => return Err(interrupt),
+            }
         }
         self.record(node)?;
         Ok(Finding::P)
@@ -216,54 +205,65 @@ impl<'a, V: Vectors> Search<'a, V> {
     fn try_move<L: Lane, const N: usize>(
         &mut self,
         node: &mut Node<V, L, N>,
-        child: &mut Node<V, L, N>,
         x: usize,
+        is_probed: bool,
         duty: Duty,
+        room: Room<L, N>,
     ) -> Result<Option<usize>, Interrupt> {
-        self.spans_since_poll += node.span_count();
-        if self.spans_since_poll >= POLL_SPANS {
-            self.poll()?;
-        }
-        let kunz = node.after(x);
-        child.set_after(node, x, kunz);
-        let finding = if x < node.modulus {
-            self.visit_afresh(&Coordinates::rebased(&kunz.0, node.modulus, x), duty)?
+        let (known, child) = (self.team.known, *node.target(x));
+        let finding = if known.contains(&child) {
+            Finding::P
+        } else if !is_probed
+            && let Some((y, _)) = node.find_reply((x, child), |to| known.contains(to))
+        {
+            Finding::WonBy(y)
+        } else if let Some(own) = own_coordinates(node, x, child) {
+            let finding = self.visit_afresh(&own, duty, bytemuck::cast_slice_mut(room))?;
+            match finding {
+                Finding::P => self.alias(&child)?,
+                Finding::WonBy(y) => self.alias(&node.play(child, y))?,
+                Finding::Symmetric | Finding::Busy => {}
+            }
+            finding
         } else {
-            self.visit(child, Some(node), duty)?
+            let (mut child, room) = node.after((x, child), room)?;
+            self.visit(&mut child, duty, room)?
         };
         match finding {
             #[cfg(test)]
             Finding::P if crate::testing::Fault::WinOverlooked.is_planted() => {
-                node.refute(x, None, &kunz);
+                node.refute_by_symmetry(x, child);
             }
             Finding::P => return Ok(Some(x)),
             Finding::Busy => {}
-            Finding::Symmetric => node.refute(x, None, &kunz),
+            Finding::Symmetric => node.refute_by_symmetry(x, child),
             Finding::WonBy(y) => {
-                let target = child.after(y);
-                node.refute(x, Some(y), &target);
-                // Either y alone reaches the P-position, or x answers y as y answers x.
-                if node.is_open(y) {
-                    if y < x && node.after(y) == target {
-                        return Ok(Some(y));
-                    }
-                    node.refute(y, Some(x), &target);
+                let target = node.play(child, y);
+                if y < x && target == node.play(node.kunz, y) {
+                    return Ok(Some(y));
                 }
+                node.answer(x, y, target);
+                self.hints.put(hash(child.words()), y);
             }
         }
         Ok(None)
     }
 
+    /// Keeps a P-position that was found in other coordinates under these too.
+    fn alias<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> Result<(), Interrupt> {
+        self.team.recorder.alias(self.team.known, kunz).map_err(Interrupt::Full)
+    }
+
     #[inline(always)]
     fn record<L: Lane, const N: usize>(&mut self, node: &Node<V, L, N>) -> Result<(), Interrupt> {
-        let Team { known, recorder, journal, batch_numbers, .. } = *self.team;
-        let numbers = &mut self.scratch.numbers;
+        let Team { known, recorder, journal, batch_bytes, .. } = *self.team;
+        let (numbers, multiplicity) = (&mut self.numbers, node.modulus.value);
         numbers.clear();
-        numbers.extend(node.kunz.0[1..node.modulus].iter().map(|&count| count.into() as u32));
+        numbers.extend(node.kunz.0[1..multiplicity].iter().map(|&count| count.into() as u32));
         node.list_replies(numbers);
-        let (kunz, replies) = numbers.split_at(node.modulus - 1);
+        let (kunz, replies) = numbers.split_at(multiplicity - 1);
         let waiting = recorder.record(known, &node.kunz, Member { kunz, replies });
-        if waiting.map_err(Interrupt::Full)? >= batch_numbers {
+        if waiting.map_err(Interrupt::Full)? >= batch_bytes {
             recorder.flush(journal)?;
         }
         Ok(())
@@ -281,19 +281,18 @@ impl<'a, V: Vectors> Search<'a, V> {
             team.recorder.flush(team.journal)?;
         }
         self.polls_left = self.polls_left.checked_sub(1).ok_or(Interrupt::Outgrown)?;
-        let is_cleared = |mark: &Option<Mark>| mark.is_some_and(|mark| !team.marks.is_set(mark));
-        self.path.iter().position(is_cleared).map_or(Ok(()), |at| Err(Interrupt::Overtaken(at)))
+        team.marks.publish(&mut self.path).map_or(Ok(()), |at| Err(Interrupt::Overtaken(at)))
     }
+}
 
-    /// Lends `work` the memory for one more node, and compiles it for the vector instructions.
-    #[inline(always)]
-    fn with_buffers(&mut self, work: impl FnOnce(&mut Self, &mut Buffers) -> Found) -> Found {
-        let mut buffers = self.scratch.spare.pop().unwrap_or_default();
-        let found = self.vectors.run(
-            #[inline(always)]
-            || work(self, &mut buffers),
-        );
-        self.scratch.spare.push(buffers);
-        found
-    }
+/// `child`, the position after `x`, if its multiplicity is lower than the node's or narrower lanes hold it.
+#[inline(always)]
+fn own_coordinates<V: Vectors, L: Lane, const N: usize>(
+    node: &Node<V, L, N>,
+    x: usize,
+    child: Kunz<L, N>,
+) -> Option<Coordinates> {
+    let modulus = node.modulus.value;
+    let differs = x < modulus || (size_of::<L>() > 1 && child.fits_bytes());
+    differs.then(|| Coordinates::rebased(&child.0, modulus, x.min(modulus)))
 }

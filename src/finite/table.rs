@@ -4,6 +4,7 @@
 //! never 0, is written last, and no slot is written twice. So any number of threads may read while
 //! one inserts, and none sees a torn key.
 
+use super::vector::prefetch;
 use super::words::Words;
 use crate::error::Result;
 use std::ops::Range;
@@ -11,11 +12,9 @@ use std::path::Path;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-/// The words in the longest key.
-const MAX_KEY_WORDS: usize = 16;
-
 const FIRST_SLOTS: usize = 256;
-const SLOTS_PER_FILTER_WORD: usize = 8;
+const WORDS_PER_LINE: usize = 8;
+const SLOTS_PER_FILTER_WORD: usize = 4;
 
 /// SplitMix64, for constants that only need to look random.
 const fn scramble(seed: usize) -> u64 {
@@ -25,13 +24,13 @@ const fn scramble(seed: usize) -> u64 {
     x ^ (x >> 31)
 }
 
-/// The sets of four bits that a key may set in its word of the filter.
-static PATTERNS: [u64; 1024] = {
-    let mut patterns = [0u64; 1024];
+/// The sets of five bits. A key sets one of them, rotated, in its word of the filter.
+static PATTERNS: [u64; 256] = {
+    let mut patterns = [0u64; 256];
     let (mut index, mut seed) = (0, 0);
     while index < patterns.len() {
         patterns[index] |= 1 << (scramble(seed) % 64);
-        index += (patterns[index].count_ones() == 4) as usize;
+        index += (patterns[index].count_ones() == 5) as usize;
         seed += 1;
     }
     patterns
@@ -45,26 +44,100 @@ pub fn hash(key: &[u64]) -> u64 {
         let product = u128::from(low) * u128::from(high);
         hash ^= product as u64 ^ (product >> 64) as u64;
     }
-    hash.wrapping_mul(scramble(MAX_KEY_WORDS) | 1)
-}
-
-/// Spreads hashes over `0..count` in order, so that copying a table writes the new one in order.
-#[inline(always)]
-fn spread(hash: u64, count: usize) -> usize {
-    ((u128::from(hash) * count as u128) >> 64) as usize
+    hash
 }
 
 #[inline(always)]
 fn pattern(hash: u64) -> u64 {
-    PATTERNS[(hash >> 16) as usize % PATTERNS.len()]
+    PATTERNS[(hash >> 8) as usize % PATTERNS.len()].rotate_left(hash as u32)
 }
 
-/// The default has no slots.
+/// A Bloom filter, which every key in its table passes, and few others.
+#[derive(Clone, Copy)]
+pub struct Filter<'a> {
+    /// A power of two of them.
+    words: &'a [AtomicU64],
+    shift: u32,
+}
+
+impl<'a> Filter<'a> {
+    #[inline(always)]
+    pub fn passes(self, hash: u64) -> bool {
+        pattern(hash) & !self.word(hash).load(Relaxed) == 0
+    }
+
+    #[inline(always)]
+    fn word(self, hash: u64) -> &'a AtomicU64 {
+        &self.words[(hash >> self.shift) as usize]
+    }
+}
+
+/// The slots of a table, as words. Their count is a power of two.
+#[derive(Clone, Copy)]
+pub struct Slots<'a> {
+    words: &'a [AtomicU64],
+    shift: u32,
+}
+
+impl<'a> Slots<'a> {
+    /// Starts to bring the slots for this hash into the processor's cache.
+    #[inline(always)]
+    pub fn fetch(self, hash: u64) {
+        prefetch(self.words.as_ptr().wrapping_add(self.home(hash, WORDS_PER_LINE)));
+    }
+
+    /// Quickest for a key that is present.
+    #[inline(always)]
+    pub fn contain(self, key: &[u64]) -> bool {
+        let hash = hash(key);
+        // Most keys are in their first line, but at a place that a branch could not foresee.
+        let line = &self.words[self.home(hash, key.len())..][..key.len().max(WORDS_PER_LINE)];
+        let mut likely = 0;
+        for start in (key.len()..line.len()).step_by(key.len()) {
+            let matches = line[start].load(Relaxed) == key[0];
+            likely = std::hint::select_unpredictable(matches, start, likely);
+        }
+        let slot = &line[likely..][..key.len()];
+        is_key(slot[0].load(Acquire), slot, key) || self.vacancy(key, hash).is_none()
+    }
+
+    /// The word at which the search for a key begins, which starts a cache line.
+    #[inline(always)]
+    fn home(self, hash: u64, key_words: usize) -> usize {
+        (hash >> self.shift) as usize & !(key_words.max(WORDS_PER_LINE) - 1)
+    }
+
+    /// The empty slot where `key` belongs, or `None` if it is present.
+    #[inline(always)]
+    fn vacancy(self, key: &[u64], hash: u64) -> Option<&'a [AtomicU64]> {
+        let mut start = self.home(hash, key.len());
+        loop {
+            let slot = &self.words[start..][..key.len()];
+            match slot[0].load(Acquire) {
+                0 => return Some(slot),
+                first if is_key(first, slot, key) => return None,
+                _ => start = (start + key.len()) & (self.words.len() - 1),
+            }
+        }
+    }
+}
+
+/// Whether `slot`, whose `first` word has been read, holds `key`.
+#[inline(always)]
+fn is_key(first: u64, slot: &[AtomicU64], key: &[u64]) -> bool {
+    let mut difference = first ^ key[0];
+    for index in 1..key.len() {
+        difference |= slot[index].load(Relaxed) ^ key[index];
+    }
+    difference == 0
+}
+
+/// The default has no slots, and counts as full.
 #[derive(Default)]
 pub struct Table {
     filter: Words,
     keys: Words,
-    slots: usize,
+    slot_count: usize,
     len: Count,
 }
 
@@ -74,79 +147,75 @@ type Count = crossbeam::utils::CachePadded<AtomicUsize>;
 impl Table {
     /// An empty table with twice the slots. What does not fit `memory` goes to `spill_dir`.
     pub fn doubled(&self, key_words: usize, memory: u64, spill_dir: &Path) -> Result<Table> {
-        let slots = (2 * self.slots).max(FIRST_SLOTS);
-        // Half at most, to leave room for the filter of the next table.
-        let filter_words = (slots / SLOTS_PER_FILTER_WORD).min((memory / 16) as usize).max(1);
-        let words = slots * key_words;
-        let fits = (words + filter_words) as u64 * 8 <= memory;
-        let keys = if fits { Words::in_memory(words)? } else { Words::on_disk(words, spill_dir)? };
-        Ok(Table { filter: Words::in_memory(filter_words)?, keys, slots, len: Count::default() })
+        let slot_count = (2 * self.slot_count).max(FIRST_SLOTS);
+        let allocate = |words: usize, memory: u64| match words as u64 * 8 <= memory {
+            true => Words::in_memory(words),
+            false => Words::on_disk(words, spill_dir),
+        };
+        // The filter is read ten times as often as the keys, so it has the first claim on memory.
+        let filter = allocate(slot_count / SLOTS_PER_FILTER_WORD, memory)?;
+        let keys = allocate(slot_count * key_words, memory - filter.private_bytes())?;
+        Ok(Table { filter, keys, slot_count, len: Count::default() })
     }
 
-    pub fn len(&self) -> usize {
-        self.len.load(Relaxed)
+    pub fn slot_count(&self) -> usize {
+        self.slot_count
     }
 
-    pub fn slots(&self) -> usize {
-        self.slots
-    }
-
+    #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.len() >= self.slots / 4 * 3
+        self.len.load(Relaxed) >= self.slot_count / 4 * 3
     }
 
     pub fn private_bytes(&self) -> u64 {
         self.filter.private_bytes() + self.keys.private_bytes()
     }
 
+    /// The table must have slots, here and in `slots`.
+    #[inline(always)]
+    pub fn filter(&self) -> Filter<'_> {
+        Filter { words: &self.filter, shift: self.filter.len().leading_zeros() + 65 - usize::BITS }
+    }
+
+    #[inline(always)]
+    pub fn slots(&self) -> Slots<'_> {
+        Slots { words: &self.keys, shift: self.keys.len().leading_zeros() + 65 - usize::BITS }
+    }
+
     #[inline(always)]
     pub fn contains(&self, key: &[u64]) -> bool {
-        let hash = hash(key);
-        let word = self.filter.get(spread(hash, self.filter.len()));
-        word.is_some_and(|word| pattern(hash) & !word.load(Relaxed) == 0)
-            && self.vacancy(key, hash).is_none()
+        self.slot_count > 0 && self.filter().passes(hash(key)) && self.slots().contain(key)
     }
 
-    /// Only one thread at a time may insert, and not into a full table.
     #[inline(always)]
-    pub fn insert(&self, key: &[u64]) {
-        let hash = hash(key);
-        let Some(slot) = self.vacancy(key, hash) else { return };
-        slot.iter().zip(key).skip(1).for_each(|(word, &value)| word.store(value, Relaxed));
-        slot[0].store(key[0], Release);
-        let word = &self.filter[spread(hash, self.filter.len())];
-        word.store(word.load(Relaxed) | pattern(hash), Relaxed);
-        self.len.store(self.len() + 1, Relaxed);
-    }
-
-    /// Inserts the keys in some of the slots into `other`.
-    pub fn copy_to(&self, other: &Table, slots: Range<usize>, key_words: usize) {
-        let mut key = [0; MAX_KEY_WORDS];
-        for slot in self.keys[slots.start * key_words..slots.end * key_words].chunks(key_words) {
-            key.iter_mut().zip(slot).for_each(|(value, word)| *value = word.load(Relaxed));
-            if key[0] != 0 {
-                other.insert(&key[..key_words]);
-            }
+    pub fn fetch(&self, key: &[u64]) {
+        if self.slot_count > 0 {
+            prefetch(self.filter().word(hash(key)));
+            self.slots().fetch(hash(key));
         }
     }
 
-    /// The empty slot where `key` belongs, or `None` if it is present.
+    /// Whether the key is new. Only one thread at a time may insert, and not into a full table.
     #[inline(always)]
-    fn vacancy(&self, key: &[u64], hash: u64) -> Option<&[AtomicU64]> {
-        let mut index = spread(hash, self.slots);
-        loop {
-            let slot = &self.keys[index * key.len()..][..key.len()];
-            let first = slot[0].load(Acquire);
-            if first == 0 {
-                return Some(slot);
+    pub fn insert(&self, key: &[u64]) -> bool {
+        let hash = hash(key);
+        let Some(slot) = self.slots().vacancy(key, hash) else { return false };
+        slot.iter().zip(key).skip(1).for_each(|(word, &value)| word.store(value, Relaxed));
+        slot[0].store(key[0], Release);
+        let word = self.filter().word(hash);
+        word.store(word.load(Relaxed) | pattern(hash), Relaxed);
+        self.len.store(self.len.load(Relaxed) + 1, Relaxed);
+        true
+    }
+
+    /// Inserts the keys in some of the slots into `other`. A key's place rises with its hash in
+    /// every table, so this reads and writes in order.
+    pub fn copy_to<const KEY_WORDS: usize>(&self, other: &Table, slots: Range<usize>) {
+        for slot in &self.keys.as_chunks::<KEY_WORDS>().0[slots] {
+            let key: [u64; KEY_WORDS] = std::array::from_fn(|word| slot[word].load(Relaxed));
+            if key[0] != 0 {
+                other.insert(&key);
             }
-            let rest = slot.iter().zip(key).skip(1);
-            if rest.fold(first ^ key[0], |all, (word, value)| all | (word.load(Relaxed) ^ value))
-                == 0
-            {
-                return None;
-            }
-            index = (index + 1) & (self.slots - 1);
         }
     }
 }

@@ -1,11 +1,13 @@
 //! What the threads of one search share.
 //!
-//! All start at the root. A thread marks each position that it expands, and leaves a position that
-//! another has marked until it has nothing else to try. Marks are hashes, and only steer the
+//! All start at the root. A thread marks the positions that it is expanding, and leaves a position
+//! that another has marked until it has nothing else to try. Marks are hashes, and only steer the
 //! threads: a collision costs time and changes no outcome.
+//!
+//! Most expansions are over in a microsecond, less than a write to shared memory would cost the
+//! threads. So a thread sets the marks of its path only when it looks around.
 
 use super::known::{Known, Size};
-use super::node::Cramped;
 use super::recorder::{Journal, Recorder};
 use crate::error::Error;
 use crate::stop::Stop;
@@ -31,6 +33,9 @@ pub enum Interrupt {
     Failed(Box<Error>),
 }
 
+/// There is no room for the search path.
+pub struct Cramped;
+
 impl From<Error> for Interrupt {
     fn from(error: Error) -> Self {
         Interrupt::Failed(Box::new(error))
@@ -49,8 +54,8 @@ pub struct Team<'a> {
     pub recorder: &'a Recorder,
     pub journal: Journal<'a>,
     pub stop: &'a Stop,
-    /// A batch is handed over once it has this many numbers.
-    pub batch_numbers: usize,
+    /// A batch is handed over once it has this many bytes.
+    pub batch_bytes: usize,
     pub marks: Marks,
     pub halted: AtomicBool,
 }
@@ -58,14 +63,19 @@ pub struct Team<'a> {
 /// The positions that are being expanded.
 pub struct Marks(Vec<AtomicU64>);
 
-/// The mark of one position, which is never 0.
+/// One thread's hold on a position that it is expanding.
 #[derive(Clone, Copy)]
-pub struct Mark(u64);
+pub struct Mark {
+    /// Never 0.
+    hash: u64,
+    state: State,
+}
 
-impl Mark {
-    pub fn new(hash: u64) -> Self {
-        Mark(hash | 1)
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Unset,
+    SetHere,
+    SetElsewhere,
 }
 
 impl Marks {
@@ -74,23 +84,47 @@ impl Marks {
         Marks((0..slots).map(|_| AtomicU64::new(0)).collect())
     }
 
-    pub fn is_set(&self, mark: Mark) -> bool {
-        self.slot(mark).is_some_and(|slot| slot.load(Relaxed) == mark.0)
-    }
-
-    /// Whether this call set the mark, which it cannot if the slot is in use.
-    pub fn set(&self, mark: Mark) -> bool {
-        self.slot(mark)
-            .is_some_and(|slot| slot.compare_exchange(0, mark.0, Relaxed, Relaxed).is_ok())
-    }
-
-    pub fn clear(&self, mark: Mark) {
-        if let Some(slot) = self.slot(mark) {
-            let _ = slot.compare_exchange(mark.0, 0, Relaxed, Relaxed);
+    /// Begins to expand a position, unless this thread `may_leave` it to one that has marked it.
+    #[inline(always)]
+    pub fn enter(&self, hash: u64, may_leave: bool) -> Option<Mark> {
+        let hash = hash | 1;
+        match self.slot(hash).is_some_and(|slot| slot.load(Relaxed) == hash) {
+            true if may_leave => None,
+            true => Some(Mark { hash, state: State::SetElsewhere }),
+            false => Some(Mark { hash, state: State::Unset }),
         }
     }
 
-    fn slot(&self, mark: Mark) -> Option<&AtomicU64> {
-        self.0.get((((mark.0 >> 32) * self.0.len() as u64) >> 32) as usize)
+    /// Sets the marks of a path. Returns the least depth at which another thread has cleared one.
+    pub fn publish(&self, path: &mut [Mark]) -> Option<usize> {
+        for (depth, mark) in path.iter_mut().enumerate() {
+            let slot = self.slot(mark.hash)?;
+            let current = slot.load(Relaxed);
+            if mark.state != State::Unset && current != mark.hash {
+                return Some(depth);
+            } else if mark.state == State::Unset && current == mark.hash {
+                mark.state = State::SetElsewhere;
+            } else if current == 0 && slot.compare_exchange(0, mark.hash, Relaxed, Relaxed).is_ok()
+            {
+                mark.state = State::SetHere;
+            }
+        }
+        None
+    }
+
+    /// Ends an expansion. Whoever decides a position clears its mark, which calls off the others.
+    #[inline(always)]
+    pub fn leave(&self, mark: Mark, is_decided: bool) {
+        if let Some(slot) = self.slot(mark.hash)
+            && (is_decided || mark.state == State::SetHere)
+            && slot.load(Relaxed) == mark.hash
+        {
+            let _ = slot.compare_exchange(mark.hash, 0, Relaxed, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    fn slot(&self, hash: u64) -> Option<&AtomicU64> {
+        self.0.get((((hash >> 32) * self.0.len() as u64) >> 32) as usize)
     }
 }

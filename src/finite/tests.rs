@@ -1,6 +1,9 @@
+use super::kunz::{Kunz, Lane};
+use super::vector::Operation;
 use super::*;
 use crate::format::journal::BY_SYMMETRY;
 use crate::testing::{Naive, position, random_finite};
+use std::array::from_fn;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -184,6 +187,56 @@ fn portable_twin_writes_the_same_journal() {
 }
 
 #[test]
+fn vector_instructions_agree_with_their_portable_twin() {
+    fn compare<L: Lane, const N: usize>(vectors: impl Vectors, random: &mut fastrand::Rng) {
+        let modulus = random.usize(2..=N);
+        let mut lane = || L::saturate(random.usize(..1 << 17) >> random.usize(..17));
+        let [a, b]: [Kunz<L, N>; 2] = from_fn(|_| Kunz(from_fn(|_| lane())));
+        let (values, bound): ([L; 64], L) = (from_fn(|_| lane()), lane());
+        for operation in [Operation::Min, Operation::SaturatingAdd] {
+            assert!(vectors.zip(operation, a, b) == Portable.zip(operation, a, b));
+        }
+        assert_eq!(vectors.at_most(&values, bound), Portable.at_most(&values, bound));
+        let lanes = from_fn(|_| random.usize(..modulus) as u8);
+        assert_eq!(vectors.exceed(a, &lanes, &values), Portable.exceed(a, &lanes, &values));
+
+        let (first, mut order) = (random.usize(..modulus), a);
+        for (place, byte) in bytemuck::bytes_of_mut(&mut order).iter_mut().enumerate() {
+            *byte = ((place + first * size_of::<L>()) % (modulus * size_of::<L>())) as u8;
+        }
+        let mut expected = a.0[..modulus].to_vec();
+        expected.rotate_left(first);
+        assert!(vectors.rotate(a, order, modulus).0[..modulus] == expected);
+        assert!(Portable.rotate(a, order, modulus).0[..modulus] == expected);
+    }
+    let (Some(vectors), mut random) = (vector::native(), fastrand::Rng::with_seed(4)) else {
+        return;
+    };
+    for _ in 0..200 {
+        compare::<u8, 16>(vectors, &mut random);
+        compare::<u8, 32>(vectors, &mut random);
+        compare::<u8, 64>(vectors, &mut random);
+        compare::<u16, 16>(vectors, &mut random);
+        compare::<u16, 32>(vectors, &mut random);
+        compare::<u16, 64>(vectors, &mut random);
+    }
+}
+
+/// A change in these counts is a change in the search, and must be meant.
+#[test]
+fn one_table_serves_every_multiplicity() {
+    on_threads(1, || {
+        let (mut engine, proof) = (engine(AMPLE), Proof::default());
+        assert_eq!(proof.solve(&mut engine, &position(&[16, 21, 33, 34])), Verdict::N(30));
+        assert_eq!(engine.len(), 11_948);
+        // On its way, that search met this position modulo 16.
+        let mut engine = proof.reload();
+        assert!(matches!(proof.solve(&mut engine, &position(&[7, 16, 33, 34])), Verdict::N(_)));
+        assert_eq!(engine.len(), 11_948);
+    });
+}
+
+#[test]
 fn resumes_from_its_journal() {
     for threads in [1, 4] {
         on_threads(threads, || {
@@ -236,17 +289,21 @@ fn a_failed_journal_loses_nothing() {
 
 #[test]
 fn spills_to_disk_and_goes_on() {
-    const MEMORY: u64 = 128 << 10;
+    const MEMORY: u64 = 96 << 10;
     let (root, directory) = (position(&[14, 17]), tempfile::tempdir().unwrap());
+    let spilling_to = |name: &str| FiniteEngine {
+        known: Known::new(MEMORY, directory.path().join(name)),
+        ..engine(AMPLE)
+    };
     on_threads(3, || {
-        let mut engine = FiniteEngine::new(MEMORY, directory.path().join("spill"));
+        let mut engine = spilling_to("spill");
         Proof::default().solve(&mut engine, &root);
         assert!(16 * engine.len() > MEMORY / 2 && engine.known.private_bytes() < MEMORY / 2);
     });
     assert_eq!(std::fs::read_dir(directory.path().join("spill")).unwrap().count(), 0);
 
     std::fs::write(directory.path().join("file"), "").unwrap();
-    let mut engine = FiniteEngine::new(MEMORY, directory.path().join("file"));
+    let mut engine = spilling_to("file");
     let ending = engine.solve(&root, &Stop::default(), &|_| Ok(()));
     assert!(matches!(ending, Err(Error::Io { .. })), "{ending:?}");
 }

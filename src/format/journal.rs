@@ -32,7 +32,8 @@ impl BatchWriter {
     pub fn push(&mut self, member: Member<'_>) {
         self.members += 1;
         varint::write(&mut self.bytes, member.kunz.len() as u32 + 1);
-        member.kunz.iter().chain(member.replies).for_each(|&n| varint::write(&mut self.bytes, n));
+        varint::write_all(&mut self.bytes, member.kunz);
+        varint::write_all(&mut self.bytes, member.replies);
     }
 
     /// The size so far, which the caller keeps within [`MAX_BATCH_BYTES`].
@@ -55,9 +56,23 @@ pub struct Batch {
 impl Batch {
     /// Shows each member in turn. Only the layout is checked here, not the mathematics.
     pub fn for_each(&self, mut visit: impl FnMut(Member<'_>) -> Result<()>) -> Result<()> {
+        let mut replies = vec![];
+        self.walk(|kunz, moves, rest| {
+            read_into(&mut replies, moves, rest)?;
+            visit(Member { kunz, replies: &replies })
+        })
+    }
+
+    /// Shows each member's Kunz coordinates. Passing over the replies saves most of the time.
+    pub fn for_each_position(&self, mut visit: impl FnMut(&[u32]) -> Result<()>) -> Result<()> {
+        self.walk(|kunz, moves, rest| varint::skip(rest, moves).and_then(|()| visit(kunz)))
+    }
+
+    /// `visit` gets the coordinates and the count of moves, and takes their replies off the bytes.
+    fn walk(&self, mut visit: impl FnMut(&[u32], u64, &mut &[u8]) -> Result<()>) -> Result<()> {
         let bytes = decompress(&self.packed, MAX_BATCH_BYTES as u64)?;
         let mut rest = &bytes[..];
-        let (mut kunz, mut replies) = (vec![], vec![]);
+        let mut kunz = vec![];
         for _ in 0..self.members {
             let multiplicity = varint::read(&mut rest)?;
             read_into(&mut kunz, u64::from(multiplicity).saturating_sub(1), &mut rest)?;
@@ -65,8 +80,7 @@ impl Batch {
                 return Err(malformed("a member's multiplicity is wrong"));
             }
             let genus: u64 = kunz.iter().copied().map(u64::from).sum();
-            read_into(&mut replies, genus - 1, &mut rest)?;
-            visit(Member { kunz: &kunz, replies: &replies })?;
+            visit(&kunz, genus - 1, &mut rest)?;
         }
         if rest.is_empty() { Ok(()) } else { Err(malformed("data follows the last member")) }
     }
@@ -74,6 +88,12 @@ impl Batch {
 
 fn read_into(numbers: &mut Vec<u32>, count: u64, bytes: &mut &[u8]) -> Result<()> {
     numbers.clear();
+    let single_bytes = usize::try_from(count).ok().and_then(|count| bytes.split_at_checked(count));
+    if let Some((small, rest)) = single_bytes.filter(|(small, _)| small.is_ascii()) {
+        numbers.extend(small.iter().copied().map(u32::from));
+        *bytes = rest;
+        return Ok(());
+    }
     for _ in 0..count {
         numbers.push(varint::read(bytes)?);
     }

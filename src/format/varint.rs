@@ -12,6 +12,16 @@ pub fn write(out: &mut Vec<u8>, mut n: u32) {
     out.push(n as u8);
 }
 
+/// `write` for each number, and much quicker where all are below 128.
+#[inline]
+pub fn write_all(out: &mut Vec<u8>, numbers: &[u32]) {
+    if numbers.iter().fold(0, |bits, n| bits | n) < 0x80 {
+        out.extend(numbers.iter().map(|&n| n as u8));
+    } else {
+        numbers.iter().for_each(|&n| write(out, n));
+    }
+}
+
 /// Takes one number off the front of `bytes`.
 #[inline]
 pub fn read(bytes: &mut &[u8]) -> Result<u32> {
@@ -24,4 +34,19 @@ pub fn read(bytes: &mut &[u8]) -> Result<u32> {
         }
     }
     Err(malformed("a number is cut short or too long"))
+}
+
+/// Takes `count` numbers off the front of `bytes` without reading them.
+#[inline]
+pub fn skip(bytes: &mut &[u8], mut count: u64) -> Result<()> {
+    // Each number still to go has a byte at least, and the bytes that end none are counted again.
+    while count > 0 {
+        let taken = usize::try_from(count).ok().and_then(|count| bytes.split_off(..count));
+        let (words, tail) = taken.ok_or_else(|| malformed("a number is cut short"))?.as_chunks();
+        let tops = |word: &[u8; 8]| (u64::from_le_bytes(*word) >> 7) & 0x0101_0101_0101_0101;
+        let in_words =
+            words.iter().map(|word| tops(word).wrapping_mul(0x0101_0101_0101_0101) >> 56);
+        count = in_words.sum::<u64>() + tail.iter().map(|&byte| u64::from(byte >> 7)).sum::<u64>();
+    }
+    Ok(())
 }

@@ -1,0 +1,124 @@
+//! Moves on Kunz vectors.
+//!
+//! Adding a distance to every member rotates the vector, and raises each count by how often the
+//! modulus was passed. The union of two sets is the minimum of their vectors. A move x takes the
+//! union with the shift by x, then by 2x, 4x and so on, until the distance passes the largest gap.
+
+use super::kunz::{Kunz, Lane};
+use super::team::Cramped;
+use super::vector::{Operation, Vectors};
+
+/// Adds one distance to every member: the order of a rotation, and then the addend.
+type Shift<L, const N: usize> = [Kunz<L, N>; 2];
+
+/// What is worked out once for the numbers from 0 to 63, or the next 64, and so on.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct Numbers<L, const N: usize> {
+    residues: [u8; 64],
+    quotients: [L; 64],
+    /// By each number and by its double. A needless second shift costs less than a branch.
+    /// The highest number comes first, so that a count of leading zeros is an index.
+    shifts: [[Shift<L, N>; 2]; 64],
+}
+
+/// Arithmetic for one position and all after it, modulo its multiplicity.
+#[derive(Clone, Copy)]
+pub struct Modulus<'a, V, L, const N: usize> {
+    pub vectors: V,
+    pub value: usize,
+    /// Up to the position's largest gap.
+    spans: &'a [Numbers<L, N>],
+}
+
+impl<'a, V: Vectors, L: Lane, const N: usize> Modulus<'a, V, L, N> {
+    /// Takes its tables from `room`, and returns the rest.
+    #[inline(always)]
+    pub fn new(
+        vectors: V,
+        (value, frobenius): (usize, usize),
+        room: &'a mut [u8],
+    ) -> Result<(Self, &'a mut [u8]), Cramped> {
+        let room = bytemuck::pod_align_to_mut::<u8, Numbers<L, N>>(room).1;
+        let (spans, room) = room.split_at_mut_checked(frobenius / 64 + 1).ok_or(Cramped)?;
+        // The rotations are windows on the lanes written twice, and so are the carries.
+        let (mut order, mut carries) = ([[L::zeroed(); N]; 2], [[L::zeroed(); N]; 2]);
+        let (order, carries) = (order.as_flattened_mut(), carries.as_flattened_mut());
+        let mut spare = Kunz([L::SPARE; N]);
+        for lane in 0..value {
+            let pair = u16::from_ne_bytes([2 * lane as u8, 2 * lane as u8 + 1]);
+            let places = L::saturate(if size_of::<L>() == 1 { lane } else { pair.into() });
+            (order[lane], order[lane + value]) = (places, places);
+            (carries[lane], spare.0[lane]) = (L::saturate(1), L::zeroed());
+        }
+        let (mut quotient, mut residue) = (0, 0);
+        for numbers in spans.iter_mut() {
+            for bit in 0..64 {
+                numbers.residues[bit] = residue as u8;
+                numbers.quotients[bit] = L::saturate(quotient);
+                let carry = usize::from(2 * residue >= value);
+                let double = (2 * quotient + carry, 2 * residue - carry * value);
+                for (times, (quotient, residue)) in [(0, (quotient, residue)), (1, double)] {
+                    let (add, first) = (Operation::SaturatingAdd, value - residue);
+                    let addend = vectors.zip(add, spare, Kunz([L::saturate(quotient); N]));
+                    let addend = vectors.zip(add, addend, Kunz::first_of(&carries[first..]));
+                    numbers.shifts[63 - bit][times] = [Kunz::first_of(&order[first..]), addend];
+                }
+                let wraps = residue + 1 == value;
+                (quotient, residue) =
+                    if wraps { (quotient + 1, 0) } else { (quotient, residue + 1) };
+            }
+        }
+        Ok((Modulus { vectors, value, spans }, bytemuck::cast_slice_mut(room)))
+    }
+
+    /// The quotient and the residue of `n`.
+    #[inline(always)]
+    pub fn split(self, n: usize) -> (L, usize) {
+        let numbers = &self.spans[n / 64];
+        // The last step changes nothing, and spares the callers their bounds checks.
+        (numbers.quotients[n % 64], usize::from(numbers.residues[n % 64]) % N)
+    }
+
+    /// The gaps above 1 in one span.
+    #[inline(always)]
+    pub fn moves(self, kunz: Kunz<L, N>, span: usize) -> u64 {
+        let Numbers { residues, quotients, .. } = &self.spans[span];
+        self.vectors.exceed(kunz, residues, quotients) & !(u64::from(span == 0) << 1)
+    }
+
+    /// The position after `x`, where no gap is above `bound`.
+    #[inline(always)]
+    pub fn play(self, kunz: Kunz<L, N>, x: usize, bound: usize) -> Kunz<L, N> {
+        self.play_in_span(kunz, (x / 64, !x % 64), bound)
+    }
+
+    /// `play`, for the move whose bit in a span has this many leading zeros.
+    #[inline(always)]
+    pub fn play_in_span(
+        self,
+        kunz: Kunz<L, N>,
+        (span, zeros): (usize, usize),
+        bound: usize,
+    ) -> Kunz<L, N> {
+        let mut kunz = self.with_shifts(kunz, &self.spans[span].shifts[zeros]);
+        if zeros >= (64 * span + 63).saturating_sub(bound / 4) {
+            let mut distance = 4 * (64 * span + 63 - zeros);
+            while distance <= bound {
+                kunz = self.with_shifts(kunz, &self.spans[distance / 64].shifts[!distance % 64]);
+                distance *= 4;
+            }
+        }
+        kunz
+    }
+
+    #[inline(always)]
+    fn with_shifts(self, mut kunz: Kunz<L, N>, shifts: &[Shift<L, N>; 2]) -> Kunz<L, N> {
+        for &[order, addend] in shifts {
+            let rotated = self.vectors.rotate(kunz, order, self.value);
+            let shifted = self.vectors.zip(Operation::SaturatingAdd, rotated, addend);
+            kunz = self.vectors.zip(Operation::Min, kunz, shifted);
+        }
+        kunz
+    }
+}
