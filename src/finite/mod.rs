@@ -106,6 +106,7 @@ impl FiniteEngine {
     }
 
     /// How many P-positions are known.
+    #[cfg(test)]
     pub fn len(&self) -> u64 {
         self.known.len()
     }

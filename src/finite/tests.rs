@@ -38,8 +38,9 @@ impl Proof {
         let mut members = self.members.lock();
         batch.for_each(|member| {
             let modulus = member.kunz.len() + 1;
-            let is_gap =
-                |n: usize| n % modulus > 0 && n / modulus < member.kunz[n % modulus - 1] as usize;
+            let is_gap = |n: usize| {
+                !n.is_multiple_of(modulus) && n / modulus < member.kunz[n % modulus - 1] as usize
+            };
             let bound = modulus * *member.kunz.iter().max().unwrap() as usize;
             let gaps: Gaps = (0..=(0..bound).rfind(|&n| is_gap(n)).unwrap()).map(is_gap).collect();
             for (x, &reply) in (2..gaps.len()).filter(|&n| gaps[n]).zip(member.replies) {
@@ -289,7 +290,7 @@ fn a_failed_journal_loses_nothing() {
 
 #[test]
 fn spills_to_disk_and_goes_on() {
-    const MEMORY: u64 = 96 << 10;
+    const MEMORY: u64 = 32 << 10;
     let (root, directory) = (position(&[14, 17]), tempfile::tempdir().unwrap());
     let spilling_to = |name: &str| FiniteEngine {
         known: Known::new(MEMORY, directory.path().join(name)),
@@ -298,7 +299,7 @@ fn spills_to_disk_and_goes_on() {
     on_threads(3, || {
         let mut engine = spilling_to("spill");
         Proof::default().solve(&mut engine, &root);
-        assert!(16 * engine.len() > MEMORY / 2 && engine.known.private_bytes() < MEMORY / 2);
+        assert!(engine.known.private_bytes() <= MEMORY && MEMORY < 16 * engine.len());
     });
     assert_eq!(std::fs::read_dir(directory.path().join("spill")).unwrap().count(), 0);
 
