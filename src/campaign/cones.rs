@@ -8,7 +8,7 @@ use crate::format::segment::segment_of_row;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::tablebase::{self, cone};
-use crate::units::{show_count, show_size};
+use crate::units::{show_count, show_seconds, show_size};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
@@ -32,13 +32,19 @@ impl Session {
     /// The words, and the count of shapes if it is exact.
     fn cost_cone(&mut self, half: &Semigroup, stop: &Stop) -> (String, Option<u64>) {
         let cost = self.costs.cone(&self.store, (half, 0), f64::INFINITY, stop);
+        let (count, roughly, time) = match cost.is_partial {
+            true => (
+                "more than ",
+                "more than",
+                format!("more than {}", show_seconds(cost.seconds.max(1.0))),
+            ),
+            false => ("", "about", about(cost.seconds)),
+        };
         let words = format!(
-            "the cone of {} lacks {}{} blocks with {} shapes: {} of one core, and about {} of disk",
+            "the cone of {} lacks {count}{} blocks with {} shapes: {time} of one core, and {roughly} {} of disk",
             Position::scaled(half, 2),
-            if cost.is_partial { "more than " } else { "" },
             show_count(cost.blocks),
             show_count(cost.shapes),
-            about(cost.seconds),
             show_size(cost.stored_bytes()),
         );
         (words, (!cost.is_partial).then_some(cost.shapes))
