@@ -37,6 +37,9 @@ fn a_bounded_run_settles_the_known_openings_and_leaves_16_unknown() {
     }
     assert_eq!(summary.as_object_mut().unwrap().remove("stopped").unwrap(), "exhausted");
     assert_eq!(folder.json("status"), summary);
+    let table = folder.ok("status --tsv").out;
+    assert_eq!(common::rows(&table).count(), 11);
+    assert_eq!(common::rows(&table).next().unwrap(), ["16", "2", "answered", "3", "true", "", ""]);
 }
 
 #[test]

@@ -13,6 +13,7 @@ const HELP: &str = "\
 Examples:
   sylver status                    also while a search runs
   sylver status --frontier         with the next task of each open reply
+  sylver status --tsv > replies.tsv
   sylver status --store night --json";
 
 /// Marks a result that the checker has not accepted yet.
@@ -24,16 +25,42 @@ pub struct Arguments {
     /// Also list each open reply's cheapest task, with its estimated cost
     #[arg(long)]
     frontier: bool,
+    /// Print only the replies to the open openings, as a tab-separated table
+    #[arg(long, conflicts_with_all = ["frontier", "json"])]
+    tsv: bool,
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let status = Status::of(&session::reader(common)?);
-    if common.json {
-        say_json(&status)?
-    } else {
-        print(&status, arguments.frontier)?
+    match arguments {
+        Arguments { tsv: true, .. } => print_table(&status)?,
+        _ if common.json => say_json(&status)?,
+        Arguments { frontier, .. } => print(&status, frontier)?,
     }
     Ok(Exit::Done)
+}
+
+fn print_table(status: &Status) -> Result<()> {
+    say("opening\treply\tstatus\tanswer\tverified\tnext_task\tnext_task_core_seconds")?;
+    for OpeningStatus { opening, replies, .. } in &status.openings {
+        for ReplyStatus {
+            reply,
+            status,
+            answer,
+            verified,
+            next_task,
+            next_task_core_seconds,
+            ..
+        } in replies
+        {
+            let answer = answer.map_or(String::new(), |answer| answer.to_string());
+            let task = next_task.as_deref().unwrap_or_default();
+            let cost = next_task_core_seconds.map_or(String::new(), |cost| format!("{cost:.3}"));
+            let status = format!("{status:?}").to_lowercase();
+            say(&format!("{opening}\t{reply}\t{status}\t{answer}\t{verified}\t{task}\t{cost}"))?;
+        }
+    }
+    Ok(())
 }
 
 pub fn print(status: &Status, with_frontier: bool) -> Result<()> {
