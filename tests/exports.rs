@@ -60,7 +60,7 @@ fn a_cone_exports_exactly_its_p_positions_once_they_are_verified() {
 #[test]
 fn every_format_holds_the_same_list_and_tables_are_read_back() {
     let folder = Folder::new();
-    folder.ok("solve 8,10,22 6,9 7 12 --verify --store sylver-store");
+    folder.ok("solve 8,10,22 6,9 7 8,12 --verify --store sylver-store");
     let positions = exported(&folder, "");
     for (format, file) in [("tsv", "l.tsv"), ("csv", "l.CSV"), ("gap", "l.g"), ("latex", "l.tex")] {
         folder.ok(&format!("export --out {file}"));

@@ -2,8 +2,9 @@
 
 mod common;
 
-use common::{Folder, Run};
+use common::{Folder, Run, rows};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -40,6 +41,7 @@ fn proofs_and_recipes_are_verified_in_another_folder() {
         ("12", json!([[12], "N", [8], null])),
         ("9,10,12,17", json!([[9, 10, 12, 17], "P", [], null])),
         ("1000003,1000033", json!([[1000003, 1000033], "N", [], null])),
+        ("18,24,39", json!([[18, 24, 39], "N", [10], null])),
         ("7", json!([[7], "P", [], null])),
         ("{}", json!([[], "N", [5], null])),
     ] {
@@ -53,6 +55,22 @@ fn proofs_and_recipes_are_verified_in_another_folder() {
             assert_eq!(files(&referee), ["p"]);
         }
     }
+}
+
+#[test]
+fn the_cone_of_16_26_gives_its_list_and_small_proofs() {
+    let (author, referee) = (Folder::new(), Folder::new());
+    author.ok("search --position 16,26 --whole-cone --rows 4096");
+    let known = rows(include_str!("../data/cones/16-26.tsv")).filter(|row| row[1] == "P");
+    let known: BTreeSet<String> = known.map(|row| format!("{{{}}}", row[0])).collect();
+    let listed = author.ok("export --within 16,26 --gcd 2").out;
+    assert_eq!(rows(&listed).map(|row| row[0].to_owned()).collect::<BTreeSet<_>>(), known);
+
+    let won = author.json("prove 16,26,82,88 --out p --recipe");
+    assert_eq!(won["winning_moves"], json!([701]));
+    assert!(author.json("prove 16,26,88 --out p")["bytes"].as_u64().unwrap() < 10_000_000);
+    referee.write("p", fs::read(author.path("p")).unwrap());
+    assert_eq!(claim(&referee.json("verify p")), json!([[16, 26, 88], "P", [], null]));
 }
 
 #[test]
