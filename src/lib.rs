@@ -6,6 +6,7 @@
 mod budget;
 mod campaign;
 mod cli;
+mod cluster;
 mod error;
 mod export;
 mod finite;

@@ -1,5 +1,6 @@
 //! The command line: it parses, calls the library and prints.
 
+mod cluster;
 mod common;
 mod completions;
 mod job;
@@ -37,13 +38,15 @@ const EXIT_CODES: &str = "Exit codes: 0 done; 1 verification failed; 2 bad input
 #[derive(Subcommand)]
 enum Command {
     /// Work on the conjecture, an opening or a position, and keep the results in the store
-    Search(search::Arguments),
+    Search(Box<search::Arguments>),
     /// Find the outcome of positions, and a winning move
     Solve(solve::Arguments),
     /// Show what the store knows, also while a search runs
     Status(status::Arguments),
     /// Write one self-contained HTML page on the campaign
     Report(report::Arguments),
+    /// Compute for a `search --server URL` run on another machine
+    Worker(cluster::WorkerArguments),
     #[command(flatten)]
     Proofs(proofs::Command),
     #[command(flatten)]
@@ -96,10 +99,11 @@ fn parse() -> Result<Arguments> {
 
 fn run(command: Command, common: &Common) -> Result<Exit> {
     match command {
-        Command::Search(arguments) => search::run(arguments, common),
+        Command::Search(arguments) => search::run(*arguments, common),
         Command::Solve(arguments) => solve::run(arguments, common),
         Command::Status(arguments) => status::run(arguments, common),
         Command::Report(arguments) => report::run(arguments, common),
+        Command::Worker(arguments) => cluster::run_worker(arguments, common),
         Command::Proofs(command) => proofs::run(command, common),
         Command::Listings(command) => listings::run(command, common),
         Command::Pastimes(command) => pastimes::run(command, common),

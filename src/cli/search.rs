@@ -1,9 +1,10 @@
 //! `sylver search`.
 
 use super::common::{one_position, say, say_json, stop_on_signals, warn};
-use super::{Common, Exit, session, status};
+use super::{Common, Exit, cluster, session, status};
 use crate::campaign::status::Status;
 use crate::campaign::{DEFAULT_ROWS, Settings, Stopped, Target};
+use crate::cluster::overview::Overview;
 use crate::error::{Error, Result};
 use crate::format::segment::MAX_ROWS;
 use crate::position::{MAX_NUMBER, Position, Semigroup, theorems};
@@ -20,7 +21,8 @@ Examples:
   sylver search --opening 18 --max-reply 22 --resume   ends once those replies are settled
   sylver search --position 16,26 --whole-cone --resume
   sylver search --survey --max-genus 12 --resume
-  sylver search --job jobs/overnight.toml --time 2h    flags override the file";
+  sylver search --job jobs/overnight.toml --time 2h    flags override the file
+  sylver search --target 2,3 --resume --server nats://127.0.0.1:4222   `sylver worker`s compute";
 
 /// The options that say what to work on, each with the options that only make sense beside it.
 pub const TARGETS: [(&str, &[&str]); 4] = [
@@ -85,12 +87,16 @@ pub struct Arguments {
     /// Check results as they are found, whatever a job file says [default]
     #[arg(long, overrides_with = "no_verify")]
     verify: bool,
+    #[command(flatten)]
+    cluster: cluster::SearchOptions,
 }
 
 #[derive(serde::Serialize)]
 struct Summary {
     #[serde(flatten)]
     status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<Overview>,
     stopped: Stopped,
 }
 
@@ -107,6 +113,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         )));
     }
     let (mut session, progress) = session::over(store, common, settings, false)?;
+    let is_on_cluster = arguments.cluster.install(&mut session, common)?;
     let ending = session.search(&targets, &stop);
     progress.clear();
     let (stopped, exit) = match ending {
@@ -118,10 +125,14 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         Err(error) => return Err(error),
     };
     let status = session.status();
+    // A coordinator writes its last overview as it ends.
+    is_on_cluster.then(|| drop(session));
+    let cluster = Overview::read(common.store_path()).filter(|_| is_on_cluster);
     if common.json {
-        say_json(&Summary { status, stopped })?;
+        say_json(&Summary { status, cluster, stopped })?;
     } else {
         status::print(&status, false)?;
+        cluster.iter().try_for_each(cluster::print_overview)?;
         say(describe(stopped))?;
     }
     Ok(exit)

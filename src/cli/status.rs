@@ -1,10 +1,11 @@
 //! `sylver status`, and the same summary at the end of a search.
 
 use super::common::{say, say_json};
-use super::{Common, Exit, session};
+use super::{Common, Exit, cluster, session};
 use crate::campaign::status::{
     Finding, OpeningStatus, ReplyState, ReplyStatus, Status, outcome_name,
 };
+use crate::cluster::overview::Overview;
 use crate::error::Result;
 use crate::position::Position;
 use crate::units::{show_count, show_list, show_seconds};
@@ -30,12 +31,24 @@ pub struct Arguments {
     tsv: bool,
 }
 
+#[derive(serde::Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<Overview>,
+}
+
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let status = Status::of(&session::reader(common)?);
+    let cluster = Overview::read(common.store_path());
     match arguments {
         Arguments { tsv: true, .. } => print_table(&status)?,
-        _ if common.json => say_json(&status)?,
-        Arguments { frontier, .. } => print(&status, frontier)?,
+        _ if common.json => say_json(&Summary { status, cluster })?,
+        Arguments { frontier, .. } => {
+            print(&status, frontier)?;
+            cluster.iter().try_for_each(cluster::print_overview)?;
+        }
     }
     Ok(Exit::Done)
 }

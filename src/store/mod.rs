@@ -3,11 +3,11 @@
 //! docs/store.md describes the files. The store judges nothing: it keeps what it is given.
 
 mod catalogue;
-mod frame;
-mod layout;
+pub mod frame;
+pub mod layout;
 mod log;
 mod map;
-mod record;
+pub mod record;
 mod space;
 mod survey;
 

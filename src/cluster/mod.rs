@@ -1,0 +1,30 @@
+//! Runs a campaign's tasks on other machines, through a NATS JetStream server.
+//!
+//! The coordinator's store is the truth. All that the server holds can be made again from it, so
+//! any process may die at any time. docs/cluster.md is the guide.
+
+mod blobs;
+mod coordinator;
+mod frames;
+mod link;
+pub mod overview;
+mod protocol;
+mod worker;
+
+pub use coordinator::{Coordinator, Terms};
+pub use link::{Access, Secret};
+pub use worker::{Posting, serve};
+
+use crate::campaign::{Settings, Shares};
+use protocol::Uses;
+
+/// A worker keeps this part of its memory for segments as they arrive.
+fn cache_share(memory: u64) -> u64 {
+    memory / 8
+}
+
+/// How a worker divides the rest. The coordinator works out from this what a worker can take.
+fn engine_shares(memory: u64, uses: Uses) -> Shares {
+    let settings = Settings { use_finite_search: uses.finite_search, ..Settings::default() };
+    Shares::of(memory - cache_share(memory), settings, uses.checker)
+}

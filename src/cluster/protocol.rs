@@ -1,0 +1,272 @@
+//! What the coordinator and its workers say to each other, and where.
+//!
+//! The greeting is JSON, so that any release can be told why it is refused. The rest is rkyv.
+//! Bulk travels as the store's own frames, each named by its digest.
+
+use crate::format::segment::Tail;
+use crate::format::{CHECKER_VERSION, Digest};
+use crate::store::record::Place;
+use rkyv::{Archive, Deserialize, Serialize};
+
+/// Raise it with any change to this file's types or names.
+const PROTOCOL: u32 = 1;
+
+/// The most bulk in one message: half of the server's default limit.
+pub const CHUNK_BYTES: usize = 512 << 10;
+
+/// Drawn at random by each worker process.
+pub type WorkerId = u64;
+
+/// A coordinator takes only workers for which this is the same.
+pub fn version() -> String {
+    format!("{} (protocol {PROTOCOL}, checker {CHECKER_VERSION})", env!("CARGO_PKG_VERSION"))
+}
+
+/// The streams and subjects of the run with this name.
+#[derive(Clone, Debug)]
+pub struct Names(pub String);
+
+impl Names {
+    pub fn hello(&self) -> String {
+        format!("sylver.{}.hello", self.0)
+    }
+
+    pub fn requests(&self) -> String {
+        format!("sylver.{}.request", self.0)
+    }
+
+    pub fn task_stream(&self) -> String {
+        format!("sylver-tasks-{}", self.0)
+    }
+
+    /// Each shard has a consumer of the same name.
+    pub fn tasks(&self, shard: &str) -> String {
+        format!("sylver.{}.task.{shard}", self.0)
+    }
+
+    pub fn blob_stream(&self) -> String {
+        format!("sylver-blobs-{}", self.0)
+    }
+
+    pub fn blobs(&self) -> String {
+        format!("sylver.{}.blob.*", self.0)
+    }
+
+    pub fn chunk(&self, digest: Digest, number: usize) -> String {
+        format!("sylver.{}.blob.{}-{number}", self.0, blake3::Hash::from(digest))
+    }
+}
+
+/// A worker's greeting, repeated as its heartbeat. Every release has `version` and `name`.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct Hello {
+    pub version: String,
+    pub name: String,
+    pub id: WorkerId,
+    pub threads: usize,
+    pub memory: u64,
+    pub is_leaving: bool,
+}
+
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Greeting {
+    Welcome(Welcome),
+    Refused(String),
+}
+
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Welcome {
+    /// Drawn at random by each coordinator process.
+    pub coordinator: u64,
+    /// The shards to take orders from: the worker's own, and any that it inherits.
+    pub shards: Vec<String>,
+    pub lease_seconds: f64,
+    pub heartbeat_seconds: f64,
+    /// Orders below this number are no longer wanted.
+    pub floor: u64,
+}
+
+/// A frame in the server's cache.
+#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Blob {
+    pub digest: Digest,
+    pub length: u32,
+}
+
+impl From<Place> for Blob {
+    fn from(Place { digest, length, .. }: Place) -> Self {
+        Blob { digest, length }
+    }
+}
+
+/// A message in the task queue.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct Ticket {
+    pub number: u64,
+    /// As in [`Welcome`].
+    pub floor: u64,
+    /// Names the frame whose head is the [`Order`].
+    pub order: Blob,
+    /// That frame, unless it is too long for a message.
+    pub frame: Option<Vec<u8>>,
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct Order {
+    /// Changes whenever the store may have lost a piece. All that engines remember is then stale.
+    pub epoch: u64,
+    pub uses: Uses,
+    pub work: Work,
+}
+
+/// The parts that a run needs besides the tablebase.
+#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug)]
+pub struct Uses {
+    pub finite_search: bool,
+    pub checker: bool,
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub enum Work {
+    Build {
+        items: Vec<Item>,
+        inputs: Vec<Input>,
+    },
+    Check {
+        items: Vec<Item>,
+        inputs: Vec<Input>,
+    },
+    Search {
+        position: Vec<u32>,
+        seconds: f64,
+        journal: Journal,
+    },
+    /// Check these batches, in ascending order, taking all others before them as true.
+    CheckJournal {
+        batches: Vec<BatchItem>,
+        journal: Journal,
+    },
+}
+
+impl Work {
+    /// How many outcomes its report has.
+    pub fn tasks(&self) -> usize {
+        match self {
+            Work::Build { items, .. } | Work::Check { items, .. } => items.len(),
+            Work::Search { .. } => 1,
+            Work::CheckJournal { batches, .. } => batches.len(),
+        }
+    }
+}
+
+/// A segment to build or check.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct Item {
+    pub half: Vec<u32>,
+    pub index: u32,
+    pub shapes: u64,
+    /// No other worker is there to check it, so its maker may.
+    pub may_check_own: bool,
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct BatchItem {
+    pub index: u32,
+    pub digest: Digest,
+    pub may_check_own: bool,
+}
+
+/// A block as the store holds it: its summary, and the segments that the order may read.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct Input {
+    pub half: Vec<u32>,
+    pub segments: u32,
+    pub shapes: u32,
+    pub winning_rows: Vec<u32>,
+    pub tail: Tail,
+    pub listed: Vec<Listed>,
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug)]
+pub struct Listed {
+    pub index: u32,
+    pub place: Place,
+    /// Sure to be read, and so worth fetching ahead.
+    pub is_needed: bool,
+}
+
+/// The store's journal. Earlier places than the last few are asked for.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct Journal {
+    pub length: u32,
+    pub last: Vec<Place>,
+}
+
+/// From a worker to the coordinator. Each may be sent any number of times.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub enum Request {
+    Report(Report),
+    /// Append this batch. A worker sends the next only when this one is in the journal.
+    Append {
+        worker: WorkerId,
+        epoch: u64,
+        batch: Blob,
+    },
+    /// Put this into the server's cache again.
+    Refill(Piece, Digest),
+    ListBatches {
+        epoch: u64,
+        from: u32,
+    },
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub enum Piece {
+    Segment(Vec<u32>, u32),
+    Batch(u32),
+    Order(u64),
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct Report {
+    pub worker: WorkerId,
+    pub number: u64,
+    /// The digest of the order, and so of every piece that the outcomes rest on.
+    pub order: Digest,
+    /// One for each task of the order.
+    pub outcomes: Vec<Outcome>,
+    /// Since the worker's last report.
+    pub fetched_bytes: u64,
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub enum Outcome {
+    Built(Blob),
+    Accepted,
+    Rejected(String),
+    /// Not checked, because this worker made it.
+    Own,
+    /// Not reached, because of an earlier task of the order.
+    Skipped,
+    /// N by this move, or else P.
+    Decided(Option<u32>),
+    Paused {
+        seconds: f64,
+    },
+    Failed(String),
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub enum Reply {
+    Done,
+    Appended {
+        index: u32,
+    },
+    Batches(Vec<Place>),
+    /// A blob that the request names is not in the server's cache.
+    Missing,
+    /// The request belongs to work that is no longer wanted.
+    Stale,
+}

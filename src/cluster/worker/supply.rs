@@ -1,0 +1,194 @@
+//! Gets pieces to a worker and results away from it, through any outage, until told to stop.
+//!
+//! A piece comes from the worker's own cache, the store's directory or the server, in that order.
+//! Wherever it comes from, it is used only if it has the digest that was asked for.
+
+use crate::cluster::blobs::in_turns;
+use crate::cluster::frames::Frame;
+use crate::cluster::link::{Link, RETRY_PAUSE};
+use crate::cluster::protocol::{Blob, Piece, Reply, Request};
+use crate::error::{Error, Result};
+use crate::format::Digest;
+use crate::stop::Stop;
+use crate::store::frame::{archive, unarchive};
+use crate::store::layout::Layout;
+use crate::store::record::Place;
+use lru::LruCache;
+use parking_lot::Mutex;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use tokio::runtime::Handle;
+use tokio::sync::{OnceCell, Semaphore};
+use tokio::time::sleep;
+
+/// Downloads under way in the whole worker, and uploads for one order.
+const FRAMES_AT_ONCE: usize = 16;
+
+/// A frame that vanishes from the server this often before it is read does not fit its cache.
+const MOST_MISSES: usize = 8;
+
+/// What an entry of the cache costs besides its frame.
+const ENTRY_BYTES: u64 = 300;
+
+/// What a computing thread needs to wait for the network on behalf of an order.
+#[derive(Clone)]
+pub struct Errand {
+    pub network: Handle,
+    /// Due once the order is cancelled.
+    pub stop: Stop,
+}
+
+/// An entry is made before its frame arrives, so that two orders do not both fetch it.
+type Entries = LruCache<Digest, (Arc<OnceCell<Frame>>, u64)>;
+
+pub struct Supply {
+    link: Link,
+    store: Option<Layout>,
+    pub capacity: u64,
+    /// The entries, and their bytes in all.
+    cache: Mutex<(Entries, u64)>,
+    downloads: Semaphore,
+    fetched: AtomicU64,
+    reported: AtomicU64,
+}
+
+impl Supply {
+    pub fn new(link: Link, store: Option<PathBuf>, capacity: u64) -> Self {
+        Supply {
+            link,
+            store: store.map(|root| Layout { root }),
+            capacity,
+            cache: Mutex::new((LruCache::unbounded(), 0)),
+            downloads: Semaphore::new(FRAMES_AT_ONCE),
+            fetched: 0.into(),
+            reported: 0.into(),
+        }
+    }
+
+    pub fn fetched_bytes(&self) -> u64 {
+        self.fetched.load(Relaxed)
+    }
+
+    pub fn take_unreported_bytes(&self) -> u64 {
+        let fetched = self.fetched_bytes();
+        fetched.saturating_sub(self.reported.fetch_max(fetched, Relaxed))
+    }
+
+    fn entry(&self, blob: Blob) -> Arc<OnceCell<Frame>> {
+        let (entries, total) = &mut *self.cache.lock();
+        if let Some((entry, _)) = entries.get(&blob.digest) {
+            return entry.clone();
+        }
+        let (entry, bytes) = (Arc::new(OnceCell::new()), u64::from(blob.length) + ENTRY_BYTES);
+        entries.put(blob.digest, (entry.clone(), bytes));
+        *total += bytes;
+        while *total > self.capacity
+            && let Some((_, (_, freed))) = entries.pop_lru()
+        {
+            *total -= freed;
+        }
+        entry
+    }
+
+    pub fn keep(&self, frame: &Frame) {
+        let _ = self.entry(frame.blob()).set(frame.clone());
+    }
+
+    pub fn holds(&self, digest: &Digest) -> bool {
+        self.cache.lock().0.get(digest).is_some_and(|(entry, _)| entry.initialized())
+    }
+
+    /// A stored segment, through the cache.
+    pub async fn segment(
+        &self,
+        half: &[u32],
+        index: u32,
+        place: Place,
+        stop: &Stop,
+    ) -> Result<Frame> {
+        let fetch = || self.fetch(Piece::Segment(half.to_vec(), index), place, stop);
+        self.entry(place.into()).get_or_try_init(fetch).await.cloned()
+    }
+
+    /// A stored piece, past the cache.
+    pub async fn fetch(&self, piece: Piece, place: Place, stop: &Stop) -> Result<Frame> {
+        let _turn = self.downloads.acquire().await;
+        let frame = match self.read_from_store(place).await {
+            Some(frame) => frame,
+            None => self.download(piece, place.into(), stop).await?,
+        };
+        self.fetched.fetch_add(place.length.into(), Relaxed);
+        Ok(frame)
+    }
+
+    /// A network file system may not show the newest frames yet, and then the server has them.
+    async fn read_from_store(&self, place: Place) -> Option<Frame> {
+        let path = self.store.as_ref()?.pack(place.pack);
+        let read = move || {
+            let mut bytes = vec![0; place.length as usize];
+            std::fs::File::open(path).ok()?.read_exact_at(&mut bytes, place.offset).ok()?;
+            Frame::matching(place.into(), bytes.into())
+        };
+        tokio::task::spawn_blocking(read).await.ok()?
+    }
+
+    pub async fn download(&self, piece: Piece, blob: Blob, stop: &Stop) -> Result<Frame> {
+        let mut misses = 0;
+        while misses < MOST_MISSES {
+            stop.check()?;
+            match self.link.get(blob).await {
+                Ok(Some(frame)) => return Ok(frame),
+                Ok(None) => match self
+                    .ask(&Request::Refill(piece.clone(), blob.digest), stop)
+                    .await?
+                {
+                    Reply::Done => misses += 1,
+                    Reply::Missing => sleep(RETRY_PAUSE).await,
+                    _ => return Err(Error::Input(format!("the store no longer has {piece:?}"))),
+                },
+                Err(_) => sleep(RETRY_PAUSE).await,
+            }
+        }
+        Err(cache_too_small())
+    }
+
+    /// Puts `frames` on the server, and then makes the request that names them.
+    pub async fn deliver(&self, frames: &[Frame], request: &Request, stop: &Stop) -> Result<Reply> {
+        for _ in 0..MOST_MISSES {
+            while in_turns(frames.iter().map(|frame| self.link.put(frame)), FRAMES_AT_ONCE)
+                .await
+                .is_err()
+            {
+                stop.check()?;
+                sleep(RETRY_PAUSE).await;
+            }
+            match self.ask(request, stop).await? {
+                Reply::Missing => sleep(RETRY_PAUSE).await,
+                reply => return Ok(reply),
+            }
+        }
+        Err(cache_too_small())
+    }
+
+    pub async fn ask(&self, request: &Request, stop: &Stop) -> Result<Reply> {
+        let payload = bytes::Bytes::from(archive(request).to_vec());
+        loop {
+            stop.check()?;
+            let request = self.link.client.request(self.link.names.requests(), payload.clone());
+            let message = self.link.while_connected(request).await.and_then(|reply| reply.ok());
+            match message.and_then(|message| unarchive(&message.payload)) {
+                Some(reply) => return Ok(reply),
+                None => sleep(RETRY_PAUSE).await,
+            }
+        }
+    }
+}
+
+fn cache_too_small() -> Error {
+    Error::TooLarge(
+        "a piece leaves the server's cache before it can be read; raise --server-cache".into(),
+    )
+}

@@ -1,0 +1,97 @@
+//! Processes die, freeze and join in mid-run, and the result is that of an unbroken local run.
+
+use crate::CONE;
+use crate::rig::{Rig, worker_entry};
+use rustix::process::Signal;
+
+#[test]
+fn a_worker_is_killed() {
+    let Some(rig) = Rig::new() else { return };
+    let [victim, _survivor] = rig.two_workers();
+    let coordinator = rig.search("s", &CONE.options);
+    rig.wait_for_bytes("s", CONE.tenths(3));
+    drop(victim);
+    let summary = coordinator.summary();
+    CONE.assert_built(&rig, "s", &summary);
+    assert_eq!(worker_entry(&summary["cluster"], "a")["state"], "lost");
+}
+
+#[test]
+fn every_worker_is_killed_and_another_joins_late() {
+    let Some(rig) = Rig::new() else { return };
+    let workers = rig.two_workers();
+    let mut coordinator = rig.search("s", &CONE.options);
+    rig.wait_for_bytes("s", CONE.tenths(3));
+    drop(workers);
+    coordinator.wait_to_say("waiting for a worker");
+    let _late = rig.worker("late", "");
+    let summary = coordinator.summary();
+    CONE.assert_built(&rig, "s", &summary);
+    assert!(worker_entry(&summary["cluster"], "late")["shapes_built"] != 0);
+}
+
+#[test]
+fn the_coordinator_is_killed_and_resumed() {
+    let Some(rig) = Rig::new() else { return };
+    let _workers = rig.two_workers();
+    for tenths in [2, 5] {
+        let _killed = rig.search("s", &CONE.options);
+        rig.wait_for_bytes("s", CONE.tenths(tenths));
+    }
+    let summary = rig.search("s", &CONE.options).summary();
+    CONE.assert_built(&rig, "s", &summary);
+    assert!(summary["cluster"]["tasks"]["done"] != 0 && summary["cluster"]["self_checked"] == 0);
+}
+
+#[test]
+fn the_server_is_killed_and_then_loses_its_storage() {
+    let Some(mut rig) = Rig::new() else { return };
+    let _workers = rig.two_workers();
+    let mut coordinator = rig.search("s", &CONE.options);
+    rig.wait_for_bytes("s", CONE.tenths(2));
+    rig.kill_server();
+    coordinator.wait_to_say("does not answer");
+    rig.start_server();
+    coordinator.wait_to_say("is back");
+
+    rig.wait_for_bytes("s", CONE.tenths(6));
+    rig.kill_server();
+    std::fs::remove_dir_all(rig.folder.path("server/nats")).unwrap();
+    rig.start_server();
+    let summary = coordinator.summary();
+    CONE.assert_built(&rig, "s", &summary);
+    assert!(summary["cluster"]["refilled_bytes"] != 0);
+}
+
+#[test]
+fn a_worker_is_frozen_past_its_lease_and_thawed() {
+    let Some(rig) = Rig::new() else { return };
+    let [frozen, other] = rig.two_workers();
+    let mut coordinator = rig.search("s", &CONE.options);
+    rig.wait_for_bytes("s", CONE.tenths(2));
+    frozen.signal(Signal::STOP);
+    coordinator.wait_to_say("the worker a is silent");
+    rig.wait_for_bytes("s", CONE.tenths(6));
+    // The thawed worker's reports are for orders long done, and it must finish the run alone.
+    other.signal(Signal::STOP);
+    frozen.signal(Signal::CONT);
+    let summary = coordinator.summary();
+    CONE.assert_built(&rig, "s", &summary);
+    assert_eq!(worker_entry(&summary["cluster"], "a")["state"], "present");
+}
+
+#[test]
+fn a_finite_search_survives_its_worker_and_the_server() {
+    let Some(mut rig) = Rig::new() else { return };
+    let first = rig.worker("first", "");
+    let coordinator = rig.search("s", "--position 13,19,53");
+    rig.wait_for_bytes("s", 10_000);
+    drop(first);
+    rig.kill_server();
+    rig.start_server();
+    let _workers = rig.two_workers();
+    let found = &coordinator.summary()["positions"][0];
+    assert_eq!(found["outcome"], rig.folder.json("solve 13,19,53")["outcome"]);
+    assert_eq!(found["verified"], true);
+    rig.folder.ok("verify --store s");
+}

@@ -1,0 +1,171 @@
+//! Runs in which nothing breaks.
+
+use crate::rig::{Rig, wait_for, worker_entry};
+use crate::{CONE, SMALL_CONE};
+use rustix::process::Signal;
+use serde_json::Value;
+
+#[test]
+fn two_workers_build_a_cone_and_check_each_other() {
+    let Some(rig) = Rig::new() else { return };
+    let _workers = rig.two_workers();
+    let summary = rig.search("s", &CONE.options).summary();
+    CONE.assert_built(&rig, "s", &summary);
+    let cluster = &summary["cluster"];
+    let (a, b) = (worker_entry(cluster, "a"), worker_entry(cluster, "b"));
+    assert!(a["shapes_built"] != 0 && b["shapes_built"] != 0, "{cluster}");
+    assert_eq!(
+        [&a["shapes_built"], &b["shapes_built"]],
+        [&b["shapes_checked"], &a["shapes_checked"]]
+    );
+    assert!(cluster["fetched_bytes"].as_u64() <= cluster["built_bytes"].as_u64(), "{cluster}");
+    assert!(rig.folder.ok("status --store s").out.contains("worker a (1 thread"));
+}
+
+/// Each opening's outcome and each reply's state, and whether they are verified.
+fn settled(summary: &Value) -> Vec<String> {
+    let mut lines = vec![];
+    for opening in summary["openings"].as_array().unwrap() {
+        lines
+            .push(format!("{} {} {}", opening["opening"], opening["outcome"], opening["verified"]));
+        for reply in opening["replies"].as_array().unwrap() {
+            lines.push(format!("{} {} {}", reply["reply"], reply["status"], reply["verified"]));
+        }
+    }
+    lines
+}
+
+#[test]
+fn a_bounded_search_settles_the_same_replies() {
+    let Some(rig) = Rig::new() else { return };
+    let (_workers, options) = (rig.two_workers(), "--target 2,3 --max-opening 18 --max-reply 16");
+    let summary = rig.search("s", options).summary();
+    assert_eq!(settled(&summary), settled(&rig.folder.json(&format!("search {options}"))));
+    assert!(settled(&summary).contains(&"15 \"answered\" true".into()));
+    assert_eq!(summary["cluster"]["self_checked"], 0);
+    rig.folder.ok("verify --store s");
+}
+
+#[test]
+fn a_finite_search_goes_on_from_the_journal_on_other_workers() {
+    let Some(rig) = Rig::new() else { return };
+    let local = rig.folder.json("search --position 13,19,53 --store local");
+    rig.folder.ok("search --position 13,19,47,53 --store s --no-verify");
+    let _workers = rig.two_workers();
+    let summary = rig.search("s", "--position 13,19,53").summary();
+    let (found, expected) = (&summary["positions"][1], &local["positions"][0]);
+    assert_eq!(
+        [&found["position"], &found["outcome"]],
+        [&expected["position"], &expected["outcome"]]
+    );
+    assert_eq!(found["verified"], true);
+    assert_eq!(summary["verified_finite_p_positions"], summary["finite_p_positions"]);
+    let new = ["a", "b"]
+        .map(|name| worker_entry(&summary["cluster"], name)["finite_p_positions"].as_u64());
+    let new = new[0].unwrap() + new[1].unwrap();
+    assert!(0 < new && new < local["finite_p_positions"].as_u64().unwrap(), "{summary}");
+    rig.folder.ok("verify --store s");
+}
+
+#[test]
+fn a_store_moves_between_one_machine_and_the_cluster() {
+    let Some(rig) = Rig::new() else { return };
+    let mut local =
+        rig.folder.command(&format!("search {} --store s --threads 1 --quiet", CONE.options));
+    let mut local = local.spawn().unwrap();
+    rig.wait_for_bytes("s", CONE.tenths(2));
+    local.kill().and_then(|()| local.wait()).unwrap();
+
+    let _workers = rig.two_workers();
+    let coordinator = rig.search("s", &CONE.options);
+    rig.wait_for_bytes("s", CONE.tenths(6));
+    coordinator.signal(Signal::TERM);
+    let summary = coordinator.summary();
+    assert!(summary["cluster"]["refilled_bytes"] != 0, "{summary}");
+
+    let summary = rig.folder.json(&format!("search {} --store s --resume", CONE.options));
+    assert!(summary["cluster"].is_null());
+    CONE.assert_built(&rig, "s", &summary);
+}
+
+#[test]
+fn two_runs_share_a_server_but_not_a_name() {
+    let Some(rig) = Rig::new() else { return };
+    let mut first = rig.search("one", &format!("{} --run one", SMALL_CONE.options));
+    first.wait_to_say("waiting for a worker");
+    let intruder = rig.search("other", "--position 8,10,22 --run one").end();
+    assert!(
+        intruder.code == 2 && intruder.err.contains("has a coordinator already"),
+        "{}",
+        intruder.err
+    );
+
+    let second = rig.search("two", "--position 8,10,22 --run two");
+    let workers =
+        ["one", "two"].map(|run| rig.worker(run, &format!("--run {run} --idle-exit 3s --json")));
+    let (first, second) = (first.summary(), second.summary());
+    SMALL_CONE.assert_built(&rig, "one", &first);
+    assert_eq!(
+        [&second["positions"][0]["outcome"], &second["blocks"]],
+        [&Value::from("P"), &8.into()]
+    );
+    assert_eq!(second["positions"][0]["verified"], true);
+    for (worker, summary) in workers.into_iter().zip([first, second]) {
+        assert_eq!(worker.summary()["tasks"], summary["cluster"]["tasks"]["done"]);
+    }
+}
+
+#[test]
+fn workers_that_see_the_store_read_from_it() {
+    let Some(rig) = Rig::new() else { return };
+    rig.folder.ok(&format!("search {} --store s --no-verify", SMALL_CONE.options));
+    let _workers = ["a", "b"].map(|name| rig.worker(name, "--store s"));
+    let summary = rig.search("s", &SMALL_CONE.options).summary();
+    SMALL_CONE.assert_built(&rig, "s", &summary);
+    assert!(summary["cluster"]["fetched_bytes"] != 0 && summary["cluster"]["refilled_bytes"] == 0);
+}
+
+#[test]
+fn a_task_too_large_for_every_worker_is_left_for_the_next_run() {
+    let Some(rig) = Rig::new() else { return };
+    // The root's block has 2^14 shapes.
+    let options = "--position 30,32,34,36,38,40,42,44,46,48,50,52,54,56,58 --whole-cone";
+    let _small = rig.worker("small", "--memory 32M");
+    let run = rig.search("s", options).end();
+    assert!(run.code == 0 && run.err.contains("--memory"), "{}", run.err);
+    assert_eq!(run.lines()[0]["positions"][0]["outcome"], "unknown");
+
+    let _large = rig.worker("large", "");
+    let summary = rig.search("s", options).summary();
+    assert_eq!([&summary["blocks"], &summary["verified_blocks"]], [380, 380]);
+    assert_eq!(summary["cluster"]["tasks"]["failed"], 0);
+}
+
+#[test]
+fn a_server_cache_smaller_than_the_cone_is_refilled() {
+    let Some(rig) = Rig::new() else { return };
+    let _workers = ["a", "b", "c"].map(|name| rig.worker(name, "--memory 96M"));
+    let summary = rig.search("s", &format!("{} --server-cache 1M", CONE.options)).summary();
+    CONE.assert_built(&rig, "s", &summary);
+}
+
+#[test]
+fn status_shows_the_work_while_the_run_goes_on() {
+    let Some(rig) = Rig::new() else { return };
+    let coordinator = rig.search("s", "--position 16,38 --whole-cone");
+    let cluster = rig.wait_for_status("s", |cluster| cluster["tasks"]["waiting"] != 0);
+    assert!(cluster["running"] == true && cluster["tasks"]["running"] == 0);
+
+    let worker = rig.worker("late", "");
+    rig.wait_for_status("s", |cluster| {
+        cluster["tasks"]["running"] != 0
+            && cluster["workers"][0]["shapes_per_second"].as_f64() > Some(0.0)
+    });
+    assert!(rig.folder.ok("status --store s").out.contains("shapes/s"));
+    worker.signal(Signal::INT);
+    assert_eq!(worker.end().code, 0);
+    wait_for("the farewell", || coordinator.err().contains("the worker late left").then_some(()));
+    coordinator.signal(Signal::USR1);
+    assert_eq!(coordinator.summary()["stopped"], "signal");
+    assert_eq!(rig.folder.json("status --store s")["cluster"]["running"], false);
+}

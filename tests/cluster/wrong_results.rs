@@ -1,0 +1,217 @@
+//! A worker that lies, fails or repeats itself, beside honest ones.
+
+use crate::SMALL_CONE;
+use crate::format::journal::{BatchWriter, Member};
+use crate::format::segment::{Rows, Segment};
+use crate::impostor::{ID, Impostor, NAME};
+use crate::protocol::{Item, Order, Outcome, Reply, Report, Request, Work};
+use crate::rig::{Rig, worker_entry};
+use crate::store::frame::{self, unarchive};
+use crate::store::record::Record;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+static TRUE_SEGMENTS: LazyLock<HashMap<(Vec<u32>, u32), Segment>> = LazyLock::new(|| {
+    let mut segments = HashMap::new();
+    for pack in &SMALL_CONE.packs {
+        let mut rest = &pack[frame::HEADER_BYTES..];
+        while let Some(frame) = frame::decode(rest) {
+            if let Some(Record::Segment(head)) = unarchive(frame.head) {
+                let key = (head.half.clone(), head.index);
+                segments.insert(key, Segment { head, packed_rows: frame.bulk.to_vec() });
+            }
+            rest = &rest[frame.bytes.len()..];
+        }
+    }
+    segments
+});
+
+/// The first shape changes its value in row 1.
+fn flip_a_cell(segment: &mut Segment) {
+    let mut forged = Rows::default();
+    for (offset, row) in segment.unpack().unwrap().iter().enumerate() {
+        let is_flipped = |shape: &u32| offset == 1 && *shape == 0;
+        let added = Some(0).filter(|shape| is_flipped(shape) && !row.contains(shape));
+        added
+            .into_iter()
+            .chain(row.iter().copied().filter(|s| !is_flipped(s)))
+            .for_each(|s| forged.push(s));
+        forged.end_row();
+    }
+    segment.packed_rows = forged.pack();
+}
+
+/// Builds each segment by `alter`ing the true one, and gives `verdict` on every check.
+fn outcomes(
+    impostor: &Impostor,
+    work: Work,
+    alter: fn(&mut Segment),
+    verdict: Outcome,
+) -> Vec<Outcome> {
+    let build = |Item { half, index, .. }| {
+        let Some(mut segment) = TRUE_SEGMENTS.get(&(half, index)).cloned() else {
+            return Outcome::Failed("a wrong block led to a segment that does not exist".into());
+        };
+        alter(&mut segment);
+        Outcome::Built(impostor.put(&Record::Segment(segment.head), &segment.packed_rows))
+    };
+    match work {
+        Work::Build { items, .. } => items.into_iter().map(build).collect(),
+        work => vec![verdict; work.tasks()],
+    }
+}
+
+/// Builds the cone with an impostor and two honest workers, and returns the impostor's entry and
+/// what the coordinator said.
+fn build_beside(
+    act: impl FnMut(&Impostor, Order, Report) -> Vec<Report> + Send + 'static,
+) -> Option<(serde_json::Value, String)> {
+    let rig = Rig::new()?;
+    LazyLock::force(&TRUE_SEGMENTS);
+    let (_workers, _impostor) = (rig.two_workers(), Impostor::connect(&rig).serve(act));
+    let run = rig.search("s", &SMALL_CONE.options).end();
+    assert_eq!(run.code, 0, "{}", run.err);
+    let summary = run.lines().pop().unwrap();
+    SMALL_CONE.assert_built(&rig, "s", &summary);
+    rig.folder.ok("verify --store s");
+    let wrong = ["a", "b"].map(|name| &worker_entry(&summary["cluster"], name)["wrong_results"]);
+    assert_eq!(wrong, [0, 0], "{}", run.err);
+    Some((worker_entry(&summary["cluster"], NAME).clone(), run.err))
+}
+
+#[test]
+fn wrong_blocks_are_caught_though_their_maker_would_accept_them() {
+    let act = |impostor: &Impostor, order: Order, report| {
+        vec![Report {
+            outcomes: outcomes(impostor, order.work, flip_a_cell, Outcome::Accepted),
+            ..report
+        }]
+    };
+    let Some((impostor, said)) = build_beside(act) else { return };
+    assert_eq!(impostor["state"], "dismissed");
+    assert!(said.contains("the worker impostor returned a wrong block"), "{said}");
+}
+
+#[test]
+fn a_segment_of_another_block_is_not_stored() {
+    let act = |impostor: &Impostor, order: Order, report| {
+        let alter = |segment: &mut Segment| segment.head.half = vec![2, 1001];
+        vec![Report {
+            outcomes: outcomes(impostor, order.work, alter, Outcome::Accepted),
+            ..report
+        }]
+    };
+    let Some((impostor, _)) = build_beside(act) else { return };
+    assert!(impostor["state"] == "dismissed" && impostor["shapes_built"] == 0);
+}
+
+#[test]
+fn a_false_rejection_voids_nothing() {
+    let act = |impostor: &Impostor, order: Order, report| {
+        let verdict = Outcome::Rejected("no reason".into());
+        vec![Report { outcomes: outcomes(impostor, order.work, |_| {}, verdict), ..report }]
+    };
+    let Some((impostor, said)) = build_beside(act) else { return };
+    assert_eq!(impostor["state"], "dismissed");
+    assert!(
+        said.contains("rejected a segment that is right") && !said.contains("made again"),
+        "{said}"
+    );
+}
+
+#[test]
+fn only_the_first_report_on_the_very_order_counts() {
+    let act = |impostor: &Impostor, order: Order, report: Report| {
+        let rejected = Outcome::Rejected("no reason".into());
+        let wrong = Report {
+            outcomes: outcomes(impostor, order.work.clone(), flip_a_cell, rejected),
+            ..report.clone()
+        };
+        let right = Report {
+            outcomes: outcomes(impostor, order.work, |_| {}, Outcome::Accepted),
+            ..report
+        };
+        vec![Report { order: [0; 32], ..wrong.clone() }, right.clone(), right, wrong]
+    };
+    let Some((impostor, _)) = build_beside(act) else { return };
+    assert!(impostor["tasks"] != 0 && impostor["wrong_results"] == 0, "{impostor}");
+}
+
+#[test]
+fn an_order_acknowledged_with_no_report_is_queued_again() {
+    let mut is_first = true;
+    let act = move |impostor: &Impostor, order: Order, report| {
+        let report = Report {
+            outcomes: outcomes(impostor, order.work, |_| {}, Outcome::Accepted),
+            ..report
+        };
+        Vec::from_iter((!std::mem::take(&mut is_first)).then_some(report))
+    };
+    let Some((_, said)) = build_beside(act) else { return };
+    assert!(said.contains("lost the queue"), "{said}");
+}
+
+#[test]
+fn a_task_that_keeps_failing_is_reported_and_tried_again_on_resume() {
+    let Some(rig) = Rig::new() else { return };
+    let fail = |_: &Impostor, order: Order, report| {
+        vec![Report {
+            outcomes: vec![Outcome::Failed("out of ink".into()); order.work.tasks()],
+            ..report
+        }]
+    };
+    let failing = Impostor::connect(&rig).serve(fail);
+    let summary = rig.search("s", "--position 8,10,22 --whole-cone").summary();
+    assert_eq!(
+        [&summary["positions"][0]["outcome"], &summary["stopped"]],
+        ["unknown", "exhausted"]
+    );
+    assert_eq!(summary["cluster"]["tasks"]["failed"], 1);
+    let status = rig.folder.ok("status --store s").out;
+    assert!(
+        status.contains("gave up building segment 0 of {2}") && status.contains("out of ink"),
+        "{status}"
+    );
+
+    drop(failing);
+    let _workers = rig.two_workers();
+    let summary = rig.search("s", "--position 8,10,22 --whole-cone").summary();
+    assert_eq!(summary["positions"][0]["outcome"], "P");
+}
+
+#[test]
+fn a_false_finite_p_position_is_never_verified() {
+    let Some(rig) = Rig::new() else { return };
+    // The journal gets {3,4,5}, which is N, and every position is called P.
+    let lie = |impostor: &Impostor, Order { epoch, work, .. }, report| {
+        let Work::Search { .. } = work else {
+            return vec![Report { outcomes: vec![Outcome::Accepted; work.tasks()], ..report }];
+        };
+        let mut writer = BatchWriter::default();
+        writer.push(Member { kunz: &[1, 1], replies: &[0] });
+        let record = Record::Batch { previous: [0; 32], members: 1 };
+        let batch = impostor.put(&record, &writer.finish().packed);
+        let late = impostor.ask(&Request::Append { worker: ID, epoch: epoch ^ 1, batch });
+        assert!(!matches!(late, Some(Reply::Appended { .. })));
+        impostor.ask(&Request::Append { worker: ID, epoch, batch });
+        vec![Report { outcomes: vec![Outcome::Decided(None)], ..report }]
+    };
+    let (_workers, _liar) = (rig.two_workers(), Impostor::connect(&rig).serve(lie));
+    let options = "--opening 18 --max-reply 16";
+    let run = rig.search("s", options).end();
+    assert!(
+        run.code == 0 && run.err.contains("the worker impostor returned wrong P-positions"),
+        "{}",
+        run.err
+    );
+    let replies = run.lines().pop().unwrap()["openings"][0]["replies"].clone();
+    let replies =
+        replies.as_array().unwrap().iter().filter(|reply| reply["reply"].as_u64() <= Some(16));
+    assert_eq!(
+        replies.filter(|reply| reply["status"] == "answered" && reply["verified"] == true).count(),
+        11
+    );
+    rig.folder.ok("verify --store s");
+    let finite = rig.folder.ok("export --store s --gcd 1 --format jsonl").out;
+    assert!(finite.contains("[2,3]") && !finite.contains("[3,4,5]"));
+}
