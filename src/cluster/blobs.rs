@@ -19,11 +19,7 @@ impl Link {
         Config {
             name: self.names.blob_stream(),
             subjects: vec![self.names.blobs()],
-            storage: if std::env::var("SYLVER_MEM").is_ok() {
-                StorageType::Memory
-            } else {
-                StorageType::File
-            },
+            storage: StorageType::File,
             max_bytes: bytes.try_into().unwrap_or(i64::MAX),
             max_messages_per_subject: 1,
             discard: DiscardPolicy::Old,
@@ -40,7 +36,7 @@ impl Link {
             let sent = self.jetstream.publish(subject, chunk).await.map_err(|_| Unavailable)?;
             sent.await.map(drop).map_err(|_| Unavailable)
         };
-        let puts = in_turns((0..chunks(frame.blob())).map(|number| put(number)), CHUNKS_AT_ONCE);
+        let puts = in_turns((0..chunks(frame.blob())).map(&put), CHUNKS_AT_ONCE);
         self.while_connected(puts).await.ok_or(Unavailable)?.map(drop)
     }
 
@@ -56,7 +52,7 @@ impl Link {
             Err(error) if error.kind() == DirectGetErrorKind::NotFound => Ok(Default::default()),
             Err(_) => Err(Unavailable),
         };
-        let gets = in_turns((0..chunks(blob)).map(|number| get(number)), CHUNKS_AT_ONCE);
+        let gets = in_turns((0..chunks(blob)).map(&get), CHUNKS_AT_ONCE);
         let chunks = self.while_connected(gets).await.ok_or(Unavailable)??;
         // Always a copy: a payload would keep the connection's whole read buffer alive.
         Ok(Frame::matching(blob, chunks.concat().into()))

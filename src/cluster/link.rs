@@ -58,7 +58,9 @@ impl Link {
             match options(access)?.connect(address.clone()).await {
                 Ok(client) => break client,
                 Err(error)
-                    if error.kind() == ConnectErrorKind::Io && !is_about_tls(&error) && start.elapsed() < STARTING_TIME =>
+                    if error.kind() == ConnectErrorKind::Io
+                        && !is_about_tls(&error)
+                        && start.elapsed() < STARTING_TIME =>
                 {
                     tokio::time::sleep(RETRY_PAUSE).await;
                 }

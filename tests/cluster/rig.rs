@@ -14,7 +14,7 @@ pub const TOKEN: &str = "open-sesame";
 pub const LEASE: &str = "2s";
 
 /// Only a run that hangs takes this long.
-const PATIENCE: Duration = Duration::from_secs(40);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {

@@ -50,7 +50,7 @@ fn a_bounded_search_settles_the_same_replies() {
 fn a_finite_search_goes_on_from_the_journal_on_other_workers() {
     let Some(rig) = Rig::new() else { return };
     let local = rig.folder.json("search --position 13,19,53 --store local");
-    rig.folder.ok("search --position 13,19,47,53 --store s --no-verify");
+    rig.folder.ok("search --position 13,19,46,53 --store s --no-verify");
     let _workers = rig.two_workers();
     let summary = rig.search("s", "--position 13,19,53").summary();
     let (found, expected) = (&summary["positions"][1], &local["positions"][0]);

@@ -133,7 +133,9 @@ impl Board {
     }
 
     pub fn credit(&mut self, worker: WorkerId, add: impl FnOnce(&mut Totals)) {
-        self.members.get_mut(&worker).map(|member| add(&mut member.totals));
+        if let Some(member) = self.members.get_mut(&worker) {
+            add(&mut member.totals);
+        }
     }
 
     pub fn greet(&mut self, hello: Hello) -> Greeting {

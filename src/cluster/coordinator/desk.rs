@@ -104,9 +104,10 @@ impl Desk {
 
     /// Whether `worker`'s word on a piece counts. Its maker's does only if the order allowed that.
     pub fn may_judge(&self, worker: WorkerId, digest: &Digest, may_check_own: bool) -> bool {
-        let made_it = self.makers_of(digest).contains(&worker);
-        self.board().self_checked += u64::from(made_it && may_check_own);
-        may_check_own || !made_it
+        let makers = self.makers_of(digest);
+        // If two workers made the same bytes, each checks the other's too.
+        self.board().self_checked += u64::from(may_check_own && makers == [worker]);
+        may_check_own || !makers.contains(&worker)
     }
 
     /// Makes workers drop all that they remember of the store.
@@ -176,7 +177,9 @@ impl Desk {
                 }
                 Ok(Event::ListBatches { .. }) => {}
                 Ok(Event::Read(piece, reply)) => {
-                    self.read(context.store, piece)?.map(|frame| reply.send(frame));
+                    if let Some(frame) = self.read(context.store, piece)? {
+                        let _ = reply.send(frame);
+                    }
                 }
                 Ok(Event::Fatal(error)) => return Err(error),
                 Ok(Event::CrewChanged) => return Ok(None),

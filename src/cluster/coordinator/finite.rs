@@ -131,7 +131,8 @@ pub fn check_journal(
         if let Some(&judge) = rejected.get(&first) {
             // The coordinator's own check shows which of two workers is at fault.
             let suspects = desk.makers.clone();
-            let (start, verdict) = (store.catalogue().verified_batches(), own.check_rest(context));
+            let start = store.catalogue().verified_batches();
+            let verdict = own.check_rest(context);
             let is_wrong = store.catalogue().batches().len() == start;
             match &verdict {
                 Err(Error::Rejected(_)) if is_wrong => (suspects.get(&first).into_iter().flatten())

@@ -23,8 +23,8 @@ impl Hand {
 /// Most moves add a large number and leave the least generators as they are. So positions that
 /// agree in those read the same blocks, or meet the same P-positions.
 pub fn shard_of(generators: &[u32]) -> u64 {
-    let deciding: usize = std::env::var("SYLVER_K").map_or(3, |k| k.parse().unwrap());
-    let least = &generators[..generators.len().min(deciding)];
+    const DECIDING_GENERATORS: usize = 3;
+    let least = &generators[..generators.len().min(DECIDING_GENERATORS)];
     let hash = blake3::hash(bytemuck::cast_slice(least));
     u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes"))
 }
