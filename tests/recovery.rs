@@ -117,3 +117,39 @@ fn a_store_of_format_1_opens_whole() {
     }
     assert_eq!(folder.json("solve 8,10,22")["verified"], json!(true));
 }
+
+#[test]
+fn damage_is_still_named_after_a_refused_run_and_solve_derives_what_was_withdrawn() {
+    let folder = Folder::new();
+    folder.ok(CONE);
+    let pack = fs::read(folder.path("sylver-store/packs/000001.pack")).unwrap();
+    folder.write("sylver-store/packs/000001.pack", &pack[..pack.len() - 10]);
+    assert_eq!(folder.run("search --opening 4").code, 2);
+    let run = folder.ok("solve 16,20,34 --store sylver-store");
+    assert!(run.err.contains("000001.pack is damaged") && run.out.contains("is P"), "{}", run.err);
+    assert!(folder.ok("status").err.contains("withdrawn"));
+}
+
+#[test]
+fn damage_to_the_journal_says_how_much_rested_on_it() {
+    let folder = Folder::new();
+    folder.ok("solve 7,11,15 8,11,21 9,13,20 --engine finite --store sylver-store");
+    let mut pack = fs::read(folder.path("sylver-store/packs/000001.pack")).unwrap();
+    pack[20] ^= 1;
+    folder.write("sylver-store/packs/000001.pack", pack);
+    let run = folder.ok("solve 9,13,20 --verify --store sylver-store");
+    assert!(run.err.contains("finite P-positions may rest on lost ones"), "{}", run.err);
+}
+
+#[test]
+fn the_files_of_another_program_are_left_alone() {
+    for name in ["lock", "manifest"] {
+        let folder = Folder::new();
+        fs::create_dir(folder.path("packs")).unwrap();
+        folder.write(name, "my own notes");
+        let run = folder.run("search --opening 4 --resume --store .");
+        assert!(run.code == 2 && run.err.contains("not a sylver store"), "{}", run.err);
+        assert_eq!(fs::read_to_string(folder.path(name)).unwrap(), "my own notes");
+        assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
+    }
+}

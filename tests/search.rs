@@ -173,3 +173,28 @@ fn bad_requests_are_named_and_start_no_store() {
         assert!(!folder.path("sylver-store").exists(), "{line}");
     }
 }
+
+#[test]
+fn a_winning_reply_settles_its_opening_whichever_run_found_it() {
+    let folder = Folder::new();
+    folder.ok("search --opening 12 --max-reply 6");
+    folder.ok("solve 8,12 --store sylver-store");
+    let found = &folder.json("status")["openings"][0];
+    assert_eq!(
+        [&found["outcome"], &found["winning_moves"], &found["verified"]],
+        [&json!("N"), &json!([8]), &json!(false)]
+    );
+    let resumed = folder.json("search --opening 12 --max-reply 6 --resume");
+    assert!(resumed["stopped"] == "decided" && resumed["openings"][0]["verified"] == true);
+}
+
+#[test]
+fn bounds_that_exhausted_one_run_do_not_hold_back_the_next() {
+    let folder = Folder::new();
+    assert_eq!(folder.json("search --position 16,20 --max-answer 11")["stopped"], "exhausted");
+    assert_eq!(folder.json("search --position 16,20 --resume")["positions"][0]["outcome"], "N");
+    assert_eq!(
+        folder.json("search --position 8,14 --rows 16 --resume")["positions"][1]["outcome"],
+        "P"
+    );
+}

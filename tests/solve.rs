@@ -79,9 +79,38 @@ fn a_limit_gives_unknown_and_says_what_is_needed() {
 }
 
 #[test]
+fn a_list_of_moves_that_a_limit_cut_short_exits_as_unknown() {
+    let run = Folder::new().run("solve 41,43 --all-moves --time 0.2s --json");
+    let answer = &run.lines()[0];
+    assert_eq!(
+        (run.code, &answer["outcome"], &answer["complete"]),
+        (3, &json!("N"), &json!(false))
+    );
+}
+
+#[test]
+fn finite_search_alone_verifies_beside_stored_blocks() {
+    let folder = Folder::new();
+    folder.ok("search --position 10,14 --whole-cone --no-verify");
+    folder.ok("solve 4,10,11,17 4,5,11 5,14,16 --store sylver-store");
+    let answer = folder.json("solve 4,5,11 --engine finite --verify");
+    assert!(
+        answer["verified"] == true && answer["reason"].as_str().unwrap().contains("finite search")
+    );
+}
+
+#[test]
 fn positions_are_read_as_people_write_them() {
-    for line in ["6 9", "9,6,6,15", "{6, 9}", "⟨6,9⟩", "[6;9]", "NumericalSemigroup(6,9)", "６，９"]
-    {
+    for line in [
+        "6 9",
+        "6 9, 15",
+        "9,6,6,15",
+        "{6, 9}",
+        "⟨6,9⟩",
+        "[6;9]",
+        "NumericalSemigroup(6,9)",
+        "６，９",
+    ] {
         assert_eq!(solve(line)["position"], json!([6, 9]), "{line}");
     }
     let two = Folder::new().ok("solve 6,9 4,6 --json").lines();
@@ -95,6 +124,8 @@ fn bad_input_is_named() {
         ("4,1", "`1`"),
         ("4 -6", "`-6`"),
         ("2.5", "`2.5`"),
+        ("2,048", "thousands separators"),
+        ("300000,300001,300002,300003,300004,300005,1999999999", "too many numbers"),
         ("4,six", "`six`"),
         ("99999999999999999999", "limit of 2000000000"),
         ("--file nowhere.txt", "nowhere.txt"),
@@ -146,10 +177,11 @@ fn a_closed_pipe_is_no_error() {
 }
 
 #[test]
-fn a_signal_leaves_the_position_unknown() {
+fn a_signal_leaves_the_position_unknown_and_the_rest_untried() {
     let folder = Folder::new();
-    let child = folder.start("solve 16 --json --store kept");
+    let child = folder.start("solve {16} {18} {24} --json --store kept");
     folder.wait_until(|| folder.path("kept/manifest").exists());
     let run = Run::after_signal(child, rustix::process::Signal::INT);
     assert_eq!((run.code, &run.lines()[0]["outcome"]), (3, &json!("unknown")));
+    assert!(run.lines().len() == 1 && run.err.contains("2 more positions"), "{}", run.err);
 }

@@ -23,8 +23,6 @@ pub struct Checkpoint {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GoalState {
-    /// Jobs priced up to this many seconds are being tried.
-    pub allowance: f64,
     pub core_seconds: f64,
     /// The cheapest job left, in words, and its estimate in core-seconds. With no estimate, the
     /// words say why nothing can be done.

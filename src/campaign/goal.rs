@@ -6,7 +6,7 @@ use super::explore::{Explorer, Job, Work};
 use super::knowledge::half_of;
 use super::plan::{Kind, Planner};
 use super::session::Session;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::finite::Verdict;
 use crate::format::claim::Step;
 use crate::format::segment::rows_of_segment;
@@ -39,6 +39,9 @@ pub struct Goal {
     pub state: GoalState,
     /// Seconds that it has had in this run.
     pub seconds: f64,
+    /// Jobs priced up to this many seconds are being tried. It starts low in every run, as the
+    /// bounds may have changed, and climbs back quickly past the work that is done.
+    allowance: f64,
     /// Cheapest first.
     jobs: VecDeque<Job>,
     claims_seen: usize,
@@ -49,12 +52,20 @@ impl Goal {
         let state =
             session.checkpoint.goals.get(&position.to_string()).cloned().unwrap_or_default();
         let (standing, jobs) = (Standing::Open, VecDeque::new());
-        Goal { position, standing, state, seconds: 0.0, jobs, claims_seen: 0 }
+        Goal {
+            position,
+            standing,
+            state,
+            seconds: 0.0,
+            allowance: FIRST_ALLOWANCE,
+            jobs,
+            claims_seen: 0,
+        }
     }
 
     /// Works until the goal is decided or exhausted, or the jobs left cost more than `most_seconds`.
     pub fn pursue(&mut self, session: &mut Session, most_seconds: f64, stop: &Stop) -> Result<()> {
-        while self.standing == Standing::Open && self.state.allowance <= most_seconds {
+        while self.standing == Standing::Open && self.allowance <= most_seconds {
             self.take_turn(session, stop)?;
         }
         Ok(())
@@ -83,7 +94,7 @@ impl Goal {
     }
 
     fn step(&mut self, session: &mut Session, stop: &Stop) -> Result<()> {
-        if self.look(session)?.is_none() {
+        if session.look(&self.position, &mut self.claims_seen)?.is_none() {
             stop.check()?;
             self.drop_moot_jobs(session)?;
             let turn = (self.seconds / 4.0).clamp(SHORTEST_TURN, LONGEST_TURN);
@@ -98,42 +109,41 @@ impl Goal {
                 }
             }
         }
-        if let Some(outcome) = self.look(session)? {
+        if let Some(outcome) = session.look(&self.position, &mut self.claims_seen)? {
             session.conclude(&self.position, outcome)?;
             self.standing = Standing::Decided(outcome);
         }
         if session.settings.verify_as_it_goes { session.verify_news(stop) } else { Ok(()) }
     }
 
-    /// One move into any P-position claimed so far settles the goal.
-    fn look(&mut self, session: &mut Session) -> Result<Option<Outcome>> {
-        if let Some(outcome) = session.known(&self.position)? {
-            return Ok(Some(outcome));
-        }
-        let moves = session.moves_into_claims(&self.position, self.claims_seen);
-        self.claims_seen = session.store.catalogue().claims().len();
-        moves.first().map_or(Ok(None), |&n| session.try_move(&self.position, n))
-    }
-
     fn explore(&mut self, session: &mut Session, stop: &Stop) -> Result<()> {
         let start = Instant::now();
-        let allowance = self.state.allowance.max(FIRST_ALLOWANCE);
+        let allowance = self.allowance;
         let grain = session.executor.grain();
-        let mut explorer = Explorer::new(session, allowance, stop);
-        if explorer.explore(&self.position, 1.0)?.is_some() {
-            return Ok(());
-        }
+        let claims = session.store.catalogue().claims().len();
+        // A long walk must not hold up the other goals. The next one may be twice as long.
+        let slice = stop.within(Some(Duration::from_secs_f64(self.seconds.max(LONGEST_TURN))));
+        let mut explorer = Explorer::new(session, allowance, &slice);
+        let is_cut_short = match explorer.explore(&self.position, 1.0) {
+            Ok(Some(_)) => return Ok(()),
+            Ok(None) => false,
+            Err(Error::Stopped) if !stop.is_due() => true,
+            Err(error) => return Err(error),
+        };
         let Explorer { mut jobs, next_price, obstacle, .. } = explorer;
         jobs.sort_by(|a, b| a.price.total_cmp(&b.price));
         // The allowance also grows while the jobs are too few to be worth the walk that found them.
         let worth = grain.max(8.0 * start.elapsed().as_secs_f64());
         let is_meagre = jobs.iter().map(|job| job.seconds).sum::<f64>() < worth;
-        self.state.allowance = match next_price {
+        self.allowance = match next_price {
+            _ if is_cut_short => allowance,
             Some(price) if jobs.is_empty() => price.max(2.0 * allowance),
             Some(_) if is_meagre => 2.0 * allowance,
             _ => allowance,
         };
-        if jobs.is_empty() && next_price.is_none() {
+        // What the walk concluded on its way may have opened something that it had passed.
+        let is_final = !is_cut_short && claims == session.store.catalogue().claims().len();
+        if is_final && jobs.is_empty() && next_price.is_none() {
             self.standing = Standing::Exhausted;
             let no_rule =
                 || format!("no rule can prove {} P, and no move is left to try", self.position);

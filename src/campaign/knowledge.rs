@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::format::claim::{Claim, Step};
 use crate::format::segment::{SegmentSource, Tail};
 use crate::position::{Outcome, Position, Semigroup, theorems};
+use crate::store::Catalogue;
 use crate::tablebase::cells::Cell;
 
 /// The outcomes remembered are dropped beyond this many, as all can be looked up again.
@@ -28,6 +29,20 @@ pub(super) fn short_moves(position: &Position) -> Option<(Vec<u32>, Vec<u32>)> {
         return None;
     }
     Some((core.gaps().map(|gap| gcd * gap).collect(), theorems::loud_moves(&core, gcd).collect()))
+}
+
+/// The moves from `position` into the P-positions claimed from place `from` on, ascending.
+pub(super) fn moves_into_claims(
+    catalogue: &Catalogue,
+    position: &Position,
+    from: usize,
+) -> Vec<u32> {
+    let claims = catalogue.claims().iter().skip(from).map(|stored| &stored.claim);
+    let p_positions = claims.filter(|claim| claim.step.proves_p());
+    let mut moves: Vec<u32> = p_positions.filter_map(|c| position.move_to(&c.position)).collect();
+    moves.sort_unstable();
+    moves.dedup();
+    moves
 }
 
 impl Session {
@@ -131,16 +146,18 @@ impl Session {
         halves.iter().try_for_each(|half| self.derive_even(half).map(drop))
     }
 
-    /// The moves from `position` into the P-positions claimed from place `from` on, ascending.
-    pub(super) fn moves_into_claims(&self, position: &Position, from: usize) -> Vec<u32> {
-        let catalogue = self.store.catalogue();
-        let claims = catalogue.claims().iter().skip(from).map(|stored| &stored.claim);
-        let p_positions = claims.filter(|claim| claim.step.proves_p());
-        let mut moves: Vec<u32> =
-            p_positions.filter_map(|c| position.move_to(&c.position)).collect();
-        moves.sort_unstable();
-        moves.dedup();
-        moves
+    /// The outcome, if it is known or one move leads to a P-position claimed after `claims_seen`.
+    pub(super) fn look(
+        &mut self,
+        position: &Position,
+        claims_seen: &mut usize,
+    ) -> Result<Option<Outcome>> {
+        if let Some(outcome) = self.known(position)? {
+            return Ok(Some(outcome));
+        }
+        let moves = moves_into_claims(&self.store.catalogue(), position, *claims_seen);
+        *claims_seen = self.store.catalogue().claims().len();
+        moves.first().map_or(Ok(None), |&n| self.try_move(position, n))
     }
 
     /// Makes sure that a position with this known outcome has a claim of its own, which for N

@@ -2,8 +2,8 @@
 
 use super::goal::{Goal, Standing};
 use super::session::Session;
-use super::status::Finding;
-use crate::error::Result;
+use super::status::{Finding, trust_name};
+use crate::error::{Error, Result};
 use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
 use crate::stop::Stop;
 use crate::units::show_list;
@@ -73,6 +73,7 @@ struct Opening {
     number: u32,
     replies: Queue<(u32, Goal)>,
     seconds: f64,
+    claims_seen: usize,
 }
 
 impl Session {
@@ -87,7 +88,7 @@ impl Session {
         let last_reply = max_reply.unwrap_or(MAX_NUMBER);
         let take_up = |number| {
             let replies = Queue::new(replies(number).take_while(move |&reply| reply <= last_reply));
-            Opening { number, replies, seconds: 0.0 }
+            Opening { number, replies, seconds: 0.0, claims_seen: 0 }
         };
         let mut openings: Queue<Opening> = Queue::new(numbers);
         let mut all_decided = true;
@@ -113,7 +114,7 @@ impl Session {
             goal.pursue(self, f64::INFINITY, stop)?;
             return Ok(goal.standing);
         }
-        if let Some(outcome) = self.known(&position)? {
+        if let Some(outcome) = self.look(&position, &mut opening.claims_seen)? {
             return Ok(Standing::Decided(outcome));
         }
         let take_up = |reply| (reply, Goal::new(self, position.after(reply)));
@@ -131,18 +132,26 @@ impl Session {
         let before = goal.seconds;
         let turn = goal.take_turn(self, stop);
         opening.seconds += goal.seconds - before;
+        // After any other error, such as a rejection, the goal's standing is not to be believed.
+        if !matches!(turn, Ok(()) | Err(Error::Stopped)) {
+            return turn.map(|()| Standing::Open);
+        }
+        let finding = Finding::of(&self.store.catalogue(), &goal.position);
+        let trust = trust_name(finding.verified);
         match goal.standing {
             Standing::Open => return turn.map(|()| Standing::Open),
             Standing::Decided(Outcome::P) => {
                 self.try_move(&position, *reply)?;
-                self.observer.announce(&format!("the opening {number} loses to the reply {reply}"));
+                self.observer.announce(&format!(
+                    "the opening {number} loses to the reply {reply} ({trust})"
+                ));
             }
             Standing::Decided(Outcome::N) if was_known => {}
             Standing::Decided(Outcome::N) => {
-                let finding = Finding::of(&self.store.catalogue(), &goal.position);
                 let answers = show_list(finding.winning_moves);
-                self.observer
-                    .announce(&format!("opening {number}: {reply} is answered by {answers}"));
+                self.observer.announce(&format!(
+                    "opening {number}: {reply} is answered by {answers} ({trust})"
+                ));
             }
             Standing::Exhausted => {
                 let why = goal.state.next_task.as_deref().unwrap_or_default();

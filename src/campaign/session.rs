@@ -13,7 +13,9 @@ use crate::error::{Error, Result};
 use crate::position::{Outcome, Position, Semigroup};
 use crate::stop::Stop;
 use crate::store::{Depth, Store};
+use crate::units::show_count;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -88,6 +90,8 @@ pub struct Session {
     /// The claims before this place are verified, or cannot be in this run.
     pub(super) claims_tried: usize,
     warnings: FxHashSet<String>,
+    /// All are read again at each repair, since a store that is only read keeps its damage.
+    damaged: Vec<PathBuf>,
     recoveries: usize,
     last_sync: Instant,
 }
@@ -100,12 +104,15 @@ impl Session {
         (settings, checks): (Settings, bool),
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
-        // Whatever this run is for, a journal from an earlier one may need checking or mending.
+        // Whatever this run is for, what an earlier one left may need checking or mending.
         let has_journal = !store.catalogue().batches().is_empty();
         let use_finite_search =
             settings.use_finite_search || has_journal || store.catalogue().to_mend().is_some();
         let checks = checks || settings.verify_as_it_goes;
-        let shares = Shares::of(budget.memory, Settings { use_finite_search, ..settings }, checks);
+        let use_tablebase =
+            settings.use_tablebase || (checks && store.catalogue().block_count() > 0);
+        let in_use = Settings { use_tablebase, use_finite_search, ..settings };
+        let shares = Shares::of(budget.memory, in_use, checks);
         let mut session = Session {
             checkpoint: Checkpoint::decode(store.checkpoint()),
             store,
@@ -122,6 +129,7 @@ impl Session {
             failed_searches: FxHashMap::default(),
             claims_tried: 0,
             warnings: FxHashSet::default(),
+            damaged: vec![],
             recoveries: 0,
             last_sync: Instant::now(),
         };
@@ -149,13 +157,17 @@ impl Session {
         }
     }
 
-    /// Names the damage that the store has found, and says whether there was any.
-    pub fn report_damage(&mut self) -> bool {
-        let damage = self.store.take_damage();
-        for error in &damage {
-            self.observer.warn(&format!("{error}; what was lost will be rebuilt"));
+    fn report_damage(&mut self) {
+        for error in self.store.take_damage() {
+            self.warn_once(format!("{error}; what was lost will be rebuilt"));
         }
-        !damage.is_empty()
+        let orphans = self.store.catalogue().orphaned_members();
+        if orphans > 0 {
+            self.warn_once(format!(
+                "{} finite P-positions may rest on lost ones, and will be found again as they are needed",
+                show_count(orphans)
+            ));
+        }
     }
 
     /// Does `work`, and again after each fault that has been put right: a damaged file set aside,
@@ -164,17 +176,19 @@ impl Session {
         loop {
             match work(self) {
                 Err(Error::Damaged { path, .. }) if self.recoveries < MOST_RECOVERIES => {
-                    self.store.repair(Depth::Pack(&path))?;
+                    self.recoveries += usize::from(self.damaged.contains(&path));
+                    self.damaged.push(path);
+                    self.store.repair(Depth::Packs(&self.damaged))?;
                     self.report_damage();
                 }
                 Err(Error::Rejected(reason)) if self.recoveries < MOST_RECOVERIES => {
                     self.observer.warn(&format!(
                         "the checker rejected a result, which will be made again: {reason}"
                     ));
+                    self.recoveries += 1;
                 }
                 result => return result,
             }
-            self.recoveries += 1;
             self.forget();
         }
     }

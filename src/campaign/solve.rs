@@ -1,7 +1,7 @@
 //! Answers one question about one position.
 
 use super::goal::{Goal, Standing};
-use super::knowledge::{half_of, outcome_of, short_moves};
+use super::knowledge::{half_of, moves_into_claims, outcome_of, short_moves};
 use super::session::Session;
 use super::verification::Ground;
 use crate::error::{Error, Result};
@@ -40,6 +40,17 @@ pub struct Answer {
     pub reason: String,
 }
 
+impl Answer {
+    /// Whether the question is answered as far as any rule allows, with no limit in the way.
+    pub(crate) fn settles(&self, question: Question) -> bool {
+        let position = &self.position;
+        let can_be_listed = matches!(position.gcd(), 1 | 2) || theorems::is_short(position);
+        self.outcome.is_some()
+            && (self.verified || !question.verify)
+            && (self.complete || !question.all_moves || !can_be_listed)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Question {
     pub all_moves: bool,
@@ -76,7 +87,7 @@ impl Session {
             reason: String::new(),
         };
         let mut goal = Goal::new(self, position.clone());
-        let limit = limit_reached(goal.pursue(self, f64::INFINITY, stop), stop)?;
+        let limit = limit_reached(self.decide(&mut goal, question, stop), stop)?;
         let Standing::Decided(outcome) = goal.standing else {
             answer.reason = self.what_is_missing(&goal, limit, stop);
             return Ok(answer);
@@ -120,10 +131,24 @@ impl Session {
             notes.extend(limit_reached(checked, stop)?.map(|why| format!("not verified: {why}")));
         }
         answer.verified = grounds.iter().all(|ground| self.is_verified(ground));
-        let best = answer.winning_moves.first().map(|&n| Step::Move(n)).or(steps.first().copied());
+        let best = answer.winning_moves.first().map(|&n| Step::Move(n)).or(steps.last().copied());
         let reasons = best.map(|step| explain(position, step)).into_iter().chain(notes);
         answer.reason = reasons.collect::<Vec<_>>().join("; ");
         Ok(answer)
+    }
+
+    /// Checks the journal as it grows, or a search left unfinished would use up the time of the
+    /// next position to be verified.
+    fn decide(&mut self, goal: &mut Goal, question: Question, stop: &Stop) -> Result<()> {
+        while goal.standing == Standing::Open {
+            let batches = self.store.catalogue().batches().len();
+            goal.take_turn(self, stop)?;
+            let has_grown = self.store.catalogue().batches().len() > batches;
+            if question.verify && has_grown && goal.standing == Standing::Open {
+                self.establish(&Ground::Journal, stop)?;
+            }
+        }
+        Ok(())
     }
 
     fn period(&self, half: &Semigroup) -> Option<u32> {
@@ -169,7 +194,8 @@ impl Session {
         grounds: &mut Vec<Ground>,
         stop: &Stop,
     ) -> Result<Option<String>> {
-        for n in self.moves_into_claims(position, 0) {
+        let claimed = moves_into_claims(&self.store.catalogue(), position, 0);
+        for n in claimed {
             self.try_move(position, n)?;
         }
         let Candidates { moves, mut shortfall, block } = self.candidates(position, stop)?;
@@ -297,6 +323,7 @@ pub fn explain(position: &Position, step: Step) -> String {
         Step::Move(n) => format!("{n} leads to the P-position {}", position.after(n)),
         Step::Symmetric => "finite and symmetric, so N by Hutchings' theorem".into(),
         Step::Prime => "a prime of at least 5, so P by Hutchings' theorem".into(),
+        Step::Pairing if position.generators() == [2, 3] => "no move is left".into(),
         Step::Pairing => "P by the pairing strategy".into(),
         Step::Short => "short, and every move that Quiet End leaves leads to N".into(),
         Step::Periodic => "every even move loses, and the odd moves repeat with no winner".into(),

@@ -1,7 +1,7 @@
 //! What a store knows, summed up. It reads only the catalogue, so it is quick beside a writer.
 
 use super::checkpoint::{Checkpoint, Sample};
-use super::knowledge::outcome_of;
+use super::knowledge::{moves_into_claims, outcome_of};
 use super::openings::{needs_replies, replies};
 use super::session::Session;
 use crate::format::claim::Step;
@@ -86,6 +86,10 @@ pub fn outcome_name(outcome: Option<Outcome>) -> &'static str {
     }
 }
 
+pub fn trust_name(is_verified: bool) -> &'static str {
+    if is_verified { "verified" } else { "found, not verified" }
+}
+
 fn serialize_outcome<S: serde::Serializer>(
     outcome: &Option<Outcome>,
     to: S,
@@ -161,7 +165,12 @@ fn opening(
     last: u32,
 ) -> OpeningStatus {
     let position = Position::generated_by([opening]);
-    let finding = Finding::of(catalogue, &position);
+    let mut finding = Finding::of(catalogue, &position);
+    // A winning reply counts whichever run found it, and is verified once the opening is claimed.
+    let winning_moves = moves_into_claims(catalogue, &position, 0);
+    if finding.outcome.is_none() && !winning_moves.is_empty() {
+        finding = Finding { outcome: Some(Outcome::N), winning_moves, verified: false };
+    }
     if finding.outcome.is_some() || !needs_replies(opening) {
         return OpeningStatus { opening, finding, least_open_reply: None, replies: vec![] };
     }

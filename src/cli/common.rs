@@ -56,6 +56,9 @@ pub fn stop_on_signals() -> Result<Stop> {
     // A file size limit then fails the write with a message, as a full disk does.
     let ignored = (SIGXFSZ, Arc::default());
     let stopping = [SIGINT, SIGTERM, SIGUSR1].map(|signal| (signal, flag.clone()));
+    // A second Ctrl-C ends the process at once, which the store survives.
+    let impatient = signal_hook::flag::register_conditional_default(SIGINT, flag.clone());
+    impatient.map_err(|error| Error::Input(format!("cannot handle SIGINT: {error}")))?;
     for (signal, flag) in stopping.into_iter().chain([ignored]) {
         signal_hook::flag::register(signal, flag)
             .map_err(|error| Error::Input(format!("cannot handle signal {signal}: {error}")))?;
@@ -94,7 +97,7 @@ pub fn group_arguments(arguments: &[String]) -> Vec<String> {
             Some(last)
                 if is_unfinished(last)
                     || argument.starts_with(',')
-                    || (after_bare && is_bare(argument)) =>
+                    || (after_bare && is_bare(argument.trim_end_matches(','))) =>
             {
                 last.push(' ');
                 last.push_str(argument);

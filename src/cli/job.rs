@@ -71,6 +71,10 @@ fn parse(text: &str) -> Result<toml::Table, String> {
 
 fn text_of(value: &Value) -> Option<String> {
     match value {
+        // No shell reads a job file, so nothing else would expand the home directory.
+        Value::String(text) if text.starts_with("~/") => {
+            Some(std::env::home_dir()?.join(&text[2..]).display().to_string())
+        }
         Value::String(text) => Some(text.clone()),
         Value::Integer(number) => Some(number.to_string()),
         Value::Float(number) => Some(number.to_string()),

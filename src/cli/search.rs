@@ -104,14 +104,17 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?.within(common.time);
     let (targets, budget) = (arguments.targets()?, common.budget()?);
     let settings = arguments.settings(&targets);
-    let store = Store::open_writer(common.store_path(), budget.disk)?;
-    if !arguments.resume && !store.checkpoint().is_empty() {
+    // Asked of a reader, as a writer would put damage right before anyone had heard of it.
+    let holds_a_run = |path| Ok::<_, Error>(!Store::open_reader(path)?.checkpoint().is_empty());
+    if !arguments.resume && Store::exists(common.store_path()) && holds_a_run(common.store_path())?
+    {
         return Err(Error::Input(format!(
             "the store {} already holds a run; add --resume to continue it, or name another with \
              --store",
             common.store_path().display()
         )));
     }
+    let store = Store::open_writer(common.store_path(), budget.disk)?;
     let (mut session, progress) = session::over(store, common, settings, false)?;
     let is_on_cluster = arguments.cluster.install(&mut session, common)?;
     let ending = session.search(&targets, &stop);
@@ -196,7 +199,7 @@ impl Arguments {
         }))
     }
 
-    /// Either of `--rows` and `--max-answer` implies the other, as a run needs both to be sure to end.
+    /// `--max-answer` bounds the rows too, or a run could not be sure to end.
     fn settings(&self, targets: &[Target]) -> Settings {
         let is_blocks_alone =
             |t: &Target| matches!(t, Target::WholeCone(_) | Target::Survey { .. });
@@ -205,7 +208,7 @@ impl Arguments {
             use_tablebase: true,
             use_finite_search: !targets.iter().all(is_blocks_alone),
             rows: self.rows.or(self.max_answer.map(|most| (most / 2 + 1).max(DEFAULT_ROWS))),
-            max_answer: self.max_answer.or(self.rows.map(|rows| rows.saturating_mul(2))),
+            max_answer: self.max_answer,
         }
     }
 }

@@ -42,5 +42,10 @@ pub fn reader(common: &Common) -> Result<Store> {
     for damage in store.take_damage() {
         warn(&format!("warning: {damage}; `sylver search --resume` rebuilds what was lost"));
     }
+    if store.catalogue().to_mend().is_some() {
+        warn(
+            "warning: results were withdrawn after damage; `sylver search --resume` derives them again",
+        );
+    }
     Ok(store)
 }

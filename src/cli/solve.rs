@@ -2,7 +2,7 @@
 
 use super::common::{group_arguments, say, say_json, stop_on_signals, warn};
 use super::{Common, Exit, session};
-use crate::campaign::status::outcome_name;
+use crate::campaign::status::{outcome_name, trust_name};
 use crate::campaign::{Answer, Question, Settings};
 use crate::error::{Error, Result};
 use crate::input::{name_of, read_positions};
@@ -72,16 +72,23 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?;
     let (mut session, progress) = session::for_questions(common, settings, question.verify)?;
     let mut any_is_unknown = false;
-    let answered = positions.iter().try_for_each(|position| {
+    let mut waiting = positions.len();
+    // After a signal the position in hand is still reported, as unknown.
+    let mut wanted = positions.iter().enumerate().take_while(|&(n, _)| n == 0 || !stop.signalled());
+    let answered = wanted.try_for_each(|(_, position)| {
+        waiting -= 1;
         let answer = session.solve(position, question, &stop.within(common.time));
         progress.clear();
         let answer = answer?;
-        any_is_unknown |= answer.outcome.is_none() || (question.verify && !answer.verified);
+        any_is_unknown |= !answer.settles(question);
         if common.json { say_json(&line(&answer)) } else { say(&sentence(&answer)) }
     });
     let closed = session.close();
     answered.and(closed)?;
-    Ok(match (has_bad_lines, any_is_unknown) {
+    if waiting > 0 {
+        warn(&format!("stopped by a signal, with {waiting} more positions not tried"));
+    }
+    Ok(match (has_bad_lines, any_is_unknown || waiting > 0) {
         (true, _) => Exit::Error,
         (false, true) => Exit::Unknown,
         (false, false) => Exit::Done,
@@ -128,6 +135,6 @@ fn sentence(answer: &Answer) -> String {
         moves => format!(" by {}", show_list(moves)),
     };
     let period = answer.period.map_or(String::new(), |period| format!(", with period {period}"));
-    let trust = if answer.verified { "verified" } else { "found, not verified" };
+    let trust = trust_name(answer.verified);
     format!("{position} is {}{moves}{period} ({trust}): {reason}", outcome_name(*outcome))
 }

@@ -3,7 +3,7 @@
 use super::common::{say, say_json};
 use super::{Common, Exit, cluster, session};
 use crate::campaign::status::{
-    Finding, OpeningStatus, ReplyState, ReplyStatus, Status, outcome_name,
+    Finding, OpeningStatus, ReplyState, ReplyStatus, Status, outcome_name, trust_name,
 };
 use crate::cluster::overview::Overview;
 use crate::error::Result;
@@ -98,8 +98,7 @@ pub fn print(status: &Status, with_frontier: bool) -> Result<()> {
 }
 
 fn describe(Finding { outcome, winning_moves, verified }: &Finding) -> String {
-    let (name, trust) =
-        (outcome_name(*outcome), if *verified { "verified" } else { "found, not verified" });
+    let (name, trust) = (outcome_name(*outcome), trust_name(*verified));
     match &winning_moves[..] {
         _ if outcome.is_none() => name.into(),
         [] => format!("{name} ({trust})"),

@@ -2,6 +2,7 @@
 
 use super::semigroup::{Apery, MAX_MULTIPLICITY};
 use num_integer::Integer;
+use std::collections::BTreeSet;
 
 /// Those of the positive `numbers` that are not sums of others, ascending.
 pub(super) fn minimal_generators(mut numbers: Vec<u32>) -> Vec<u32> {
@@ -21,6 +22,19 @@ pub(super) fn minimal_generators(mut numbers: Vec<u32>) -> Vec<u32> {
     }
     numbers.iter_mut().for_each(|n| *n *= gcd);
     numbers
+}
+
+/// Whether [`minimal_generators`] would take more than a moment, which every move would take again.
+pub(super) fn is_too_costly(numbers: &[u32]) -> bool {
+    const MOST_STEPS: u64 = 1 << 27;
+    let gcd = numbers.iter().fold(0, |gcd, n| n.gcd(&gcd));
+    let reduced: BTreeSet<u64> = numbers.iter().map(|n| (n / gcd).into()).collect();
+    let (Some(&least), Some(&largest)) = (reduced.first(), reduced.last()) else { return false };
+    let steps = match least <= MAX_MULTIPLICITY.into() {
+        true => 2 * least * reduced.len() as u64,
+        false => largest / 64 * reduced.range(..=largest - least).count() as u64,
+    };
+    steps > MOST_STEPS
 }
 
 /// A sieve of all sums. Only the pages that hold a sum are ever touched.

@@ -43,7 +43,8 @@ pub struct Position {
 impl Position {
     /// The position after `numbers` have been named, in any order and with any repeats.
     ///
-    /// Each must be from 2 to 2,000,000,000, and there may be up to 1,000 of them.
+    /// Each must be from 2 to 2,000,000,000, and there may be up to 1,000 of them. More than 4
+    /// may be refused if all are above 65,536.
     pub fn new(numbers: &[u32]) -> Result<Self> {
         if numbers.len() > MAX_NUMBERS {
             return Err(Error::Input(format!(
@@ -53,6 +54,13 @@ impl Position {
         }
         if let Some(bad) = numbers.iter().find(|n| !(2..=MAX_NUMBER).contains(n)) {
             return Err(parse::out_of_range(&bad.to_string(), *bad < 2));
+        }
+        if minimal::is_too_costly(numbers) {
+            return Err(Error::Input(
+                "this position has too many numbers for their size: the limit is 4 numbers, or a \
+                 least number of 65,536, unless they lie close together"
+                    .into(),
+            ));
         }
         Ok(Self::generated_by(numbers.iter().copied()))
     }

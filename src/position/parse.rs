@@ -74,12 +74,11 @@ fn number(token: &str) -> Result<u32> {
         return Err(out_of_range(token, true));
     }
     match digits.parse() {
-        Ok(n @ (0 | 1)) if token.len() > 1 => Err(Error::Input(format!(
-            "`{}` is read as {n}, which cannot be named; write numbers without thousands separators",
-            excerpt(token)
+        _ if token.len() == 3 && token.starts_with('0') => Err(Error::Input(format!(
+            "`{token}` looks like part of a larger number; write numbers without thousands separators"
         ))),
-        Ok(n) => Ok(n),
-        Err(_) => Err(out_of_range(token, false)),
+        Ok(n @ ..=MAX_NUMBER) => Ok(n),
+        _ => Err(out_of_range(token, false)),
     }
 }
 

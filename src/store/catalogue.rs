@@ -77,6 +77,8 @@ pub struct Catalogue {
     marks: FxHashSet<Digest>,
     /// After a loss and until it is mended: the claims that it withdrew.
     to_mend: Option<Vec<Claim>>,
+    /// Until then too: the members of the batches that came after a lost one.
+    orphaned_members: u64,
     audit_is_unfinished: bool,
 }
 
@@ -106,7 +108,8 @@ impl Catalogue {
                     block.catch_up(&self.marks);
                 }
             }
-            Record::Batch { .. } | Record::Verified { .. } => {}
+            Record::Batch { members, .. } => self.orphaned_members += u64::from(members),
+            Record::Verified { .. } => {}
             Record::Void(digests) => self.void(&digests.into_iter().collect()),
             Record::Loss => {
                 let withdrawn = self.take_claims();
@@ -114,7 +117,7 @@ impl Catalogue {
                 let to_mend = self.to_mend.get_or_insert_default();
                 to_mend.extend(withdrawn.into_iter().map(|stored| stored.claim));
             }
-            Record::Mended => self.to_mend = None,
+            Record::Mended => (self.to_mend, self.orphaned_members) = (None, 0),
             Record::Audit => {
                 self.marks.clear();
                 self.verified_batches = 0;
@@ -156,10 +159,6 @@ impl Catalogue {
 
     pub(super) fn last_batch(&self) -> Digest {
         self.batches.last().map_or(Digest::default(), |batch| batch.place.digest)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.blocks.is_empty() && self.batches.is_empty() && self.claims.is_empty()
     }
 
     pub fn is_marked(&self, digest: &Digest) -> bool {
@@ -206,6 +205,10 @@ impl Catalogue {
 
     pub fn to_mend(&self) -> Option<&[Claim]> {
         self.to_mend.as_deref()
+    }
+
+    pub fn orphaned_members(&self) -> u64 {
+        self.orphaned_members
     }
 
     pub fn audit_is_unfinished(&self) -> bool {

@@ -17,7 +17,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-const MAGIC: &[u8; 8] = b"SYLVER\0\n";
+pub const MAGIC: &[u8; 8] = b"SYLVER\0\n";
 pub const FORMAT_VERSION: u32 = 1;
 pub const HEADER_BYTES: usize = MAGIC.len() + 4;
 

@@ -1,8 +1,9 @@
 //! The names of a store's files, and the lock that admits one writer.
 
+use super::frame::MAGIC;
 use crate::error::{AtPath, Error, Result};
 use std::fs::{File, TryLockError};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -46,6 +47,30 @@ impl Layout {
             numbers.extend(number.filter(|&n| path == self.pack(n) || path == self.index(n)));
         }
         Ok(numbers)
+    }
+
+    /// Refuses a directory in which a store's file names are taken by something else.
+    pub fn refuse_foreign(&self) -> Result<()> {
+        let start = |path: PathBuf| {
+            let mut bytes = vec![];
+            File::open(path)
+                .and_then(|file| file.take(8).read_to_end(&mut bytes))
+                .ok()
+                .map(|_| bytes)
+        };
+        let is_ours = |path| start(path).is_some_and(|bytes| bytes == MAGIC);
+        let lock = start(self.root.join("lock"));
+        let foreign = match () {
+            _ if is_ours(self.manifest()) => return Ok(()),
+            _ if self.pack_numbers()?.into_iter().any(|n| is_ours(self.pack(n))) => return Ok(()),
+            _ if self.manifest().exists() => "manifest",
+            _ if lock.is_some_and(|bytes| !b"process ".starts_with(&bytes)) => "lock",
+            _ => return Ok(()),
+        };
+        Err(Error::Input(format!(
+            "{} is not a sylver store: its file `{foreign}` belongs to something else",
+            self.root.display()
+        )))
     }
 
     /// Keeps a damaged file under `damaged/`, where nothing reads it again.

@@ -15,6 +15,9 @@ use std::sync::Arc;
 /// A full pack gets its index and is left alone, so a crash leaves at most this much to scan.
 const PACK_BYTES: u64 = if cfg!(test) { 32 << 10 } else { 128 << 20 };
 
+/// An entry of the index is at most this much longer than its frame without the bulk.
+const INDEX_ENTRY_BYTES: usize = 16;
+
 /// The number of a scratch store's one pack, an unlinked temporary file.
 pub const SCRATCH_PACK: u32 = u32::MAX;
 
@@ -83,7 +86,8 @@ impl Log {
             tidy(layout, pack)?;
         }
 
-        let used = survey.packs.iter().map(|pack| pack.index.covered).sum();
+        let index_bytes = |number| layout.index(number).metadata().map_or(0, |file| file.len());
+        let used = survey.packs.iter().map(|p| p.index.covered + index_bytes(p.state.number)).sum();
         let open = match survey.packs.last() {
             Some(last) => OpenPack::reopen(
                 layout,
@@ -106,15 +110,12 @@ impl Log {
         Ok(log)
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.space.used()
-    }
-
     /// One write, so that killing the process loses nothing that was appended.
     pub fn append(&mut self, record: Record, bulk: &[u8]) -> Result<Entry> {
         let (bytes, digest) = frame::encode(&frame::archive(&record), bulk)?;
         // Small records still go in at the limit: they say what the bulk has already shown.
-        self.space.take(bytes.len() as u64, !bulk.is_empty())?;
+        let in_index = bytes.len() - bulk.len() + INDEX_ENTRY_BYTES;
+        self.space.take((bytes.len() + in_index) as u64, !bulk.is_empty())?;
         if self.open.index.covered >= PACK_BYTES {
             self.start_next_pack()?;
         }

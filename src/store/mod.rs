@@ -61,6 +61,7 @@ impl Store {
         }
         std::fs::create_dir_all(root).at(root)?;
         let layout = Layout { root: root.into() };
+        layout.refuse_foreign()?;
         let access = Access::Writer { _lock: layout.lock()? };
         let mut survey = Survey::of(&layout, Depth::RecentPacks)?;
         let log = Log::open(&layout, &mut survey, disk)?;
@@ -125,11 +126,6 @@ impl Store {
     /// The frontier's checkpoint as it was when the store was opened; empty if there was none.
     pub fn checkpoint(&self) -> &[u8] {
         &self.checkpoint
-    }
-
-    /// The bytes in the packs that this process can write to.
-    pub fn bytes(&self) -> u64 {
-        self.log.as_ref().map_or(0, |log| log.lock().bytes())
     }
 
     /// Where large temporary files belong.

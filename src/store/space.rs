@@ -22,14 +22,10 @@ impl Space {
         Space { directory, budget, used, granted: 0 }
     }
 
-    pub fn used(&self) -> u64 {
-        self.used
-    }
-
     /// Accounts for `bytes` about to be written. If `may_refuse`, fails when they do not fit.
     pub fn take(&mut self, bytes: u64, may_refuse: bool) -> Result<()> {
-        // The indexes repeat the heads of the records, at up to an eighth of the packs' size.
-        let needed = (self.used + bytes) / 8 * 9;
+        // The rest is for the manifest, and for the small records that are never refused.
+        let needed = (self.used + bytes) / 16 * 17;
         if let Some(budget) = self.budget.filter(|&budget| may_refuse && needed > budget) {
             return Err(Error::Disk(format!(
                 "the store has reached its budget of {}; raise --disk to go on",

@@ -7,7 +7,7 @@ use super::record::{Entry, Index, Manifest, PackState, Place};
 use crate::error::{AtPath, Error, Result};
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// How much is read beyond the indexes. A frame's checksum is also tested whenever it is used.
@@ -16,7 +16,7 @@ pub enum Depth<'a> {
     IndexesOnly,
     /// The packs changed last, for as long as a start may take.
     RecentPacks,
-    Pack(&'a Path),
+    Packs(&'a [PathBuf]),
     AllPacks,
 }
 
@@ -70,7 +70,7 @@ impl Survey {
             let in_full = match depth {
                 Depth::IndexesOnly => false,
                 Depth::RecentPacks => start.elapsed() < RECENT_PACKS_TIME,
-                Depth::Pack(path) => layout.pack(state.number) == path,
+                Depth::Packs(paths) => paths.contains(&layout.pack(state.number)),
                 Depth::AllPacks => true,
             };
             let pack = survey.read_pack(layout, state, in_full, manifest.is_some())?;
@@ -93,13 +93,7 @@ impl Survey {
         let Some(bytes) = frame::read_if_present(&path)? else { return Ok(None) };
         frame::refuse_later_format(&bytes, &path)?;
         let Some(frame) = frame::sole_frame(&bytes) else {
-            if !layout.packs().exists() {
-                return Err(Error::Input(format!(
-                    "{} is not a sylver store: its file `manifest` belongs to something else",
-                    layout.root.display()
-                )));
-            }
-            return Ok(None);
+            return layout.refuse_foreign().map(|()| None);
         };
         self.checkpoint = frame.bulk.to_vec();
         Ok(frame::unarchive(frame.head))

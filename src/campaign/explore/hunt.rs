@@ -1,6 +1,7 @@
 //! The part of exploring that bets on a child: N needs only one move that leads to P.
 
 use super::{Explorer, PROBE_ODDS, Reach};
+use crate::campaign::Settings;
 use crate::campaign::costs::finite_seconds;
 use crate::campaign::knowledge::half_of;
 use crate::error::Result;
@@ -34,7 +35,9 @@ impl Explorer<'_> {
         odds: f64,
     ) -> Result<Option<Outcome>> {
         let modulus = position.generators()[0];
-        let last = self.session.settings.max_answer.unwrap_or(MAX_NUMBER).min(MAX_NUMBER);
+        let Settings { max_answer, rows, .. } = self.session.settings;
+        let bound = max_answer.or(rows.map(|rows| rows.saturating_mul(2)));
+        let last = bound.unwrap_or(MAX_NUMBER).min(MAX_NUMBER);
         let mut ended: FxHashSet<u32> = FxHashSet::default();
         let mut looks = 0.0;
         for n in 2..=last {

@@ -6,7 +6,7 @@
 mod hunt;
 
 use super::costs::finite_seconds;
-use super::knowledge::{half_of, short_moves};
+use super::knowledge::short_moves;
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
@@ -218,7 +218,7 @@ impl<'a> Explorer<'a> {
                     return Ok(Some(outcome));
                 }
             }
-            return Ok(None);
+            return self.session.derive_even(half);
         }
         let is_small = own_seconds.is_some_and(|s| s * odds <= self.allowance && s < 0.05);
         let parent = self.path.iter().rev().nth(1);
