@@ -135,10 +135,15 @@ impl SearchOptions {
     /// With `--server`, has workers do the session's computing, and says so.
     pub fn install(self, session: &mut Session, common: &Common) -> Result<bool> {
         let Some(access) = self.connection.access()? else { return Ok(false) };
+        // Whatever the run is for, a journal from an earlier one may need checking or mending.
+        let (mut settings, catalogue) = (session.settings, session.store.catalogue());
+        settings.use_finite_search |=
+            !catalogue.batches().is_empty() || catalogue.to_mend().is_some();
+        drop(catalogue);
         let terms = Terms {
             lease: self.lease.unwrap_or(DEFAULT_LEASE),
             server_cache: self.server_cache.unwrap_or(DEFAULT_SERVER_CACHE),
-            settings: session.settings,
+            settings,
             store: common.store_path().into(),
             memory: common.budget()?.memory / 2,
         };

@@ -237,6 +237,8 @@ pub struct Report {
     pub order: Digest,
     /// One for each task of the order.
     pub outcomes: Vec<Outcome>,
+    /// The frames of the first few `Built` outcomes, which spares the coordinator fetching them.
+    pub enclosed: Vec<Vec<u8>>,
     /// Since the worker's last report.
     pub fetched_bytes: u64,
 }

@@ -130,6 +130,7 @@ impl Impostor {
                     number,
                     order: digest,
                     outcomes: vec![],
+                    enclosed: vec![],
                     fetched_bytes: 0,
                 };
                 for report in act(&self, order, blank) {

@@ -1,12 +1,9 @@
-//! Runs a plan of segments on the workers.
-//!
-//! A task that may start waits with the worker that owns its shard. Each worker has just enough
-//! orders to fetch for one while it computes another, and takes from others when it runs dry.
+//! Runs a plan of segments on the workers, and decides what their reports count for.
 
 use super::MOST_ATTEMPTS;
+use super::backlog::{Backlog, Deal};
 use super::desk::{Desk, Finished};
 use super::inputs::Inputs;
-use super::placing::{Hand, Objection, choose, shard_of};
 use crate::campaign::executor::{Context, Failure};
 use crate::campaign::plan::{Kind, Task};
 use crate::campaign::schedule::ReadyTasks;
@@ -17,19 +14,8 @@ use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::segment::{Segment, Tail, rows_of_segment};
 use crate::position::{Position, Semigroup};
-use crate::tablebase::Tablebase;
-use crate::units::show_size;
 use crate::verify::BlockChecker;
-use rustc_hash::FxHashMap;
-use std::collections::{BTreeMap, BTreeSet};
-
-const ORDERS_PER_THREAD: usize = 2;
-const MOST_TASKS_PER_ORDER: usize = 128;
-
-/// An order is filled up to this much work, and more in a large cluster, so that the coordinator
-/// handles no more than some hundreds a second.
-const ORDER_SECONDS: f64 = 0.1;
-const ORDER_SECONDS_PER_CORE: f64 = 0.002;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An order that is out.
 struct Sent {
@@ -37,6 +23,7 @@ struct Sent {
     /// Each task's place in the plan; and for a check, the digest of the segment, and whether its
     /// maker may check it.
     tasks: Vec<(usize, Option<Digest>, bool)>,
+    /// What its checks take as true.
     grounds: Vec<Digest>,
 }
 
@@ -45,194 +32,85 @@ struct Run<'a> {
     context: Context<'a>,
     plan: &'a [Task],
     ready: ReadyTasks,
-    crew: Vec<Hand>,
-    crew_version: Option<u64>,
-    /// Tasks that may start, and have no worker yet.
-    unplaced: Vec<usize>,
-    waiting: BTreeMap<WorkerId, BTreeSet<usize>>,
-    waiting_seconds: f64,
+    backlog: Backlog<'a>,
     sent: FxHashMap<u64, Sent>,
-    orders_out: FxHashMap<WorkerId, usize>,
-    failed_on: FxHashMap<usize, Vec<WorkerId>>,
     failures: Vec<Failure>,
     /// Neither sent, done nor given up.
     unsent: usize,
 }
 
 pub fn run(desk: &mut Desk, context: Context<'_>, plan: &[Task]) -> Result<Vec<Failure>> {
-    let mut run = Run {
-        desk,
-        context,
-        plan,
-        ready: ReadyTasks::new(plan),
-        crew: vec![],
-        crew_version: None,
-        unplaced: vec![],
-        waiting: BTreeMap::new(),
-        waiting_seconds: 0.0,
-        sent: FxHashMap::default(),
-        orders_out: FxHashMap::default(),
-        failed_on: FxHashMap::default(),
-        failures: vec![],
-        unsent: plan.len(),
-    };
+    let (ready, backlog) = (ReadyTasks::new(plan), Backlog::new(plan));
+    let (sent, failures, unsent) = (FxHashMap::default(), vec![], plan.len());
+    let mut run = Run { desk, context, plan, ready, backlog, sent, failures, unsent };
+    let mut crew_version = None;
     loop {
-        run.place_tasks();
-        run.send_orders()?;
-        if run.sent.is_empty() && run.unplaced.is_empty() && run.waiting.is_empty() {
+        while let Some(place) = run.ready.take() {
+            run.offer(place);
+        }
+        let board = run.desk.board();
+        if crew_version.replace(board.crew_version) != Some(board.crew_version) {
+            run.backlog.set_crew(board.crew());
+        }
+        let is_settled = board.is_settled();
+        drop(board);
+        run.backlog.place(is_settled).into_iter().for_each(|(place, why)| run.give_up(place, why));
+        run.backlog.deal().into_iter().try_for_each(|deal| run.send(deal))?;
+        if run.sent.is_empty() && run.backlog.is_empty() {
             return Ok(run.failures);
         }
-        let mut board = run.desk.board();
-        (board.tasks.waiting, board.tasks.failing) =
-            (run.unsent as u64, run.failed_on.len() as u64);
-        drop(board);
+        run.desk.board().set_backlog(run.unsent, run.backlog.failed_on.len());
         if let Some(finished) = run.desk.next(context)? {
             run.take_in(finished)?;
         }
     }
 }
 
-fn memory_needed(task: &Task) -> u64 {
-    Tablebase::memory_needed(&task.half, task.shapes, task.index)
-}
-
 impl Run<'_> {
     /// The stored segment that a check is about.
     fn subject(&self, place: usize) -> Option<Digest> {
-        let Task { half, index, .. } = Some(&self.plan[place]).filter(|t| t.kind == Kind::Check)?;
+        Some(place)
+            .filter(|&place| self.plan[place].kind == Kind::Check)
+            .and_then(|p| self.stored(p))
+    }
+
+    fn stored(&self, place: usize) -> Option<Digest> {
+        let Task { half, index, .. } = &self.plan[place];
         self.context.store.catalogue().block(half.generators())?.digest(*index)
     }
 
-    fn objection(&self, place: usize) -> impl Fn(&Hand) -> Objection {
+    fn offer(&mut self, place: usize) {
         let makers = self.subject(place).map_or(&[][..], |digest| self.desk.makers_of(&digest));
-        let failed_on = self.failed_on.get(&place).map_or(&[][..], Vec::as_slice);
-        move |hand| Objection::to(hand, makers, failed_on)
+        self.backlog.add(place, makers);
     }
 
-    fn place_tasks(&mut self) {
-        let board = self.desk.board();
-        if self.crew_version.replace(board.crew_version) != Some(board.crew_version) {
-            self.crew = board.crew();
-            self.unplaced.extend(std::mem::take(&mut self.waiting).into_values().flatten());
-            self.waiting_seconds = 0.0;
-        }
-        let is_settled = board.is_settled() && !self.crew.is_empty();
-        drop(board);
-        self.unplaced.extend(std::iter::from_fn(|| self.ready.take()));
-        for place in std::mem::take(&mut self.unplaced) {
-            let task = &self.plan[place];
-            let (need, shard) = (memory_needed(task), shard_of(task.half.generators()));
-            let able = self.crew.iter().filter(|hand| hand.tablebase >= need);
-            match choose(able, self.objection(place), |hand| hand.distance(shard)) {
-                Some((hand, objection)) if is_settled || !objection.made_it => {
-                    self.waiting.entry(hand.id).or_default().insert(place);
-                    self.waiting_seconds += task.seconds;
-                }
-                None if is_settled => {
-                    let most = self.crew.iter().map(|hand| hand.tablebase).max().unwrap_or(0);
-                    let (need, most) = (show_size(need), show_size(most));
-                    let reason = format!(
-                        "it needs {need} for the tablebase, and no worker's --memory gives that \
-                         more than {most}"
-                    );
-                    self.give_up(place, reason);
-                }
-                _ => self.unplaced.push(place),
-            }
-        }
-    }
-
-    /// Idle threads are served first, so that a few tasks spread over the cluster.
-    fn send_orders(&mut self) -> Result<()> {
-        for depth in 1..=ORDERS_PER_THREAD {
-            for may_steal in [false, true] {
-                for hand in self.crew.clone() {
-                    while !self.waiting.is_empty()
-                        && self.orders_out.get(&hand.id).is_none_or(|&n| n < depth * hand.threads)
-                        && let Some(places) = self.fill_order(&hand, may_steal)
-                    {
-                        self.send(hand, places)?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn fill_order(&mut self, hand: &Hand, may_steal: bool) -> Option<Vec<usize>> {
-        let mut owners = vec![hand.id];
-        if may_steal {
-            owners.extend(self.waiting.keys());
-            owners[1..].sort_by_key(|owner| std::cmp::Reverse(self.waiting[owner].len()));
-        }
-        let (owner, places) = owners.into_iter().find_map(|owner| {
-            Some((owner, self.pick(hand, owner)?)).filter(|(_, places)| !places.is_empty())
-        })?;
-        let waiting = self.waiting.get_mut(&owner)?;
-        places.iter().for_each(|place| _ = waiting.remove(place));
-        if waiting.is_empty() {
-            self.waiting.remove(&owner);
-        }
-        self.waiting_seconds -= places.iter().map(|&place| self.plan[place].seconds).sum::<f64>();
-        Some(places)
-    }
-
-    /// The first tasks of one kind that wait with `owner`, and suit `hand` no worse.
-    fn pick(&self, hand: &Hand, owner: WorkerId) -> Option<Vec<usize>> {
-        let owners_hand = self.crew.iter().find(|other| other.id == owner)?;
-        let suits = |&&place: &&usize| {
-            owner == hand.id || {
-                let objection = self.objection(place);
-                objection(hand) <= objection(owners_hand)
-                    && memory_needed(&self.plan[place]) <= hand.tablebase
-            }
-        };
-        let cores = self.crew.iter().map(|hand| hand.threads).sum::<usize>() as f64;
-        let longest = ORDER_SECONDS.max(ORDER_SECONDS_PER_CORE * cores);
-        let mut room = longest.min(self.waiting_seconds / cores / ORDERS_PER_THREAD as f64);
-        let mut places: Vec<usize> = vec![];
-        for &place in self.waiting.get(&owner)?.iter().take(MOST_TASKS_PER_ORDER).filter(suits) {
-            // A task that has failed goes alone, so that it takes no others down with it.
-            let (task, has_failed) = (&self.plan[place], self.failed_on.contains_key(&place));
-            if places.first().is_none_or(|&first| self.plan[first].kind == task.kind && !has_failed)
-            {
-                places.push(place);
-                room -= task.seconds;
-                if room <= 0.0 || has_failed {
-                    break;
-                }
-            }
-        }
-        Some(places)
-    }
-
-    fn send(&mut self, hand: Hand, places: Vec<usize>) -> Result<()> {
+    fn send(&mut self, (shard, dealt): Deal) -> Result<()> {
         let catalogue = self.context.store.catalogue();
         let (mut inputs, mut items, mut tasks) = (Inputs::new(&catalogue), vec![], vec![]);
-        for &place in &places {
+        for &(place, may_check_own) in &dealt {
             let task @ Task { half, index, shapes, .. } = &self.plan[place];
             inputs.add(task)?;
-            let (half, may_check_own) =
-                (half.generators().to_vec(), self.objection(place)(&hand).made_it);
+            let half = half.generators().to_vec();
             items.push(Item { half, index: *index, shapes: *shapes, may_check_own });
             tasks.push((place, self.subject(place), may_check_own));
         }
         let (inputs, grounds) = inputs.finish();
-        let work = match self.plan[places[0]].kind {
+        let work = match self.plan[dealt[0].0].kind {
             Kind::Build => Work::Build { items, inputs },
             Kind::Check => Work::Check { items, inputs },
         };
-        self.unsent -= places.len();
-        self.sent.insert(self.desk.send(hand.id, work)?, Sent { shard: hand.id, tasks, grounds });
-        *self.orders_out.entry(hand.id).or_default() += 1;
+        self.unsent -= dealt.len();
+        self.sent.insert(self.desk.send(shard, work)?, Sent { shard, tasks, grounds });
         Ok(())
     }
 
+    /// An acceptance becomes a mark only if the store still holds the very segment that was in the
+    /// order, and has a mark on everything that the check took as true.
     fn take_in(&mut self, mut finished: Finished) -> Result<()> {
         let Some(Sent { shard, tasks, grounds }) = self.sent.remove(&finished.number) else {
             return Ok(());
         };
-        self.orders_out.entry(shard).and_modify(|orders| *orders -= 1);
+        self.backlog.note_order_done(shard);
         self.unsent += tasks.len();
         let (store, worker) = (self.context.store, finished.worker);
         let is_grounded = grounds.iter().all(|digest| store.catalogue().is_marked(digest));
@@ -249,7 +127,7 @@ impl Run<'_> {
                     if self.desk.may_judge(worker, &digest, may_check_own) {
                         self.mark(place, digest, worker)?;
                     } else {
-                        self.unplaced.push(place);
+                        self.offer(place);
                     }
                 }
                 (Outcome::Rejected(reason), Some(digest), _) => {
@@ -258,7 +136,7 @@ impl Run<'_> {
                 }
                 (Outcome::Own, Some(digest), _) if !may_check_own => {
                     self.desk.note_maker(digest, worker);
-                    self.unplaced.push(place);
+                    self.offer(place);
                 }
                 (Outcome::Failed(reason), ..) => self.fail(place, worker, &reason),
                 _ => self.fail(place, worker, "its report does not fit the order"),
@@ -275,13 +153,7 @@ impl Run<'_> {
             return Ok(());
         };
         self.context.store.add_segment(segment)?;
-        let stored = self
-            .context
-            .store
-            .catalogue()
-            .block(task.half.generators())
-            .and_then(|b| b.digest(task.index));
-        stored.into_iter().for_each(|digest| self.desk.note_maker(digest, worker));
+        self.stored(place).into_iter().for_each(|digest| self.desk.note_maker(digest, worker));
         self.desk.board().credit(worker, |totals| totals.shapes_built += task.shapes);
         self.finish(place, worker);
         Ok(())
@@ -299,7 +171,7 @@ impl Run<'_> {
         self.desk.board().credit(worker, |totals| totals.tasks += 1);
         self.context.observer.advance(self.plan[place].shapes);
         self.ready.finish(place);
-        self.failed_on.remove(&place);
+        self.backlog.failed_on.remove(&place);
         self.unsent -= 1;
     }
 
@@ -342,7 +214,7 @@ impl Run<'_> {
             suspects.iter().try_for_each(|(half, index)| void_segment(store, half, *index))?;
         }
         let catalogue = store.catalogue();
-        let held: rustc_hash::FxHashSet<Digest> = (catalogue.blocks())
+        let held: FxHashSet<Digest> = (catalogue.blocks())
             .flat_map(|(_, block)| block.digests_from(block.verified.segments))
             .chain(catalogue.batches().iter().map(|batch| batch.place.digest))
             .collect();
@@ -351,10 +223,10 @@ impl Run<'_> {
     }
 
     fn fail(&mut self, place: usize, worker: WorkerId, reason: &str) {
-        let failed_on = self.failed_on.entry(place).or_default();
+        let failed_on = self.backlog.failed_on.entry(place).or_default();
         failed_on.push(worker);
         if failed_on.len() < MOST_ATTEMPTS {
-            return self.unplaced.push(place);
+            return self.offer(place);
         }
         let name = self.desk.board().name(worker).to_owned();
         self.give_up(
@@ -369,7 +241,7 @@ impl Run<'_> {
         let task = format!("{verb} segment {index} of {}", Position::scaled(half, 2));
         self.failures.push((place, format!("{task}: {reason}")));
         self.desk.board().give_up(task, &reason);
-        self.failed_on.remove(&place);
+        self.backlog.failed_on.remove(&place);
         self.unsent -= 1;
     }
 }

@@ -54,10 +54,10 @@ pub struct Board {
     pub next_number: u64,
     /// Grows whenever the workers that are present change.
     pub crew_version: u64,
-    pub tasks: Tasks,
     pub built_bytes: u64,
     pub refilled_bytes: u64,
     pub self_checked: u64,
+    tasks: Tasks,
     members: BTreeMap<WorkerId, Member>,
     refused: FxHashSet<String>,
     failures: Vec<FailedTask>,
@@ -222,6 +222,10 @@ impl Board {
         if member.totals.wrong_results >= MOST_WRONG_RESULTS {
             self.set_presence(worker, Presence::Dismissed);
         }
+    }
+
+    pub fn set_backlog(&mut self, waiting: usize, failing: usize) {
+        (self.tasks.waiting, self.tasks.failing) = (waiting as u64, failing as u64);
     }
 
     pub fn give_up(&mut self, task: String, reason: &str) {

@@ -138,7 +138,7 @@ impl Desk {
     pub fn withdraw_orders(&self) {
         let mut board = self.board();
         board.flights.clear();
-        (board.tasks.waiting, board.tasks.failing) = (0, 0);
+        board.set_backlog(0, 0);
     }
 
     /// Serves the workers until an order is finished, the crew changes, or a moment has passed.

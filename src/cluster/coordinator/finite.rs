@@ -71,9 +71,7 @@ pub fn search(
         }
         let failing =
             (0..positions.len()).filter(|p| !failed_on[*p].is_empty() && !attempts.contains_key(p));
-        let mut board = desk.board();
-        (board.tasks.waiting, board.tasks.failing) = (unsent.len() as u64, failing.count() as u64);
-        drop(board);
+        desk.board().set_backlog(unsent.len(), failing.count());
 
         let Some(mut finished) = desk.next(context)? else { continue };
         let (Some((place, _)), Some(outcome)) =
@@ -202,7 +200,8 @@ fn deal(
         let Some((hand, Objection { made_it: may_check_own, .. })) = chosen else { break };
         dealt.entry(hand.id).or_default().push(BatchItem { index, digest, may_check_own });
     }
-    desk.board().tasks.waiting =
-        (pending.count() - dealt.values().map(Vec::len).sum::<usize>()) as u64;
+    let waiting = pending.clone().count() - dealt.values().map(Vec::len).sum::<usize>();
+    let failing = pending.filter(|(_, batch)| failed_on.contains_key(&batch.place.digest));
+    desk.board().set_backlog(waiting, failing.count());
     dealt
 }

@@ -3,6 +3,7 @@
 //! The campaign's thread decides what to send and stores what comes back, at the [`desk`]. A second
 //! thread, the [`office`], talks to the server, also while the campaign is thinking.
 
+mod backlog;
 mod blocks;
 mod board;
 mod desk;

@@ -7,7 +7,7 @@ use crate::cluster::blobs::in_turns;
 use crate::cluster::frames::Frame;
 use crate::cluster::link::{Access, Link};
 use crate::cluster::overview::REFRESH_INTERVAL;
-use crate::cluster::protocol::{Outcome, Piece, Reply, Report, Request, WorkerId};
+use crate::cluster::protocol::{Blob, Outcome, Piece, Reply, Report, Request, WorkerId};
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::store::frame::{archive, unarchive};
@@ -197,7 +197,7 @@ impl Office {
         self.transit.acquire_many((bytes >> 10).min(KIB_IN_TRANSIT.into()) as u32).await
     }
 
-    async fn take_report(&self, report: Report) -> Reply {
+    async fn take_report(&self, mut report: Report) -> Reply {
         let built =
             |outcome: &Outcome| if let Outcome::Built(blob) = outcome { Some(*blob) } else { None };
         let blobs: Vec<_> = report.outcomes.iter().filter_map(built).collect();
@@ -205,7 +205,13 @@ impl Office {
         if !self.board.lock().awaits(&report) {
             return Reply::Stale;
         }
-        let gets = in_turns(blobs.into_iter().map(|blob| self.link.get(blob)), FRAMES_AT_ONCE);
+        let enclosed = std::mem::take(&mut report.enclosed).into_iter().map(Some);
+        let get = async |(blob, enclosed): (Blob, Option<Vec<u8>>)| match enclosed {
+            Some(bytes) => Ok(Frame::matching(blob, bytes.into())),
+            None => self.link.get(blob).await,
+        };
+        let gets = blobs.into_iter().zip(enclosed.chain(std::iter::repeat(None))).map(&get);
+        let gets = in_turns(gets, FRAMES_AT_ONCE);
         let frames = gets.await.ok().and_then(|frames| frames.into_iter().collect());
         let Some(frames) = frames else { return Reply::Missing };
         self.ask(|stored| Event::Report(report, frames, stored)).await;

@@ -23,6 +23,7 @@ impl Hand {
 /// Most moves add a large number and leave the least generators as they are. So positions that
 /// agree in those read the same blocks, or meet the same P-positions.
 pub fn shard_of(generators: &[u32]) -> u64 {
+    // On 16 workers, 3 and 4 fetch a quarter less than 2 or all of them.
     const DECIDING_GENERATORS: usize = 3;
     let least = &generators[..generators.len().min(DECIDING_GENERATORS)];
     let hash = blake3::hash(bytemuck::cast_slice(least));

@@ -27,6 +27,9 @@ const MOST_DELIVERIES: i64 = 2;
 /// The coordinator puts no more into a shard than its worker has room for, so a pull takes all.
 const ORDERS_PER_PULL: usize = 4096;
 
+/// The most bytes of frames that go with a report.
+const ENCLOSED_BYTES: usize = 256 << 10;
+
 /// An order in hand. If it is delivered again meanwhile, both deliveries share the work.
 #[derive(Default)]
 struct Held {
@@ -162,7 +165,13 @@ impl Term {
         let send = async |(outcomes, frames): Done| {
             let (number, order) = (ticket.number, ticket.order.digest);
             let fetched_bytes = supply.take_unreported_bytes();
-            let report = Report { worker: worker.id, number, order, outcomes, fetched_bytes };
+            let mut room = ENCLOSED_BYTES;
+            let enclosed = frames.iter().map_while(|frame| {
+                room = room.checked_sub(frame.bytes().len())?;
+                Some(frame.bytes().to_vec())
+            });
+            let (worker, enclosed) = (worker.id, enclosed.collect());
+            let report = Report { worker, number, order, outcomes, enclosed, fetched_bytes };
             supply.deliver(&frames, &Request::Report(report), &errand.stop).await.map(drop)
         };
         let sent = match done {
