@@ -38,6 +38,10 @@ done
 scratch=$(mktemp -d "$NODE_STORAGE/sylver-$SLURM_JOB_ID.XXXXXX")
 server='' workers='' coordinator='' is_time_up=false
 clean_up() {
+    # This asks the workers to leave, where a signal to srun would kill them.
+    if [[ $workers ]] && scancel --signal=TERM "$SLURM_JOB_ID" 2>/dev/null; then
+        for _ in {1..50}; do kill -0 "$workers" 2>/dev/null && sleep 0.1; done
+    fi
     for process in $workers $server; do kill "$process" 2>/dev/null || true; done
     wait
     rm -rf "$scratch"

@@ -47,6 +47,17 @@ fn a_bounded_search_settles_the_same_replies() {
 }
 
 #[test]
+fn deep_rows_and_long_periods_are_found_and_checked() {
+    let Some(rig) = Rig::new() else { return };
+    let _workers = rig.two_workers();
+    let periodic =
+        &rig.search("periodic", "--position 16,22,24,26,28,30,34").summary()["positions"][0];
+    assert!(periodic["outcome"] == "P" && periodic["verified"] == true, "{periodic}");
+    let deep = &rig.search("deep", "--position 8,30,34").summary()["positions"][0];
+    assert!(deep["winning_moves"][0] == 49337 && deep["verified"] == true, "{deep}");
+}
+
+#[test]
 fn a_finite_search_goes_on_from_the_journal_on_other_workers() {
     let Some(rig) = Rig::new() else { return };
     let local = rig.folder.json("search --position 13,19,53 --store local");

@@ -4,7 +4,7 @@ use crate::SMALL_CONE;
 use crate::format::journal::{BatchWriter, Member};
 use crate::format::segment::{Rows, Segment};
 use crate::impostor::{ID, Impostor, NAME};
-use crate::protocol::{Item, Order, Outcome, Reply, Report, Request, Work};
+use crate::protocol::{CHUNK_BYTES, Item, Order, Outcome, Reply, Report, Request, Work};
 use crate::rig::{Rig, worker_entry};
 use crate::store::frame::{self, unarchive};
 use crate::store::record::Record;
@@ -214,4 +214,25 @@ fn a_false_finite_p_position_is_never_verified() {
     rig.folder.ok("verify --store s");
     let finite = rig.folder.ok("export --store s --gcd 1 --format jsonl").out;
     assert!(finite.contains("[2,3]") && !finite.contains("[3,4,5]"));
+}
+
+#[test]
+fn a_segment_longer_than_a_message_travels_whole() {
+    let Some(rig) = Rig::new() else { return };
+    let act = |impostor: &Impostor, order: Order, report| {
+        // A skippable zstd frame makes the rows longer, and leaves them true.
+        let pad = |segment: &mut Segment| {
+            let length = 2 * CHUNK_BYTES as u32;
+            segment.packed_rows.extend([0x184d_2a50, length].map(u32::to_le_bytes).concat());
+            segment.packed_rows.extend((0..length).map(|n| (n % 251) as u8));
+        };
+        vec![Report { outcomes: outcomes(impostor, order.work, pad, Outcome::Skipped), ..report }]
+    };
+    let (padder, options) = (Impostor::connect(&rig).serve(act), "--position 8,10,22 --whole-cone");
+    rig.search("s", &format!("{options} --no-verify")).summary();
+    drop(padder);
+    let _workers = rig.two_workers();
+    let summary = rig.search("s", options).summary();
+    assert!(summary["verified_blocks"] == 8 && summary["cluster"]["built_bytes"] == 0, "{summary}");
+    assert!(summary["cluster"]["refilled_bytes"].as_u64() > Some(16 * CHUNK_BYTES as u64));
 }
