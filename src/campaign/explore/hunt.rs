@@ -91,7 +91,9 @@ impl Explorer<'_> {
         // Without Quiet End the children go on for ever, and each shares most of its search with
         // those before it, which the estimate does not know.
         let is_endless = !has_block && !theorems::has_symmetric_core(parent);
-        let probe_odds = is_endless.then_some(PROBE_ODDS.max(looks / 8.0));
+        // Far children are many, so their odds must grow faster than their count, or they would
+        // take nearly all the time from the near ones.
+        let probe_odds = is_endless.then_some(PROBE_ODDS.max(looks * looks / 2048.0));
         self.path.push(child.clone());
         let reach = self.finite(child, probe_odds, odds * child_odds);
         self.path.pop();
