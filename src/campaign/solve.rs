@@ -203,7 +203,10 @@ impl Session {
         let mut open = vec![];
         let mut settle = |session: &mut Self, n: u32, outcome: Outcome| match outcome {
             Outcome::P => session.claim(position, Step::Move(n)).map(drop),
-            Outcome::N => Ok(grounds.extend(session.ground_of(&position.after(n), outcome))),
+            Outcome::N => {
+                grounds.extend(session.ground_of(&position.after(n), outcome));
+                Ok(())
+            }
         };
         for n in moves {
             let child = position.after(n);

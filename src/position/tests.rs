@@ -70,7 +70,7 @@ fn pairing_matches_its_definition() {
         let mut numbers = vec![[8, 8, 8, 4, 6, 2][random.usize(..6)], 12];
         for _ in 0..random.usize(..3) {
             let n = random.u32(2..40);
-            numbers.extend([n, if random.bool() && n % 4 != 0 { mate(n) } else { n }]);
+            numbers.extend([n, if random.bool() && !n.is_multiple_of(4) { mate(n) } else { n }]);
         }
         let member = sums(&numbers, 200);
         let mut pairs = (2..190).filter(|n| n % 4 != 0 || *n == 4);

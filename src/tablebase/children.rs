@@ -69,12 +69,13 @@ fn set_row(bands: &mut [Band], shapes: &Shapes, offset: usize, ranks: &[u32]) {
     }
 }
 
-type Key = (Vec<u32>, u32);
+/// By half and segment.
+type Entries = LruCache<(Vec<u32>, u32), Arc<Child>, FxBuildHasher>;
 
 pub struct ChildCache {
     capacity: u64,
     /// The entries, and their bytes in all.
-    held: Mutex<(LruCache<Key, Arc<Child>, FxBuildHasher>, u64)>,
+    held: Mutex<(Entries, u64)>,
 }
 
 impl ChildCache {
