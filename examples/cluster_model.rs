@@ -16,8 +16,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 // Measured; see docs/cluster.md. A shape has about one move for each gap of its half.
-const BUILD_SECONDS_PER_MOVE: f64 = 2.3e-8;
-const CHECK_SECONDS_PER_MOVE: f64 = 1.0e-8;
+const BUILD_SECONDS_PER_MOVE: f64 = 2.7e-8;
+const CHECK_SECONDS_PER_MOVE: f64 = 2.3e-8;
 const BYTES_PER_SHAPE: f64 = 2.3;
 
 // Assumed: the delay from one task to the next, and the server's link of 10 Gbit/s.
