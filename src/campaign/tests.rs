@@ -32,29 +32,33 @@ fn period(session: &Session, position: &Position) -> String {
     }
 }
 
-#[test]
-fn whole_cones_agree_with_another_program() {
-    for (root, table) in [
-        ("14,26", include_str!("../../data/cones/14-26.tsv")),
-        ("16,26", include_str!("../../data/cones/16-26.tsv")),
-        ("18,22", include_str!("../../data/cones/18-22.tsv")),
-    ] {
-        let mut session = with_cone(root, 4096);
-        assert_eq!(session.status().blocks as usize, rows(table).count());
-        for row in rows(table) {
-            let position: Position = row[0].parse().unwrap();
-            let half = half_of(&position).unwrap();
-            let list = |moves: Vec<u32>| Vec::from_iter(moves.iter().map(u32::to_string)).join(",");
-            let odd = session.store.summary(half.generators()).winning_rows;
-            let mut is_p =
-                |n: &u32| session.known(&position.after(*n)).unwrap() == Some(Outcome::P);
-            let even = list(half.gaps().map(|gap| 2 * gap).filter(&mut is_p).collect());
-            let outcome =
-                status::outcome_name(session.known(&position).unwrap()).replace("unknown", "?");
-            let odd = list(odd.iter().map(|row| 2 * row + 1).collect());
-            assert_eq!([outcome, odd, even, period(&session, &position)], row[1..], "{position}");
-        }
+fn assert_cone_agrees(root: &str, table: &str) {
+    let mut session = with_cone(root, 4096);
+    assert_eq!(session.status().blocks as usize, rows(table).count());
+    for row in rows(table) {
+        let position: Position = row[0].parse().unwrap();
+        let half = half_of(&position).unwrap();
+        let list = |moves: Vec<u32>| Vec::from_iter(moves.iter().map(u32::to_string)).join(",");
+        let odd = session.store.summary(half.generators()).winning_rows;
+        let mut is_p = |n: &u32| session.known(&position.after(*n)).unwrap() == Some(Outcome::P);
+        let even = list(half.gaps().map(|gap| 2 * gap).filter(&mut is_p).collect());
+        let outcome =
+            status::outcome_name(session.known(&position).unwrap()).replace("unknown", "?");
+        let odd = list(odd.iter().map(|row| 2 * row + 1).collect());
+        assert_eq!([outcome, odd, even, period(&session, &position)], row[1..], "{position}");
     }
+}
+
+#[test]
+fn a_whole_cone_agrees_with_another_program() {
+    assert_cone_agrees("14,26", include_str!("../../data/cones/14-26.tsv"));
+}
+
+#[test]
+#[ignore = "slow; `scripts/test -- --include-ignored` runs it"]
+fn larger_cones_agree_with_another_program() {
+    assert_cone_agrees("16,26", include_str!("../../data/cones/16-26.tsv"));
+    assert_cone_agrees("18,22", include_str!("../../data/cones/18-22.tsv"));
 }
 
 #[test]
