@@ -36,6 +36,16 @@ fn outcomes_agree_and_each_published_winning_move_leads_to_p() {
 }
 
 #[test]
+fn the_small_answers_to_the_opening_16_lead_to_p() {
+    let pairs = rows(include_str!("../data/published/opening16.tsv")).map(|row| row[..2].join(","));
+    let is_small =
+        |pair: &String| matches!(numbers(pair)[..], [reply, answer] if reply + answer < 55);
+    for answer in solve(pairs.filter(is_small).map(|pair| format!("16,{pair}")), "") {
+        assert_eq!(answer["outcome"], "P", "{answer}");
+    }
+}
+
+#[test]
 fn deep_wins_are_found() {
     let table: Vec<_> = rows(include_str!("../data/published/deep_wins.tsv")).collect();
     for (row, answer) in table.iter().zip(solve(table.iter().map(|r| r[0].into()), "--all-moves")) {
