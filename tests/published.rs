@@ -46,6 +46,15 @@ fn the_small_answers_to_the_opening_16_lead_to_p() {
 }
 
 #[test]
+#[ignore = "slow; `scripts/test -- --include-ignored` runs it"]
+fn all_of_sichermans_gcd_2_positions_are_verified() {
+    let table = rows(include_str!("../data/published/sicherman_gcd2.tsv"));
+    for answer in solve(table.map(|row| row[0].into()), "--verify") {
+        assert!(answer["outcome"] == "P" && answer["verified"] == true, "{answer}");
+    }
+}
+
+#[test]
 fn deep_wins_are_found() {
     let table: Vec<_> = rows(include_str!("../data/published/deep_wins.tsv")).collect();
     for (row, answer) in table.iter().zip(solve(table.iter().map(|r| r[0].into()), "--all-moves")) {

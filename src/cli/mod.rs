@@ -33,7 +33,7 @@ struct Arguments {
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 verification failed; 2 bad input or another \
-                          error; 3 something was left unknown.";
+                          error; 3 a question was left unknown (never for search).";
 
 #[derive(Subcommand)]
 enum Command {

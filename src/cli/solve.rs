@@ -17,6 +17,8 @@ Examples:
   sylver solve 8,10,22 6,9 --verify      two positions, checked before they are answered
   sylver solve --file list.csv --time 1m --json
 
+Put braces in quotes, or the shell may take them apart.
+
 Limits: a position has up to 1,000 numbers, each from 2 to 2,000,000,000. A file has up to 64 MiB, \
 2,000,000 rows and 64 KiB a line. --time applies to each position.
 

@@ -74,6 +74,7 @@ fn format(arguments: &Arguments, common: &Common) -> Result<Format> {
     let by_extension = extension.and_then(|extension| match extension {
         "g" => Some(Format::Gap),
         "tex" => Some(Format::Latex),
+        "json" => Some(Format::Jsonl),
         _ => Format::from_str(extension, true).ok(),
     });
     match (arguments.format, common.json) {

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 const HELP: &str = "\
 Examples:
   sylver prove 16,26,88 --out 16-26-88.proof
-  sylver prove 16,26,88 --out 16-26-88.recipe --recipe      a few kilobytes
+  sylver prove 16,26,88 --out 16-26-88.recipe --recipe      under a kilobyte
   sylver verify 16-26-88.proof
 
 It starts from the store in sylver-store if there is one, and keeps its work only in a store named \
