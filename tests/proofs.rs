@@ -58,6 +58,7 @@ fn proofs_and_recipes_are_verified_in_another_folder() {
 }
 
 #[test]
+#[ignore = "slow; `scripts/test -- --include-ignored` runs it"]
 fn the_cone_of_16_26_gives_its_list_and_small_proofs() {
     let (author, referee) = (Folder::new(), Folder::new());
     author.ok("search --position 16,26 --whole-cone --rows 4096");
