@@ -5,15 +5,17 @@
 //! fetched. Every guess is checked, and taken back if wrong, before anything rests on it.
 
 use super::hints::Hints;
-use super::kunz::Lane;
+use super::kunz::{Kunz, Lane};
 use super::node::Node;
-use super::table::{Table, hash};
+use super::table::{Slots, Table, hash};
 use super::vector::Vectors;
+use std::hint::select_unpredictable;
 
 /// The most guesses that wait for their check.
-const LONGEST_RUN: usize = 32;
+const LONGEST_RUN: usize = 64;
 
 /// Where a run ends. The open moves that it passed are refuted for certain.
+#[derive(Clone, Copy)]
 pub enum End {
     /// Past the last open move.
     Finished,
@@ -24,49 +26,94 @@ pub enum End {
 }
 
 /// Refutes the open moves of `node` from `first` on, and adds the spans that it scanned to `work`.
+/// Hints are followed in a node's first run, which is the one that `is_fresh`.
 #[inline(always)]
 pub fn refute_run<V: Vectors, L: Lane, const N: usize>(
-    (table, mut hints): (&Table, Hints),
-    mut node: Node<V, L, N>,
-    mut first: usize,
+    (table, hints): (&Table, Hints),
+    node: Node<V, L, N>,
+    (first, is_fresh): (usize, bool),
     work: &mut usize,
 ) -> End {
-    // Each move, and its reply if the guess refuted that too.
-    let (mut guesses, mut count) = ([[0u16; 2]; LONGEST_RUN], 0);
-    let (filter, slots) = (table.filter(), table.slots());
-    let mut end = loop {
-        let Some(x) = node.next_open(first) else { break End::Finished };
-        if count == LONGEST_RUN {
-            break End::Doubtful(x);
-        }
-        let child = *node.target(x);
-        let child_hash = hash(child.words());
-        let likely = match hints.get(child_hash) {
-            Some(y) if node.is_legal(&child, y) => Some((y, node.play(child, y))),
-            _ => node.find_reply(
-                (x, child),
-                #[inline(always)]
-                |target| filter.passes(hash(target.words())),
-            ),
-        };
+    let guesses = &mut [[0; 2]; LONGEST_RUN];
+    let mut run = Run { node, slots: table.slots(), hints, guesses, count: 0 };
+    if is_fresh {
+        run.follow_hints();
+    }
+    let (filter, mut next) = (table.filter(), first);
+    let end = loop {
+        let Some(x) = run.node.next_open(next) else { break End::Finished };
+        let likely = run.node.find_reply(
+            (x, *run.node.target(x)),
+            #[inline(always)]
+            |target| filter.passes(hash(target.words())),
+        );
         let Some((y, target)) = likely else { break End::Unanswered(x) };
-        // A lower move is open only if it was left to another thread. It may win on its own.
-        if (y < x) & node.is_open(y) {
+        if !run.guess(x, y, target) {
             break End::Doubtful(x);
         }
-        slots.fetch(hash(target.words()));
-        hints.put(child_hash, y);
-        let partner = if node.answer(x, y, target) { y } else { x };
-        guesses[count] = [x as u16, partner as u16];
-        (first, count) = (x + 1, count + 1);
+        next = x + 1;
     };
-    *work += (count + 1) * node.span_count();
-    for &[x, partner] in guesses[..count].iter().rev() {
-        if !slots.contain(node.target(x.into()).words()) {
-            node.reopen(x.into());
-            node.reopen(partner.into());
-            end = End::Doubtful(x.into());
+    *work += (run.count + 1) * run.node.span_count();
+    run.check(first, end)
+}
+
+struct Run<'a, V, L, const N: usize> {
+    node: Node<'a, V, L, N>,
+    slots: Slots<'a>,
+    hints: Hints<'a>,
+    /// Each move, and its reply if the guess refuted that too.
+    guesses: &'a mut [[u16; 2]; LONGEST_RUN],
+    count: usize,
+}
+
+impl<V: Vectors, L: Lane, const N: usize> Run<'_, V, L, N> {
+    /// Taking the hinted moves together spares a branch on each that could not be foreseen.
+    #[inline(always)]
+    fn follow_hints(&mut self) {
+        for index in 0..self.node.span_count() {
+            let mut hinted = self.node.read_hints(index, self.hints);
+            while hinted != 0 {
+                let x = 64 * index + hinted.trailing_zeros() as usize;
+                let (child, y) = (*self.node.target(x), self.node.hint(x));
+                if self.node.is_legal(&child, y) {
+                    self.guess(x, y, self.node.play(child, y));
+                }
+                hinted &= (hinted - 1) & self.node.open_in_span(index);
+            }
         }
     }
-    end
+
+    /// Takes it on trust that `y` answers `x`, unless the run is full or `y` may win on its own.
+    #[inline(always)]
+    fn guess(&mut self, x: usize, y: usize, target: Kunz<L, N>) -> bool {
+        if self.count >= LONGEST_RUN || self.node.leads_to(y, &target) {
+            return false;
+        }
+        self.slots.fetch(hash(target.words()));
+        let partner = select_unpredictable(self.node.answer(x, y, target, self.hints), y, x);
+        self.guesses[self.count] = [x as u16, partner as u16];
+        self.count += 1;
+        true
+    }
+
+    /// Takes back the wrong guesses, and moves `end` back to the least from `first` on.
+    #[inline(always)]
+    fn check(mut self, first: usize, mut end: End) -> End {
+        for &[x, partner] in &self.guesses[..self.count] {
+            if self.slots.contain(self.node.target(x.into()).words()) {
+                continue;
+            }
+            for n in [x, partner].map(usize::from) {
+                self.node.reopen(n);
+                let is_passed = match end {
+                    End::Finished => true,
+                    End::Unanswered(last) | End::Doubtful(last) => n < last,
+                };
+                if n >= first && is_passed {
+                    end = End::Doubtful(n);
+                }
+            }
+        }
+        end
+    }
 }

@@ -1,38 +1,36 @@
-//! One thread's lossy cache of N-positions and their winning moves.
+//! A lossy cache of N-positions and their winning moves, which all threads share.
 //!
 //! An entry holds 16 bits of a position's hash, and a move. It only says what to look up first, so
 //! a collision costs time and changes no outcome.
 
 use super::vector::prefetch;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-pub struct Hints<'a>(pub &'a mut [[u16; 2]]);
+/// The entries are a power of two.
+#[derive(Clone, Copy)]
+pub struct Hints<'a>(pub &'a [AtomicU32]);
 
-impl Hints<'_> {
-    /// The same hints. A copy in a local variable can stay in registers.
+impl<'a> Hints<'a> {
     #[inline(always)]
-    pub fn reborrow(&mut self) -> Hints<'_> {
-        Hints(self.0)
+    pub fn fetch(self, hash: u64) {
+        prefetch(self.entry(hash));
+    }
+
+    /// Whether a move is noted for the position with this hash, or for one like it, and that move.
+    #[inline(always)]
+    pub fn get(self, hash: u64) -> (bool, u16) {
+        let entry = self.entry(hash).load(Relaxed);
+        (entry as u16 == hash as u16, (entry >> 16) as u16)
     }
 
     #[inline(always)]
-    pub fn fetch(&self, hash: u64) {
-        prefetch(self.0.as_ptr().wrapping_add(self.index(hash)));
-    }
-
-    /// The move noted for the position with this hash, or for one like it.
-    #[inline(always)]
-    pub fn get(&self, hash: u64) -> Option<usize> {
-        let [tag, reply] = self.0[self.index(hash)];
-        (tag == hash as u16).then_some(reply.into())
+    pub fn put(self, hash: u64, reply: usize) {
+        self.entry(hash).store((reply as u32) << 16 | u32::from(hash as u16), Relaxed);
     }
 
     #[inline(always)]
-    pub fn put(&mut self, hash: u64, reply: usize) {
-        self.0[self.index(hash)] = [hash as u16, reply as u16];
-    }
-
-    #[inline(always)]
-    fn index(&self, hash: u64) -> usize {
-        (((hash >> 32) * self.0.len() as u64) >> 32) as usize
+    fn entry(self, hash: u64) -> &'a AtomicU32 {
+        &self.0[(hash >> 16) as usize & (self.0.len() - 1)]
     }
 }

@@ -122,7 +122,6 @@ impl FiniteEngine {
         self.recorder.retry(journal)?;
         let mut most_threads = rayon::current_num_threads();
         let mut threads = 1;
-        self.scratch.serve(most_threads, self.memory / 16);
         // Each round starts again from the root, and the table soon leads it back to where it was.
         let verdict = loop {
             let polls = if threads < most_threads { SOLO_POLLS } else { u64::MAX };
@@ -168,6 +167,7 @@ impl FiniteEngine {
         journal: Journal<'_>,
     ) -> Result<Verdict, Interrupt> {
         let FiniteEngine { memory, ref known, ref recorder, ref mut scratch } = *self;
+        scratch.serve(known.len(), memory / 16)?;
         let batch_memory = memory / 8;
         let batch_bytes = batch_memory / (threads as u64 + 1) / BATCH_OVERHEAD;
         let batch_bytes = batch_bytes.min(MAX_BATCH_BYTES) as usize;

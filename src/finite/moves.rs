@@ -112,8 +112,27 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Modulus<'a, V, L, N> {
         kunz
     }
 
+    /// The largest of a span's `moves` that leads to a position that passes `test`, and that
+    /// position. No gap is above `bound`.
     #[inline(always)]
-    fn with_shifts(self, mut kunz: Kunz<L, N>, shifts: &[Shift<L, N>; 2]) -> Kunz<L, N> {
+    pub fn find_move(
+        self,
+        kunz: Kunz<L, N>,
+        (span, moves): (usize, u64),
+        bound: usize,
+        test: &mut impl FnMut(&Kunz<L, N>) -> bool,
+    ) -> Option<(usize, Kunz<L, N>)> {
+        let shifts = &self.spans[span].shifts;
+        let found = if 2 * 64 * span > bound {
+            find_bit(moves, test, #[inline(always)] |zeros| self.with_shifts(kunz, &shifts[zeros][..1]))
+        } else {
+            find_bit(moves, test, #[inline(always)] |zeros| self.play_in_span(kunz, (span, zeros), bound))
+        };
+        found.map(|(zeros, target)| (64 * span + 63 - zeros, target))
+    }
+
+    #[inline(always)]
+    fn with_shifts(self, mut kunz: Kunz<L, N>, shifts: &[Shift<L, N>]) -> Kunz<L, N> {
         for &[order, addend] in shifts {
             let rotated = self.vectors.rotate(kunz, order, self.value);
             let shifted = self.vectors.zip(Operation::SaturatingAdd, rotated, addend);
@@ -121,4 +140,22 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Modulus<'a, V, L, N> {
         }
         kunz
     }
+}
+
+/// The highest set bit whose position passes `test`, as its count of leading zeros.
+#[inline(always)]
+fn find_bit<K>(
+    mut bits: u64,
+    test: &mut impl FnMut(&K) -> bool,
+    position: impl Fn(usize) -> K,
+) -> Option<(usize, K)> {
+    while bits != 0 {
+        let zeros = bits.leading_zeros() as usize;
+        let target = position(zeros);
+        if test(&target) {
+            return Some((zeros, target));
+        }
+        bits ^= (1 << 63) >> zeros;
+    }
+    None
 }

@@ -5,8 +5,10 @@
 //! each residue and a column for each move, so one comparison along the row of z tells for 64 moves
 //! at a time which of them stay refuted after z.
 
+use super::hints::Hints;
 use super::kunz::{Kunz, Lane};
 use super::moves::Modulus;
+use super::table::hash;
 use super::team::Cramped;
 use super::vector::Vectors;
 use crate::format::journal::BY_SYMMETRY;
@@ -23,7 +25,10 @@ pub struct Span<L, const N: usize> {
     /// The moves with no cover. Writing a column is slow, so it waits until a child needs it.
     uncovered: u64,
     _rest_of_line: [u64; 5],
+    /// For an open move, the place holds its hint.
     replies: [u16; 64],
+    /// Of the position after each move that `make_children` found open.
+    hashes: [u64; 64],
     covers: [[L; 64]; N],
     /// Where an open move leads, or else the move and its reply, if it is not covered.
     targets: [Kunz<L, N>; 64],
@@ -106,37 +111,52 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         self.modulus.play(position, x, self.frobenius)
     }
 
-    /// Works out the position after each open move, and shows it to `note`.
+    /// Works out the position after each open move, and starts to fetch its hint.
     #[inline(always)]
-    pub fn make_children(&mut self, mut note: impl FnMut(&Kunz<L, N>)) {
+    pub fn make_children(&mut self, hints: Hints) {
         let Node { modulus, kunz, frobenius, .. } = *self;
         for (index, span) in self.spans.iter_mut().enumerate() {
             for bit in bits(span.open) {
-                span.targets[bit] = modulus.play_in_span(kunz, (index, 63 - bit), frobenius);
-                note(&span.targets[bit]);
+                let child = modulus.play_in_span(kunz, (index, 63 - bit), frobenius);
+                (span.targets[bit], span.hashes[bit]) = (child, hash(child.words()));
+                hints.fetch(span.hashes[bit]);
             }
         }
     }
 
-    /// A move in `child`, the position after `x`, that leads to a position that passes `test`, and
-    /// that position. Moves that are known to lose are passed over.
+    /// The open moves of one span that have a hint.
+    #[inline(always)]
+    pub fn read_hints(&mut self, index: usize, hints: Hints) -> u64 {
+        let span = &mut self.spans[index];
+        bits(span.open).fold(0, |hinted, bit| {
+            let is_hinted;
+            (is_hinted, span.replies[bit]) = hints.get(span.hashes[bit]);
+            hinted | u64::from(is_hinted) << bit
+        })
+    }
+
+    /// What `read_hints` found for `x`, which is still open.
+    #[inline(always)]
+    pub fn hint(&self, x: usize) -> usize {
+        self.spans[x / 64].replies[x % 64].into()
+    }
+
+    /// The largest move in `child`, the position after `x`, that leads to a position that passes
+    /// `test`, and that position. Moves that are known to lose are passed over.
     ///
-    /// Downwards, the first hit comes after 8 tries on average; upwards, after 12.
+    /// Large moves come first because they are the cheapest to play, and may still be open here.
     #[inline(always)]
     pub fn find_reply(
         &self,
         (x, child): (usize, Kunz<L, N>),
         mut test: impl FnMut(&Kunz<L, N>) -> bool,
     ) -> Option<(usize, Kunz<L, N>)> {
-        for (index, span) in self.spans.iter().enumerate().rev() {
-            let mut replies = self.modulus.moves(child, index) & self.uncovered_after(span, x);
-            while replies != 0 {
-                let zeros = replies.leading_zeros() as usize;
-                let target = self.modulus.play_in_span(child, (index, zeros), self.frobenius);
-                if test(&target) {
-                    return Some((64 * index + 63 - zeros, target));
-                }
-                replies &= (u64::MAX >> 1) >> zeros;
+        for index in (0..self.spans.len()).rev() {
+            let uncovered = self.uncovered_after(&self.spans[index], x);
+            let replies = self.modulus.moves(child, index) & uncovered;
+            let found = self.modulus.find_move(child, (index, replies), self.frobenius, &mut test);
+            if found.is_some() {
+                return found;
             }
         }
         None
@@ -154,12 +174,22 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
     /// Notes that `x` and `y` together reach the P-position `target`, and neither does alone. So
     /// each answers the other, but an older refutation of `y` stays. Returns whether `y` was open.
     #[inline(always)]
-    pub fn answer(&mut self, x: usize, y: usize, target: Kunz<L, N>) -> bool {
-        self.refute(x, y, target);
+    pub fn answer(&mut self, x: usize, y: usize, target: Kunz<L, N>, hints: Hints) -> bool {
         let was_open = self.is_open(y);
-        // 0 is no move, so its entries can take what is not wanted, with no branch.
-        self.refute(select_unpredictable(was_open, y, 0), x, target);
+        // Doing the first half twice costs less than a branch.
+        let second = select_unpredictable(was_open, (y, x), (x, y));
+        for (refuted, reply) in [(x, y), second] {
+            hints.put(self.spans[refuted / 64].hashes[refuted % 64], reply);
+            self.refute(refuted, reply, target);
+        }
         was_open
+    }
+
+    /// Whether `x` is open and leads to `position`.
+    #[inline(always)]
+    pub fn leads_to(&self, x: usize, position: &Kunz<L, N>) -> bool {
+        // The rarer condition comes first, so that the branch can be foreseen.
+        self.target(x) == position && self.is_open(x)
     }
 
     /// Notes that `x` leads to the symmetric position `child`.
@@ -197,6 +227,11 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
     #[inline(always)]
     pub fn is_open(&self, x: usize) -> bool {
         (self.spans[x / 64].open >> (x % 64)) & 1 == 1
+    }
+
+    #[inline(always)]
+    pub fn open_in_span(&self, index: usize) -> u64 {
+        self.spans[index].open
     }
 
     /// How many spans of 64 numbers hold the moves.

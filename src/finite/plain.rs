@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 
 const fn assert_no_padding<L, const N: usize>() {
     assert!(size_of::<Kunz<L, N>>() == size_of::<[L; N]>());
-    assert!(size_of::<Span<L, N>>() == 64 + 128 + 2 * 64 * size_of::<[L; N]>());
+    assert!(size_of::<Span<L, N>>() == 64 + 128 + 512 + 2 * 64 * size_of::<[L; N]>());
     assert!(size_of::<Numbers<L, N>>() == 64 + 64 * size_of::<L>() + 256 * size_of::<[L; N]>());
 }
 

@@ -1,37 +1,43 @@
-//! The memory that the threads of a search do not share. It is kept from one search to the next.
+//! The memory of a search that holds no outcome. It is kept from one search to the next.
 
 use super::hints::Hints;
+use super::words::Words;
+use crate::error::Result;
+use std::sync::atomic::AtomicU32;
 
 /// The memory that a thread's path starts with, which holds some forty everyday positions.
 const FIRST_PATH_BYTES: u64 = 256 << 10;
 
-/// More hints would hit more often, but would push the filter out of the processor's cache.
-const MOST_HINT_BYTES: u64 = 512 << 10;
-
-const BYTES_PER_HINT: u64 = 4;
+/// A search meets about ten N-positions for each P-position. Hints are sized when a round begins,
+/// and the table may double before the next.
+const HINTS_PER_MEMBER: u64 = 16;
+const FEWEST_HINTS: u64 = 1 << 12;
+const MOST_HINTS: u64 = 1 << 25;
 
 #[derive(Default)]
 pub struct Scratch {
-    hints: Vec<[u16; 2]>,
-    hints_per_thread: usize,
+    hints: Words<AtomicU32>,
     /// Shared out evenly among the threads at work.
     paths: Vec<u8>,
 }
 
 impl Scratch {
-    /// Readies hints for this many threads, within `memory` bytes.
-    pub fn serve(&mut self, threads: usize, memory: u64) {
-        let bytes = MOST_HINT_BYTES.min(memory / threads as u64);
-        self.hints_per_thread = (bytes / BYTES_PER_HINT).max(1) as usize;
-        if self.hints.len() != threads * self.hints_per_thread {
-            self.hints = vec![[0; 2]; threads * self.hints_per_thread];
+    /// Readies hints for a table of so many members, within `memory` bytes.
+    pub fn serve(&mut self, members: u64, memory: u64) -> Result<()> {
+        let wanted = (HINTS_PER_MEMBER * members).clamp(FEWEST_HINTS, MOST_HINTS);
+        let count = 1 << wanted.min(memory / size_of::<AtomicU32>() as u64).max(1).ilog2();
+        if self.hints.len() != count {
+            // The old memory goes first.
+            self.hints = Words::default();
+            self.hints = Words::in_memory(count)?;
         }
+        Ok(())
     }
 
     /// Gives the paths more memory, and says whether `memory` bytes for all scratch allowed that.
     pub fn widen_paths(&mut self, threads: usize, memory: u64) -> bool {
         let wanted = (2 * self.paths.len() as u64).max(FIRST_PATH_BYTES * threads as u64);
-        let bytes = wanted.min(memory.saturating_sub(self.hint_bytes()));
+        let bytes = wanted.min(memory.saturating_sub(self.hints.private_bytes()));
         let is_more = bytes > self.paths.len() as u64;
         if is_more {
             // The old memory goes first. The new is zeroed by the system, as it is touched.
@@ -43,20 +49,15 @@ impl Scratch {
 
     /// Frees the paths if all scratch takes more than `memory` bytes.
     pub fn shrink_to(&mut self, memory: u64) {
-        if self.hint_bytes() + self.paths.len() as u64 > memory {
+        if self.hints.private_bytes() + self.paths.len() as u64 > memory {
             self.paths = vec![];
         }
     }
 
-    /// Each thread's hints, and the room for its path.
+    /// For each thread, the hints and the room for its path.
     pub fn shares(&mut self, threads: usize) -> impl Iterator<Item = (Hints<'_>, &mut [u8])> {
-        let share = self.paths.len() / threads;
+        let (hints, share) = (Hints(&self.hints), self.paths.len() / threads);
         let mut rest = &mut self.paths[..];
-        let hints = self.hints.chunks_exact_mut(self.hints_per_thread).take(threads);
-        hints.map(move |hints| (Hints(hints), rest.split_off_mut(..share).unwrap_or_default()))
-    }
-
-    fn hint_bytes(&self) -> u64 {
-        self.hints.len() as u64 * BYTES_PER_HINT
+        (0..threads).map(move |_| (hints, rest.split_off_mut(..share).unwrap_or_default()))
     }
 }

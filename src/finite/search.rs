@@ -14,6 +14,7 @@ use super::team::{Interrupt, Mark, Team};
 use super::vector::Vectors;
 use crate::error::Error;
 use crate::format::journal::Member;
+use std::mem::take;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Ascending moves keep a path to some dozens of positions. This only guards the stack.
@@ -167,20 +168,16 @@ impl<'a, V: Vectors> Search<'a, V> {
         room: Room<L, N>,
     ) -> Found {
         let table = self.team.known.table::<L, N>();
-        let (mut next, mut duty) = (0, Duty::Try);
-        let hints = self.hints.reborrow();
-        node.make_children(
-            #[inline(always)]
-            |child| hints.fetch(hash(child.words())),
-        );
+        let (mut next, mut duty, mut is_fresh) = (0, Duty::Try, true);
+        node.make_children(self.hints);
         // In case the position is P, and must be stored.
         table.fetch(node.kunz.words());
         loop {
             if self.spans_since_poll >= POLL_SPANS {
                 self.poll()?;
             }
-            let (sources, work) = ((table, self.hints.reborrow()), &mut self.spans_since_poll);
-            let (x, is_probed) = match refute_run(sources, node.reborrow(), next, work) {
+            let (start, work) = ((next, take(&mut is_fresh)), &mut self.spans_since_poll);
+            let (x, is_probed) = match refute_run((table, self.hints), node.reborrow(), start, work) {
                 End::Unanswered(x) => (x, true),
                 End::Doubtful(x) => (x, false),
                 End::Finished if node.next_open(0).is_none() => break,
@@ -242,8 +239,7 @@ impl<'a, V: Vectors> Search<'a, V> {
                 if y < x && target == node.play(node.kunz, y) {
                     return Ok(Some(y));
                 }
-                node.answer(x, y, target);
-                self.hints.put(hash(child.words()), y);
+                node.answer(x, y, target, self.hints);
             }
         }
         Ok(None)

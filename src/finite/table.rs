@@ -57,7 +57,6 @@ fn pattern(hash: u64) -> u64 {
 pub struct Filter<'a> {
     /// A power of two of them.
     words: &'a [AtomicU64],
-    shift: u32,
 }
 
 impl<'a> Filter<'a> {
@@ -68,7 +67,7 @@ impl<'a> Filter<'a> {
 
     #[inline(always)]
     fn word(self, hash: u64) -> &'a AtomicU64 {
-        &self.words[(hash >> self.shift) as usize]
+        &self.words[(hash >> 16) as usize & (self.words.len() - 1)]
     }
 }
 
@@ -174,7 +173,9 @@ impl Table {
     /// The table must have slots, here and in `slots`.
     #[inline(always)]
     pub fn filter(&self) -> Filter<'_> {
-        Filter { words: &self.filter, shift: self.filter.len().leading_zeros() + 65 - usize::BITS }
+        // Checked here, it spares each look-up its bounds check.
+        assert!(!self.filter.is_empty());
+        Filter { words: &self.filter }
     }
 
     #[inline(always)]
@@ -208,8 +209,8 @@ impl Table {
         true
     }
 
-    /// Inserts the keys in some of the slots into `other`. A key's place rises with its hash in
-    /// every table, so this reads and writes in order.
+    /// Inserts the keys in some of the slots into `other`. A key's slot rises with its hash in
+    /// every table, so the slots are read and written in order.
     pub fn copy_to<const KEY_WORDS: usize>(&self, other: &Table, slots: Range<usize>) {
         for slot in &self.keys.as_chunks::<KEY_WORDS>().0[slots] {
             let key: [u64; KEY_WORDS] = std::array::from_fn(|word| slot[word].load(Relaxed));

@@ -8,29 +8,41 @@ use std::io::{self, ErrorKind};
 use std::ops::Deref;
 use std::path::Path;
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
-pub struct Words {
-    words: NonNull<[AtomicU64]>,
+/// An atomic integer.
+///
+/// # Safety
+///
+/// Every pattern of bits must be a value, and a page must be aligned enough for one.
+pub unsafe trait Word: Sync {}
+
+// SAFETY: it has the layout of an integer.
+unsafe impl Word for AtomicU32 {}
+// SAFETY: as above.
+unsafe impl Word for AtomicU64 {}
+
+pub struct Words<W: Word = AtomicU64> {
+    words: NonNull<[W]>,
     private_bytes: u64,
     _map: Option<MmapRaw>,
 }
 
 // SAFETY: a `Words` owns its map, and lends it only as atomics.
-unsafe impl Send for Words {}
+unsafe impl<W: Word> Send for Words<W> {}
 // SAFETY: as above.
-unsafe impl Sync for Words {}
+unsafe impl<W: Word> Sync for Words<W> {}
 
-impl Default for Words {
+impl<W: Word> Default for Words<W> {
     fn default() -> Self {
         Words { words: NonNull::from(&[][..]), private_bytes: 0, _map: None }
     }
 }
 
-impl Words {
+impl<W: Word> Words<W> {
     pub fn in_memory(count: usize) -> Result<Self> {
-        let bytes = count as u64 * 8;
-        let map = MmapMut::map_anon(count * 8).map_err(|error| {
+        let bytes = (count * size_of::<W>()) as u64;
+        let map = MmapMut::map_anon(bytes as usize).map_err(|error| {
             Error::TooLarge(format!("cannot get {} of memory: {error}", show_size(bytes)))
         })?;
         // Only advice: look-ups are random, so they miss the TLB on small pages.
@@ -41,7 +53,7 @@ impl Words {
 
     /// The file's blocks are reserved first, since a full disk under a map is a SIGBUS.
     pub fn on_disk(count: usize, directory: &Path) -> Result<Self> {
-        let bytes = count as u64 * 8;
+        let bytes = (count * size_of::<W>()) as u64;
         let map = || -> io::Result<MmapRaw> {
             std::fs::create_dir_all(directory)?;
             let mut file = tempfile::tempfile_in(directory)?;
@@ -73,7 +85,7 @@ impl Words {
 
     fn over(map: MmapRaw, private_bytes: u64) -> Self {
         let start = NonNull::new(map.as_mut_ptr().cast()).expect("a map is never at address 0");
-        let words = NonNull::slice_from_raw_parts(start, map.len() / 8);
+        let words = NonNull::slice_from_raw_parts(start, map.len() / size_of::<W>());
         Words { words, private_bytes, _map: Some(map) }
     }
 
@@ -83,11 +95,11 @@ impl Words {
     }
 }
 
-impl Deref for Words {
-    type Target = [AtomicU64];
+impl<W: Word> Deref for Words<W> {
+    type Target = [W];
 
     #[inline(always)]
-    fn deref(&self) -> &[AtomicU64] {
+    fn deref(&self) -> &[W] {
         // SAFETY: the slice is empty, or covers a page-aligned, writable map that lives as long as
         // `self`. Nothing else reaches the map: it is anonymous, or its file has no name.
         unsafe { self.words.as_ref() }
