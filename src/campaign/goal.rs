@@ -38,7 +38,11 @@ pub struct Goal {
     pub standing: Standing,
     pub state: GoalState,
     /// Seconds that it has had in this run.
-    pub seconds: f64,
+    seconds: f64,
+    /// Those seconds, each times the weight of the job that it went to. Time is shared out by this.
+    pub effort: f64,
+    /// Of the job at hand, or else of the last.
+    weight: f64,
     /// Jobs priced up to this many seconds are being tried. It starts low in every run, as the
     /// bounds may have changed, and climbs back quickly past the work that is done.
     allowance: f64,
@@ -57,6 +61,8 @@ impl Goal {
             standing,
             state,
             seconds: 0.0,
+            effort: 0.0,
+            weight: 1.0,
             allowance: FIRST_ALLOWANCE,
             jobs,
             claims_seen: 0,
@@ -74,8 +80,10 @@ impl Goal {
     pub fn take_turn(&mut self, session: &mut Session, stop: &Stop) -> Result<()> {
         let start = Instant::now();
         let charged = session.checkpoint.core_seconds;
-        let result = self.step(session, stop);
-        self.seconds += start.elapsed().as_secs_f64();
+        let result = self.step(session, stop).and_then(|()| self.find_next_job(session, stop));
+        let seconds = start.elapsed().as_secs_f64();
+        self.seconds += seconds;
+        self.effort += seconds * self.weight;
         // Whatever the step charged for its parts is within this.
         session.checkpoint.core_seconds = charged;
         self.state.core_seconds += session.charge(start);
@@ -98,6 +106,7 @@ impl Goal {
             stop.check()?;
             self.drop_moot_jobs(session)?;
             let turn = (self.seconds / 4.0).clamp(SHORTEST_TURN, LONGEST_TURN);
+            self.weight = self.jobs.front().map_or(self.weight, Job::weight);
             match self.jobs.front().map(|job| &job.work) {
                 None => self.explore(session, stop)?,
                 Some(work) => {
@@ -109,6 +118,28 @@ impl Goal {
                 }
             }
         }
+        self.take_stock(session, stop)
+    }
+
+    /// Ends a turn with a job at hand, so that what is reported as next is not done already.
+    fn find_next_job(&mut self, session: &mut Session, stop: &Stop) -> Result<()> {
+        /// A walk that finds no job raises the allowance to the cheapest that it passed.
+        const MOST_WALKS: usize = 2;
+        for _ in 0..MOST_WALKS {
+            if self.standing != Standing::Open {
+                break;
+            }
+            self.drop_moot_jobs(session)?;
+            if !self.jobs.is_empty() {
+                break;
+            }
+            self.explore(session, stop)?;
+            self.take_stock(session, stop)?;
+        }
+        Ok(())
+    }
+
+    fn take_stock(&mut self, session: &mut Session, stop: &Stop) -> Result<()> {
         if let Some(outcome) = session.look(&self.position, &mut self.claims_seen)? {
             session.conclude(&self.position, outcome)?;
             self.standing = Standing::Decided(outcome);

@@ -10,7 +10,7 @@ use crate::units::show_list;
 use num_integer::Integer;
 use std::collections::BTreeSet;
 
-/// Each open opening gets this many times the time of the next, and each open reply likewise.
+/// Each open opening gets this many times the effort of the next, and each open reply likewise.
 const OPENING_RATIO: f64 = 2.0;
 const REPLY_RATIO: f64 = 1.5;
 
@@ -54,10 +54,10 @@ impl<T> Queue<T> {
     fn choose(
         &mut self,
         (ratio, entry): (f64, f64),
-        seconds: impl Fn(&T) -> f64,
+        effort: impl Fn(&T) -> f64,
         take_up: impl FnOnce(u32) -> T,
     ) -> Option<usize> {
-        let times = self.open.iter().map(seconds).chain(self.waiting.peek().map(|_| 0.0));
+        let times = self.open.iter().map(effort).chain(self.waiting.peek().map(|_| 0.0));
         let lag = times
             .enumerate()
             .map(|(place, time)| (place, (time + entry) * ratio.powi(place as i32)));
@@ -72,7 +72,8 @@ impl<T> Queue<T> {
 struct Opening {
     number: u32,
     replies: Queue<(u32, Goal)>,
-    seconds: f64,
+    /// Of its replies, open or not.
+    effort: f64,
     claims_seen: usize,
 }
 
@@ -88,12 +89,12 @@ impl Session {
         let last_reply = max_reply.unwrap_or(MAX_NUMBER);
         let take_up = |number| {
             let replies = Queue::new(replies(number).take_while(move |&reply| reply <= last_reply));
-            Opening { number, replies, seconds: 0.0, claims_seen: 0 }
+            Opening { number, replies, effort: 0.0, claims_seen: 0 }
         };
         let mut openings: Queue<Opening> = Queue::new(numbers);
         let mut all_decided = true;
         while let Some(place) =
-            openings.choose((OPENING_RATIO, OPENING_ENTRY), |o| o.seconds, take_up)
+            openings.choose((OPENING_RATIO, OPENING_ENTRY), |o| o.effort, take_up)
         {
             stop.check()?;
             let standing = self.opening_turn(&mut openings.open[place], stop)?;
@@ -118,8 +119,7 @@ impl Session {
             return Ok(Standing::Decided(outcome));
         }
         let take_up = |reply| (reply, Goal::new(self, position.after(reply)));
-        let chosen =
-            opening.replies.choose((REPLY_RATIO, REPLY_ENTRY), |(_, g)| g.seconds, take_up);
+        let chosen = opening.replies.choose((REPLY_RATIO, REPLY_ENTRY), |(_, g)| g.effort, take_up);
         let Some(place) = chosen else { return Ok(Standing::Exhausted) };
         let (reply, goal) = &mut opening.replies.open[place];
         let highest = self.checkpoint.openings.entry(number).or_default();
@@ -129,9 +129,9 @@ impl Session {
             .entry(number)
             .and_modify(|highest| *highest = (*reply).max(*highest));
 
-        let before = goal.seconds;
+        let before = goal.effort;
         let turn = goal.take_turn(self, stop);
-        opening.seconds += goal.seconds - before;
+        opening.effort += goal.effort - before;
         // After any other error, such as a rejection, the goal's standing is not to be believed.
         if !matches!(turn, Ok(()) | Err(Error::Stopped)) {
             return turn.map(|()| Standing::Open);

@@ -1,11 +1,13 @@
 use super::knowledge::half_of;
 use super::*;
 use crate::budget::Budget;
+use crate::error::Error;
 use crate::format::segment::{SegmentSource, Tail};
 use crate::position::{Outcome, Position};
 use crate::stop::Stop;
 use crate::store::Store;
-use crate::testing::{Naive, random_finite};
+use crate::testing::{Fault, Naive, random_finite};
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 fn session(settings: Settings) -> Session {
@@ -90,4 +92,41 @@ fn every_winning_move_matches_play_whichever_engine_is_used() {
             assert!(answer.complete && answer.verified, "{position}");
         }
     }
+}
+
+#[derive(Default)]
+struct Announcements(Mutex<Vec<String>>);
+
+impl Observer for Announcements {
+    fn announce(&self, message: &str) {
+        self.0.lock().push(message.into());
+    }
+}
+
+#[test]
+fn a_reply_that_the_checker_rejects_is_not_announced() {
+    let mut session = session(Settings { verify_as_it_goes: true, ..Settings::default() });
+    let heard = Arc::new(Announcements::default());
+    session.observer = heard.clone();
+    let plant = |_| Fault::EvenMoveForgotten.plant_in_this_thread();
+    let faulty = rayon::ThreadPoolBuilder::new().num_threads(1).start_handler(plant);
+    session.pool = faulty.build().unwrap();
+
+    let target = Target::Opening { opening: 16, max_reply: Some(14) };
+    assert!(matches!(session.search(&[target], &Stop::default()), Err(Error::Rejected(_))));
+    let heard = heard.0.lock();
+    assert!(heard.contains(&"opening 16: 2 is answered by 3 (verified)".into()), "{heard:?}");
+    assert!(heard.iter().all(|line| line.ends_with("(verified)")), "{heard:?}");
+}
+
+#[test]
+fn long_shots_use_up_a_share_faster_than_likely_jobs() {
+    let work = explore::Work::Search("5,7,8".parse().unwrap());
+    let job = |odds: f64| explore::Job {
+        work: work.clone(),
+        seconds: 2.0,
+        price: 2.0 * odds,
+        path: vec![],
+    };
+    assert_eq!([1.0, 3.0, 12.0, 300.0].map(|odds| job(odds).weight()), [1.0, 1.0, 2.0, 10.0]);
 }

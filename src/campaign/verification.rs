@@ -48,11 +48,13 @@ pub struct CheckedJournal {
     memory: u64,
     checker: JournalChecker,
     batches: usize,
+    /// Why the next batch does not fit. Checking it again after every job would only waste time.
+    outgrown: Option<String>,
 }
 
 impl CheckedJournal {
     pub fn new(memory: u64) -> Self {
-        CheckedJournal { memory, checker: JournalChecker::new(memory), batches: 0 }
+        CheckedJournal { memory, checker: JournalChecker::new(memory), batches: 0, outgrown: None }
     }
 
     pub(super) fn forget(&mut self) {
@@ -71,13 +73,18 @@ impl CheckedJournal {
     }
 
     pub fn check_rest(&mut self, Context { store, pool, stop, .. }: Context<'_>) -> Result<()> {
+        if let Some(reason) = &self.outgrown {
+            return Err(Error::TooLarge(reason.clone()));
+        }
         self.load(store, stop)?;
         let digest = |index: usize| store.catalogue().batches().get(index).map(|b| b.place.digest);
         while let Some(digest) = digest(self.batches) {
             let batch = store.batch(self.batches)?;
             let checked = pool.install(|| self.checker.check(&batch, stop));
-            if let Err(Error::Rejected(_)) = checked {
-                void_batches(store, self.batches)?;
+            match &checked {
+                Err(Error::Rejected(_)) => void_batches(store, self.batches)?,
+                Err(Error::TooLarge(reason)) => self.outgrown = Some(reason.clone()),
+                _ => {}
             }
             checked?;
             self.batches += 1;

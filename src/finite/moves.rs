@@ -124,9 +124,19 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Modulus<'a, V, L, N> {
     ) -> Option<(usize, Kunz<L, N>)> {
         let shifts = &self.spans[span].shifts;
         let found = if 2 * 64 * span > bound {
-            find_bit(moves, test, #[inline(always)] |zeros| self.with_shifts(kunz, &shifts[zeros][..1]))
+            find_bit(
+                moves,
+                test,
+                #[inline(always)]
+                |zeros| self.with_shifts(kunz, &shifts[zeros][..1]),
+            )
         } else {
-            find_bit(moves, test, #[inline(always)] |zeros| self.play_in_span(kunz, (span, zeros), bound))
+            find_bit(
+                moves,
+                test,
+                #[inline(always)]
+                |zeros| self.play_in_span(kunz, (span, zeros), bound),
+            )
         };
         found.map(|(zeros, target)| (64 * span + 63 - zeros, target))
     }

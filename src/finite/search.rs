@@ -177,7 +177,8 @@ impl<'a, V: Vectors> Search<'a, V> {
                 self.poll()?;
             }
             let (start, work) = ((next, take(&mut is_fresh)), &mut self.spans_since_poll);
-            let (x, is_probed) = match refute_run((table, self.hints), node.reborrow(), start, work) {
+            let (x, is_probed) = match refute_run((table, self.hints), node.reborrow(), start, work)
+            {
                 End::Unanswered(x) => (x, true),
                 End::Doubtful(x) => (x, false),
                 End::Finished if node.next_open(0).is_none() => break,

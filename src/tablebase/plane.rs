@@ -12,7 +12,8 @@ pub const BAND_ROWS: usize = 256;
 
 /// One shape's cells in 256 consecutive rows, the lowest row in the lowest bit.
 ///
-/// Aligning it to 32 bytes gains 3%, but fragments glibc's heap to twice the memory budget.
+/// Aligning it to 32 bytes gains 3%, but a program that uses the library with glibc's allocator
+/// would then take twice the memory budget.
 #[derive(Clone, Copy, Default)]
 pub struct Band(pub [u64; 4]);
 

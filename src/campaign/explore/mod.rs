@@ -38,6 +38,15 @@ pub struct Job {
     pub path: Vec<Position>,
 }
 
+impl Job {
+    /// How many seconds of its goal's share one second of this job uses up. Weighing by the odds in
+    /// full would trust them too far; not at all, and a goal with only long shots left would take as
+    /// much time as one that is close to an answer.
+    pub fn weight(&self) -> f64 {
+        (self.price / self.seconds / SHORT_ODDS).max(1.0).sqrt()
+    }
+}
+
 /// Whether a line of work is within the allowance.
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
