@@ -9,7 +9,6 @@ use super::kunz::{Kunz, Lane};
 use super::node::Node;
 use super::table::{Slots, Table, hash};
 use super::vector::Vectors;
-use std::hint::select_unpredictable;
 
 /// The most guesses that wait for their check.
 const LONGEST_RUN: usize = 64;
@@ -35,9 +34,9 @@ pub fn refute_run<V: Vectors, L: Lane, const N: usize>(
     work: &mut usize,
 ) -> End {
     let guesses = &mut [[0; 2]; LONGEST_RUN];
-    let mut run = Run { node, slots: table.slots(), hints, guesses, count: 0 };
+    let mut run = Run { node, slots: table.slots(), guesses, count: 0 };
     if is_fresh {
-        run.follow_hints();
+        run.follow_hints(hints);
     }
     let (filter, mut next) = (table.filter(), first);
     let end = loop {
@@ -48,9 +47,8 @@ pub fn refute_run<V: Vectors, L: Lane, const N: usize>(
             |target| filter.passes(hash(target.words())),
         );
         let Some((y, target)) = likely else { break End::Unanswered(x) };
-        if !run.guess(x, y, target) {
-            break End::Doubtful(x);
-        }
+        let Some(partner) = run.guess(x, y, target) else { break End::Doubtful(x) };
+        run.node.leave_hints((x, y), partner, hints);
         next = x + 1;
     };
     *work += (run.count + 1) * run.node.span_count();
@@ -60,8 +58,7 @@ pub fn refute_run<V: Vectors, L: Lane, const N: usize>(
 struct Run<'a, V, L, const N: usize> {
     node: Node<'a, V, L, N>,
     slots: Slots<'a>,
-    hints: Hints<'a>,
-    /// Each move, and its reply if the guess refuted that too.
+    /// Each move and its partner.
     guesses: &'a mut [[u16; 2]; LONGEST_RUN],
     count: usize,
 }
@@ -69,9 +66,9 @@ struct Run<'a, V, L, const N: usize> {
 impl<V: Vectors, L: Lane, const N: usize> Run<'_, V, L, N> {
     /// Taking the hinted moves together spares a branch on each that could not be foreseen.
     #[inline(always)]
-    fn follow_hints(&mut self) {
+    fn follow_hints(&mut self, hints: Hints) {
         for index in 0..self.node.span_count() {
-            let mut hinted = self.node.read_hints(index, self.hints);
+            let mut hinted = self.node.read_hints(index, hints);
             while hinted != 0 {
                 let x = 64 * index + hinted.trailing_zeros() as usize;
                 let (child, y) = (*self.node.target(x), self.node.hint(x));
@@ -84,16 +81,17 @@ impl<V: Vectors, L: Lane, const N: usize> Run<'_, V, L, N> {
     }
 
     /// Takes it on trust that `y` answers `x`, unless the run is full or `y` may win on its own.
+    /// Returns the partner.
     #[inline(always)]
-    fn guess(&mut self, x: usize, y: usize, target: Kunz<L, N>) -> bool {
+    fn guess(&mut self, x: usize, y: usize, target: Kunz<L, N>) -> Option<usize> {
         if self.count >= LONGEST_RUN || self.node.leads_to(y, &target) {
-            return false;
+            return None;
         }
         self.slots.fetch(hash(target.words()));
-        let partner = select_unpredictable(self.node.answer(x, y, target, self.hints), y, x);
+        let partner = self.node.answer(x, y, target);
         self.guesses[self.count] = [x as u16, partner as u16];
         self.count += 1;
-        true
+        Some(partner)
     }
 
     /// Takes back the wrong guesses, and moves `end` back to the least from `first` on.

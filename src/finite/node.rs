@@ -172,17 +172,22 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
     }
 
     /// Notes that `x` and `y` together reach the P-position `target`, and neither does alone. So
-    /// each answers the other, but an older refutation of `y` stays. Returns whether `y` was open.
+    /// each answers the other, but an older refutation of `y` stays. Returns the *partner*: `y` if
+    /// that was open, and otherwise `x` again, as doing a thing twice costs less than a branch.
     #[inline(always)]
-    pub fn answer(&mut self, x: usize, y: usize, target: Kunz<L, N>, hints: Hints) -> bool {
-        let was_open = self.is_open(y);
-        // Doing the first half twice costs less than a branch.
-        let second = select_unpredictable(was_open, (y, x), (x, y));
-        for (refuted, reply) in [(x, y), second] {
+    pub fn answer(&mut self, x: usize, y: usize, target: Kunz<L, N>) -> usize {
+        let (partner, its_reply) = select_unpredictable(self.is_open(y), (y, x), (x, y));
+        self.refute(x, y, target);
+        self.refute(partner, its_reply, target);
+        partner
+    }
+
+    /// Tells `hints` of an `answer`.
+    #[inline(always)]
+    pub fn leave_hints(&self, (x, y): (usize, usize), partner: usize, hints: Hints) {
+        for (refuted, reply) in [(x, y), (partner, x + y - partner)] {
             hints.put(self.spans[refuted / 64].hashes[refuted % 64], reply);
-            self.refute(refuted, reply, target);
         }
-        was_open
     }
 
     /// Whether `x` is open and leads to `position`.

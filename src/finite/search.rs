@@ -20,8 +20,12 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Ascending moves keep a path to some dozens of positions. This only guards the stack.
 const MAX_DEPTH: usize = 1000;
 
-/// The work between two looks at the clock and at the other threads, in spans of 64 numbers.
-const POLL_SPANS: usize = 1024;
+/// The work between two looks at the other threads' marks, in spans of 64 numbers. Two threads then
+/// repeat about 1% of each other's positions; at 1,024 spans they would repeat 9%.
+const SPANS_PER_GLANCE: usize = 64;
+
+/// A look at the clock and the journal costs more, and can wait longer.
+const GLANCES_PER_POLL: u64 = 16;
 
 /// What a visit to a position finds.
 #[derive(Clone, Copy)]
@@ -53,7 +57,8 @@ pub struct Search<'a, V> {
     numbers: Vec<u32>,
     /// The mark of each position that is being expanded.
     path: Vec<Mark>,
-    spans_since_poll: usize,
+    spans_since_glance: usize,
+    glances: u64,
     polls_left: u64,
 }
 
@@ -67,8 +72,16 @@ impl<'a, V: Vectors> Search<'a, V> {
         root: &Coordinates,
     ) -> Result<Verdict, Interrupt> {
         let (numbers, path) = (vec![], vec![]);
-        let mut search =
-            Search { team, vectors, hints, numbers, path, spans_since_poll: 0, polls_left: polls };
+        let mut search = Search {
+            team,
+            vectors,
+            hints,
+            numbers,
+            path,
+            spans_since_glance: 0,
+            glances: 0,
+            polls_left: polls,
+        };
         loop {
             match search.visit_afresh(root, Duty::NameMove, room) {
                 Ok(Finding::P) => return Ok(Verdict::P),
@@ -108,7 +121,7 @@ impl<'a, V: Vectors> Search<'a, V> {
         let (modulus, room) = Modulus::new(self.vectors, (position.multiplicity, frobenius), room)?;
         let room = bytemuck::pod_align_to_mut(room).1;
         let (mut node, room) = Node::new(modulus, (kunz, frobenius), room)?;
-        self.spans_since_poll += node.span_count();
+        self.spans_since_glance += node.span_count();
         let mut next = 0;
         while let Some(x) = node.next_open(next) {
             // The root must be known again from the journal alone, which has no aliases.
@@ -173,10 +186,10 @@ impl<'a, V: Vectors> Search<'a, V> {
         // In case the position is P, and must be stored.
         table.fetch(node.kunz.words());
         loop {
-            if self.spans_since_poll >= POLL_SPANS {
-                self.poll()?;
+            if self.spans_since_glance >= SPANS_PER_GLANCE {
+                self.glance()?;
             }
-            let (start, work) = ((next, take(&mut is_fresh)), &mut self.spans_since_poll);
+            let (start, work) = ((next, take(&mut is_fresh)), &mut self.spans_since_glance);
             let (x, is_probed) = match refute_run((table, self.hints), node.reborrow(), start, work)
             {
                 End::Unanswered(x) => (x, true),
@@ -240,7 +253,8 @@ impl<'a, V: Vectors> Search<'a, V> {
                 if y < x && target == node.play(node.kunz, y) {
                     return Ok(Some(y));
                 }
-                node.answer(x, y, target, self.hints);
+                let partner = node.answer(x, y, target);
+                node.leave_hints((x, y), partner, self.hints);
             }
         }
         Ok(None)
@@ -266,10 +280,20 @@ impl<'a, V: Vectors> Search<'a, V> {
         Ok(())
     }
 
+    #[inline(never)]
+    fn glance(&mut self) -> Result<(), Interrupt> {
+        let polled = self.glances / GLANCES_PER_POLL;
+        // One run in a position with many moves can be the work of many glances.
+        self.glances += (take(&mut self.spans_since_glance) / SPANS_PER_GLANCE) as u64;
+        if self.glances / GLANCES_PER_POLL > polled {
+            self.poll()?;
+        }
+        self.team.marks.publish(&mut self.path).map_or(Ok(()), |at| Err(Interrupt::Overtaken(at)))
+    }
+
     #[cold]
     fn poll(&mut self) -> Result<(), Interrupt> {
         let team = self.team;
-        self.spans_since_poll = 0;
         team.stop.check()?;
         if team.halted.load(Relaxed) {
             return Err(Interrupt::Halted);
@@ -278,7 +302,7 @@ impl<'a, V: Vectors> Search<'a, V> {
             team.recorder.flush(team.journal)?;
         }
         self.polls_left = self.polls_left.checked_sub(1).ok_or(Interrupt::Outgrown)?;
-        team.marks.publish(&mut self.path).map_or(Ok(()), |at| Err(Interrupt::Overtaken(at)))
+        Ok(())
     }
 }
 
