@@ -162,7 +162,7 @@ impl Goal {
             Err(error) => return Err(error),
         };
         let Explorer { mut jobs, next_price, obstacle, .. } = explorer;
-        jobs.sort_by(|a, b| a.price.total_cmp(&b.price));
+        jobs.sort_by(|a, b| a.price().total_cmp(&b.price()));
         // The allowance also grows while the jobs are too few to be worth the walk that found them.
         let worth = grain.max(8.0 * start.elapsed().as_secs_f64());
         let is_meagre = jobs.iter().map(|job| job.seconds).sum::<f64>() < worth;

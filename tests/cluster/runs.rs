@@ -61,7 +61,8 @@ fn deep_rows_and_long_periods_are_found_and_checked() {
 fn a_finite_search_goes_on_from_the_journal_on_other_workers() {
     let Some(rig) = Rig::new() else { return };
     let local = rig.folder.json("search --position 13,19,53 --store local");
-    rig.folder.ok("search --position 13,19,46,53 --store s --no-verify");
+    // The position after the winning move.
+    let before = rig.folder.json("search --position 13,19,47,53 --store s --no-verify");
     let _workers = rig.two_workers();
     let summary = rig.search("s", "--position 13,19,53").summary();
     let (found, expected) = (&summary["positions"][1], &local["positions"][0]);
@@ -74,7 +75,9 @@ fn a_finite_search_goes_on_from_the_journal_on_other_workers() {
     let new = ["a", "b"]
         .map(|name| worker_entry(&summary["cluster"], name)["finite_p_positions"].as_u64());
     let new = new[0].unwrap() + new[1].unwrap();
-    assert!(0 < new && new < local["finite_p_positions"].as_u64().unwrap(), "{summary}");
+    let [whole, old] = [local, before].map(|run| run["finite_p_positions"].as_u64().unwrap());
+    // Two threads may find some P-positions that one would not need.
+    assert!(0 < new && old > whole / 4 && new < whole - old / 2, "{whole} {old} {summary}");
     rig.folder.ok("verify --store s");
 }
 

@@ -148,7 +148,7 @@ fn an_order_acknowledged_with_no_report_is_queued_again() {
         Vec::from_iter((!std::mem::take(&mut is_first)).then_some(report))
     };
     let Some((_, said)) = build_beside(act) else { return };
-    assert!(said.contains("lost the queue"), "{said}");
+    assert!(said.contains("lost from the queue"), "{said}");
 }
 
 #[test]

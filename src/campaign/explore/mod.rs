@@ -33,17 +33,22 @@ pub enum Work {
 pub struct Job {
     pub work: Work,
     pub seconds: f64,
-    pub price: f64,
+    /// Against its mattering.
+    pub odds: f64,
     /// From the goal down to the position that the work is about. Deciding any makes it moot.
     pub path: Vec<Position>,
 }
 
 impl Job {
+    pub fn price(&self) -> f64 {
+        self.seconds * self.odds
+    }
+
     /// How many seconds of its goal's share one second of this job uses up. Weighing by the odds in
     /// full would trust them too far; not at all, and a goal with only long shots left would take as
     /// much time as one that is close to an answer.
     pub fn weight(&self) -> f64 {
-        (self.price / self.seconds / SHORT_ODDS).max(1.0).sqrt()
+        (self.odds / SHORT_ODDS).max(1.0).sqrt()
     }
 }
 
@@ -145,10 +150,9 @@ impl<'a> Explorer<'a> {
     }
 
     fn offer(&mut self, work: Work, seconds: f64, odds: f64) -> Reach {
-        let price = seconds * odds;
-        let reach = self.afford(price);
+        let reach = self.afford(seconds * odds);
         if reach == Reach::Within {
-            self.jobs.push(Job { work, seconds, price, path: self.path.clone() });
+            self.jobs.push(Job { work, seconds, odds, path: self.path.clone() });
         }
         reach
     }

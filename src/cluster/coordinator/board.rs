@@ -54,6 +54,9 @@ pub struct Board {
     pub next_number: u64,
     /// Grows whenever the workers that are present change.
     pub crew_version: u64,
+    /// A worker has been dismissed since the queue was made. It may acknowledge orders whose
+    /// reports no longer count, so all are queued again.
+    pub has_dismissed: bool,
     pub built_bytes: u64,
     pub refilled_bytes: u64,
     pub self_checked: u64,
@@ -74,6 +77,7 @@ impl Board {
             flights: BTreeMap::new(),
             next_number: 0,
             crew_version: 0,
+            has_dismissed: false,
             tasks: Tasks::default(),
             built_bytes: 0,
             refilled_bytes: 0,
@@ -201,6 +205,7 @@ impl Board {
                 self.observer.warn(&format!("the worker {name} is silent; others take its tasks"));
             }
             Presence::Dismissed => {
+                self.has_dismissed = true;
                 self.observer
                     .warn(&format!("the worker {name} is dismissed for its wrong results"));
             }

@@ -4,7 +4,7 @@ use super::MOST_ATTEMPTS;
 use super::desk::Desk;
 use super::placing::{Hand, Objection, choose, shard_of};
 use crate::campaign::executor::{Attempt, Context};
-use crate::campaign::verification::CheckedJournal;
+use crate::campaign::verification::{CheckedJournal, void_batches};
 use crate::cluster::protocol::{BatchItem, Outcome, Work, WorkerId};
 use crate::error::{Error, Result};
 use crate::finite::Verdict;
@@ -116,7 +116,7 @@ pub fn check_journal(
         catalogue.batches().get(catalogue.verified_batches()).map(|batch| batch.place.digest)
     };
     let mut accepted: FxHashSet<Digest> = FxHashSet::default();
-    let mut rejected: FxHashMap<Digest, WorkerId> = FxHashMap::default();
+    let mut rejected: FxHashMap<Digest, (WorkerId, String)> = FxHashMap::default();
     let mut failed_on: FxHashMap<Digest, Vec<WorkerId>> = FxHashMap::default();
     let mut given_up: FxHashMap<Digest, String> = FxHashMap::default();
     let mut sent: FxHashMap<u64, Vec<BatchItem>> = FxHashMap::default();
@@ -126,7 +126,7 @@ pub fn check_journal(
             desk.makers.remove(&first);
             continue;
         }
-        if let Some(&judge) = rejected.get(&first) {
+        if let Some((judge, reason)) = rejected.remove(&first) {
             // The coordinator's own check shows which of two workers is at fault.
             let suspects = desk.makers.clone();
             let start = store.catalogue().verified_batches();
@@ -136,6 +136,11 @@ pub fn check_journal(
                 Err(Error::Rejected(_)) if is_wrong => (suspects.get(&first).into_iter().flatten())
                     .for_each(|&maker| desk.board().blame(maker, "returned wrong P-positions")),
                 Ok(()) => desk.board().blame(judge, "rejected P-positions that are right"),
+                // With no second opinion nobody is blamed, but the rejection stands.
+                Err(Error::TooLarge(_)) if store.catalogue().verified_batches() == start => {
+                    void_batches(store, start)?;
+                    return Err(Error::Rejected(reason));
+                }
                 Err(_) => {}
             }
             return verdict;
@@ -163,7 +168,7 @@ pub fn check_journal(
                     accepted.insert(digest);
                     desk.board().credit(worker, |totals| totals.tasks += 1);
                 }
-                Outcome::Rejected(_) => _ = rejected.insert(digest, worker),
+                Outcome::Rejected(reason) => _ = rejected.insert(digest, (worker, reason)),
                 Outcome::Own if !may_check_own => desk.note_maker(digest, worker),
                 Outcome::Accepted | Outcome::Skipped => {}
                 outcome => {

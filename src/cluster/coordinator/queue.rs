@@ -49,6 +49,7 @@ impl Office {
         let mut board = self.board.lock();
         (board.queue, board.reopened) = (fastrand::u32(..), Instant::now());
         self.queue_is_broken.store(false, Relaxed);
+        board.has_dismissed = false;
         for (&number, flight) in &mut board.flights {
             flight.is_queued = false;
             tokio::spawn(self.clone().publish(number));
@@ -133,7 +134,8 @@ impl Office {
                 }
             }
         }
-        if self.queue_is_broken.load(Relaxed) { Finding::Lost } else { Finding::Sound }
+        let is_broken = self.queue_is_broken.load(Relaxed) || self.board.lock().has_dismissed;
+        if is_broken { Finding::Lost } else { Finding::Sound }
     }
 
     /// Keeps the queue in being, and returns only with the reason why the run cannot go on.
@@ -146,7 +148,8 @@ impl Office {
             let state = match self.link.while_connected(self.look_at_streams()).await {
                 Some(Finding::Sound) => Ok(()),
                 Some(Finding::Lost) => {
-                    self.observer.announce("the server has lost the queue; making it again");
+                    self.observer
+                        .announce("orders may have been lost from the queue; making it again");
                     let made = self.link.while_connected(self.make_queue()).await;
                     made.unwrap_or_else(|| Err(silence()))
                 }
