@@ -31,7 +31,7 @@ impl Session {
 
     /// The words, and the count of shapes if it is exact.
     fn cost_cone(&mut self, half: &Semigroup, stop: &Stop) -> (String, Option<u64>) {
-        let cost = self.costs.cone(&self.store, (half, 0), f64::INFINITY, stop);
+        let cost = self.costs.cone((&self.store, &self.pool), (half, 0), f64::INFINITY, stop);
         let (count, roughly, time) = match cost.is_partial {
             true => (
                 "more than ",

@@ -6,10 +6,16 @@ use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::store::Store;
 use crate::tablebase::cone;
-use rustc_hash::FxHashMap;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Counting goes no further than this, so that it stays quick and small beside the building.
 const MOST_BLOCKS_COUNTED: u64 = 300_000;
+
+/// The halves counted between two looks at the limits, and the fewest that are worth other threads.
+const HALVES_PER_THREAD: usize = 16;
+const FEWEST_SHARED: usize = 8;
 
 const STORED_BYTES_PER_SHAPE: u64 = 3;
 const STORED_BYTES_PER_BLOCK: u64 = 600;
@@ -44,17 +50,23 @@ impl Costs {
     }
 
     pub fn shapes(&mut self, store: &Store, half: &Semigroup) -> u64 {
-        if let Some(&shapes) = self.shapes.get(half.generators()) {
-            return shapes;
-        }
-        let stored = store.summary(half.generators()).shapes;
-        if stored > 0 {
-            return stored.into();
-        }
+        self.known_shapes(store, half).unwrap_or_else(|| {
+            let shapes = cone::count_shapes(half);
+            self.remember(half, shapes);
+            shapes
+        })
+    }
+
+    fn known_shapes(&self, store: &Store, half: &Semigroup) -> Option<u64> {
+        let stored = || Some(store.summary(half.generators()).shapes.into()).filter(|&n| n > 0);
+        self.shapes.get(half.generators()).copied().or_else(stored)
+    }
+
+    fn remember(&mut self, half: &Semigroup, shapes: u64) {
         if self.shapes.len() as u64 > MOST_BLOCKS_COUNTED {
             self.shapes.clear();
         }
-        *self.shapes.entry(half.generators().to_vec()).or_insert(cone::count_shapes(half))
+        self.shapes.insert(half.generators().to_vec(), shapes);
     }
 
     /// Building segments `first..=last` of one block, and checking them if that is done too.
@@ -69,27 +81,54 @@ impl Costs {
 
     /// The cost of covering segment `index` of the half's block, counted until it passes
     /// `most_seconds` or `stop` falls due. A block not built yet is taken to die early, as most do.
+    ///
+    /// It goes down a genus at a time. The largest blocks then come first, so few need counting to
+    /// show that a cone is too dear.
     pub fn cone(
         &mut self,
-        store: &Store,
+        (store, pool): (&Store, &ThreadPool),
         (root, index): (&Semigroup, u32),
         most_seconds: f64,
         stop: &Stop,
     ) -> ConeCost {
         let mut cost = ConeCost::default();
         let is_lacking = |half: &Semigroup| !store.summary(half.generators()).covers(index);
-        for half in cone::halves(root, is_lacking) {
-            if cost.seconds > most_seconds
-                || cost.blocks >= MOST_BLOCKS_COUNTED
-                || (cost.blocks > 0 && stop.is_due())
-            {
-                return ConeCost { is_partial: true, ..cost };
+        let mut level = Vec::from_iter(is_lacking(root).then(|| root.clone()));
+        while !level.is_empty() {
+            let (mut next, mut seen) = (vec![], FxHashSet::default());
+            for halves in level.chunks(HALVES_PER_THREAD * pool.current_num_threads()) {
+                if cost.seconds > most_seconds
+                    || cost.blocks >= MOST_BLOCKS_COUNTED
+                    || (cost.blocks > 0 && stop.is_due())
+                {
+                    return ConeCost { is_partial: true, ..cost };
+                }
+                let look = |half: &Semigroup| {
+                    let shapes = self.known_shapes(store, half);
+                    let larger = half.special_gaps().map(|gap| half.adjoin(gap));
+                    let shapes = shapes.unwrap_or_else(|| cone::count_shapes(half));
+                    (shapes, Vec::from_iter(larger.filter(is_lacking)))
+                };
+                let looks: Vec<(u64, Vec<Semigroup>)> = if halves.len() < FEWEST_SHARED {
+                    halves.iter().map(look).collect()
+                } else {
+                    pool.install(|| halves.par_iter().map(look).collect())
+                };
+                for (half, (shapes, larger)) in halves.iter().zip(looks) {
+                    let built = store.summary(half.generators()).segments;
+                    if built == 0 {
+                        self.remember(half, shapes);
+                    }
+                    let last = if built == 0 { 0 } else { index };
+                    cost.blocks += 1;
+                    cost.shapes = cost.shapes.saturating_add(shapes);
+                    cost.seconds += self.block_seconds(half, shapes, built, last);
+                    next.extend(
+                        larger.into_iter().filter(|h| seen.insert(h.generators().to_vec())),
+                    );
+                }
             }
-            let (shapes, built) = (self.shapes(store, &half), store.summary(half.generators()));
-            let last = if built.segments == 0 { 0 } else { index };
-            cost.blocks += 1;
-            cost.shapes = cost.shapes.saturating_add(shapes);
-            cost.seconds += self.block_seconds(&half, shapes, built.segments, last);
+            level = next;
         }
         cost
     }

@@ -6,6 +6,7 @@ use crate::format::segment::{SegmentSource, Tail};
 use crate::position::{Outcome, Position};
 use crate::stop::Stop;
 use crate::store::Store;
+use crate::tablebase::cone;
 use crate::testing::{Fault, Naive, random_finite};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -124,4 +125,25 @@ fn long_shots_use_up_a_share_faster_than_likely_jobs() {
     let work = explore::Work::Search("5,7,8".parse().unwrap());
     let job = |odds: f64| explore::Job { work: work.clone(), seconds: 2.0, odds, path: vec![] };
     assert_eq!([1.0, 3.0, 12.0, 300.0].map(|odds| job(odds).weight()), [1.0, 1.0, 2.0, 10.0]);
+}
+
+#[test]
+fn a_cone_is_costed_by_what_the_store_lacks() {
+    let mut session = with_cone("16,20,34", 256);
+    let mut cost = |root: &str, most_seconds| {
+        let half = half_of(&root.parse().unwrap()).unwrap();
+        let Session { costs, store, pool, .. } = &mut session;
+        let cost = costs.cone((store, pool), (&half, 0), most_seconds, &Stop::default());
+        (cost.blocks, cost.shapes, cost.is_partial)
+    };
+    assert_eq!(cost("16,20,34", f64::INFINITY), (0, 0, false));
+    // Its largest block alone shows that the cone takes more than a millisecond.
+    assert!(matches!(cost("16,26", 0.001), (1, _, true)));
+
+    let stored: Vec<_> =
+        cone::halves(&half_of(&"16,20,34".parse().unwrap()).unwrap(), |_| true).collect();
+    let root = half_of(&"16,26".parse().unwrap()).unwrap();
+    let lacking: Vec<_> = cone::halves(&root, |half| !stored.contains(half)).collect();
+    let shapes = lacking.iter().map(cone::count_shapes).sum();
+    assert_eq!(cost("16,26", f64::INFINITY), (lacking.len() as u64, shapes, false));
 }

@@ -166,8 +166,8 @@ impl<'a> Explorer<'a> {
             }
             admitted => admitted?,
         }
-        let Session { costs, store, .. } = &mut *self.session;
-        let cost = costs.cone(store, (half, index), most, self.stop);
+        let Session { costs, store, pool, .. } = &mut *self.session;
+        let cost = costs.cone((store, pool), (half, index), most, self.stop);
         self.stop.check().map(|()| Some(cost.seconds))
     }
 
