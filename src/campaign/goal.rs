@@ -38,8 +38,8 @@ pub struct Goal {
     pub standing: Standing,
     pub state: GoalState,
     /// Seconds that it has had in this run.
-    seconds: f64,
-    /// Those seconds, each times the weight of the job that it went to. Time is shared out by this.
+    pub seconds: f64,
+    /// Those seconds, each times the weight of the job that it went to.
     pub effort: f64,
     /// Of the job at hand, or else of the last.
     weight: f64,

@@ -10,7 +10,8 @@ use crate::units::show_list;
 use num_integer::Integer;
 use std::collections::BTreeSet;
 
-/// Each open opening gets this many times the effort of the next, and each open reply likewise.
+/// Each open opening gets this many times the time of the next, and each open reply this many
+/// times the effort.
 const OPENING_RATIO: f64 = 2.0;
 const REPLY_RATIO: f64 = 1.5;
 
@@ -54,10 +55,10 @@ impl<T> Queue<T> {
     fn choose(
         &mut self,
         (ratio, entry): (f64, f64),
-        effort: impl Fn(&T) -> f64,
+        had: impl Fn(&T) -> f64,
         take_up: impl FnOnce(u32) -> T,
     ) -> Option<usize> {
-        let times = self.open.iter().map(effort).chain(self.waiting.peek().map(|_| 0.0));
+        let times = self.open.iter().map(had).chain(self.waiting.peek().map(|_| 0.0));
         let lag = times
             .enumerate()
             .map(|(place, time)| (place, (time + entry) * ratio.powi(place as i32)));
@@ -72,8 +73,8 @@ impl<T> Queue<T> {
 struct Opening {
     number: u32,
     replies: Queue<(u32, Goal)>,
-    /// Of its replies, open or not.
-    effort: f64,
+    /// Not effort, or the long shots of one reply would starve the others.
+    seconds: f64,
     claims_seen: usize,
 }
 
@@ -89,12 +90,12 @@ impl Session {
         let last_reply = max_reply.unwrap_or(MAX_NUMBER);
         let take_up = |number| {
             let replies = Queue::new(replies(number).take_while(move |&reply| reply <= last_reply));
-            Opening { number, replies, effort: 0.0, claims_seen: 0 }
+            Opening { number, replies, seconds: 0.0, claims_seen: 0 }
         };
         let mut openings: Queue<Opening> = Queue::new(numbers);
         let mut all_decided = true;
         while let Some(place) =
-            openings.choose((OPENING_RATIO, OPENING_ENTRY), |o| o.effort, take_up)
+            openings.choose((OPENING_RATIO, OPENING_ENTRY), |o| o.seconds, take_up)
         {
             stop.check()?;
             let standing = self.opening_turn(&mut openings.open[place], stop)?;
@@ -129,9 +130,9 @@ impl Session {
             .entry(number)
             .and_modify(|highest| *highest = (*reply).max(*highest));
 
-        let before = goal.effort;
+        let before = goal.seconds;
         let turn = goal.take_turn(self, stop);
-        opening.effort += goal.effort - before;
+        opening.seconds += goal.seconds - before;
         // After any other error, such as a rejection, the goal's standing is not to be believed.
         if !matches!(turn, Ok(()) | Err(Error::Stopped)) {
             return turn.map(|()| Standing::Open);

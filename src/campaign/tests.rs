@@ -124,7 +124,7 @@ fn a_reply_that_the_checker_rejects_is_not_announced() {
 fn long_shots_use_up_a_share_faster_than_likely_jobs() {
     let work = explore::Work::Search("5,7,8".parse().unwrap());
     let job = |odds: f64| explore::Job { work: work.clone(), seconds: 2.0, odds, path: vec![] };
-    assert_eq!([1.0, 3.0, 12.0, 300.0].map(|odds| job(odds).weight()), [1.0, 1.0, 2.0, 10.0]);
+    assert_eq!([1.0, 3.0, 12.0, 1e6].map(|odds| job(odds).weight()), [1.0, 1.0, 2.0, 10.0]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::position::Semigroup;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The number of shapes, or a lower bound if the count would take more than a moment or 64 bits.
+/// The number of shapes, or a lower bound if the count would take more than a moment or 32 bits.
 /// The half must be within the tablebase's limits.
 pub fn count_shapes(half: &Semigroup) -> u64 {
     match half.genus() {
@@ -21,6 +21,7 @@ fn count_ideals<const WORDS: usize>(half: &Semigroup) -> u64 {
     let most_states = (1 << 22) / (WORDS * gaps.len().max(1));
     let mut counts: Vec<([u64; WORDS], u64)> = vec![([0; WORDS], 1)];
     let mut merged: FxHashMap<[u64; WORDS], u64> = FxHashMap::default();
+    let total = |counts: &[([u64; WORDS], u64)]| counts.iter().map(|(_, count)| count).sum::<u64>();
     for (i, &gap) in gaps.iter().enumerate() {
         let mut generated = [0u64; WORDS];
         for (later, &n) in gaps.iter().enumerate().skip(i + 1) {
@@ -31,13 +32,16 @@ fn count_ideals<const WORDS: usize>(half: &Semigroup) -> u64 {
             forced[i / 64] &= !(1 << (i % 64));
             let chosen = is_free.then(|| std::array::from_fn(|w| forced[w] | generated[w]));
             for state in [forced].into_iter().chain(chosen) {
-                let total = merged.entry(state).or_default();
-                *total = total.saturating_add(count);
+                *merged.entry(state).or_default() += count;
             }
         }
         counts.extend(merged.drain().take(most_states.max(64)));
+        // No such block can be built, and these are the slowest to count.
+        if total(&counts) > u32::MAX.into() {
+            break;
+        }
     }
-    counts.iter().fold(0, |total, (_, count)| total.saturating_add(*count))
+    total(&counts)
 }
 
 /// The halves in a cone, the root first. It does not go into a half that `is_wanted` refuses.

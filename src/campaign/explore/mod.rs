@@ -22,6 +22,9 @@ use rustc_hash::FxHashMap;
 const PROBE_ODDS: f64 = 8.0;
 const FIRST_PROBE_SECONDS: f64 = 0.004;
 
+/// However long its odds, no goal starves.
+const MOST_WEIGHT: f64 = 10.0;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Work {
     /// Cover this segment of the half's block.
@@ -48,7 +51,7 @@ impl Job {
     /// full would trust them too far; not at all, and a goal with only long shots left would take as
     /// much time as one that is close to an answer.
     pub fn weight(&self) -> f64 {
-        (self.odds / SHORT_ODDS).max(1.0).sqrt()
+        (self.odds / SHORT_ODDS).sqrt().clamp(1.0, MOST_WEIGHT)
     }
 }
 
