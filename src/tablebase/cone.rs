@@ -14,6 +14,11 @@ pub fn count_shapes(half: &Semigroup) -> u64 {
     }
 }
 
+/// A lower bound that costs nothing: each set of numbers below the multiplicity gives a shape.
+pub fn fewest_shapes(half: &Semigroup) -> u64 {
+    1 << (half.multiplicity() - 1)
+}
+
 /// Decides the gaps in ascending order. All that matters of the choices so far is which later gaps
 /// they force into the ideal, and few such sets occur.
 fn count_ideals<const WORDS: usize>(half: &Semigroup) -> u64 {

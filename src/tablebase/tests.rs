@@ -112,6 +112,7 @@ fn shapes_are_in_the_order_of_the_format_and_counted_alike() {
         let half = random_finite(&mut random, 6, 70).reduced().unwrap();
         let shapes = Shapes::new(&half, usize::MAX).unwrap();
         assert_eq!(cone::count_shapes(&half), shapes.len() as u64);
+        assert!(cone::fewest_shapes(&half) <= shapes.len() as u64);
         let lacks = |rank: u32| -> Vec<bool> {
             let generators: Vec<u32> = shapes.generators(rank).collect();
             let holds =

@@ -60,9 +60,9 @@ fn deep_rows_and_long_periods_are_found_and_checked() {
 #[test]
 fn a_finite_search_goes_on_from_the_journal_on_other_workers() {
     let Some(rig) = Rig::new() else { return };
-    let local = rig.folder.json("search --position 13,19,53 --store local");
-    // The position after the winning move.
-    let before = rig.folder.json("search --position 13,19,47,53 --store s --no-verify");
+    let local = rig.folder.json("search --position 13,19,53 --store local --threads 1");
+    // The position after a losing move, which the search must refute on its way.
+    let before = rig.folder.json("search --position 13,19,42,53 --store s --no-verify --threads 1");
     let _workers = rig.two_workers();
     let summary = rig.search("s", "--position 13,19,53").summary();
     let (found, expected) = (&summary["positions"][1], &local["positions"][0]);
@@ -76,7 +76,6 @@ fn a_finite_search_goes_on_from_the_journal_on_other_workers() {
         .map(|name| worker_entry(&summary["cluster"], name)["finite_p_positions"].as_u64());
     let new = new[0].unwrap() + new[1].unwrap();
     let [whole, old] = [local, before].map(|run| run["finite_p_positions"].as_u64().unwrap());
-    // Two threads may find some P-positions that one would not need.
     assert!(0 < new && old > whole / 4 && new < whole - old / 2, "{whole} {old} {summary}");
     rig.folder.ok("verify --store s");
 }

@@ -13,7 +13,7 @@ use crate::format::claim::Step;
 use crate::format::segment::{SegmentSource, Tail, segment_of_row};
 use crate::position::{Outcome, Position, Semigroup, theorems};
 use crate::stop::Stop;
-use crate::tablebase::{self, cells::Cell};
+use crate::tablebase::{self, cells::Cell, cone};
 use hunt::SHORT_ODDS;
 use rustc_hash::FxHashMap;
 
@@ -162,6 +162,15 @@ impl<'a> Explorer<'a> {
 
     /// The cost of covering a segment, counted up to `most`; or `None` if a limit forbids it.
     fn cone_seconds(&mut self, half: &Semigroup, index: u32, most: f64) -> Result<Option<f64>> {
+        // Most candidates are far too dear, and the dearest are the slowest to count.
+        if tablebase::accepts(half).is_ok()
+            && self.session.store.summary(half.generators()).segments == 0
+        {
+            let least = self.session.costs.block_seconds(half, cone::fewest_shapes(half), 0, 0);
+            if least > most {
+                return Ok(Some(least));
+            }
+        }
         match self.session.admit(half, index) {
             Err(Error::TooLarge(reason)) => {
                 self.block(format!("{}: {reason}", Position::scaled(half, 2)));
