@@ -11,7 +11,7 @@ use crate::testing::{Fault, Naive, random_finite};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
-fn session(settings: Settings) -> Session {
+pub(super) fn session(settings: Settings) -> Session {
     let (store, budget) =
         (Store::open_scratch(None, None), Budget::new(Some(2), Some(1 << 30), None));
     Session::new(store.unwrap(), budget.unwrap(), (settings, true), Arc::new(Silent)).unwrap()

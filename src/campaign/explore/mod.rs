@@ -162,6 +162,9 @@ impl<'a> Explorer<'a> {
 
     /// The cost of covering a segment, counted up to `most`; or `None` if a limit forbids it.
     fn cone_seconds(&mut self, half: &Semigroup, index: u32, most: f64) -> Result<Option<f64>> {
+        // `most` is an allowance over some odds. Rounded down, it could let a count stop at a lower
+        // bound whose price is just within that allowance, and a far dearer cone would be begun.
+        let most = most * (1.0 + 1e-9);
         // Most candidates are far too dear, and the dearest are the slowest to count.
         if tablebase::accepts(half).is_ok()
             && self.session.store.summary(half.generators()).segments == 0
@@ -279,5 +282,21 @@ impl<'a> Explorer<'a> {
             }
         }
         self.session.claim(position, Step::Short).map(Some)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::campaign::{Settings, tests::session};
+
+    #[test]
+    fn an_allowance_that_just_meets_a_lower_bound_has_the_cone_counted() {
+        let (mut session, stop) = (session(Settings::default()), Stop::default());
+        let half = Semigroup::generated_by([8, 13]).unwrap();
+        let mut explorer = Explorer::new(&mut session, 0.0, &stop);
+        let least = explorer.cone_seconds(&half, 0, 0.0).unwrap().unwrap();
+        let counted = explorer.cone_seconds(&half, 0, least.next_down()).unwrap().unwrap();
+        assert!(counted > 2.0 * least, "{counted} {least}");
     }
 }
