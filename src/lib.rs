@@ -17,6 +17,7 @@ mod position;
 mod proof;
 mod report;
 mod solver;
+mod spill;
 mod stop;
 mod store;
 mod tablebase;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The modules that know no move of the game, and the checker itself.
-const ALLOWED: [&str; 5] = ["error", "format", "stop", "units", "verify"];
+const ALLOWED: [&str; 6] = ["error", "format", "spill", "stop", "units", "verify"];
 
 fn files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {

@@ -40,7 +40,9 @@ impl Session {
             result
         })?;
         if !is_whole {
-            return Err(Error::TooLarge("part of the store needs a larger --memory".into()));
+            return Err(Error::TooLarge(
+                "part of the store needs a larger --memory or more disk".into(),
+            ));
         }
         self.store.end_audit()
     }
@@ -52,7 +54,7 @@ impl Session {
             // The journal is verified only up to its first batch without a mark.
             if checked.totals.finite_positions > 0 && !session.establish(&Ground::Journal, stop)? {
                 return Err(Error::TooLarge(
-                    "this store's journal must be checked first, and needs a larger --memory"
+                    "this store's journal must be checked first, and needs more --memory or disk"
                         .into(),
                 ));
             }

@@ -174,7 +174,7 @@ impl Lister<'_> {
         let position = self.solved.position.after(first_move).generators().to_vec();
         let (claim, blocks) =
             (Claim { position, step: Step::Move(answer) }, self.session.store.verified());
-        ClaimChecker::default().check(&claim, &blocks, &JournalChecker::new(0)).map(|_| true)
+        ClaimChecker::default().check(&claim, &blocks, &JournalChecker::default()).map(|_| true)
     }
 
     fn each(&mut self, moves: impl Iterator<Item = u32>) -> Result<()> {

@@ -11,6 +11,7 @@ use super::verification::CheckedJournal;
 use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::position::{Outcome, Position, Semigroup};
+use crate::spill::Room;
 use crate::stop::Stop;
 use crate::store::{Depth, Store};
 use crate::units::show_count;
@@ -113,6 +114,8 @@ impl Session {
             settings.use_tablebase || (checks && store.catalogue().block_count() > 0);
         let in_use = Settings { use_tablebase, use_finite_search, ..settings };
         let shares = Shares::of(budget.memory, in_use, checks);
+        let journal_room =
+            Room { memory: shares.journal_checker, directory: store.spill_directory() };
         let mut session = Session {
             checkpoint: Checkpoint::decode(store.checkpoint()),
             store,
@@ -122,7 +125,7 @@ impl Session {
             memory: budget.memory,
             executor: Box::new(Local::new(budget.threads, shares)),
             costs: Costs::new(settings.verify_as_it_goes),
-            journal: CheckedJournal::new(shares.journal_checker),
+            journal: CheckedJournal::new(journal_room),
             is_a_run: false,
             outcomes: FxHashMap::default(),
             failed_blocks: Failures::default(),

@@ -95,6 +95,21 @@ fn every_winning_move_matches_play_whichever_engine_is_used() {
     }
 }
 
+#[test]
+fn a_journal_that_outgrows_the_memory_is_still_verified() {
+    let budget = Budget { threads: 1, memory: 1 << 20, disk: None };
+    let settings = Settings { use_tablebase: false, ..Settings::default() };
+    let store = Store::open_scratch(None, None).unwrap();
+    let mut session = Session::new(store, budget, (settings, true), Arc::new(Silent)).unwrap();
+    let question = Question { all_moves: true, verify: true };
+    let answer = session.solve(&"13,17".parse().unwrap(), question, &Stop::default()).unwrap();
+    assert_eq!((answer.winning_moves, answer.verified), (vec![15, 27], true));
+
+    let share = session::Shares::of(budget.memory, settings, true).journal_checker;
+    const LEAST_BYTES_A_MEMBER: u64 = 28;
+    assert!(session.status().verified_finite_p_positions * LEAST_BYTES_A_MEMBER > share);
+}
+
 #[derive(Default)]
 struct Announcements(Mutex<Vec<String>>);
 

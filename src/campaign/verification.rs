@@ -9,6 +9,7 @@ use crate::format::Digest;
 use crate::format::claim::{Claim, Step};
 use crate::format::segment::{SegmentSource, segment_of_row};
 use crate::position::{Outcome, Position, Semigroup, theorems};
+use crate::spill::Room;
 use crate::stop::Stop;
 use crate::store::{Catalogue, Store, StoredClaim};
 use crate::tablebase::cells::Cell;
@@ -45,7 +46,7 @@ pub fn void_batches(store: &Store, first: usize) -> Result<()> {
 
 /// The checker's own copy of the verified part of the journal, loaded as far as it is needed.
 pub struct CheckedJournal {
-    memory: u64,
+    room: Room,
     checker: JournalChecker,
     batches: usize,
     /// Why the next batch does not fit. Checking it again after every job would only waste time.
@@ -53,12 +54,17 @@ pub struct CheckedJournal {
 }
 
 impl CheckedJournal {
-    pub fn new(memory: u64) -> Self {
-        CheckedJournal { memory, checker: JournalChecker::new(memory), batches: 0, outgrown: None }
+    pub fn new(room: Room) -> Self {
+        CheckedJournal {
+            checker: JournalChecker::new(room.clone()),
+            room,
+            batches: 0,
+            outgrown: None,
+        }
     }
 
     pub(super) fn forget(&mut self) {
-        *self = Self::new(self.memory);
+        *self = Self::new(self.room.clone());
     }
 
     /// The checker, holding every verified batch.
@@ -165,7 +171,7 @@ impl Session {
         }
     }
 
-    /// Checks a ground and all that it rests on. False if the memory budget does not allow it.
+    /// Checks a ground and all that it rests on. False if there is no room for that.
     pub(super) fn establish(&mut self, ground: &Ground, stop: &Stop) -> Result<bool> {
         if self.is_verified(ground) {
             return Ok(true);
@@ -192,7 +198,7 @@ impl Session {
 
     fn check_claim(&mut self, stored: &StoredClaim, stop: &Stop) -> Result<()> {
         let mut checker = ClaimChecker::default();
-        let mut journal = &JournalChecker::new(0);
+        let mut journal = &JournalChecker::default();
         let grounds = self.grounds_of_claim(&stored.claim);
         for ground in &grounds {
             if !self.establish(ground, stop)? {

@@ -1,10 +1,10 @@
 //! Zeroed arrays of atomic words, mapped from memory or from an unlinked file.
 #![allow(unsafe_code)]
 
-use crate::error::{AtPath, Error, Result};
+use crate::error::{Error, Result};
+use crate::spill::map_new_file;
 use crate::units::show_size;
 use memmap2::{MmapMut, MmapRaw};
-use std::io::{self, ErrorKind};
 use std::ops::Deref;
 use std::path::Path;
 use std::ptr::NonNull;
@@ -51,36 +51,8 @@ impl<W: Word> Words<W> {
         Ok(Self::over(map.into(), bytes))
     }
 
-    /// The file's blocks are reserved first, since a full disk under a map is a SIGBUS.
     pub fn on_disk(count: usize, directory: &Path) -> Result<Self> {
-        let bytes = (count * size_of::<W>()) as u64;
-        let map = || -> io::Result<MmapRaw> {
-            std::fs::create_dir_all(directory)?;
-            let mut file = tempfile::tempfile_in(directory)?;
-            match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, bytes) {
-                // NFS before 4.2, for one.
-                Err(rustix::io::Errno::OPNOTSUPP) => {
-                    io::copy(&mut io::Read::take(io::repeat(0), bytes), &mut file)?;
-                    file.sync_data()?;
-                }
-                reserved => reserved?,
-            }
-            MmapRaw::map_raw(&file)
-        };
-        let no_room = [ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge];
-        match map() {
-            Err(error) if no_room.contains(&error.kind()) => Err(Error::Disk(format!(
-                "the table of finite P-positions has outgrown memory and needs {} in {}: {error}",
-                show_size(bytes),
-                directory.display()
-            ))),
-            map => {
-                let map = map.at(directory)?;
-                // Only advice: reading ahead would push useful pages out.
-                let _ = map.advise(memmap2::Advice::Random);
-                Ok(Self::over(map, 0))
-            }
-        }
+        Ok(Self::over(map_new_file((count * size_of::<W>()) as u64, directory)?.into(), 0))
     }
 
     fn over(map: MmapRaw, private_bytes: u64) -> Self {

@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::format::claim::{Claim, Step};
 use crate::format::journal::{BY_SYMMETRY, Batch};
 use crate::format::segment::{SegmentHead, SegmentSource, Tail};
+use crate::spill::Room;
 use crate::stop::Stop;
 use crate::store::Store;
 use crate::verify::{BlockChecker, ClaimChecker, JournalChecker, Theorem, genus};
@@ -85,9 +86,10 @@ impl<'a> Checker<'a> {
     /// The pieces are kept in a temporary file in `directory`.
     pub fn new(budget: Budget, directory: &Path, stop: &'a Stop) -> Result<Self> {
         let shelf = Shelf::new(directory, budget.memory / 8, budget.disk)?;
+        let memory = budget.memory / 8 * 5;
         Ok(Checker {
-            blocks: Some(BlockChecker::new(budget.memory / 8 * 5)),
-            journal: JournalChecker::new(budget.memory / 8 * 5),
+            blocks: Some(BlockChecker::new(memory)),
+            journal: JournalChecker::new(Room { memory, directory: directory.into() }),
             claims: ClaimChecker::default(),
             wave: Wave::default(),
             so_far: Checked { shelf, totals: Totals::default(), theorems: BTreeSet::new() },

@@ -5,9 +5,9 @@ use crate::error::{Error, Result};
 use crate::format::claim::Claim;
 use crate::format::journal::BatchWriter;
 use crate::format::segment::SegmentSource;
+use crate::spill::Room;
 use crate::stop::Stop;
 use crate::store::Store;
-use crate::units::show_size;
 use crate::verify::{ClaimChecker, Grounds, JournalChecker, Needs, children, genus, name};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -94,10 +94,11 @@ impl Tracer<'_> {
     }
 
     fn grounds(&mut self, claim: &Claim) -> Result<Grounds> {
-        let (blocks, none) = (self.store.verified(), JournalChecker::new(0));
+        let (blocks, none) = (self.store.verified(), JournalChecker::default());
         match self.checker.check(claim, &blocks, self.journal.as_ref().unwrap_or(&none)) {
             Err(Error::Rejected(_)) if self.journal.is_none() => {
-                let journal = self.journal.insert(JournalChecker::new(self.memory));
+                let room = Room { memory: self.memory, directory: self.store.spill_directory() };
+                let journal = self.journal.insert(JournalChecker::new(room));
                 for index in 0..self.store.catalogue().verified_batches() {
                     self.stop.check()?;
                     journal.recall(&self.store.batch(index)?)?;
@@ -178,18 +179,12 @@ impl Recipe {
         memory: u64,
         stop: &Stop,
     ) -> Result<Vec<Vec<bool>>> {
-        let mut needs = Needs::default();
-        self.members.iter().for_each(|member| needs.want(member));
+        let mut needs = Needs::new(Room { memory, directory: store.spill_directory() });
+        self.members.iter().try_for_each(|member| needs.want(member))?;
         let mut needed = vec![vec![]; batches];
         for (index, needed) in needed.iter_mut().enumerate().rev() {
             stop.check()?;
             *needed = needs.take(&store.batch(index)?, stop)?;
-            if needs.bytes() > memory {
-                let memory = show_size(memory);
-                return Err(Error::TooLarge(format!(
-                    "the finite positions that the proof needs do not fit in {memory} of memory"
-                )));
-            }
         }
         Ok(needed)
     }

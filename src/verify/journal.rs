@@ -5,11 +5,11 @@
 
 use super::finite::Finite;
 use super::keys::KeySet;
-use super::memory::too_large;
 use super::semigroup::Semigroup;
 use super::{name, require};
 use crate::error::{Error, Result};
 use crate::format::journal::{BY_SYMMETRY, Batch};
+use crate::spill::Room;
 use crate::stop::Stop;
 use rayon::prelude::*;
 
@@ -17,9 +17,9 @@ use rayon::prelude::*;
 const GROUP_MOVES: usize = 1 << 18;
 
 /// Holds the members accepted so far.
+#[derive(Default)]
 pub struct JournalChecker {
     accepted: KeySet,
-    memory: u64,
 }
 
 /// A member of the batch under check.
@@ -31,8 +31,8 @@ struct Candidate {
 }
 
 impl JournalChecker {
-    pub fn new(memory: u64) -> Self {
-        JournalChecker { accepted: KeySet::default(), memory }
+    pub fn new(room: Room) -> Self {
+        JournalChecker { accepted: KeySet::new(room) }
     }
 
     /// Checks the next batch on the current rayon pool, and accepts all of its members or none.
@@ -47,7 +47,7 @@ impl JournalChecker {
                 replies: member.replies.to_vec(),
                 earlier: new.end(),
             });
-            new.insert(&key);
+            new.insert(&key)?;
             moves += member.replies.len() + 16;
             if moves >= GROUP_MOVES {
                 moves = 0;
@@ -56,31 +56,21 @@ impl JournalChecker {
             Ok(())
         })?;
         self.check_group(&group, &new, stop)?;
-        self.accept(&new)
+        self.accepted.insert_all(&new)
     }
 
     /// Takes in a batch that this version of the checker accepted in an earlier run.
     pub fn recall(&mut self, batch: &Batch) -> Result<()> {
         let (mut new, mut key) = (KeySet::default(), vec![]);
-        batch.for_each(|member| {
-            Finite::from_kunz(member.kunz)?.write_key(&mut key);
-            new.insert(&key);
-            Ok(())
+        batch.for_each_position(|kunz| {
+            Finite::from_kunz(kunz)?.write_key(&mut key);
+            new.insert(&key)
         })?;
-        self.accept(&new)
+        self.accepted.insert_all(&new)
     }
 
     pub(super) fn contains(&self, position: &[u32]) -> bool {
         key_of(position).is_some_and(|key| self.accepted.find(&key).is_some())
-    }
-
-    fn accept(&mut self, new: &KeySet) -> Result<()> {
-        let need = self.accepted.bytes_with(new);
-        if need > self.memory {
-            return Err(too_large("the finite P-positions so far", need, self.memory));
-        }
-        self.accepted.insert_all(new);
-        Ok(())
     }
 
     fn check_group(&self, group: &[Candidate], new: &KeySet, stop: &Stop) -> Result<()> {
@@ -88,8 +78,8 @@ impl JournalChecker {
             stop.check()?;
             member.position.check_closed()?;
             scratch.for_each_answer(&member.position, &member.replies, stop, |key| {
-                self.accepted.find(key).is_some()
-                    || new.find(key).is_some_and(|start| start < member.earlier)
+                Ok(self.accepted.find(key).is_some()
+                    || new.find(key).is_some_and(|start| start < member.earlier))
             })
         };
         let verdicts = group.par_iter().map_init(Scratch::default, |scratch, member| {
@@ -132,7 +122,7 @@ impl Scratch {
         position: &Finite,
         replies: &[u32],
         stop: &Stop,
-        mut is_member: impl FnMut(&[u8]) -> bool,
+        mut is_member: impl FnMut(&[u8]) -> Result<bool>,
     ) -> Result<()> {
         let Scratch { moved, answered, key } = self;
         for (count, (n, &reply)) in position.moves().zip(replies).enumerate() {
@@ -147,7 +137,7 @@ impl Scratch {
             require!(reply > 1 && !moved.contains(reply), "the reply {reply} to {n} is illegal");
             answered.set_to_after(moved, reply);
             answered.write_key(key);
-            require!(is_member(key), "the reply {reply} to {n} leads to no earlier member");
+            require!(is_member(key)?, "the reply {reply} to {n} leads to no earlier member");
         }
         Ok(())
     }
@@ -155,19 +145,18 @@ impl Scratch {
 
 /// The members that some positions rest on, found by reading a journal backwards.
 /// This serves to write small proofs, and has no say in what is accepted.
-#[derive(Default)]
 pub struct Needs {
     wanted: KeySet,
     scratch: Scratch,
 }
 
 impl Needs {
-    pub fn want(&mut self, position: &[u32]) {
-        key_of(position).iter().for_each(|key| self.wanted.insert(key));
+    pub fn new(room: Room) -> Self {
+        Needs { wanted: KeySet::new(room), scratch: Scratch::default() }
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.wanted.bytes_with(&KeySet::default())
+    pub fn want(&mut self, position: &[u32]) -> Result<()> {
+        key_of(position).iter().try_for_each(|key| self.wanted.insert(key))
     }
 
     /// For each member of `batch`, whether it is wanted. What its replies lead to is wanted too.
@@ -184,8 +173,7 @@ impl Needs {
             *is_wanted = self.wanted.find(&self.scratch.key).is_some();
             if *is_wanted {
                 self.scratch.for_each_answer(position, replies, stop, |key| {
-                    self.wanted.insert(key);
-                    true
+                    self.wanted.insert(key).map(|()| true)
                 })?;
             }
         }

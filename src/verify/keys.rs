@@ -1,63 +1,93 @@
-//! A set of byte strings, compared exactly, in little more memory than they take.
+//! A set of byte strings, compared exactly, which moves to files as it outgrows its memory.
 
-use crate::format::varint;
+use crate::error::{Error, Result};
+use crate::spill::{Array, Room};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
 /// The keys in the order of arrival, each after its length, and a hash table of where each starts.
+/// A call that fails leaves the set as it was.
 #[derive(Default)]
 pub struct KeySet {
-    keys: Vec<u8>,
+    room: Room,
+    keys: Array<u8>,
+    end: usize,
     count: usize,
     /// 0 if free. Otherwise 1 + the key's start, and above that some bits of its hash, which only
     /// save looking at keys that differ.
-    slots: Vec<u64>,
+    slots: Array<u64>,
 }
 
 const START: u64 = (1 << 44) - 1;
+const LENGTH_BYTES: usize = size_of::<u16>();
 
 impl KeySet {
+    pub fn new(room: Room) -> Self {
+        KeySet { room, ..KeySet::default() }
+    }
+
     /// Where `key` starts. An earlier key starts earlier.
     pub fn find(&self, key: &[u8]) -> Option<usize> {
-        let hash = FxBuildHasher.hash_one(key);
-        let taken = probes(hash, self.slots.len()).map(|slot| self.slots[slot]);
+        let (hash, slots) = (FxBuildHasher.hash_one(key), &self.slots[..]);
+        let taken = probes(hash, slots.len()).map(|slot| slots[slot]);
         let alike = taken.take_while(|&slot| slot != 0).filter(|slot| (slot ^ hash) & !START == 0);
         alike.map(|slot| (slot & START) as usize - 1).find(|&at| key_at(&self.keys, at).0 == key)
     }
 
     /// Where the next key will start.
     pub fn end(&self) -> usize {
-        self.keys.len()
+        self.end
     }
 
-    pub fn insert(&mut self, key: &[u8]) {
+    pub fn insert(&mut self, key: &[u8]) -> Result<()> {
+        self.reserve(1, LENGTH_BYTES + key.len())?;
+        self.insert_reserved(key);
+        Ok(())
+    }
+
+    pub fn insert_all(&mut self, other: &KeySet) -> Result<()> {
+        self.reserve(other.count, other.end)?;
+        split(&other.keys[..other.end]).for_each(|(_, key)| self.insert_reserved(key));
+        Ok(())
+    }
+
+    fn insert_reserved(&mut self, key: &[u8]) {
         if self.find(key).is_some() {
             return;
         }
+        let length = u16::try_from(key.len()).expect("the limit on multiplicity keeps keys short");
+        let (head, rest) = self.keys[self.end..].split_at_mut(LENGTH_BYTES);
+        head.copy_from_slice(&length.to_le_bytes());
+        rest[..key.len()].copy_from_slice(key);
+        place(&mut self.slots, self.end, key);
+        self.end += LENGTH_BYTES + key.len();
         self.count += 1;
-        if slots_for(self.count) > self.slots.len() {
-            // The old table goes first, so that there are never two.
-            self.slots = vec![];
-            self.slots = vec![0; slots_for(self.count)];
-            split(&self.keys).for_each(|(start, key)| place(&mut self.slots, start, key));
+    }
+
+    /// The slots are written at random and the keys in order, so the keys move to a file first.
+    fn reserve(&mut self, count: usize, bytes: usize) -> Result<()> {
+        let (count, end) = (self.count + count, self.end + bytes);
+        if end as u64 > START {
+            return Err(Error::TooLarge("the finite P-positions take more than 16 TiB".into()));
         }
-        place(&mut self.slots, self.keys.len(), key);
-        varint::write(&mut self.keys, key.len() as u32);
-        self.keys.extend(key);
+        let slots = (count + count / 3 + 1).next_power_of_two().max(self.slots.len());
+        let slot_bytes = (slots * size_of::<u64>()) as u64;
+        let for_keys = self.room.memory.saturating_sub(slot_bytes);
+        if end > self.keys.len() || self.keys.private_bytes() > for_keys {
+            let mut keys = self.room.zeros(self.keys.len().max(2 * end), slot_bytes)?;
+            self.keys.read_in_order(|old| keys[..self.end].copy_from_slice(&old[..self.end]));
+            self.keys = keys;
+        }
+        if slots > self.slots.len() {
+            // Zeros take no memory until they are written, and by then the old table has gone.
+            self.slots = self.room.zeros(slots, 0)?;
+            let KeySet { keys, end, slots, .. } = self;
+            keys.read_in_order(|keys| {
+                split(&keys[..*end]).for_each(|(start, key)| place(slots, start, key))
+            });
+        }
+        Ok(())
     }
-
-    pub fn insert_all(&mut self, other: &KeySet) {
-        split(&other.keys).for_each(|(_, key)| self.insert(key));
-    }
-
-    /// The most memory that the union with `other` takes.
-    pub fn bytes_with(&self, other: &KeySet) -> u64 {
-        (self.keys.len() + other.keys.len() + 8 * slots_for(self.count + other.count)) as u64
-    }
-}
-
-fn slots_for(count: usize) -> usize {
-    (count + count / 3 + 1).next_power_of_two()
 }
 
 fn probes(hash: u64, slots: usize) -> impl Iterator<Item = usize> {
@@ -73,9 +103,9 @@ fn place(slots: &mut [u64], start: usize, key: &[u8]) {
 
 /// The key that starts at `start`, and where the next one does.
 fn key_at(keys: &[u8], start: usize) -> (&[u8], usize) {
-    let mut rest = &keys[start..];
-    let length = varint::read(&mut rest).expect("each key is stored after its length") as usize;
-    (&rest[..length], keys.len() - rest.len() + length)
+    let length = usize::from(u16::from_le_bytes([keys[start], keys[start + 1]]));
+    let end = start + LENGTH_BYTES + length;
+    (&keys[end - length..end], end)
 }
 
 /// Each key with its start.
@@ -87,4 +117,52 @@ fn split(keys: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
         next = end;
         Some((start, key))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::HashMap;
+
+    fn random_key(random: &mut fastrand::Rng) -> Vec<u8> {
+        let length = if random.u8(..50) == 0 { random.usize(250..300) } else { random.usize(..9) };
+        (0..length).map(|_| random.u8(..3)).collect()
+    }
+
+    #[test]
+    fn the_set_is_the_same_in_memory_and_in_files() {
+        let mut homes = vec![];
+        for memory in [0, 10_000, 70_000, u64::MAX] {
+            let mut set = KeySet::new(Room { memory, directory: std::env::temp_dir() });
+            let (mut random, mut starts) = (fastrand::Rng::with_seed(5), HashMap::new());
+            for _ in 0..8000 {
+                let key = random_key(&mut random);
+                assert_eq!(set.find(&key), starts.get(&key).copied());
+                starts.entry(key.clone()).or_insert(set.end());
+                set.insert(&key).unwrap();
+                assert!(set.keys.private_bytes() + set.slots.private_bytes() <= memory);
+            }
+            assert!(starts.iter().all(|(key, &start)| set.find(key) == Some(start)));
+            homes.push((set.slots.private_bytes() > 0, set.keys.private_bytes() > 0));
+        }
+        assert_eq!(homes, [(false, false), (false, false), (true, false), (true, true)]);
+    }
+
+    #[test]
+    fn a_set_with_no_room_for_a_file_stays_as_it_was() {
+        let no_directory = tempfile::NamedTempFile::new().unwrap();
+        for memory in (100..3000).step_by(100) {
+            let mut set = KeySet::new(Room { memory, directory: no_directory.path().into() });
+            let pair = |n: u32| {
+                let mut pair = KeySet::default();
+                [2 * n, 2 * n + 1].iter().for_each(|n| pair.insert(&n.to_le_bytes()).unwrap());
+                pair
+            };
+            let taken = (0..1000).position(|n| set.insert_all(&pair(n)).is_err()).unwrap() as u32;
+            assert!(taken > 0);
+            for n in 0..2 * taken + 2 {
+                assert_eq!(set.find(&n.to_le_bytes()).is_some(), n < 2 * taken);
+            }
+        }
+    }
 }

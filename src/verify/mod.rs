@@ -1,7 +1,7 @@
 //! The checker: the only code that makes a result verified. docs/verification.md is its guide.
 //!
 //! It sees the record formats and nothing of the engines, and it trusts no input. What is false
-//! is `Rejected`, and what does not fit its memory is `TooLarge`, which is no verdict.
+//! is `Rejected`, and what it has no room for is `TooLarge`, which is no verdict.
 
 #![forbid(unsafe_code)]
 

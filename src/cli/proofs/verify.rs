@@ -25,7 +25,7 @@ A check of the store that is stopped goes on from there the next time. Until it 
 not reached counts as found, not verified. What is damaged or false is named and made again.
 
 Exit codes: 0 all of it was checked and holds; 1 something is false or damaged; 2 it could not be \
-read, or does not fit in --memory; 3 the check was stopped.";
+read, or needs more --memory or disk; 3 the check was stopped.";
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]

@@ -10,6 +10,7 @@ use crate::finite::{FiniteEngine, Verdict};
 use crate::format::Digest;
 use crate::format::journal::Batch;
 use crate::position::Position;
+use crate::spill::Room;
 use crate::store::record::Place;
 use crate::verify::JournalChecker;
 use parking_lot::Mutex;
@@ -157,7 +158,9 @@ pub async fn check(
         for item in &batches {
             // A checker that holds later members would let a batch rest on itself.
             engines.ledger.take_if(|ledger| ledger.length > item.index);
-            let checker = JournalChecker::new(epoch.shares.journal_checker);
+            let room =
+                Room { memory: epoch.shares.journal_checker, directory: std::env::temp_dir() };
+            let checker = JournalChecker::new(room);
             let ledger = engines.ledger.get_or_insert(Ledger {
                 checker,
                 length: 0,

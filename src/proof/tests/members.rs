@@ -1,5 +1,6 @@
 use super::*;
 use crate::format::journal::{BY_SYMMETRY, BatchWriter, Member};
+use crate::spill::Room;
 use crate::testing::{Naive, random_finite};
 use crate::verify::{ClaimChecker, JournalChecker, Needs};
 
@@ -38,8 +39,8 @@ fn proof(numbers: &[u32]) -> Members {
     let mut members = members_of(&journal(&mut finite_engine(), numbers));
     let mut seen = std::collections::HashSet::new();
     members.retain(|(kunz, _)| seen.insert(kunz.clone()));
-    let mut needs = Needs::default();
-    needs.want(numbers);
+    let mut needs = Needs::new(Room::default());
+    needs.want(numbers).unwrap();
     let mut is_needed = needs.take(&batch(&members), &Stop::default()).unwrap().into_iter();
     members.retain(|_| is_needed.next().unwrap());
     members
@@ -135,14 +136,31 @@ fn a_batch_that_is_refused_leaves_no_trace() {
     let is_known = |journal: &JournalChecker| {
         ClaimChecker::default().check(&goal, &Blocks::default(), journal).is_ok()
     };
-    let mut journal = JournalChecker::new(MEMORY);
+    let mut journal = JournalChecker::default();
     let spoilt = batch(&[&members[..], &[(vec![2], vec![2])]].concat());
     assert!(matches!(journal.check(&spoilt, &stop), Err(Error::Rejected(_))));
     assert!(!is_known(&journal));
     journal.recall(&batch(&members)).unwrap();
     assert!(is_known(&journal));
 
-    let mut cramped = JournalChecker::new(64);
+    let no_directory = tempfile::NamedTempFile::new().unwrap();
+    let mut cramped =
+        JournalChecker::new(Room { memory: 64, directory: no_directory.path().into() });
     assert!(matches!(cramped.check(&batch(&members), &stop), Err(Error::TooLarge(_))));
     assert!(!is_known(&cramped));
+}
+
+#[test]
+fn a_journal_beyond_the_memory_is_checked_in_files() {
+    let ((goal, members), stop) = (p_position(), Stop::default());
+    let check = |members: &[_]| -> Result<_> {
+        let mut journal = JournalChecker::new(Room { memory: 64, directory: std::env::temp_dir() });
+        members.chunks(3).try_for_each(|members| journal.check(&batch(members), &stop))?;
+        ClaimChecker::default().check(&goal, &Blocks::default(), &journal)
+    };
+    check(&members).unwrap();
+    for dropped in 0..members.len() {
+        let rest = [&members[..dropped], &members[dropped + 1..]].concat();
+        assert!(matches!(check(&rest), Err(Error::Rejected(_))));
+    }
 }
