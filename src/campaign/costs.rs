@@ -57,7 +57,7 @@ impl Costs {
         })
     }
 
-    fn known_shapes(&self, store: &Store, half: &Semigroup) -> Option<u64> {
+    pub(super) fn known_shapes(&self, store: &Store, half: &Semigroup) -> Option<u64> {
         let stored = || Some(store.summary(half.generators()).shapes.into()).filter(|&n| n > 0);
         self.shapes.get(half.generators()).copied().or_else(stored)
     }

@@ -14,9 +14,16 @@ pub fn count_shapes(half: &Semigroup) -> u64 {
     }
 }
 
-/// A lower bound that costs nothing: each set of numbers below the multiplicity gives a shape.
+/// A lower bound that takes one pass over the gaps. For each gap as its least, a shape may have
+/// any of the gaps less than one multiplicity above that, and all the later ones.
 pub fn fewest_shapes(half: &Semigroup) -> u64 {
-    1 << (half.multiplicity() - 1)
+    let gaps: Vec<u32> = half.gaps().collect();
+    let mut end = 0;
+    let with_least = gaps.iter().enumerate().map(|(place, gap)| {
+        end += gaps[end..].iter().take_while(|&&later| later < gap + half.multiplicity()).count();
+        1 << (end - place - 1)
+    });
+    1 + with_least.sum::<u64>()
 }
 
 /// Decides the gaps in ascending order. All that matters of the choices so far is which later gaps

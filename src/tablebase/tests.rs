@@ -164,3 +164,12 @@ fn a_block_beyond_the_budget_says_what_it_needs() {
     let error = Tablebase::new(1 << 20).build(&Blocks::default(), &half, 0, &Stop::default());
     assert!(error.unwrap_err().to_string().contains("524,288 shapes"));
 }
+
+#[test]
+fn the_lower_bound_on_shapes_grows_with_the_gaps() {
+    let fewest = |numbers: &[u32]| cone::fewest_shapes(&half_of(numbers));
+    // Exact where the gaps form a chain, or where none forces another.
+    assert_eq!([fewest(&[2, 9]), fewest(&[5, 6, 7, 8, 9])], [5, 16]);
+    // Some 300 gaps each have 7 others within the multiplicity.
+    assert!(fewest(&[12, 15, 508, 1001]) > 300 << 7);
+}

@@ -160,19 +160,24 @@ impl<'a> Explorer<'a> {
         reach
     }
 
+    /// A lower bound on what a block that is not begun will cost, found without counting.
+    fn least_seconds(&self, half: &Semigroup) -> f64 {
+        let is_begun = self.session.store.summary(half.generators()).segments > 0;
+        if is_begun || tablebase::accepts(half).is_err() {
+            return 0.0;
+        }
+        self.session.costs.block_seconds(half, cone::fewest_shapes(half), 0, 0)
+    }
+
     /// The cost of covering a segment, counted up to `most`; or `None` if a limit forbids it.
     fn cone_seconds(&mut self, half: &Semigroup, index: u32, most: f64) -> Result<Option<f64>> {
         // `most` is an allowance over some odds. Rounded down, it could let a count stop at a lower
         // bound whose price is just within that allowance, and a far dearer cone would be begun.
         let most = most * (1.0 + 1e-9);
         // Most candidates are far too dear, and the dearest are the slowest to count.
-        if tablebase::accepts(half).is_ok()
-            && self.session.store.summary(half.generators()).segments == 0
-        {
-            let least = self.session.costs.block_seconds(half, cone::fewest_shapes(half), 0, 0);
-            if least > most {
-                return Ok(Some(least));
-            }
+        let least = self.least_seconds(half);
+        if least > most {
+            return Ok(Some(least));
         }
         match self.session.admit(half, index) {
             Err(Error::TooLarge(reason)) => {
@@ -200,8 +205,13 @@ impl<'a> Explorer<'a> {
         });
         let search_price = search.map_or(f64::MAX, |(seconds, odds)| seconds * odds);
         let cell = Cell::of(position).filter(|_| self.session.settings.use_tablebase);
-        // Below a millisecond, counting the cone would cost more than the search.
-        if let Some(cell) = cell.filter(|_| search_price > 1e-3) {
+        // Counting a cone would cost more than a search of a millisecond. Counting a large block
+        // costs more than a short probe, however long the odds make that one's price.
+        let search_seconds = search.map_or(f64::MAX, |(seconds, _)| seconds);
+        let is_worth_counting = |cell: &Cell| {
+            search_price > 1e-3 && self.least_seconds(&cell.half) <= PROBE_ODDS * search_seconds
+        };
+        if let Some(cell) = cell.filter(is_worth_counting) {
             let most = search_price.min(self.allowance / odds);
             let index = segment_of_row(cell.row).min(self.session.next_depth(&cell.half));
             if let Some(seconds) = self.cone_seconds(&cell.half, index, most)?
@@ -298,5 +308,18 @@ mod tests {
         let least = explorer.cone_seconds(&half, 0, 0.0).unwrap().unwrap();
         let counted = explorer.cone_seconds(&half, 0, least.next_down()).unwrap().unwrap();
         assert!(counted > 2.0 * least, "{counted} {least}");
+    }
+
+    #[test]
+    fn a_far_child_is_probed_without_counting_its_block() {
+        let (mut session, stop) = (session(Settings::default()), Stop::default());
+        let child: Position = "15,24,81,1000".parse().unwrap();
+        let mut explorer = Explorer::new(&mut session, 1e4, &stop);
+        explorer.finite(&child, Some(1e4), 1.0).unwrap();
+        let jobs = Vec::from_iter(explorer.jobs.into_iter().map(|job| job.work));
+        let half = Cell::of(&child).unwrap().half;
+        assert_eq!(jobs, [Work::Search(child)]);
+        assert!(tablebase::accepts(&half).is_ok());
+        assert_eq!(session.costs.known_shapes(&session.store, &half), None);
     }
 }
