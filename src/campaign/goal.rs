@@ -236,8 +236,7 @@ impl Goal {
         let (places, positions): (Vec<usize>, Vec<Position>) = searches.take(slots).unzip();
         let longest = places.iter().map(|&place| self.jobs[place].seconds).fold(0.0, f64::max);
         let limit = Duration::from_secs_f64(turn.min(longest.max(SHORTEST_SEARCH)));
-        let (executor, _, context) = session.split(stop);
-        let attempts = executor.search(context, &positions, limit)?;
+        let attempts = session.search_finite(&positions, limit, stop)?;
         for ((place, position), attempt) in places.into_iter().zip(positions).zip(attempts).rev() {
             let name = position.to_string();
             match attempt {

@@ -84,6 +84,9 @@ impl Executor for Local {
     ) -> Result<Vec<Attempt>> {
         let new = || (FiniteEngine::new(self.shares.finite, store.spill_directory()), 0);
         let (engine, loaded) = self.finite.get_or_insert_with(new);
+        if *loaded < store.catalogue().batches().len() {
+            observer.begin("loading the journal of finite P-positions", None);
+        }
         while *loaded < store.catalogue().batches().len() {
             stop.check()?;
             engine.load(&store.batch(*loaded)?)?;

@@ -2,7 +2,7 @@
 
 use super::checkpoint::Checkpoint;
 use super::costs::Costs;
-use super::executor::{Context, Executor};
+use super::executor::{Attempt, Context, Executor};
 use super::local::Local;
 use super::observer::Observer;
 use super::plan::{Failures, Kind, Planner, Task};
@@ -18,7 +18,7 @@ use crate::units::show_count;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// More faults than this in one run point to the machine or the program, not to chance.
 const MOST_RECOVERIES: usize = 8;
@@ -247,6 +247,28 @@ impl Session {
             self.derive_even(&task.half)?;
         }
         Ok(())
+    }
+
+    /// Gives each position a search of at most `limit`. A run's first search waits for its engine
+    /// to load the journal, so the checker loads its own copy meanwhile.
+    pub(super) fn search_finite(
+        &mut self,
+        positions: &[Position],
+        limit: Duration,
+        stop: &Stop,
+    ) -> Result<Vec<Attempt>> {
+        let loads_too = self.settings.verify_as_it_goes
+            && self.pool.current_num_threads() > 1
+            && self.journal.is_behind(&self.store);
+        let (executor, journal, context) = self.split(stop);
+        let store = context.store;
+        std::thread::scope(|scope| {
+            if loads_too {
+                // A failure comes up again when the checker is needed, and is dealt with there.
+                scope.spawn(|| _ = journal.load(store, stop));
+            }
+            executor.search(context, positions, limit)
+        })
     }
 
     /// Does `kinds` for each of these segments and all that it needs. If a task that failed is in

@@ -110,6 +110,23 @@ fn a_journal_that_outgrows_the_memory_is_still_verified() {
     assert!(session.status().verified_finite_p_positions * LEAST_BYTES_A_MEMBER > share);
 }
 
+#[test]
+fn the_checker_loads_the_journal_beside_the_first_search() {
+    let settings =
+        Settings { use_tablebase: false, verify_as_it_goes: true, ..Settings::default() };
+    let (mut session, stop) = (session(settings), Stop::default());
+    let question = Question { all_moves: true, verify: true };
+    session.solve(&"11,13".parse().unwrap(), question, &stop).unwrap();
+    session.forget();
+    assert!(session.journal.is_behind(&session.store));
+
+    let next: Position = "11,17".parse().unwrap();
+    session.search_finite(std::slice::from_ref(&next), std::time::Duration::ZERO, &stop).unwrap();
+    assert!(!session.journal.is_behind(&session.store));
+    let answer = session.solve(&next, question, &stop).unwrap();
+    assert_eq!((answer.winning_moves, answer.verified), (vec![24, 71], true));
+}
+
 #[derive(Default)]
 struct Announcements(Mutex<Vec<String>>);
 

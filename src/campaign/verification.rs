@@ -67,6 +67,10 @@ impl CheckedJournal {
         *self = Self::new(self.room.clone());
     }
 
+    pub(super) fn is_behind(&self, store: &Store) -> bool {
+        self.outgrown.is_none() && self.batches < store.catalogue().verified_batches()
+    }
+
     /// The checker, holding every verified batch.
     pub fn load(&mut self, store: &Store, stop: &Stop) -> Result<&JournalChecker> {
         let verified = store.catalogue().verified_batches();
