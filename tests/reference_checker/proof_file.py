@@ -1,0 +1,141 @@
+"""Reads and writes proof files without judging them, so that the tests can forge them."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reference_checker import MAGIC, Reader, Record, Step, Tail, decompress, first_row
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def encode(*numbers):
+    encoded = bytearray()
+    for number in numbers:
+        while number >= 128:
+            encoded.append(128 + number % 128)
+            number //= 128
+        encoded.append(number)
+    return bytes(encoded)
+
+
+def record(kind, *numbers):
+    body = encode(*numbers)
+    return encode(kind, len(body)) + body
+
+
+def counted(numbers):
+    return [len(numbers), *numbers]
+
+
+def compress(contents):
+    return zstd.compress(contents, options={zstd.CompressionParameter.checksum_flag: 1})
+
+
+@dataclass
+class Claim:
+    position: tuple[int, ...]
+    step: int
+    move: int = 0
+
+    @classmethod
+    def read(cls, body):
+        position, step = body.numbers(), body.number()
+        return cls(position, step, body.number() if step == Step.MOVE else 0)
+
+    def numbers(self):
+        return [
+            *counted(self.position),
+            self.step,
+            *([self.move] if self.step == Step.MOVE else []),
+        ]
+
+    def encoded(self):
+        return record(Record.CLAIM, *self.numbers())
+
+
+@dataclass
+class Segment:
+    half: tuple[int, ...]
+    index: int
+    shapes: int
+    winning_rows: list[int]
+    tail: list[int]  # the kind, and then its numbers
+    rows: list[set[int]]  # the numbers of the P shapes
+
+    @classmethod
+    def read(cls, body):
+        half, index, shapes = body.numbers(), body.number(), body.number()
+        winning_rows, kind = list(body.numbers()), Tail(body.number())
+        tail = [kind, *(body.number() for _ in range(kind))]
+        rows = []
+        for _ in range(first_row(index), tail[1] if kind == Tail.DEAD else first_row(index + 1)):
+            skips = body.numbers()
+            rows.append({sum(skips[: i + 1]) + i for i in range(len(skips))})
+        return cls(half, index, shapes, winning_rows, tail, rows)
+
+    def encoded(self):
+        numbers = [*counted(self.half), self.index, self.shapes, *counted(self.winning_rows)]
+        numbers += self.tail
+        for row in map(sorted, self.rows):
+            numbers += counted([b - a - 1 for a, b in zip([-1, *row], row, strict=False)])
+        return record(Record.SEGMENT, *numbers)
+
+
+@dataclass
+class Member:
+    gap_counts: list[int]
+    replies: list[int]
+
+    @classmethod
+    def read(cls, body):
+        gap_counts = [body.number() for _ in range(body.number() - 1)]
+        return cls(gap_counts, [body.number() for _ in range(sum(gap_counts) - 1)])
+
+
+@dataclass
+class Batch:
+    members: list[Member]
+
+    @classmethod
+    def read(cls, body):
+        return cls([Member.read(body) for _ in range(body.number())])
+
+    def encoded(self):
+        numbers = [len(self.members)]
+        for member in self.members:
+            numbers += [len(member.gap_counts) + 1, *member.gap_counts, *member.replies]
+        return record(Record.BATCH, *numbers)
+
+
+@dataclass
+class Proof:
+    goal: Claim
+    records: list[Segment | Batch | Claim] = field(default_factory=list)
+
+    @classmethod
+    def fixture(cls, name):
+        file = Reader(decompress(FIXTURES / f"{name}.proof").removeprefix(MAGIC + encode(1)))
+        proof = cls(Claim.read(file.record()[1]))
+        types = {Record.SEGMENT: Segment, Record.BATCH: Batch, Record.CLAIM: Claim}
+        kind, body = file.record()
+        while kind != Record.END:
+            proof.records.append(types[kind].read(body))
+            kind, body = file.record()
+        return proof
+
+    def all(self, record_type):
+        return [each for each in self.records if isinstance(each, record_type)]
+
+    def segment(self, *half, index=0):
+        return next(s for s in self.all(Segment) if (s.half, s.index) == (half, index))
+
+    def encoded(self):
+        heading = record(Record.HEADING, *self.goal.numbers(), 0)
+        records = b"".join(each.encoded() for each in self.records)
+        return MAGIC + encode(1) + heading + records + record(Record.END)
