@@ -24,7 +24,7 @@ const BYTES_PER_SHAPE: f64 = 2.3;
 const ROUND_TRIP_SECONDS: f64 = 0.005;
 const LINK_BYTES_PER_SECOND: f64 = 1.25e9;
 
-/// A plan has this much work for each core, and ends before the next begins.
+/// A plan of the model has this much work for each core, and ends before the next begins.
 const PLAN_SECONDS: f64 = 20.0;
 
 /// Cores, and the workers that they belong to.

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::units::show_size;
+use std::thread::JoinHandle;
 use sysinfo::System;
 
 const MIN_MEMORY: u64 = 32 << 20;
@@ -39,10 +40,20 @@ impl Budget {
 
     pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
         let builder = rayon::ThreadPoolBuilder::new().num_threads(self.threads);
-        builder.stack_size(16 << 20).build().map_err(|error| {
-            Error::Input(format!("cannot start {} threads: {error}", self.threads))
-        })
+        let pool = builder.spawn_handler(|thread| spawn(|| thread.run()).map(drop)).build();
+        pool.map_err(|error| self.thread_failure(&error))
     }
+
+    pub fn thread_failure(&self, cause: &dyn std::error::Error) -> Error {
+        Error::Internal(format!("cannot start {} threads: {cause}", self.threads))
+    }
+}
+
+/// Starts a thread with the stack that the engines need.
+pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
+    #[cfg(test)]
+    let work = crate::testing::Fault::handed_down(work);
+    std::thread::Builder::new().stack_size(16 << 20).spawn(work)
 }
 
 fn allowed_memory() -> u64 {

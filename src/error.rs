@@ -35,6 +35,9 @@ pub enum Error {
     /// The disk budget is used up, or the disk is nearly full.
     #[error("{0}")]
     Disk(String),
+    /// A thread could not be started or has panicked, or the program broke one of its own rules.
+    #[error("{0}")]
+    Internal(String),
     /// The time ran out, or a signal arrived.
     #[error("stopped before the work was done")]
     Stopped,

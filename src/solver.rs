@@ -1,7 +1,7 @@
 //! The library's way in: one question, one answer, and nothing left on disk.
 
 use crate::budget::Budget;
-use crate::campaign::{Answer, Question, Session, Settings, Silent};
+use crate::campaign::{self, Answer, Campaign, Question, Settings, Silent};
 use crate::error::Result;
 use crate::position::Position;
 use crate::stop::Stop;
@@ -41,6 +41,6 @@ pub fn solve(position: &Position, options: &Options) -> Result<Answer> {
     let Options { all_moves, verify, time, threads, memory } = *options;
     let (stop, budget) = (Stop::default().within(time), Budget::new(threads, memory, None)?);
     let store = Store::open_scratch(None, None)?;
-    let mut session = Session::new(store, budget, (Settings::default(), verify), Arc::new(Silent))?;
-    session.solve(position, Question { all_moves, verify }, &stop)
+    let mut campaign = Campaign::new(store, budget, Settings::default(), verify, Arc::new(Silent))?;
+    campaign::solve(&mut campaign, position, Question { all_moves, verify }, &stop)
 }

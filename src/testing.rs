@@ -27,6 +27,8 @@ pub enum Fault {
     EvenMoveForgotten,
     /// The finite search takes a child that it has just found P for an N-position.
     WinOverlooked,
+    /// Every task panics.
+    Panic,
 }
 
 thread_local! {
@@ -36,6 +38,19 @@ thread_local! {
 impl Fault {
     pub fn plant_in_this_thread(self) {
         PLANTED.set(Some(self));
+    }
+
+    /// `work`, for a new thread that is to have the fault of this one.
+    pub fn handed_down(work: impl FnOnce() + Send) -> impl FnOnce() + Send {
+        let fault = PLANTED.get();
+        move || {
+            PLANTED.set(fault);
+            work();
+        }
+    }
+
+    pub fn remove_from_this_thread() {
+        PLANTED.set(None);
     }
 
     pub fn is_planted(self) -> bool {

@@ -51,6 +51,18 @@ pub fn show_seconds(seconds: f64) -> String {
     }
 }
 
+pub fn show_estimate(seconds: f64) -> String {
+    if seconds < 1.0 { show_seconds(seconds) } else { format!("about {}", show_seconds(seconds)) }
+}
+
+pub fn show_chance(chance: f64) -> String {
+    match chance {
+        0.9.. => "likely to succeed".into(),
+        0.6.. => "more likely to succeed than not".into(),
+        _ => format!("a chance of 1 in {}", show_count(chance.recip().round() as u64)),
+    }
+}
+
 /// `a, b, c`.
 pub fn show_list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")

@@ -14,7 +14,9 @@ const REPLIES: &str = "search --opening 18 --max-reply 16 --resume";
 
 /// A summary without what depends on timing.
 fn knowledge(mut summary: Value) -> Value {
-    summary.as_object_mut().unwrap().remove("core_seconds");
+    for key in ["core_seconds", "core_seconds_by_kind", "disk_bytes", "latest_run", "this_run"] {
+        summary.as_object_mut().unwrap().remove(key);
+    }
     summary
 }
 
@@ -115,6 +117,7 @@ fn a_store_of_format_1_opens_whole() {
     {
         assert_eq!(&status[key], value, "{key}");
     }
+    assert_eq!(status["core_seconds_by_kind"]["unrecorded"], status["core_seconds"]);
     assert_eq!(folder.json("solve 8,10,22")["verified"], json!(true));
 }
 

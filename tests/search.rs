@@ -36,6 +36,8 @@ fn a_bounded_run_settles_the_known_openings_and_leaves_16_unknown() {
         assert_eq!(afresh["outcome"], "P", "{reply}");
     }
     assert_eq!(summary.as_object_mut().unwrap().remove("stopped").unwrap(), "exhausted");
+    let this_run = summary.as_object_mut().unwrap().remove("this_run").unwrap();
+    assert_eq!(this_run, summary["latest_run"]);
     assert_eq!(folder.json("status"), summary);
     let table = folder.ok("status --tsv").out;
     assert_eq!(common::rows(&table).count(), 11);
@@ -197,4 +199,49 @@ fn bounds_that_exhausted_one_run_do_not_hold_back_the_next() {
         folder.json("search --position 8,14 --rows 16 --resume")["positions"][1]["outcome"],
         "P"
     );
+}
+
+#[test]
+fn a_run_says_what_it_gained_and_where_the_time_and_the_disk_went() {
+    let folder = Folder::new();
+    let first = folder.json("search --opening 16 --max-reply 14");
+    let second = folder.json("search --opening 16 --max-reply 24 --resume");
+    let number = |value: &Value| value.as_f64().unwrap();
+    assert_eq!(
+        [&first["this_run"]["replies_answered"], &second["this_run"]["replies_answered"]],
+        [7, 4]
+    );
+    for key in ["p_positions", "core_seconds"] {
+        let gained = number(&second[key]) - number(&first[key]);
+        assert!((number(&second["this_run"][key]) - gained).abs() < 1e-6 && gained > 0.0, "{key}");
+    }
+    let parts: f64 = second["core_seconds_by_kind"].as_object().unwrap().values().map(number).sum();
+    assert!(
+        (parts - number(&second["core_seconds"])).abs() < 1e-6
+            && second["core_seconds_by_kind"]["blocked"] == 0.0
+    );
+    let files = ["manifest", "lock", "packs/000001.pack", "packs/000001.index"];
+    let bytes = files.map(|file| folder.path("sylver-store").join(file).metadata().unwrap().len());
+    assert_eq!(second["disk_bytes"], bytes.iter().sum::<u64>());
+    assert!(
+        (1.0..number(&second["disk_bytes"])).contains(&number(&second["this_run"]["disk_bytes"]))
+    );
+
+    let (status, page) = (folder.ok("status").out, folder.ok("report --out -").out);
+    for words in ["4 answers to replies", "building", "on disk"] {
+        assert!(status.contains(words) && page.contains(words), "{words}: {status}");
+    }
+    assert!(folder.ok("status --bets").out.contains("\nshort_even\t"));
+}
+
+#[test]
+fn a_blocked_reply_is_announced_with_its_hinges() {
+    let folder = Folder::new();
+    let run = folder.ok("search --opening 27 --max-reply 12 --max-answer 116 --json");
+    assert!(run.err.contains("opening 27: 12 is left open: {12,27} is blocked on "), "{}", run.err);
+    let summary = &run.lines()[0];
+    let reply = list(&summary["openings"][0], "replies").last().unwrap();
+    assert!(list(reply, "blocked_on").any(|hinge| *hinge == json!([12, 21, 27, 30])), "{reply}");
+    assert!(summary["core_seconds_by_kind"]["blocked"].as_f64() > Some(0.0));
+    assert!(folder.ok("status").out.contains("open 12: {12,27} is blocked on "));
 }

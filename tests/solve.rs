@@ -185,3 +185,26 @@ fn a_signal_leaves_the_position_unknown_and_the_rest_untried() {
     assert_eq!((run.code, &run.lines()[0]["outcome"]), (3, &json!("unknown")));
     assert!(run.lines().len() == 1 && run.err.contains("2 more positions"), "{}", run.err);
 }
+
+#[test]
+fn an_open_problem_is_named_and_uses_its_time_though_some_candidates_are_too_large() {
+    let run = Folder::new().run("solve {32} --time 2.5s --memory 256M");
+    assert!(run.code == 3 && run.out.contains("the time limit was reached"), "{}", run.out);
+    let notes = Vec::from_iter(run.err.lines());
+    assert!(
+        notes[0].contains("open problem") && notes[1].contains("will not be kept"),
+        "{notes:?}"
+    );
+
+    let kept = Folder::new().run("responses 16 --time 2.5s --store kept");
+    assert!(kept.err.starts_with("note: the outcome of {16} is an open problem"), "{}", kept.err);
+    assert!(!kept.err.contains("will not be kept"));
+}
+
+#[test]
+fn the_outcome_is_verified_before_the_time_goes_to_more_moves() {
+    let run = Folder::new().run("solve 12,15 --all-moves --verify --time 2s --json");
+    let answer = &run.lines()[0];
+    assert_eq!((run.code, &answer["winning_moves"]), (3, &json!([18])));
+    assert_eq!((&answer["verified"], &answer["complete"]), (&json!(true), &json!(false)));
+}

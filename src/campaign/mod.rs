@@ -1,34 +1,32 @@
 //! Decides what to compute, has it computed and checked, and draws the conclusions.
 //!
-//! A [`Session`] owns a store. Goals are positions to decide; exploring one lists jobs; a job's
-//! blocks become a plan of tasks; an [`Executor`] runs them. docs/search.md has the policy.
+//! A [`Campaign`] owns four parts, none of which sees it: the [`knowledge`] in the store, the
+//! [`frontier`] that chooses tasks, an [`executor`] that runs them, and the [`certifier`].
+//! [`main_loop`] joins them, and [`commands`] is what users ask of it.
 
-mod admission;
-mod audit;
-pub mod checkpoint;
-mod cones;
-pub mod costs;
+mod announcer;
+mod certifier;
+mod commands;
 pub mod executor;
-mod explore;
-mod goal;
+mod frontier;
 mod knowledge;
-mod local;
+mod main_loop;
 mod observer;
-mod openings;
-pub mod plan;
-pub mod responses;
-pub mod schedule;
-mod search;
-mod session;
-mod solve;
+mod planner;
+pub mod run_record;
+mod settings;
 pub mod status;
-pub mod verification;
+pub mod task;
 
-pub use cones::DEFAULT_ROWS;
+pub use commands::audit::{audit, follow, import};
+pub use commands::mend::mend;
+pub use commands::responses;
+pub use commands::search::{Stopped, Target, search};
+pub use commands::solve::{Answer, Question, explain, solve};
+pub use frontier::{checkpoint, odds};
+pub use main_loop::Campaign;
 pub use observer::{Observer, Silent};
-pub use search::{Stopped, Target};
-pub use session::{Session, Settings, Shares};
-pub use solve::{Answer, Question, explain};
+pub use settings::{Bounds, DEFAULT_ROWS, Settings, Shares};
 
 #[cfg(test)]
 mod tests;

@@ -1,4 +1,4 @@
-//! How a session tells of its progress.
+//! How a campaign tells of its progress.
 
 /// Called from many threads. Each method does nothing unless overridden.
 pub trait Observer: Send + Sync {
@@ -14,8 +14,14 @@ pub trait Observer: Send + Sync {
     /// A segment with this many shapes was built or checked.
     fn advance(&self, _shapes: u64) {}
 
+    /// A block with this many shapes was begun.
+    fn found_block(&self, _shapes: u64) {}
+
     /// This many finite P-positions were found.
     fn found_finite(&self, _members: u64) {}
+
+    /// Lines on what a search has gained and spent so far. They stand in for the counts above.
+    fn sum_up(&self, _lines: Vec<String>) {}
 }
 
 /// Shows nothing.

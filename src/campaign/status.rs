@@ -1,12 +1,12 @@
 //! What a store knows, summed up. It reads only the catalogue, so it is quick beside a writer.
 
-use super::checkpoint::{Checkpoint, Sample};
-use super::knowledge::{moves_into_claims, outcome_of};
-use super::openings::{needs_replies, replies};
-use super::session::Session;
+use super::frontier::checkpoint::{Checkpoint, GoalState, RunGains, Sample, TimeSpent};
+use super::knowledge::outcomes::{moves_into_claims, outcome_of};
 use crate::format::claim::Step;
+use crate::position::theorems::{needs_replies, replies};
 use crate::position::{Outcome, Position};
 use crate::store::{Catalogue, Store};
+use crate::units::{show_chance, show_estimate};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -24,6 +24,11 @@ pub struct Status {
     pub finite_p_positions: u64,
     pub verified_finite_p_positions: u64,
     pub core_seconds: f64,
+    pub core_seconds_by_kind: TimeSpent,
+    pub disk_bytes: u64,
+    /// The search that is running, or else the last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest_run: Option<RunGains>,
 }
 
 /// A position's outcome as the claims have it.
@@ -40,6 +45,8 @@ pub struct PositionStatus {
     pub position: Vec<u32>,
     #[serde(flatten)]
     pub finding: Finding,
+    #[serde(flatten)]
+    pub outlook: Outlook,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -68,14 +75,57 @@ pub struct ReplyStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<u32>,
     pub verified: bool,
-    /// Spent on it so far, if it is open.
+    #[serde(flatten)]
+    pub outlook: Outlook,
+}
+
+/// What an open position has had, and what it still needs. It is empty for any other.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Outlook {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub core_seconds: Option<f64>,
-    /// The cheapest task left, or why there is none.
+    /// Its likeliest way to an answer, or why it has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_task: Option<String>,
+    /// The whole cost of that way, and its chance of success.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_task_core_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_task_chance: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocked_on: Vec<Vec<u32>>,
+}
+
+impl Outlook {
+    fn of(checkpoint: &Checkpoint, position: &Position, finding: &Finding) -> Self {
+        let state = checkpoint.goals.get(&position.to_string()).cloned();
+        match (state, position.generators()) {
+            _ if finding.outcome.is_some() => Outlook::default(),
+            (_, [n]) if checkpoint.openings.get(n).is_some_and(|&highest| highest > 0) => Outlook {
+                next_task: Some(format!("a winning reply to the opening {n}")),
+                ..Outlook::default()
+            },
+            (Some(GoalState { core_seconds, next_task, next_seconds, chance, blocked_on }), _) => {
+                Outlook {
+                    core_seconds: Some(core_seconds),
+                    next_task,
+                    next_task_core_seconds: next_seconds,
+                    next_task_chance: chance,
+                    blocked_on,
+                }
+            }
+            (None, _) => Outlook::default(),
+        }
+    }
+
+    /// The way's cost and chance, in words.
+    pub fn price(&self) -> Option<String> {
+        let cost = format!("{} of one core", show_estimate(self.next_task_core_seconds?));
+        Some(match self.next_task_chance.map(show_chance) {
+            Some(chance) => format!("{cost}, {chance}"),
+            None => cost,
+        })
+    }
 }
 
 pub fn outcome_name(outcome: Option<Outcome>) -> &'static str {
@@ -120,7 +170,7 @@ impl Status {
         Self::with_checkpoint(store, &Checkpoint::decode(store.checkpoint()))
     }
 
-    fn with_checkpoint(store: &Store, checkpoint: &Checkpoint) -> Self {
+    pub(super) fn with_checkpoint(store: &Store, checkpoint: &Checkpoint) -> Self {
         let catalogue = &*store.catalogue();
         let openings = checkpoint.openings.iter();
         let positions = checkpoint.positions.iter().filter_map(|p| Position::new(p).ok());
@@ -139,9 +189,10 @@ impl Status {
         Status {
             openings: openings.map(|(&n, &last)| opening(catalogue, checkpoint, n, last)).collect(),
             positions: positions
-                .map(|position| PositionStatus {
-                    finding: Finding::of(catalogue, &position),
-                    position: position.generators().to_vec(),
+                .map(|position| {
+                    let finding = Finding::of(catalogue, &position);
+                    let outlook = Outlook::of(checkpoint, &position, &finding);
+                    PositionStatus { position: position.generators().to_vec(), finding, outlook }
                 })
                 .collect(),
             blocks: blocks().count() as u64,
@@ -154,7 +205,22 @@ impl Status {
             finite_p_positions: members(usize::MAX),
             verified_finite_p_positions: members(catalogue.verified_batches()),
             core_seconds: checkpoint.core_seconds,
+            core_seconds_by_kind: checkpoint.core_seconds_by_kind,
+            disk_bytes: store.disk_bytes(),
+            latest_run: checkpoint.latest_run,
         }
+    }
+
+    /// Each answered reply, after its opening.
+    pub fn answered_replies(&self) -> impl Iterator<Item = (u32, &ReplyStatus)> {
+        let replies = self.openings.iter().flat_map(|o| o.replies.iter().map(|r| (o.opening, r)));
+        replies.filter(|(_, reply)| reply.status == ReplyState::Answered)
+    }
+
+    pub fn sample(&self) -> Sample {
+        let Status { core_seconds, blocks, shapes, p_positions, finite_p_positions, .. } = *self;
+        let answered_replies = self.answered_replies().count() as u64;
+        Sample { core_seconds, blocks, shapes, p_positions, finite_p_positions, answered_replies }
     }
 }
 
@@ -167,7 +233,7 @@ fn opening(
     let position = Position::generated_by([opening]);
     let mut finding = Finding::of(catalogue, &position);
     // A winning reply counts whichever run found it, and is verified once the opening is claimed.
-    let winning_moves = moves_into_claims(catalogue, &position, 0);
+    let winning_moves = moves_into_claims(catalogue, &position);
     if finding.outcome.is_none() && !winning_moves.is_empty() {
         finding = Finding { outcome: Some(Outcome::N), winning_moves, verified: false };
     }
@@ -176,8 +242,9 @@ fn opening(
     }
     let reply = |reply: u32| {
         let position = position.after(reply);
-        let Finding { outcome, winning_moves, verified } = Finding::of(catalogue, &position);
-        let goal = checkpoint.goals.get(&position.to_string()).filter(|_| outcome.is_none());
+        let finding = Finding::of(catalogue, &position);
+        let outlook = Outlook::of(checkpoint, &position, &finding);
+        let Finding { outcome, winning_moves, verified } = finding;
         ReplyStatus {
             reply,
             status: match outcome {
@@ -187,9 +254,7 @@ fn opening(
             },
             answer: winning_moves.first().copied(),
             verified,
-            core_seconds: goal.map(|goal| goal.core_seconds),
-            next_task: goal.and_then(|goal| goal.next_task.clone()),
-            next_task_core_seconds: goal.and_then(|goal| goal.next_seconds),
+            outlook,
         }
     };
     let least_open = replies(opening).find(|&r| reply(r).status == ReplyState::Open);
@@ -200,29 +265,5 @@ fn opening(
         finding,
         least_open_reply: least_open,
         replies: listed.map(reply).collect(),
-    }
-}
-
-impl Session {
-    pub fn status(&self) -> Status {
-        Status::with_checkpoint(&self.store, &self.checkpoint)
-    }
-
-    /// Adds the totals of this moment to the history.
-    pub(super) fn sample(&mut self) {
-        let status = self.status();
-        let replies = status.openings.iter().flat_map(|opening| &opening.replies);
-        let sample = Sample {
-            core_seconds: status.core_seconds,
-            blocks: status.blocks,
-            shapes: status.shapes,
-            p_positions: status.p_positions,
-            finite_p_positions: status.finite_p_positions,
-            answered_replies: replies.filter(|r| r.status == ReplyState::Answered).count() as u64,
-        };
-        if !self.checkpoint.wants_sample() {
-            self.checkpoint.history.pop();
-        }
-        self.checkpoint.history.push(sample);
     }
 }

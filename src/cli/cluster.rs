@@ -3,7 +3,7 @@
 use super::common::{say, say_json, stop_on_signals};
 use super::progress::Progress;
 use super::{Common, Exit};
-use crate::campaign::Session;
+use crate::campaign::Campaign;
 use crate::cluster::overview::{self, Overview, Presence, Tasks, WorkerOverview};
 use crate::cluster::{self, Access, Coordinator, Posting, Secret, Terms};
 use crate::error::{AtPath, Error, Result};
@@ -132,14 +132,10 @@ impl Connection {
 }
 
 impl SearchOptions {
-    /// With `--server`, has workers do the session's computing, and says so.
-    pub fn install(self, session: &mut Session, common: &Common) -> Result<bool> {
+    /// With `--server`, has workers do the campaign's computing, and says so.
+    pub fn install(self, campaign: &mut Campaign, common: &Common) -> Result<bool> {
         let Some(access) = self.connection.access()? else { return Ok(false) };
-        // Whatever the run is for, a journal from an earlier one may need checking or mending.
-        let (mut settings, catalogue) = (session.settings, session.store.catalogue());
-        settings.use_finite_search |=
-            !catalogue.batches().is_empty() || catalogue.to_mend().is_some();
-        drop(catalogue);
+        let settings = campaign.settings.in_use(campaign.store(), false);
         let terms = Terms {
             lease: self.lease.unwrap_or(DEFAULT_LEASE),
             server_cache: self.server_cache.unwrap_or(DEFAULT_SERVER_CACHE),
@@ -147,8 +143,13 @@ impl SearchOptions {
             store: common.store_path().into(),
             memory: common.budget()?.memory / 2,
         };
-        let coordinator = Coordinator::start(&access, terms, session.observer.clone())?;
-        session.set_executor(Box::new(coordinator));
+        let coordinator = Coordinator::start(
+            &access,
+            terms,
+            campaign.store().clone(),
+            campaign.observer().clone(),
+        )?;
+        campaign.set_executor(Box::new(coordinator));
         Ok(true)
     }
 }

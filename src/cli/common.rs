@@ -58,10 +58,10 @@ pub fn stop_on_signals() -> Result<Stop> {
     let stopping = [SIGINT, SIGTERM, SIGUSR1].map(|signal| (signal, flag.clone()));
     // A second Ctrl-C ends the process at once, which the store survives.
     let impatient = signal_hook::flag::register_conditional_default(SIGINT, flag.clone());
-    impatient.map_err(|error| Error::Input(format!("cannot handle SIGINT: {error}")))?;
+    impatient.map_err(|error| Error::Internal(format!("cannot handle SIGINT: {error}")))?;
     for (signal, flag) in stopping.into_iter().chain([ignored]) {
         signal_hook::flag::register(signal, flag)
-            .map_err(|error| Error::Input(format!("cannot handle signal {signal}: {error}")))?;
+            .map_err(|error| Error::Internal(format!("cannot handle signal {signal}: {error}")))?;
     }
     Ok(Stop::on_signal(flag))
 }

@@ -11,7 +11,7 @@ mod progress;
 mod proofs;
 mod report;
 mod search;
-mod session;
+mod setup;
 mod solve;
 mod status;
 

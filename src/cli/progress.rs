@@ -17,6 +17,7 @@ const BARS_APPEAR_AFTER: Duration = Duration::from_millis(500);
 
 const MEASURED: &str = "{wide_msg} {bar:24} {percent:>3}%, {eta} left";
 const UNMEASURED: &str = "{spinner} {wide_msg}";
+const DETAIL: &str = "  {wide_msg}";
 
 pub struct Progress {
     is_quiet: bool,
@@ -33,6 +34,8 @@ struct State {
     began: Instant,
     shapes: u64,
     finite: u64,
+    /// What a search says of itself, in place of those two counts.
+    summary: Vec<String>,
     bars: Option<Bars>,
 }
 
@@ -40,6 +43,8 @@ struct Bars {
     all: MultiProgress,
     activity: ProgressBar,
     run: ProgressBar,
+    /// The lines of the summary after its first.
+    details: Vec<ProgressBar>,
 }
 
 impl Progress {
@@ -55,6 +60,7 @@ impl Progress {
             began: now,
             shapes: 0,
             finite: 0,
+            summary: vec![],
             bars: None,
         };
         let progress = Arc::new(Progress { is_quiet: common.quiet, state: Mutex::new(state) });
@@ -93,12 +99,16 @@ impl Drop for Bars {
     fn drop(&mut self) {
         self.activity.finish_and_clear();
         self.run.finish_and_clear();
+        self.details.iter().for_each(ProgressBar::finish_and_clear);
     }
 }
 
 impl State {
     fn totals(&self) -> String {
         let seconds = self.start.elapsed().as_secs_f64();
+        if let Some(headline) = self.summary.first() {
+            return format!("{}: {headline}", show_seconds(seconds));
+        }
         let count = |count: u64, what: &str| {
             let rate = show_count((count as f64 / seconds) as u64);
             (count > 0).then(|| format!("{} {what} ({rate}/s)", show_count(count)))
@@ -115,6 +125,7 @@ impl State {
             format!(", {:.0}% done, {} left", 100.0 * share, show_seconds(left))
         });
         warn(&format!("{}; {}{share}", self.totals(), self.activity));
+        self.summary.iter().skip(1).for_each(|line| warn(&format!("  {line}")));
     }
 
     fn draw(&mut self) {
@@ -126,17 +137,25 @@ impl State {
         let bars = self.bars.get_or_insert_with(|| {
             let all = MultiProgress::new();
             let [activity, run] = [(); 2].map(|()| all.add(ProgressBar::no_length()));
-            Bars { all, activity, run }
+            Bars { all, activity, run, details: vec![] }
         });
         let milliseconds = |time: Duration| time.as_millis() as u64;
         update(&bars.activity, self.activity.clone(), self.done, self.length);
         update(&bars.run, totals, milliseconds(elapsed), self.limit.map(milliseconds));
+        let lines = self.summary.get(1..).unwrap_or_default();
+        bars.details.resize_with(lines.len(), || {
+            bars.all.add(ProgressBar::no_length().with_style(style(DETAIL)))
+        });
+        bars.details.iter().zip(lines).for_each(|(bar, line)| bar.set_message(line.clone()));
     }
 }
 
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the templates are valid")
+}
+
 fn update(bar: &ProgressBar, message: String, done: u64, length: Option<u64>) {
-    let template = if length.is_some() { MEASURED } else { UNMEASURED };
-    bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+    bar.set_style(style(if length.is_some() { MEASURED } else { UNMEASURED }));
     if bar.length() != length {
         bar.reset();
     }
@@ -164,12 +183,18 @@ impl Observer for Progress {
     }
 
     fn advance(&self, shapes: u64) {
-        let mut state = self.state.lock();
-        state.done += shapes;
-        state.shapes += shapes;
+        self.state.lock().done += shapes;
+    }
+
+    fn found_block(&self, shapes: u64) {
+        self.state.lock().shapes += shapes;
     }
 
     fn found_finite(&self, members: u64) {
         self.state.lock().finite += members;
+    }
+
+    fn sum_up(&self, lines: Vec<String>) {
+        self.state.lock().summary = lines;
     }
 }

@@ -2,7 +2,7 @@
 
 use super::common::{say, say_json};
 use super::output::OutputFile;
-use super::{Common, Exit, session};
+use super::{Common, Exit, setup};
 use crate::error::{AtPath, Result};
 use crate::report::Report;
 use crate::units::{show_count, show_size};
@@ -26,7 +26,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { out }: Arguments, common: &Common) -> Result<Exit> {
-    let report = Report::of(&session::reader(common)?);
+    let report = Report::of(&setup::reader(common)?);
     let page = report.html();
     if out == Path::new("-") {
         return say(page.trim_end()).map(|()| Exit::Done);

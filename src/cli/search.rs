@@ -1,9 +1,10 @@
 //! `sylver search`.
 
 use super::common::{one_position, say, say_json, stop_on_signals, warn};
-use super::{Common, Exit, cluster, session, status};
+use super::{Common, Exit, cluster, setup, status};
+use crate::campaign::checkpoint::RunGains;
 use crate::campaign::status::Status;
-use crate::campaign::{DEFAULT_ROWS, Settings, Stopped, Target};
+use crate::campaign::{self, Bounds, DEFAULT_ROWS, Settings, Stopped, Target};
 use crate::cluster::overview::Overview;
 use crate::error::{Error, Result};
 use crate::format::segment::MAX_ROWS;
@@ -97,13 +98,14 @@ struct Summary {
     status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     cluster: Option<Overview>,
+    this_run: RunGains,
     stopped: Stopped,
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?.within(common.time);
     let (targets, budget) = (arguments.targets()?, common.budget()?);
-    let settings = arguments.settings(&targets);
+    let (settings, bounds) = (arguments.settings(&targets), arguments.bounds());
     // Asked of a reader, as a writer would put damage right before anyone had heard of it.
     let holds_a_run = |path| Ok::<_, Error>(!Store::open_reader(path)?.checkpoint().is_empty());
     if !arguments.resume && Store::exists(common.store_path()) && holds_a_run(common.store_path())?
@@ -115,9 +117,9 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         )));
     }
     let store = Store::open_writer(common.store_path(), budget.disk)?;
-    let (mut session, progress) = session::over(store, common, settings, false)?;
-    let is_on_cluster = arguments.cluster.install(&mut session, common)?;
-    let ending = session.search(&targets, &stop);
+    let (mut campaign, progress) = setup::over(store, common, settings, false)?;
+    let is_on_cluster = arguments.cluster.install(&mut campaign, common)?;
+    let ending = campaign::search(&mut campaign, &targets, bounds, &stop);
     progress.clear();
     let (stopped, exit) = match ending {
         Ok(stopped) => (stopped, Exit::Done),
@@ -127,14 +129,15 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         }
         Err(error) => return Err(error),
     };
-    let status = session.status();
+    let status = campaign.status();
     // A coordinator writes its last overview as it ends.
-    is_on_cluster.then(|| drop(session));
+    is_on_cluster.then(|| drop(campaign));
     let cluster = Overview::read(common.store_path()).filter(|_| is_on_cluster);
     if common.json {
-        say_json(&Summary { status, cluster, stopped })?;
+        let this_run = status.latest_run.unwrap_or_default();
+        say_json(&Summary { status, cluster, this_run, stopped })?;
     } else {
-        status::print(&status, false)?;
+        status::print(&status, "this run", false)?;
         cluster.iter().try_for_each(cluster::print_overview)?;
         say(describe(stopped))?;
     }
@@ -199,7 +202,6 @@ impl Arguments {
         }))
     }
 
-    /// `--max-answer` bounds the rows too, or a run could not be sure to end.
     fn settings(&self, targets: &[Target]) -> Settings {
         let is_blocks_alone =
             |t: &Target| matches!(t, Target::WholeCone(_) | Target::Survey { .. });
@@ -207,6 +209,12 @@ impl Arguments {
             verify_as_it_goes: !self.no_verify,
             use_tablebase: true,
             use_finite_search: !targets.iter().all(is_blocks_alone),
+        }
+    }
+
+    /// `--max-answer` bounds the rows too, or a run could not be sure to end.
+    fn bounds(&self) -> Bounds {
+        Bounds {
             rows: self.rows.or(self.max_answer.map(|most| (most / 2 + 1).max(DEFAULT_ROWS))),
             max_answer: self.max_answer,
         }

@@ -1,9 +1,9 @@
 //! `sylver solve`.
 
 use super::common::{group_arguments, say, say_json, stop_on_signals, warn};
-use super::{Common, Exit, session};
+use super::{Common, Exit, setup};
 use crate::campaign::status::{outcome_name, trust_name};
-use crate::campaign::{Answer, Question, Settings};
+use crate::campaign::{self, Answer, Question, Settings};
 use crate::error::{Error, Result};
 use crate::input::{name_of, read_positions};
 use crate::position::Position;
@@ -72,20 +72,22 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         Settings { use_tablebase: arguments.engine == Engine::Auto, ..Settings::default() };
     let question = Question { all_moves: arguments.all_moves, verify: arguments.verify };
     let stop = stop_on_signals()?;
-    let (mut session, progress) = session::for_questions(common, settings, question.verify)?;
+    let (mut campaign, progress) = setup::for_questions(common, settings, question.verify)?;
+    setup::remind_of_store(common, &progress);
     let mut any_is_unknown = false;
     let mut waiting = positions.len();
     // After a signal the position in hand is still reported, as unknown.
     let mut wanted = positions.iter().enumerate().take_while(|&(n, _)| n == 0 || !stop.signalled());
     let answered = wanted.try_for_each(|(_, position)| {
         waiting -= 1;
-        let answer = session.solve(position, question, &stop.within(common.time));
+        setup::tell_if_open_problem(&campaign, position);
+        let answer = campaign::solve(&mut campaign, position, question, &stop.within(common.time));
         progress.clear();
         let answer = answer?;
         any_is_unknown |= !answer.settles(question);
         if common.json { say_json(&line(&answer)) } else { say(&sentence(&answer)) }
     });
-    let closed = session.close();
+    let closed = campaign.close();
     answered.and(closed)?;
     if waiting > 0 {
         warn(&format!("stopped by a signal, with {waiting} more positions not tried"));

@@ -1,9 +1,12 @@
 //! `sylver status`, and the same summary at the end of a search.
 
 use super::common::{say, say_json};
-use super::{Common, Exit, cluster, session};
+use super::{Common, Exit, cluster, setup};
+use crate::campaign::checkpoint::Checkpoint;
+use crate::campaign::odds::Tally;
+use crate::campaign::run_record::{describe_disk, describe_gains, describe_time};
 use crate::campaign::status::{
-    Finding, OpeningStatus, ReplyState, ReplyStatus, Status, outcome_name, trust_name,
+    Finding, OpeningStatus, Outlook, ReplyState, ReplyStatus, Status, outcome_name, trust_name,
 };
 use crate::cluster::overview::Overview;
 use crate::error::Result;
@@ -13,22 +16,28 @@ use crate::units::{show_count, show_list, show_seconds};
 const HELP: &str = "\
 Examples:
   sylver status                    also while a search runs
-  sylver status --frontier         with the next task of each open reply
+  sylver status --frontier         with the outlook of every open reply
   sylver status --tsv > replies.tsv
   sylver status --store night --json";
 
 /// Marks a result that the checker has not accepted yet.
 const UNVERIFIED: &str = "*";
 
+/// Without `--frontier`, so many of an opening's least open replies have their outlook shown.
+const OUTLOOKS_SHOWN: usize = 3;
+
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 pub struct Arguments {
-    /// Also list each open reply's cheapest task, with its estimated cost
+    /// List every open reply's likeliest way to an answer with its whole cost, or its hinges
     #[arg(long)]
     frontier: bool,
     /// Print only the replies to the open openings, as a tab-separated table
     #[arg(long, conflicts_with_all = ["frontier", "json"])]
     tsv: bool,
+    /// Print only the record of bets that the search takes its odds from, as a tab-separated table
+    #[arg(long, conflicts_with_all = ["frontier", "json", "tsv"])]
+    bets: bool,
 }
 
 #[derive(serde::Serialize)]
@@ -40,13 +49,15 @@ struct Summary {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
-    let status = Status::of(&session::reader(common)?);
+    let store = setup::reader(common)?;
+    let status = Status::of(&store);
     let cluster = Overview::read(common.store_path());
     match arguments {
         Arguments { tsv: true, .. } => print_table(&status)?,
+        Arguments { bets: true, .. } => print_bets(&Checkpoint::decode(store.checkpoint()).bets)?,
         _ if common.json => say_json(&Summary { status, cluster })?,
         Arguments { frontier, .. } => {
-            print(&status, frontier)?;
+            print(&status, "latest run", frontier)?;
             cluster.iter().try_for_each(cluster::print_overview)?;
         }
     }
@@ -56,16 +67,8 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
 fn print_table(status: &Status) -> Result<()> {
     say("opening\treply\tstatus\tanswer\tverified\tnext_task\tnext_task_core_seconds")?;
     for OpeningStatus { opening, replies, .. } in &status.openings {
-        for ReplyStatus {
-            reply,
-            status,
-            answer,
-            verified,
-            next_task,
-            next_task_core_seconds,
-            ..
-        } in replies
-        {
+        for ReplyStatus { reply, status, answer, verified, outlook } in replies {
+            let Outlook { next_task, next_task_core_seconds, .. } = outlook;
             let answer = answer.map_or(String::new(), |answer| answer.to_string());
             let task = next_task.as_deref().unwrap_or_default();
             let cost = next_task_core_seconds.map_or(String::new(), |cost| format!("{cost:.3}"));
@@ -76,14 +79,24 @@ fn print_table(status: &Status) -> Result<()> {
     Ok(())
 }
 
-pub fn print(status: &Status, with_frontier: bool) -> Result<()> {
+/// `run` names the latest run.
+pub fn print(status: &Status, run: &str, with_frontier: bool) -> Result<()> {
     let mut lines = vec![];
     for opening in &status.openings {
         describe_opening(opening, with_frontier, &mut lines);
     }
     for known in &status.positions {
         let position = Position::generated_by(known.position.iter().copied());
-        lines.push(format!("{position} is {}", describe(&known.finding)));
+        let outlook = known
+            .outlook
+            .next_task
+            .iter()
+            .map(|_| format!("; {}", describe_outlook(&known.outlook)));
+        lines.push(format!(
+            "{position} is {}{}",
+            describe(&known.finding),
+            String::from_iter(outlook)
+        ));
     }
     let count = |all: u64, verified: u64| {
         format!("{} ({} verified)", show_count(all), show_count(verified))
@@ -93,7 +106,14 @@ pub fn print(status: &Status, with_frontier: bool) -> Result<()> {
     let finite = count(status.finite_p_positions, status.verified_finite_p_positions);
     lines.push(format!("blocks: {blocks}, with {} shapes", show_count(status.shapes)));
     lines.push(format!("P-positions with gcd above 1: {infinite}; from finite search: {finite}"));
-    lines.push(format!("time searched, over all cores: {}", show_seconds(status.core_seconds)));
+    let time = (show_seconds(status.core_seconds), describe_time(&status.core_seconds_by_kind));
+    lines.push(format!("time searched, over all cores: {} ({})", time.0, time.1));
+    if let Some(gains) = &status.latest_run {
+        let time = (show_seconds(gains.core_seconds), describe_time(&gains.core_seconds_by_kind));
+        lines.push(format!("{run} gained {}", describe_gains(gains)));
+        lines.push(format!("{run} took, over all cores: {} ({})", time.0, time.1));
+    }
+    lines.push(format!("store: {}", describe_disk(status.disk_bytes, status.latest_run.as_ref())));
     lines.iter().try_for_each(|line| say(line))
 }
 
@@ -128,18 +148,27 @@ fn describe_opening(opening: &OpeningStatus, with_frontier: bool, lines: &mut Ve
             show_list(with(ReplyState::Answered).map(answer))
         ));
     }
-    if with_frontier {
-        lines.extend(with(ReplyState::Open).map(|reply| {
-            let task = reply.next_task.as_deref().unwrap_or("not taken up yet");
-            let cost = reply.next_task_core_seconds.map(show_seconds);
-            let cost =
-                cost.map_or(String::new(), |cost| format!(" (estimate: {cost} of one core)"));
-            format!("  open {}: {task}{cost}", reply.reply)
-        }));
-    } else if with(ReplyState::Open).next().is_some() {
-        lines.push(format!(
-            "  open: {}",
-            show_list(with(ReplyState::Open).map(|reply| reply.reply))
-        ));
+    let shown = if with_frontier { usize::MAX } else { OUTLOOKS_SHOWN };
+    let outlook = |reply: &ReplyStatus| {
+        format!("  open {}: {}", reply.reply, describe_outlook(&reply.outlook))
+    };
+    let open = Vec::from_iter(with(ReplyState::Open).map(|reply| reply.reply));
+    if !with_frontier && !open.is_empty() {
+        lines.push(format!("  open: {}", show_list(open)));
     }
+    lines.extend(with(ReplyState::Open).take(shown).map(outlook));
+}
+
+fn describe_outlook(outlook: &Outlook) -> String {
+    let way = outlook.next_task.as_deref().unwrap_or("not taken up yet");
+    outlook.price().map_or(way.into(), |price| format!("{way} ({price})"))
+}
+
+fn print_bets(record: &[Tally]) -> Result<()> {
+    say("kind\tsize\tbets\twins\tcore_seconds\twon_ratios\tlost_ratios")?;
+    record.iter().try_for_each(|Tally { kind, size, bets, wins, core_seconds, won_ratios, lost_ratios }| {
+        let kind = serde_json::json!(kind);
+        let kind = kind.as_str().unwrap_or_default();
+        say(&format!("{kind}\t{size}\t{bets}\t{wins}\t{core_seconds:.3}\t{won_ratios:.4}\t{lost_ratios:.4}"))
+    })
 }

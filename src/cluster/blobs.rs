@@ -8,7 +8,7 @@ use super::link::Link;
 use super::protocol::{Blob, CHUNK_BYTES};
 use async_nats::jetstream::stream::{Config, DirectGetErrorKind, DiscardPolicy, StorageType};
 
-/// Chunks in flight for one frame, far below what makes the server drop a slow client.
+/// Chunks in order for one frame, far below what makes the server drop a slow client.
 const CHUNKS_AT_ONCE: usize = 4;
 
 /// The server did not answer, or has no cache at the moment. Trying again later may help.

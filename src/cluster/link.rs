@@ -47,7 +47,7 @@ pub struct Link {
 /// One thread is enough for the network: all computing happens elsewhere.
 pub fn runtime() -> Result<Runtime> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(|error| Error::Input(format!("cannot set up the network: {error}")))
+    runtime.map_err(|error| Error::Internal(format!("cannot set up the network: {error}")))
 }
 
 impl Link {

@@ -9,7 +9,7 @@ use crate::store::record::Place;
 use rkyv::{Archive, Deserialize, Serialize};
 
 /// Raise it with any change to this file's types or names.
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 
 /// The most bulk in one message: half of the server's default limit.
 pub const CHUNK_BYTES: usize = 512 << 10;
@@ -151,7 +151,7 @@ pub enum Work {
 }
 
 impl Work {
-    /// How many outcomes its report has.
+    /// How many results its report has.
     pub fn tasks(&self) -> usize {
         match self {
             Work::Build { items, .. } | Work::Check { items, .. } => items.len(),
@@ -198,7 +198,7 @@ pub struct Listed {
 }
 
 /// The store's journal. Earlier places than the last few are asked for.
-#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+#[derive(Archive, Serialize, Deserialize, Clone, Debug, Default)]
 pub struct Journal {
     pub length: u32,
     pub last: Vec<Place>,
@@ -215,7 +215,7 @@ pub enum Request {
         batch: Blob,
     },
     /// Put this into the server's cache again.
-    Refill(Piece, Digest),
+    Refill(FrameName, Digest),
     ListBatches {
         epoch: u64,
         from: u32,
@@ -223,7 +223,7 @@ pub enum Request {
 }
 
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
-pub enum Piece {
+pub enum FrameName {
     Segment(Vec<u32>, u32),
     Batch(u32),
     Order(u64),
@@ -233,18 +233,20 @@ pub enum Piece {
 pub struct Report {
     pub worker: WorkerId,
     pub number: u64,
-    /// The digest of the order, and so of every piece that the outcomes rest on.
+    /// The digest of the order, and so of every piece that the results rest on.
     pub order: Digest,
     /// One for each task of the order.
-    pub outcomes: Vec<Outcome>,
-    /// The frames of the first few `Built` outcomes, which spares the coordinator fetching them.
+    pub results: Vec<TaskResult>,
+    /// The frames of the first few `Built` results, which spares the coordinator fetching them.
     pub enclosed: Vec<Vec<u8>>,
     /// Since the worker's last report.
     pub fetched_bytes: u64,
+    /// Spent on computing.
+    pub core_seconds: f64,
 }
 
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
-pub enum Outcome {
+pub enum TaskResult {
     Built(Blob),
     Accepted,
     Rejected(String),
@@ -255,7 +257,7 @@ pub enum Outcome {
     /// N by this move, or else P.
     Decided(Option<u32>),
     Paused {
-        seconds: f64,
+        core_seconds: f64,
     },
     Failed(String),
 }

@@ -1,5 +1,6 @@
 //! The search for finite positions. See docs/finite-search.md.
 
+pub mod cost;
 mod guess;
 mod hints;
 mod known;

@@ -35,7 +35,7 @@ pub struct Span<L, const N: usize> {
 }
 
 /// The memory that the rest of the path may use.
-pub type Room<'a, L, const N: usize> = &'a mut [Span<L, N>];
+pub type PathSpace<'a, L, const N: usize> = &'a mut [Span<L, N>];
 
 /// The positions of the set bits, ascending.
 #[inline(always)]
@@ -63,8 +63,8 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
     pub fn new(
         modulus: Modulus<'a, V, L, N>,
         (kunz, bound): (Kunz<L, N>, usize),
-        room: Room<'a, L, N>,
-    ) -> Result<(Self, Room<'a, L, N>), Cramped> {
+        room: PathSpace<'a, L, N>,
+    ) -> Result<(Self, PathSpace<'a, L, N>), Cramped> {
         let mut frobenius = 1;
         for (index, span) in room.get_mut(..=bound / 64).ok_or(Cramped)?.iter_mut().enumerate() {
             let moves = modulus.moves(kunz, index);
@@ -81,8 +81,8 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
     pub fn after<'b>(
         &mut self,
         (x, child): (usize, Kunz<L, N>),
-        room: Room<'b, L, N>,
-    ) -> Result<(Node<'b, V, L, N>, Room<'b, L, N>), Cramped>
+        room: PathSpace<'b, L, N>,
+    ) -> Result<(Node<'b, V, L, N>, PathSpace<'b, L, N>), Cramped>
     where
         'a: 'b,
     {

@@ -8,7 +8,7 @@ use super::guess::{End, refute_run};
 use super::hints::Hints;
 use super::kunz::{Coordinates, Kunz, Lane, in_smallest_vector};
 use super::moves::Modulus;
-use super::node::{Node, Room};
+use super::node::{Node, PathSpace};
 use super::table::hash;
 use super::team::{Interrupt, Mark, Team};
 use super::vector::Vectors;
@@ -141,7 +141,7 @@ impl<'a, V: Vectors> Search<'a, V> {
         &mut self,
         node: &mut Node<V, L, N>,
         duty: Duty,
-        room: Room<L, N>,
+        room: PathSpace<L, N>,
     ) -> Found {
         if duty != Duty::NameMove && node.is_ender() {
             return Ok(Finding::Symmetric);
@@ -165,7 +165,7 @@ impl<'a, V: Vectors> Search<'a, V> {
     fn expand<L: Lane, const N: usize>(
         &mut self,
         node: &mut Node<V, L, N>,
-        room: Room<L, N>,
+        room: PathSpace<L, N>,
     ) -> Found {
         self.vectors.run(
             #[inline(always)]
@@ -178,7 +178,7 @@ impl<'a, V: Vectors> Search<'a, V> {
     fn try_moves<L: Lane, const N: usize>(
         &mut self,
         node: &mut Node<V, L, N>,
-        room: Room<L, N>,
+        room: PathSpace<L, N>,
     ) -> Found {
         let table = self.team.known.table::<L, N>();
         let (mut next, mut duty, mut is_fresh) = (0, Duty::Try, true);
@@ -219,7 +219,7 @@ impl<'a, V: Vectors> Search<'a, V> {
         x: usize,
         is_probed: bool,
         duty: Duty,
-        room: Room<L, N>,
+        room: PathSpace<L, N>,
     ) -> Result<Option<usize>, Interrupt> {
         let (known, child) = (self.team.known, *node.target(x));
         let finding = if known.contains(&child) {

@@ -75,6 +75,16 @@ impl Position {
         Position { generators: semigroup.generators().iter().map(|n| n * factor).collect() }
     }
 
+    /// The position with gcd 2 whose half this is.
+    pub(crate) fn twice(half: &Semigroup) -> Self {
+        Self::scaled(half, 2)
+    }
+
+    /// Its half, if its gcd is 2 and that is not too large to tabulate.
+    pub(crate) fn half(&self) -> Option<Semigroup> {
+        (self.gcd() == 2).then(|| self.reduced()).flatten()
+    }
+
     /// The minimal generators, ascending. The start of the game has none.
     pub fn generators(&self) -> &[u32] {
         &self.generators

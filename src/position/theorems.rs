@@ -1,6 +1,6 @@
 //! The theorems of docs/mathematics.md, as the engines use them. The checker has its own copy.
 
-use super::{Position, Semigroup};
+use super::{MAX_NUMBER, Position, Semigroup};
 use num_integer::Integer;
 
 pub fn is_prime(n: u32) -> bool {
@@ -47,8 +47,42 @@ pub fn is_short(position: &Position) -> bool {
 
 /// By Quiet End, the only moves coprime to `gcd` that can win in `gcd` times the symmetric `core`,
 /// apart from 3 in {2} and 2 in {3}.
-pub fn loud_moves(core: &Semigroup, gcd: u32) -> impl Iterator<Item = u32> + '_ {
+fn loud_moves(core: &Semigroup, gcd: u32) -> impl Iterator<Item = u32> + '_ {
     core.gaps().filter(move |&z| z > 1 && z.gcd(&gcd) == 1)
+}
+
+/// The moves that the Short rule asks about in a short position.
+pub struct ShortMoves {
+    pub same_gcd: Vec<u32>,
+    /// Those coprime to the gcd that Quiet End leaves.
+    pub loud: Vec<u32>,
+}
+
+impl ShortMoves {
+    /// `None` if the position is not short, or they are too many or do not fit in 32 bits.
+    pub fn of(position: &Position) -> Option<Self> {
+        const MOST_MOVES: u64 = 1 << 20;
+        let (gcd, core) = (position.gcd(), position.reduced().filter(|_| is_short(position))?);
+        if core.genus() > MOST_MOVES || u32::try_from(core.frobenius() * u64::from(gcd)).is_err() {
+            return None;
+        }
+        let same_gcd = core.gaps().map(|gap| gcd * gap).collect();
+        Some(ShortMoves { same_gcd, loud: loud_moves(&core, gcd).collect() })
+    }
+
+    pub fn all(self) -> Vec<u32> {
+        [self.same_gcd, self.loud].concat()
+    }
+}
+
+/// Whether an opening can only be decided through its replies: a product of several 2s and 3s.
+pub fn needs_replies(opening: u32) -> bool {
+    opening > 3 && prime_factors(opening).iter().all(|&p| p < 5)
+}
+
+/// The legal replies to an opening that Hutchings' theorem does not rule out, ascending.
+pub fn replies(opening: u32) -> impl Iterator<Item = u32> {
+    (2..=MAX_NUMBER).filter(move |reply| reply.gcd(&opening) > 1 && !reply.is_multiple_of(&opening))
 }
 
 /// The other number of `n`'s pair, for an `n` above 1 that is no sum of 8s and 12s.

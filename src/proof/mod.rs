@@ -1,19 +1,16 @@
-//! Proof files, and merging what another store or a proof holds. docs/proof-format.md has the
-//! format.
+//! Proof files. docs/proof-format.md has the format.
 //!
 //! Everything here is a stream of [`Piece`]s, each after those that it rests on: `select` draws
-//! one from a store, `file` writes and reads one, `check` judges one, and `merge` stores one.
+//! one from a store, `file` writes and reads one, and `check` judges one.
 
 mod check;
 mod encoding;
 mod file;
-mod merge;
 mod select;
 mod shelf;
 
 pub use check::{Checked, Checker, Totals};
 pub use file::{ProofReader, ProofWriter};
-pub use merge::merge;
 pub use select::{Selection, for_each_in_store};
 
 use crate::error::Result;

@@ -8,8 +8,9 @@ mod frontier;
 mod strips;
 mod table;
 
-use crate::campaign::checkpoint::{Checkpoint, Sample};
-use crate::campaign::status::{ReplyState, ReplyStatus, Status};
+use crate::campaign::checkpoint::Checkpoint;
+use crate::campaign::run_record::{describe_disk, describe_gains, describe_time};
+use crate::campaign::status::{Outlook, ReplyState, ReplyStatus, Status};
 use crate::store::Store;
 use crate::units::{show_count, show_seconds};
 use std::time::SystemTime;
@@ -33,9 +34,7 @@ impl Report {
                 status: ReplyState::Open,
                 answer: None,
                 verified: false,
-                core_seconds: None,
-                next_task: None,
-                next_task_core_seconds: None,
+                outlook: Outlook::default(),
             }));
         }
         let checkpoint = Checkpoint::decode(store.checkpoint());
@@ -48,25 +47,36 @@ impl Report {
             include_str!("page.html"),
             style = include_str!("page.css"),
             totals = self.totals(),
+            accounts = self.accounts(),
             strips = strips::html(&self.status),
-            frontier = frontier::html(&self.status, &self.checkpoint),
-            charts = charts::html(&self.checkpoint.history, self.now()),
+            frontier = frontier::html(&self.status),
+            charts = charts::html(&self.checkpoint.history, self.status.sample()),
             table = self.table.html(),
             version = env!("CARGO_PKG_VERSION"),
             written = written.replace('T', " ").replace('Z', " UTC"),
         )
     }
 
-    fn answered_replies(&self) -> impl Iterator<Item = &ReplyStatus> {
-        let replies = self.status.openings.iter().flat_map(|opening| &opening.replies);
-        replies.filter(|reply| reply.status == ReplyState::Answered)
-    }
-
-    fn now(&self) -> Sample {
-        let Status { core_seconds, blocks, shapes, p_positions, finite_p_positions, .. } =
-            self.status;
-        let answered_replies = self.answered_replies().count() as u64;
-        Sample { core_seconds, blocks, shapes, p_positions, finite_p_positions, answered_replies }
+    /// What the latest run gained, and where the time and the disk went.
+    fn accounts(&self) -> String {
+        let status = &self.status;
+        let run = status.latest_run.iter().flat_map(|gains| {
+            let time =
+                (show_seconds(gains.core_seconds), describe_time(&gains.core_seconds_by_kind));
+            [
+                ("Latest run gained", describe_gains(gains)),
+                ("Its time", format!("{} over all cores: {}", time.0, time.1)),
+            ]
+        });
+        let all = [
+            ("Time of all runs", describe_time(&status.core_seconds_by_kind)),
+            ("Store", describe_disk(status.disk_bytes, status.latest_run.as_ref())),
+        ];
+        run.chain(all)
+            .map(|(label, text)| {
+                format!("<div><dt>{label}</dt><dd class=\"text\">{text}</dd></div>\n")
+            })
+            .collect()
     }
 
     fn totals(&self) -> String {
@@ -84,10 +94,15 @@ impl Report {
             tile(show_count(all), label, &note)
         };
         let status = &self.status;
-        let verified_replies = self.answered_replies().filter(|reply| reply.verified).count();
+        let verified_replies =
+            status.answered_replies().filter(|(_, reply)| reply.verified).count();
         let finite = (status.finite_p_positions, status.verified_finite_p_positions);
         [
-            counted("Replies answered", self.now().answered_replies, verified_replies as u64),
+            counted(
+                "Replies answered",
+                self.status.sample().answered_replies,
+                verified_replies as u64,
+            ),
             counted("P-positions, gcd above 1", status.p_positions, status.verified_p_positions),
             counted("P-positions by finite search", finite.0, finite.1),
             counted("Tablebase blocks", status.blocks, status.verified_blocks),

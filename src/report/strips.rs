@@ -104,9 +104,7 @@ mod tests {
                 status: ReplyState::Wins,
                 answer: None,
                 verified,
-                core_seconds: None,
-                next_task: None,
-                next_task_core_seconds: None,
+                outlook: Default::default(),
             };
             let html = replies(&OpeningStatus {
                 opening: 12,

@@ -2,7 +2,7 @@
 
 use super::frame::MAGIC;
 use crate::error::{AtPath, Error, Result};
-use std::fs::{File, TryLockError};
+use std::fs::{File, Metadata, TryLockError};
 use std::io::{ErrorKind, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -31,6 +31,14 @@ impl Layout {
 
     pub fn exists(&self) -> bool {
         self.manifest().exists() || self.packs().exists()
+    }
+
+    /// A file that a writer replaces meanwhile is left out, as this is only for display.
+    pub fn disk_bytes(&self) -> u64 {
+        let directories = [self.root.clone(), self.packs(), self.root.join("damaged")];
+        let entries = directories.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let files = entries.flat_map(|entry| entry.metadata()).filter(Metadata::is_file);
+        files.map(|file| file.len()).sum()
     }
 
     /// The numbers of the packs that have a pack file or an index file.

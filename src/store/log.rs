@@ -1,11 +1,11 @@
 //! Appends records to the newest pack, and keeps the indexes and the manifest in step.
 
 use super::frame::{self, HEADER_BYTES};
+use super::inspection::{InspectedPack, Inspection};
 use super::layout::Layout;
 use super::map::map_file;
 use super::record::{Entry, Index, Manifest, PackState, Place, Record};
 use super::space::Space;
-use super::survey::{PackSurvey, Survey};
 use crate::error::{AtPath, Result};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -43,10 +43,10 @@ impl OpenPack {
         frame::replace_file(&layout.pack(number), [])?;
         let state = PackState { number, synced: HEADER_BYTES as u64, indexed: false };
         let index = Index { covered: state.synced, entries: vec![] };
-        Self::reopen(layout, PackSurvey { state, index, ..PackSurvey::default() })
+        Self::reopen(layout, InspectedPack { state, index, ..InspectedPack::default() })
     }
 
-    fn reopen(layout: &Layout, pack: PackSurvey) -> Result<Self> {
+    fn reopen(layout: &Layout, pack: InspectedPack) -> Result<Self> {
         let path = layout.pack(pack.state.number);
         let file = Arc::new(File::options().write(true).open(&path).at(&path)?);
         Ok(OpenPack { file, path, state: pack.state, index: pack.index, index_is_stale: false })
@@ -64,47 +64,52 @@ impl Log {
         Ok((Log { layout: None, full_packs: vec![], open, space, checkpoint: vec![] }, file))
     }
 
-    /// Puts right what `survey` found, and updates it. The caller holds the lock.
-    pub fn open(layout: &Layout, survey: &mut Survey, disk: Option<u64>) -> Result<Self> {
+    /// Puts right what `inspection` found, and updates it. The caller holds the lock.
+    pub fn open(layout: &Layout, inspection: &mut Inspection, disk: Option<u64>) -> Result<Self> {
         std::fs::create_dir_all(layout.packs()).at(&layout.packs())?;
-        if survey.has_loss() {
+        if inspection.has_loss() {
             // First, so that a crash in the repair cannot hide the loss.
-            let number = survey.packs.last().map_or(0, |pack| pack.state.number) + 1;
+            let number = inspection.packs.last().map_or(0, |pack| pack.state.number) + 1;
             let (loss, digest) = frame::encode(&frame::archive(&Record::Loss), &[])?;
             frame::replace_file(&layout.pack(number), [&loss[..]])?;
             let (offset, length) = (HEADER_BYTES as u64, loss.len() as u32);
             let place = Place { pack: number, offset, length, digest };
             let entries = vec![Entry { record: Record::Loss, place }];
-            survey.packs.push(PackSurvey {
+            inspection.packs.push(InspectedPack {
                 state: PackState { number, ..PackState::default() },
                 index: Index { covered: offset + u64::from(length), entries },
                 index_is_stale: true,
-                ..PackSurvey::default()
+                ..InspectedPack::default()
             });
         }
-        for pack in &mut survey.packs {
+        for pack in &mut inspection.packs {
             tidy(layout, pack)?;
         }
 
         let index_bytes = |number| layout.index(number).metadata().map_or(0, |file| file.len());
-        let used = survey.packs.iter().map(|p| p.index.covered + index_bytes(p.state.number)).sum();
-        let open = match survey.packs.last() {
+        let used =
+            inspection.packs.iter().map(|p| p.index.covered + index_bytes(p.state.number)).sum();
+        let open = match inspection.packs.last() {
             Some(last) => OpenPack::reopen(
                 layout,
-                PackSurvey { state: last.state, index: last.index.clone(), ..Default::default() },
+                InspectedPack {
+                    state: last.state,
+                    index: last.index.clone(),
+                    ..Default::default()
+                },
             )?,
             None => {
-                write_manifest(layout, vec![], &survey.checkpoint)?;
+                write_manifest(layout, vec![], &inspection.checkpoint)?;
                 OpenPack::create(layout, 1)?
             }
         };
-        let states = survey.packs.iter().map(|pack| pack.state);
+        let states = inspection.packs.iter().map(|pack| pack.state);
         let mut log = Log {
             layout: Some(layout.clone()),
             full_packs: states.filter(|state| state.number != open.state.number).collect(),
             open,
             space: Space::new(layout.root.clone(), disk, used),
-            checkpoint: survey.checkpoint.clone(),
+            checkpoint: inspection.checkpoint.clone(),
         };
         log.sync()?;
         Ok(log)
@@ -177,7 +182,7 @@ fn write_index(layout: &Layout, number: u32, index: &Index) -> Result<()> {
 }
 
 /// Leaves the pack with nothing but its whole records, on disk and indexed.
-fn tidy(layout: &Layout, pack: &mut PackSurvey) -> Result<()> {
+fn tidy(layout: &Layout, pack: &mut InspectedPack) -> Result<()> {
     let (path, index_path) = (layout.pack(pack.state.number), layout.index(pack.state.number));
     if pack.is_untidy {
         let old = path.exists().then(|| map_file(&path)).transpose()?;

@@ -4,21 +4,22 @@
 
 mod catalogue;
 pub mod frame;
+mod inspection;
 pub mod layout;
 mod log;
 mod map;
 pub mod record;
 mod space;
-mod survey;
 
 pub use catalogue::{Catalogue, StoredClaim};
-pub use survey::Depth;
+pub use inspection::Depth;
 
 use crate::error::{AtPath, Error, Result};
 use crate::format::claim::Claim;
 use crate::format::journal::Batch;
 use crate::format::segment::{BlockSummary, Segment, SegmentSource};
 use crate::format::{CHECKER_VERSION, Digest};
+use inspection::Inspection;
 use layout::Layout;
 use log::{Log, SCRATCH_PACK};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
@@ -28,7 +29,6 @@ use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use survey::Survey;
 
 enum Access {
     Reader,
@@ -63,9 +63,9 @@ impl Store {
         let layout = Layout { root: root.into() };
         layout.refuse_foreign()?;
         let access = Access::Writer { _lock: layout.lock()? };
-        let mut survey = Survey::of(&layout, Depth::RecentPacks)?;
-        let log = Log::open(&layout, &mut survey, disk)?;
-        Ok(Self::assemble(Some(layout), access, disk, Some(log), survey))
+        let mut inspection = Inspection::of(&layout, Depth::RecentPacks)?;
+        let log = Log::open(&layout, &mut inspection, disk)?;
+        Ok(Self::assemble(Some(layout), access, disk, Some(log), inspection))
     }
 
     /// The store as it is now, also beside a writer.
@@ -77,18 +77,18 @@ impl Store {
                 root.display()
             )));
         }
-        let survey = Survey::of(&layout, Depth::IndexesOnly)?;
-        Ok(Self::assemble(Some(layout), Access::Reader, None, None, survey))
+        let inspection = Inspection::of(&layout, Depth::IndexesOnly)?;
+        Ok(Self::assemble(Some(layout), Access::Reader, None, None, inspection))
     }
 
     /// A store that starts with what `base` holds, if that exists, and leaves nothing behind.
     pub fn open_scratch(base: Option<&Path>, disk: Option<u64>) -> Result<Self> {
         let layout = base.map(|root| Layout { root: root.into() }).filter(Layout::exists);
-        let survey = layout.as_ref().map(|layout| Survey::of(layout, Depth::IndexesOnly));
-        let survey = survey.transpose()?.unwrap_or_default();
-        let has_loss = survey.has_loss();
+        let inspection = layout.as_ref().map(|layout| Inspection::of(layout, Depth::IndexesOnly));
+        let inspection = inspection.transpose()?.unwrap_or_default();
+        let has_loss = inspection.has_loss();
         let (log, file) = Log::scratch(disk)?;
-        let store = Self::assemble(layout, Access::Scratch(file), disk, Some(log), survey);
+        let store = Self::assemble(layout, Access::Scratch(file), disk, Some(log), inspection);
         if has_loss {
             store.append(Record::Loss, &[])?;
         }
@@ -100,16 +100,16 @@ impl Store {
         access: Access,
         disk: Option<u64>,
         log: Option<Log>,
-        mut survey: Survey,
+        mut inspection: Inspection,
     ) -> Self {
         Store {
             layout,
             access,
             disk,
             log: log.map(Mutex::new),
-            damage: Mutex::new(std::mem::take(&mut survey.damage)),
-            checkpoint: std::mem::take(&mut survey.checkpoint),
-            catalogue: RwLock::new(replay(survey)),
+            damage: Mutex::new(std::mem::take(&mut inspection.damage)),
+            checkpoint: std::mem::take(&mut inspection.checkpoint),
+            catalogue: RwLock::new(replay(inspection)),
         }
     }
 
@@ -136,13 +136,20 @@ impl Store {
         }
     }
 
+    /// The bytes of all the files in the store's directory.
+    pub fn disk_bytes(&self) -> u64 {
+        self.layout.as_ref().map_or(0, Layout::disk_bytes)
+    }
+
     /// The verified segments alone.
     pub fn verified(&self) -> Verified<'_> {
         Verified(self)
     }
 
     fn log(&self) -> Result<&Mutex<Log>> {
-        self.log.as_ref().ok_or_else(|| Error::Input("the store is open for reading only".into()))
+        self.log
+            .as_ref()
+            .ok_or_else(|| Error::Internal("the store is open for reading only".into()))
     }
 
     fn append(&self, record: Record, bulk: &[u8]) -> Result<()> {
@@ -236,13 +243,13 @@ impl Store {
         let Some(layout) = &self.layout else { return Ok(()) };
         let mut log = self.log()?.lock();
         log.sync()?;
-        let mut survey = Survey::of(layout, depth)?;
-        self.damage.lock().append(&mut survey.damage);
+        let mut inspection = Inspection::of(layout, depth)?;
+        self.damage.lock().append(&mut inspection.damage);
         if let Access::Writer { .. } = self.access {
-            *log = Log::open(layout, &mut survey, self.disk)?;
-            *self.catalogue.write() = replay(survey);
-        } else if survey.has_loss() {
-            *self.catalogue.write() = replay(survey);
+            *log = Log::open(layout, &mut inspection, self.disk)?;
+            *self.catalogue.write() = replay(inspection);
+        } else if inspection.has_loss() {
+            *self.catalogue.write() = replay(inspection);
             drop(log);
             self.note_loss()?;
         }
@@ -252,7 +259,7 @@ impl Store {
     pub fn batch(&self, index: usize) -> Result<Batch> {
         let batch = self.catalogue().batches().get(index).copied();
         let batch =
-            batch.ok_or_else(|| Error::Input(format!("the journal has no batch {index}")))?;
+            batch.ok_or_else(|| Error::Internal(format!("the journal has no batch {index}")))?;
         Ok(Batch { members: batch.members, packed: self.bulk(batch.place)? })
     }
 
@@ -276,16 +283,16 @@ impl Store {
             Err(error) => return Err(error).at(&path),
             Ok(()) => match frame::decode(&bytes).filter(|frame| frame.digest == place.digest) {
                 Some(frame) => return Ok(frame.bulk.to_vec()),
-                None => survey::CHECKSUM_FAILS,
+                None => inspection::CHECKSUM_FAILS,
             },
         };
         Err(Error::Damaged { path, detail: detail.into() })
     }
 }
 
-fn replay(survey: Survey) -> Catalogue {
+fn replay(inspection: Inspection) -> Catalogue {
     let mut catalogue = Catalogue::new(CHECKER_VERSION);
-    let entries = survey.packs.into_iter().flat_map(|pack| pack.index.entries);
+    let entries = inspection.packs.into_iter().flat_map(|pack| pack.index.entries);
     entries.for_each(|entry| catalogue.apply(entry));
     catalogue
 }
@@ -298,7 +305,7 @@ impl SegmentSource for Store {
     fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
         let held = self.catalogue().block(half).and_then(|block| block.segment(index).cloned());
         let (head, place) = held.ok_or_else(|| {
-            Error::Input(format!("the store has no segment {index} of the half {half:?}"))
+            Error::Internal(format!("the store has no segment {index} of the half {half:?}"))
         })?;
         Ok(Segment { head, packed_rows: self.bulk(place)? })
     }

@@ -16,7 +16,7 @@ pub fn answers_to_odd_moves(
     rows: Range<u32>,
 ) -> Result<Vec<u32>> {
     let flaw = || {
-        let position = Position::scaled(half, 2);
+        let position = Position::twice(half);
         Error::Rejected(format!("the block of {position} lacks an answer; run `sylver verify`"))
     };
     let mut reader = RowReader::new(source, half.generators());

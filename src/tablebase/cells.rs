@@ -66,7 +66,7 @@ impl Cell {
 fn shapes_of(half: &Semigroup, count: u32) -> Result<Shapes> {
     let shapes = Shapes::new(half, count as usize).filter(|shapes| shapes.len() == count as usize);
     shapes.ok_or_else(|| {
-        Error::Rejected(format!("the block of {} lacks shapes", Position::scaled(half, 2)))
+        Error::Rejected(format!("the block of {} lacks shapes", Position::twice(half)))
     })
 }
 

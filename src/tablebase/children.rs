@@ -37,7 +37,7 @@ impl Child {
         }
         let name = || format!("the block of the half {:?}", half.generators());
         if !reader.summary().covers(index) {
-            return Err(Error::Input(format!("{} does not reach row {}", name(), rows.start)));
+            return Err(Error::Internal(format!("{} does not reach row {}", name(), rows.start)));
         }
         let count = reader.summary().shapes as usize;
         let shapes = Shapes::new(half, count).filter(|shapes| shapes.len() == count);

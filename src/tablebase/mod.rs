@@ -8,6 +8,7 @@ pub mod cells;
 mod children;
 mod closure;
 pub mod cone;
+pub mod cost;
 mod cpu;
 mod even_moves;
 mod odd_moves;
@@ -139,7 +140,7 @@ impl Tablebase {
         let addressable = u64::from(u32::MAX) / (half.frobenius() + 2);
         let affordable = self.workspaces.capacity() / bytes_per_shape(half, index);
         Shapes::new(half, addressable.min(affordable) as usize).ok_or_else(|| {
-            let (position, shapes) = (Position::scaled(half, 2), cone::count_shapes(half));
+            let (position, shapes) = (Position::twice(half), cone::count_shapes(half));
             let need = if shapes > addressable {
                 format!("beyond the limit of {} for such a block", show_count(addressable))
             } else {

@@ -5,7 +5,7 @@
 use super::semigroup::{Semigroup, Sums, gcd};
 use crate::error::Result;
 
-/// A published theorem. The checker assumes these and nothing else.
+/// A theorem that a step names. docs/mathematics.md lists all that the checker assumes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Theorem {
     Symmetric,

@@ -104,7 +104,7 @@ impl Impostor {
         })
     }
 
-    /// Hands each order to `act`, with a report that lacks only its outcomes, and sends the
+    /// Hands each order to `act`, with a report that lacks only its results, and sends the
     /// reports that it returns.
     pub fn serve(
         self,
@@ -129,9 +129,10 @@ impl Impostor {
                     worker: ID,
                     number,
                     order: digest,
-                    outcomes: vec![],
+                    results: vec![],
                     enclosed: vec![],
                     fetched_bytes: 0,
+                    core_seconds: 0.0,
                 };
                 for report in act(&self, order, blank) {
                     self.ask(&Request::Report(report));

@@ -4,7 +4,7 @@ use crate::SMALL_CONE;
 use crate::format::journal::{BatchWriter, Member};
 use crate::format::segment::{Rows, Segment};
 use crate::impostor::{ID, Impostor, NAME};
-use crate::protocol::{CHUNK_BYTES, Item, Order, Outcome, Reply, Report, Request, Work};
+use crate::protocol::{CHUNK_BYTES, Item, Order, Reply, Report, Request, TaskResult, Work};
 use crate::rig::{Rig, worker_entry};
 use crate::store::frame::{self, unarchive};
 use crate::store::record::Record;
@@ -42,18 +42,18 @@ fn flip_a_cell(segment: &mut Segment) {
 }
 
 /// Builds each segment by `alter`ing the true one, and gives `verdict` on every check.
-fn outcomes(
+fn results(
     impostor: &Impostor,
     work: Work,
     alter: fn(&mut Segment),
-    verdict: Outcome,
-) -> Vec<Outcome> {
+    verdict: TaskResult,
+) -> Vec<TaskResult> {
     let build = |Item { half, index, .. }| {
         let Some(mut segment) = TRUE_SEGMENTS.get(&(half, index)).cloned() else {
-            return Outcome::Failed("a wrong block led to a segment that does not exist".into());
+            return TaskResult::Failed("a wrong block led to a segment that does not exist".into());
         };
         alter(&mut segment);
-        Outcome::Built(impostor.put(&Record::Segment(segment.head), &segment.packed_rows))
+        TaskResult::Built(impostor.put(&Record::Segment(segment.head), &segment.packed_rows))
     };
     match work {
         Work::Build { items, .. } => items.into_iter().map(build).collect(),
@@ -83,7 +83,7 @@ fn build_beside(
 fn wrong_blocks_are_caught_though_their_maker_would_accept_them() {
     let act = |impostor: &Impostor, order: Order, report| {
         vec![Report {
-            outcomes: outcomes(impostor, order.work, flip_a_cell, Outcome::Accepted),
+            results: results(impostor, order.work, flip_a_cell, TaskResult::Accepted),
             ..report
         }]
     };
@@ -97,7 +97,7 @@ fn a_segment_of_another_block_is_not_stored() {
     let act = |impostor: &Impostor, order: Order, report| {
         let alter = |segment: &mut Segment| segment.head.half = vec![2, 1001];
         vec![Report {
-            outcomes: outcomes(impostor, order.work, alter, Outcome::Accepted),
+            results: results(impostor, order.work, alter, TaskResult::Accepted),
             ..report
         }]
     };
@@ -108,8 +108,8 @@ fn a_segment_of_another_block_is_not_stored() {
 #[test]
 fn a_false_rejection_voids_nothing() {
     let act = |impostor: &Impostor, order: Order, report| {
-        let verdict = Outcome::Rejected("no reason".into());
-        vec![Report { outcomes: outcomes(impostor, order.work, |_| {}, verdict), ..report }]
+        let verdict = TaskResult::Rejected("no reason".into());
+        vec![Report { results: results(impostor, order.work, |_| {}, verdict), ..report }]
     };
     let Some((impostor, said)) = build_beside(act) else { return };
     assert_eq!(impostor["state"], "dismissed");
@@ -122,13 +122,13 @@ fn a_false_rejection_voids_nothing() {
 #[test]
 fn only_the_first_report_on_the_very_order_counts() {
     let act = |impostor: &Impostor, order: Order, report: Report| {
-        let rejected = Outcome::Rejected("no reason".into());
+        let rejected = TaskResult::Rejected("no reason".into());
         let wrong = Report {
-            outcomes: outcomes(impostor, order.work.clone(), flip_a_cell, rejected),
+            results: results(impostor, order.work.clone(), flip_a_cell, rejected),
             ..report.clone()
         };
         let right = Report {
-            outcomes: outcomes(impostor, order.work, |_| {}, Outcome::Accepted),
+            results: results(impostor, order.work, |_| {}, TaskResult::Accepted),
             ..report
         };
         vec![Report { order: [0; 32], ..wrong.clone() }, right.clone(), right, wrong]
@@ -142,7 +142,7 @@ fn an_order_acknowledged_with_no_report_is_queued_again() {
     let mut is_first = true;
     let act = move |impostor: &Impostor, order: Order, report| {
         let report = Report {
-            outcomes: outcomes(impostor, order.work, |_| {}, Outcome::Accepted),
+            results: results(impostor, order.work, |_| {}, TaskResult::Accepted),
             ..report
         };
         Vec::from_iter((!std::mem::take(&mut is_first)).then_some(report))
@@ -156,7 +156,7 @@ fn a_task_that_keeps_failing_is_reported_and_tried_again_on_resume() {
     let Some(rig) = Rig::new() else { return };
     let fail = |_: &Impostor, order: Order, report| {
         vec![Report {
-            outcomes: vec![Outcome::Failed("out of ink".into()); order.work.tasks()],
+            results: vec![TaskResult::Failed("out of ink".into()); order.work.tasks()],
             ..report
         }]
     };
@@ -185,7 +185,7 @@ fn a_false_finite_p_position_is_never_verified() {
     // The journal gets {3,4,5}, which is N, and every position is called P.
     let lie = |impostor: &Impostor, Order { epoch, work, .. }, report| {
         let Work::Search { .. } = work else {
-            return vec![Report { outcomes: vec![Outcome::Accepted; work.tasks()], ..report }];
+            return vec![Report { results: vec![TaskResult::Accepted; work.tasks()], ..report }];
         };
         let mut writer = BatchWriter::default();
         writer.push(Member { kunz: &[1, 1], replies: &[0] });
@@ -194,7 +194,7 @@ fn a_false_finite_p_position_is_never_verified() {
         let late = impostor.ask(&Request::Append { worker: ID, epoch: epoch ^ 1, batch });
         assert!(!matches!(late, Some(Reply::Appended { .. })));
         impostor.ask(&Request::Append { worker: ID, epoch, batch });
-        vec![Report { outcomes: vec![Outcome::Decided(None)], ..report }]
+        vec![Report { results: vec![TaskResult::Decided(None)], ..report }]
     };
     let (_workers, _liar) = (rig.two_workers(), Impostor::connect(&rig).serve(lie));
     let options = "--opening 18 --max-reply 16";
@@ -226,7 +226,7 @@ fn a_segment_longer_than_a_message_travels_whole() {
             segment.packed_rows.extend([0x184d_2a50, length].map(u32::to_le_bytes).concat());
             segment.packed_rows.extend((0..length).map(|n| (n % 251) as u8));
         };
-        vec![Report { outcomes: outcomes(impostor, order.work, pad, Outcome::Skipped), ..report }]
+        vec![Report { results: results(impostor, order.work, pad, TaskResult::Skipped), ..report }]
     };
     let (padder, options) = (Impostor::connect(&rig).serve(act), "--position 8,10,22 --whole-cone");
     rig.search("s", &format!("{options} --no-verify")).summary();

@@ -2,7 +2,7 @@
 
 use crate::cli::common::{one_position, stop_on_signals, warn};
 use crate::cli::output::OutputFile;
-use crate::cli::{Common, Exit, session};
+use crate::cli::{Common, Exit, setup};
 use crate::error::{AtPath, Error, Result};
 use crate::export::{Filter, Format, ListWriter};
 use crate::stop::Stop;
@@ -42,7 +42,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let format = format(&arguments, common)?;
     let within = (!arguments.within.is_empty()).then(|| one_position(&arguments.within));
     let filter = Filter { within: within.transpose()?.unwrap_or_default(), gcd: arguments.gcd };
-    let store = session::reader(common)?;
+    let store = setup::reader(common)?;
     let listing = |stop: Stop| Listing { store: &store, filter: &filter, format, stop };
     let written = match &arguments.out {
         Some(path) => {

@@ -1,10 +1,10 @@
 //! `sylver responses`.
 
-use crate::campaign::responses::{Family, Response, Strategy};
+use crate::campaign::responses::{Family, Response, Strategy, strategy};
 use crate::campaign::status::outcome_name;
-use crate::campaign::{Answer, Question, Settings};
+use crate::campaign::{self, Answer, Question, Settings};
 use crate::cli::common::{one_position, say, say_json, stop_on_signals};
-use crate::cli::{Common, Exit, session};
+use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::position::Outcome;
 
@@ -47,10 +47,13 @@ struct Line<'a> {
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let (position, verify) = (one_position(&arguments.position)?, arguments.verify);
     let stop = stop_on_signals()?.within(common.time);
-    let (mut session, progress) = session::for_questions(common, Settings::default(), verify)?;
-    let solved = session.solve(&position, Question { all_moves: false, verify }, &stop);
+    let (mut campaign, progress) = setup::for_questions(common, Settings::default(), verify)?;
+    setup::tell_if_open_problem(&campaign, &position);
+    setup::remind_of_store(common, &progress);
+    let solved =
+        campaign::solve(&mut campaign, &position, Question { all_moves: false, verify }, &stop);
     let listed = solved.and_then(|solved| match solved.outcome {
-        Some(Outcome::P) => Ok((session.strategy(&solved, verify, &stop)?, solved)),
+        Some(Outcome::P) => Ok((strategy(&mut campaign, &solved, verify, &stop)?, solved)),
         Some(Outcome::N) => Err(Error::Input(format!(
             "{position} is N ({}), so not every move has an answer: {}",
             trust(solved.verified),
@@ -61,7 +64,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         }
     });
     progress.clear();
-    let closed = session.close();
+    let closed = campaign.close();
     let (Strategy { responses, families, shortfall }, solved) = listed?;
     closed?;
 

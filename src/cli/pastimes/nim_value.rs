@@ -2,9 +2,9 @@
 
 use super::limit_reached;
 use crate::budget::Budget;
-use crate::campaign::{Answer, Question, Settings};
+use crate::campaign::{self, Answer, Question, Settings};
 use crate::cli::common::{group_arguments, say, say_json};
-use crate::cli::{Common, Exit, session};
+use crate::cli::{Common, Exit, setup};
 use crate::error::Result;
 use crate::games::grundy::Grundy;
 use crate::position::{Outcome, Position};
@@ -49,16 +49,17 @@ fn solve_large(
         return Ok(vec![None; positions.len()]);
     }
     let time = Some(common.time.map_or(DEFAULT_SOLVING_TIME, |all| all / positions.len() as u32));
-    let (mut session, progress) =
-        session::for_questions(&Common { time, ..common.clone() }, Settings::default(), false)?;
+    let (mut campaign, progress) =
+        setup::for_questions(&Common { time, ..common.clone() }, Settings::default(), false)?;
     let answers = positions.iter().map(|position| {
-        let solve = || session.solve(position, Question::default(), &stop.within(time));
+        let solve =
+            || campaign::solve(&mut campaign, position, Question::default(), &stop.within(time));
         let answer = (!is_small(position)).then(solve).transpose();
         progress.clear();
         answer
     });
     let answers = answers.collect::<Result<_>>();
-    session.close().and(answers)
+    campaign.close().and(answers)
 }
 
 /// One game of a sum.

@@ -1,6 +1,6 @@
 //! Puts a proof file, or all of another store, through a checker that starts from nothing.
 
-use crate::campaign::{Observer, Session, Settings};
+use crate::campaign::{self, Campaign, Observer, Settings};
 use crate::cli::Common;
 use crate::cli::progress::Progress;
 use crate::error::{AtPath, Result};
@@ -34,8 +34,8 @@ impl Check<'_> {
             ProofReader::new(input, name_of(path), budget.memory)?;
         let recompute = |recipe| -> Result<_> {
             let (store, settings) = (Store::open_scratch(None, budget.disk)?, Settings::default());
-            let session = Session::new(store, budget, (settings, false), self.progress.clone())?;
-            Ok((session.follow(&recipe, self.stop)?, recipe))
+            let campaign = Campaign::new(store, budget, settings, false, self.progress.clone())?;
+            Ok((campaign::follow(campaign, &recipe, self.stop)?, recipe))
         };
         let recomputed = recipe.map(recompute).transpose()?;
         let checked = self.stream("checking the proof", |sink| {

@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::{Statement, describe};
-use crate::campaign::{Observer, Session, Settings};
+use crate::campaign::{self, Campaign, Observer, Settings};
 use crate::cli::common::{say, say_json, stop_on_signals, warn};
 use crate::cli::progress::Progress;
 use crate::cli::{Common, Exit};
@@ -66,11 +66,11 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
     })?;
 
     let store = store.map_or_else(open, Ok)?;
-    let mut session = Session::new(store, budget, (Settings::default(), true), progress.clone())?;
+    let mut campaign = Campaign::new(store, budget, Settings::default(), true, progress.clone())?;
     progress.begin("merging", None);
-    let added = session.import(&checked, &stop);
+    let added = campaign::import(&mut campaign, &checked, &stop);
     progress.clear();
-    let closed = session.close();
+    let closed = campaign.close();
     let added = closed.and(added)?;
 
     let statement = goal.as_ref().map(|goal| Statement::of(goal, checked.period_of(goal)));

@@ -1,10 +1,10 @@
 //! `sylver prove`.
 
 use super::{Statement, describe};
-use crate::campaign::{Question, Session, Settings};
+use crate::campaign::{self, Campaign, Question, Settings};
 use crate::cli::common::{one_position, say, say_json, stop_on_signals};
 use crate::cli::output::OutputFile;
-use crate::cli::{Common, Exit, session};
+use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::format::claim::{Claim, Step};
 use crate::position::Position;
@@ -49,11 +49,14 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?.within(common.time);
     // A file that cannot be written should be heard of before the work, not after it.
     OutputFile::create(&arguments.out)?;
-    let (mut session, progress) = session::for_questions(common, Settings::default(), true)?;
+    let (mut campaign, progress) = setup::for_questions(common, Settings::default(), true)?;
+    setup::tell_if_open_problem(&campaign, &position);
+    setup::remind_of_store(common, &progress);
     let memory = common.budget()?.memory;
-    let proof = session.recovering(|session| prove(session, &position, &arguments, memory, &stop));
+    let proof =
+        campaign.recovering(|campaign| prove(campaign, &position, &arguments, memory, &stop));
     progress.clear();
-    let closed = session.close();
+    let closed = campaign.close();
     let reason = match proof {
         Ok(Ok(proof)) => return closed.and_then(|()| print(&proof, &arguments, common)),
         Ok(Err(reason)) | Err(Error::TooLarge(reason)) => reason,
@@ -77,25 +80,26 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
 
 /// The proof that was written, or what is missing for one.
 fn prove(
-    session: &mut Session,
+    campaign: &mut Campaign,
     position: &Position,
     arguments: &Arguments,
     memory: u64,
     stop: &Stop,
 ) -> Result<Result<Proof, String>> {
     // After a loss, a block may be held without the blocks that it rests on.
-    session.mend(stop)?;
-    let answer = session.solve(position, Question { all_moves: false, verify: true }, stop)?;
-    let steps = Vec::from_iter(session.store.catalogue().steps(position.generators()));
+    campaign::mend(campaign, stop)?;
+    let answer =
+        campaign::solve(campaign, position, Question { all_moves: false, verify: true }, stop)?;
+    let steps = Vec::from_iter(campaign.store().catalogue().steps(position.generators()));
     let verified = steps.into_iter().filter_map(|(step, is_verified)| is_verified.then_some(step));
     let least_move = |step: &Step| if let Step::Move(n) = step { *n } else { u32::MAX };
     let Some(step) = verified.min_by_key(least_move) else { return Ok(Err(answer.reason)) };
     let goal = Claim { position: position.generators().to_vec(), step };
 
     // The engines are done, and their memory is needed.
-    session.forget();
-    session.observer.begin("writing the proof", None);
-    let Selection { claims, recipe } = Selection::of(&session.store, &goal, memory / 2, stop)?;
+    campaign.forget();
+    campaign.observer().begin("writing the proof", None);
+    let Selection { claims, recipe } = Selection::of(campaign.store(), &goal, memory / 2, stop)?;
     let heading = Heading { goal, recipe: arguments.recipe.then(|| recipe.clone()) };
     let mut writer =
         ProofWriter::new(OutputFile::create(&arguments.out)?, &arguments.out, &heading)?;
@@ -106,8 +110,8 @@ fn prove(
         writer.write(&piece)
     };
     if !arguments.recipe {
-        let batches = session.store.catalogue().verified_batches();
-        recipe.for_each(&session.store, batches, memory / 2, stop, &mut write)?;
+        let batches = campaign.store().catalogue().verified_batches();
+        recipe.for_each(campaign.store(), batches, memory / 2, stop, &mut write)?;
     }
     claims.into_iter().map(Piece::Claim).try_for_each(write)?;
     let bytes = writer.finish()?.keep()?;

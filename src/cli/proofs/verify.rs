@@ -2,10 +2,10 @@
 
 use super::check::Check;
 use super::{Statement, describe};
-use crate::campaign::{Observer, Settings, explain};
+use crate::campaign::{self, Observer, Settings, explain};
 use crate::cli::common::{say, say_json, stop_on_signals, warn};
 use crate::cli::progress::Progress;
-use crate::cli::{Common, Exit, session};
+use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::format::claim::Claim;
 use crate::position::Position;
@@ -98,16 +98,16 @@ fn store(common: &Common) -> Result<Exit> {
     store.repair(Depth::AllPacks)?;
     let mut faults: Vec<String> = store.take_damage().iter().map(Error::to_string).collect();
     let is_resumed = store.catalogue().audit_is_unfinished();
-    let (mut session, progress) = session::over(store, common, Settings::default(), true)?;
+    let (mut campaign, progress) = setup::over(store, common, Settings::default(), true)?;
     faults.iter().for_each(|fault| progress.warn(&format!("{fault}; what was lost is rebuilt")));
     if is_resumed {
         progress.announce("going on with the check that was stopped");
     }
-    let audited = session.audit(&mut faults, &stop);
-    let ending = audited.and(session.close());
+    let audited = campaign::audit(&mut campaign, &mut faults, &stop);
+    let ending = audited.and(campaign.close());
     progress.clear();
 
-    let totals = Totals::of(&session.store);
+    let totals = Totals::of(campaign.store());
     let mut line = json!(totals);
     line["verified"] = (ending.is_ok() && faults.is_empty()).into();
     line["resumed"] = is_resumed.into();

@@ -1,10 +1,11 @@
-//! The tasks of a plan that may start, and how they are dealt out as orders.
+//! The segments that may start, and how they are dealt out as orders.
 //!
 //! A task waits with the worker that owns its shard. Each worker has just enough orders to fetch
 //! for one while it computes another, and takes from others when it runs dry.
 
-use super::placing::{Hand, Objection, choose, shard_of};
-use crate::campaign::plan::Task;
+use super::placing::{Objection, WorkerSlot, choose, shard_of};
+use crate::campaign::executor::queue::TaskId;
+use crate::campaign::task::{SegmentJob, Stage, Task};
 use crate::cluster::protocol::WorkerId;
 use crate::tablebase::Tablebase;
 use crate::units::show_size;
@@ -19,82 +20,89 @@ const MOST_TASKS_PER_ORDER: usize = 128;
 const ORDER_SECONDS: f64 = 0.1;
 const ORDER_SECONDS_PER_CORE: f64 = 0.002;
 
-/// A half's genus and its task's place in the plan. Low genus has the longest chain of blocks
+/// A half's genus and its task. Low genus has the longest chain of blocks
 /// above it, so taking it first keeps many tasks ready.
-type Turn = (u64, usize);
+type Turn = (u64, TaskId);
 
-/// Tasks of one kind for one worker: each one's place, and whether the worker made what it checks.
-pub type Deal = (WorkerId, Vec<(usize, bool)>);
+/// Tasks of one kind for one worker: each with whether the worker made what it checks.
+pub type Deal = (WorkerId, Vec<(TaskId, bool)>);
 
-pub struct Backlog<'a> {
-    plan: &'a [Task],
-    crew: Vec<Hand>,
-    unplaced: Vec<usize>,
+/// What dealing needs to know of a task.
+struct Entry {
+    stage: Stage,
+    genus: u64,
+    shard: u64,
+    seconds: f64,
+    memory: u64,
+    makers: Vec<WorkerId>,
+}
+
+#[derive(Default)]
+pub struct Backlog {
+    entries: FxHashMap<TaskId, Entry>,
+    /// Of all entries.
+    seconds: f64,
+    crew: Vec<WorkerSlot>,
+    unplaced: Vec<TaskId>,
     waiting: BTreeMap<WorkerId, BTreeSet<Turn>>,
-    waiting_seconds: f64,
     orders_out: FxHashMap<WorkerId, usize>,
-    makers: FxHashMap<usize, Vec<WorkerId>>,
-    pub failed_on: FxHashMap<usize, Vec<WorkerId>>,
+    pub failed_on: FxHashMap<TaskId, Vec<WorkerId>>,
 }
 
-fn memory_needed(task: &Task) -> u64 {
-    Tablebase::memory_needed(&task.half, task.shapes, task.index)
-}
-
-impl<'a> Backlog<'a> {
-    pub fn new(plan: &'a [Task]) -> Self {
-        let (crew, unplaced, waiting, orders_out, makers, failed_on) = Default::default();
-        Backlog {
-            plan,
-            crew,
-            unplaced,
-            waiting,
-            waiting_seconds: 0.0,
-            orders_out,
-            makers,
-            failed_on,
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.unplaced.is_empty() && self.waiting.is_empty()
+impl Backlog {
+    /// The count of its tasks, and their seconds.
+    pub fn size(&self) -> (usize, f64) {
+        (self.entries.len(), self.seconds)
     }
 
     /// For a check, `makers` are the workers that built its segment.
-    pub fn add(&mut self, place: usize, makers: &[WorkerId]) {
-        self.makers.insert(place, makers.to_vec());
-        self.unplaced.push(place);
+    pub fn add(&mut self, id: TaskId, job: &SegmentJob, task: &Task, makers: &[WorkerId]) {
+        let entry = Entry {
+            stage: job.stage,
+            genus: job.half.genus(),
+            shard: shard_of(job.half.generators()),
+            seconds: task.seconds,
+            memory: Tablebase::memory_needed(&job.half, task.shapes, job.index),
+            makers: makers.to_vec(),
+        };
+        self.seconds += entry.seconds;
+        self.entries.insert(id, entry);
+        self.unplaced.push(id);
     }
 
-    pub fn set_crew(&mut self, crew: Vec<Hand>) {
+    fn remove(&mut self, id: TaskId) {
+        self.seconds -= self.entries.remove(&id).map_or(0.0, |entry| entry.seconds);
+    }
+
+    pub fn set_crew(&mut self, crew: Vec<WorkerSlot>) {
         let waiting = std::mem::take(&mut self.waiting).into_values().flatten();
-        self.unplaced.extend(waiting.map(|(_, place)| place));
-        (self.crew, self.waiting_seconds) = (crew, 0.0);
+        self.unplaced.extend(waiting.map(|(_, id)| id));
+        self.crew = crew;
     }
 
     pub fn note_order_done(&mut self, worker: WorkerId) {
         self.orders_out.entry(worker).and_modify(|orders| *orders -= 1);
     }
 
-    fn objection(&self, place: usize) -> impl Fn(&Hand) -> Objection {
-        let [makers, failed_on] =
-            [&self.makers, &self.failed_on].map(|by| by.get(&place).map_or(&[][..], Vec::as_slice));
-        move |hand| Objection::to(hand, makers, failed_on)
+    fn objection(&self, id: TaskId) -> impl Fn(&WorkerSlot) -> Objection {
+        let failed_on = self.failed_on.get(&id).map_or(&[][..], Vec::as_slice);
+        let makers = &self.entries[&id].makers;
+        move |slot| Objection::to(slot, makers, failed_on)
     }
 
     /// Gives new tasks their workers, and returns those that no worker has the memory for, each
     /// with the reason. Until the crew `is_settled`, a task waits for one that suits it.
-    pub fn place(&mut self, is_settled: bool) -> Vec<(usize, String)> {
-        let Some(most) = self.crew.iter().map(|hand| hand.tablebase).max() else { return vec![] };
+    pub fn place(&mut self, is_settled: bool) -> Vec<(TaskId, String)> {
+        let Some(most) = self.crew.iter().map(|slot| slot.memory.tablebase).max() else {
+            return vec![];
+        };
         let mut too_large = vec![];
-        for place in std::mem::take(&mut self.unplaced) {
-            let task = &self.plan[place];
-            let (need, shard) = (memory_needed(task), shard_of(task.half.generators()));
-            let able = self.crew.iter().filter(|hand| hand.tablebase >= need);
-            match choose(able, self.objection(place), |hand| hand.distance(shard)) {
-                Some((hand, objection)) if is_settled || !objection.made_it => {
-                    self.waiting.entry(hand.id).or_default().insert((task.half.genus(), place));
-                    self.waiting_seconds += task.seconds;
+        for id in std::mem::take(&mut self.unplaced) {
+            let Entry { memory: need, shard, genus, .. } = self.entries[&id];
+            let able = self.crew.iter().filter(|slot| slot.memory.tablebase >= need);
+            match choose(able, self.objection(id), |slot| slot.distance(shard)) {
+                Some((slot, objection)) if is_settled || !objection.made_it => {
+                    self.waiting.entry(slot.id).or_default().insert((genus, id));
                 }
                 None if is_settled => {
                     let (need, most) = (show_size(need), show_size(most));
@@ -102,9 +110,10 @@ impl<'a> Backlog<'a> {
                         "it needs {need} for the tablebase, and no worker's --memory gives that \
                          more than {most}"
                     );
-                    too_large.push((place, reason));
+                    self.remove(id);
+                    too_large.push((id, reason));
                 }
-                _ => self.unplaced.push(place),
+                _ => self.unplaced.push(id),
             }
         }
         too_large
@@ -115,26 +124,30 @@ impl<'a> Backlog<'a> {
     pub fn deal(&mut self) -> Vec<Deal> {
         let mut deals = vec![];
         for (depth, may_take_others) in [(1, false), (1, true), (ORDERS_PER_THREAD, false)] {
-            for hand in self.crew.clone() {
+            for slot in self.crew.clone() {
                 while !self.waiting.is_empty()
-                    && self.orders_out.get(&hand.id).is_none_or(|&n| n < depth * hand.threads)
-                    && let Some(tasks) = self.fill_order(&hand, may_take_others)
+                    && self.orders_out.get(&slot.id).is_none_or(|&n| n < depth * slot.threads)
+                    && let Some(tasks) = self.fill_order(&slot, may_take_others)
                 {
-                    *self.orders_out.entry(hand.id).or_default() += 1;
-                    deals.push((hand.id, tasks));
+                    *self.orders_out.entry(slot.id).or_default() += 1;
+                    deals.push((slot.id, tasks));
                 }
             }
         }
         deals
     }
 
-    fn fill_order(&mut self, hand: &Hand, may_take_others: bool) -> Option<Vec<(usize, bool)>> {
-        let mut owners = vec![hand.id];
+    fn fill_order(
+        &mut self,
+        slot: &WorkerSlot,
+        may_take_others: bool,
+    ) -> Option<Vec<(TaskId, bool)>> {
+        let mut owners = vec![slot.id];
         if may_take_others {
             owners.extend(self.waiting.keys());
             owners[1..].sort_by_key(|owner| std::cmp::Reverse(self.waiting[owner].len()));
         }
-        let picked = |owner| Some((owner, self.pick(hand, owner)?)).filter(|(_, t)| !t.is_empty());
+        let picked = |owner| Some((owner, self.pick(slot, owner)?)).filter(|(_, t)| !t.is_empty());
         let (owner, turns) = owners.into_iter().find_map(picked)?;
         let waiting = self.waiting.get_mut(&owner)?;
         turns.iter().for_each(|turn| _ = waiting.remove(turn));
@@ -142,35 +155,33 @@ impl<'a> Backlog<'a> {
             self.waiting.remove(&owner);
         }
         let mut tasks = vec![];
-        for (_, place) in turns {
-            self.waiting_seconds -= self.plan[place].seconds;
-            tasks.push((place, self.objection(place)(hand).made_it));
-            self.makers.remove(&place);
+        for (_, id) in turns {
+            tasks.push((id, self.objection(id)(slot).made_it));
+            self.remove(id);
         }
         Some(tasks)
     }
 
-    /// The first tasks of one kind that wait with `owner`, and suit `hand` no worse.
-    fn pick(&self, hand: &Hand, owner: WorkerId) -> Option<Vec<Turn>> {
+    /// The first tasks of one kind that wait with `owner`, and suit `slot` no worse.
+    fn pick(&self, slot: &WorkerSlot, owner: WorkerId) -> Option<Vec<Turn>> {
         let waiting = self.waiting.get(&owner)?;
         let owner = self.crew.iter().find(|other| other.id == owner)?;
-        let suits = |&&(_, place): &&Turn| {
-            let objection = self.objection(place);
-            objection(hand) <= objection(owner)
-                && memory_needed(&self.plan[place]) <= hand.tablebase
+        let suits = |&&(_, id): &&Turn| {
+            let objection = self.objection(id);
+            objection(slot) <= objection(owner) && self.entries[&id].memory <= slot.memory.tablebase
         };
-        let cores = self.crew.iter().map(|hand| hand.threads).sum::<usize>() as f64;
+        let cores = self.crew.iter().map(|slot| slot.threads).sum::<usize>() as f64;
         let longest = ORDER_SECONDS.max(ORDER_SECONDS_PER_CORE * cores);
-        let mut room = longest.min(self.waiting_seconds / cores / ORDERS_PER_THREAD as f64);
+        let mut room = longest.min(self.seconds / cores / ORDERS_PER_THREAD as f64);
         let mut turns: Vec<Turn> = vec![];
-        for &(genus, place) in waiting.iter().take(MOST_TASKS_PER_ORDER).filter(suits) {
+        for &(genus, id) in waiting.iter().take(MOST_TASKS_PER_ORDER).filter(suits) {
             // A task that has failed goes alone, so that it takes no others down with it.
-            let (task, has_failed) = (&self.plan[place], self.failed_on.contains_key(&place));
+            let (task, has_failed) = (&self.entries[&id], self.failed_on.contains_key(&id));
             if turns
                 .first()
-                .is_none_or(|&(_, first)| self.plan[first].kind == task.kind && !has_failed)
+                .is_none_or(|&(_, first)| self.entries[&first].stage == task.stage && !has_failed)
             {
-                turns.push((genus, place));
+                turns.push((genus, id));
                 room -= task.seconds;
                 if room <= 0.0 || has_failed {
                     break;
@@ -184,23 +195,27 @@ impl<'a> Backlog<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::campaign::plan::Kind;
+    use crate::campaign::task::{Account, BlockMemory, Job};
     use crate::position::Semigroup;
 
-    const SMALL: Hand = Hand { id: 1, threads: 1, tablebase: 1 << 20 };
-    const LARGE: Hand = Hand { id: 2, threads: 1, tablebase: 1 << 30 };
+    const SMALL: WorkerSlot =
+        WorkerSlot { id: 1, threads: 1, memory: BlockMemory { tablebase: 1 << 20, budget: 0 } };
+    const LARGE: WorkerSlot =
+        WorkerSlot { id: 2, threads: 1, memory: BlockMemory { tablebase: 1 << 30, budget: 0 } };
 
-    fn task(n: u32, shapes: u64) -> Task {
+    fn add(backlog: &mut Backlog, n: u32, shapes: u64, makers: &[WorkerId]) {
         let half = Semigroup::generated_by([2, 2 * n + 3]).unwrap();
-        Task { kind: Kind::Check, half, index: 0, shapes, seconds: 0.01, after: vec![] }
+        let job = SegmentJob { stage: Stage::Check, half, index: 0 };
+        let task = Task { shapes, ..Task::new(Job::Segment(job.clone()), 0.01, Account(0)) };
+        backlog.add(n.into(), &job, &task, makers);
     }
 
-    /// Each task's place, its worker, and whether that may check its own.
-    fn deal_all(backlog: &mut Backlog<'_>) -> Vec<(usize, WorkerId, bool)> {
+    /// Each task, its worker, and whether that may check its own.
+    fn deal_all(backlog: &mut Backlog) -> Vec<(TaskId, WorkerId, bool)> {
         let mut dealt = vec![];
         while let deals @ [_, ..] = &backlog.deal()[..] {
             for (worker, tasks) in deals {
-                dealt.extend(tasks.iter().map(|&(place, is_own)| (place, *worker, is_own)));
+                dealt.extend(tasks.iter().map(|&(id, is_own)| (id, *worker, is_own)));
                 backlog.note_order_done(*worker);
             }
         }
@@ -210,23 +225,23 @@ mod tests {
 
     #[test]
     fn an_idle_worker_takes_neither_its_own_work_to_check_nor_more_than_it_can_hold() {
-        let plan = Vec::from_iter((0..60).map(|n| task(n, if n < 30 { 10 } else { 10_000 })));
-        let mut backlog = Backlog::new(&plan);
+        let mut backlog = Backlog::default();
         backlog.set_crew(vec![SMALL, LARGE]);
-        (0..60).for_each(|place| backlog.add(place, if place < 30 { &[SMALL.id] } else { &[] }));
+        (0..30).for_each(|n| add(&mut backlog, n, 10, &[SMALL.id]));
+        (30..60).for_each(|n| add(&mut backlog, n, 10_000, &[]));
         assert!(backlog.place(true).is_empty());
         assert_eq!(deal_all(&mut backlog), Vec::from_iter((0..60).map(|p| (p, LARGE.id, false))));
     }
 
     #[test]
     fn a_lone_worker_gets_its_own_work_or_a_refusal_only_once_the_crew_is_settled() {
-        let plan = [task(0, 10), task(1, 10_000)];
-        let mut backlog = Backlog::new(&plan);
+        let mut backlog = Backlog::default();
         backlog.set_crew(vec![SMALL]);
-        (0..2).for_each(|place| backlog.add(place, &[SMALL.id]));
+        add(&mut backlog, 0, 10, &[SMALL.id]);
+        add(&mut backlog, 1, 10_000, &[SMALL.id]);
         assert!(backlog.place(false).is_empty() && backlog.deal().is_empty());
         assert!(matches!(&backlog.place(true)[..], [(1, reason)] if reason.contains("1.00 MiB")));
         assert_eq!(deal_all(&mut backlog), [(0, SMALL.id, true)]);
-        assert!(backlog.is_empty());
+        assert_eq!(backlog.size().0, 0);
     }
 }

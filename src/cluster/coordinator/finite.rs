@@ -1,212 +1,223 @@
 //! Hands out finite searches, and the checks of the journal that they fill.
 
-use super::MOST_ATTEMPTS;
-use super::desk::Desk;
-use super::placing::{Hand, Objection, choose, shard_of};
-use crate::campaign::executor::{Attempt, Context};
-use crate::campaign::verification::{CheckedJournal, void_batches};
-use crate::cluster::protocol::{BatchItem, Outcome, Work, WorkerId};
-use crate::error::{Error, Result};
+use super::dispatcher::{Dispatcher, Finished};
+use super::placing::{Objection, WorkerSlot, choose, shard_of};
+use super::terms::MOST_ATTEMPTS;
+use crate::campaign::executor::queue::{TaskId, TaskQueue};
+use crate::campaign::task::{Ending, Job};
+use crate::cluster::protocol::{BatchItem, TaskResult, Work, WorkerId};
+use crate::error::Result;
 use crate::finite::Verdict;
 use crate::format::Digest;
-use crate::position::Position;
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeMap;
-use std::time::Duration;
+use crate::stop::Stop;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// A round of checks has this many batches for each worker, which is some seconds of work.
-const BATCHES_PER_ROUND: usize = 32;
-
-/// Notes a failure, and returns the reason for giving up if it was the last that is allowed.
-fn last_straw(
-    desk: &Desk,
-    failed_on: &mut Vec<WorkerId>,
-    worker: WorkerId,
-    outcome: Outcome,
-) -> Option<String> {
-    failed_on.push(worker);
-    let Outcome::Failed(reason) = outcome else {
-        return (failed_on.len() >= MOST_ATTEMPTS)
-            .then(|| "the reports do not fit the order".into());
-    };
-    let board = desk.board();
-    let name = board.name(worker);
-    (failed_on.len() >= MOST_ATTEMPTS)
-        .then(|| format!("it failed {MOST_ATTEMPTS} times, last on the worker {name}: {reason}"))
+/// An order that is out. Each task has with it whether its maker may check it.
+struct Sent {
+    shard: WorkerId,
+    is_search: bool,
+    tasks: Vec<(TaskId, bool)>,
 }
 
-/// Each position goes to a worker of its own, which searches it on all of its threads.
-pub fn search(
-    desk: &mut Desk,
-    context: Context<'_>,
-    positions: &[Position],
-    limit: Duration,
-) -> Result<Vec<Attempt>> {
-    let mut attempts: BTreeMap<usize, Attempt> = BTreeMap::new();
-    let mut failed_on: Vec<Vec<WorkerId>> = vec![vec![]; positions.len()];
-    let mut unsent: Vec<usize> = (0..positions.len()).rev().collect();
-    let mut sent: FxHashMap<u64, (usize, WorkerId)> = FxHashMap::default();
-    while attempts.len() < positions.len() {
-        let mut idle = desk.crew();
-        idle.retain(|hand| sent.values().all(|&(_, busy)| busy != hand.id));
-        while let Some(&place) = unsent.last() {
-            let position = positions[place].generators();
+#[derive(Default)]
+pub struct FiniteOrders {
+    searches: BTreeSet<TaskId>,
+    batches: BTreeMap<u32, (Digest, TaskId)>,
+    sent: FxHashMap<u64, Sent>,
+    failed_on: FxHashMap<TaskId, Vec<WorkerId>>,
+}
+
+impl FiniteOrders {
+    pub fn failing(&self) -> usize {
+        self.failed_on.len()
+    }
+
+    /// Claims are checked here and now, as they rest on the store's marks.
+    pub fn send(
+        &mut self,
+        dispatcher: &Dispatcher,
+        queue: &mut TaskQueue,
+        stop: &Stop,
+    ) -> Result<()> {
+        while let Some(id) = queue.take_finite() {
+            match &queue.task(id).job {
+                job @ Job::CheckClaims(_) => {
+                    queue.finish(id, dispatcher.check_here(job, stop)?, 0.0)
+                }
+                job => self.offer(id, job),
+            }
+        }
+        self.send_batches(dispatcher)?;
+        self.send_searches(dispatcher, queue)
+    }
+
+    fn offer(&mut self, id: TaskId, job: &Job) {
+        match *job {
+            Job::CheckBatch(index, digest) => _ = self.batches.insert(index, (digest, id)),
+            _ => _ = self.searches.insert(id),
+        }
+    }
+
+    fn failed_on(&self, id: TaskId) -> &[WorkerId] {
+        self.failed_on.get(&id).map_or(&[], Vec::as_slice)
+    }
+
+    /// Each position goes to a worker of its own, which searches it on all of its threads.
+    fn send_searches(&mut self, dispatcher: &Dispatcher, queue: &TaskQueue) -> Result<()> {
+        let mut idle = dispatcher.crew();
+        idle.retain(|slot| !self.sent.values().any(|sent| sent.is_search && sent.shard == slot.id));
+        while let Some(&id) = self.searches.first()
+            && let Job::Search(position, limit) = &queue.task(id).job
+        {
             // After a rejection the shards move, so that a faulty worker is not asked for ever.
-            let shard = shard_of(position) ^ desk.epoch;
-            let objection = |hand: &Hand| Objection::to(hand, &[], &failed_on[place]);
-            let Some((&Hand { id, .. }, _)) = choose(&idle, objection, |h| h.distance(shard))
+            let shard = shard_of(position.generators()) ^ dispatcher.epoch;
+            let objection = |slot: &WorkerSlot| Objection::to(slot, &[], self.failed_on(id));
+            let Some((&WorkerSlot { id: worker, .. }, _)) =
+                choose(&idle, objection, |s| s.distance(shard))
             else {
                 break;
             };
-            let seconds =
-                context.stop.within(Some(limit)).time_left().unwrap_or(limit).as_secs_f64();
-            let work = Work::Search {
-                position: position.to_vec(),
-                seconds,
-                journal: Desk::journal(context.store),
+            let (position, seconds) = (position.generators().to_vec(), limit.as_secs_f64());
+            let order = dispatcher
+                .send(worker, Work::Search { position, seconds, journal: dispatcher.journal() })?;
+            self.sent
+                .insert(order, Sent { shard: worker, is_search: true, tasks: vec![(id, false)] });
+            self.searches.remove(&id);
+            idle.retain(|slot| slot.id != worker);
+        }
+        Ok(())
+    }
+
+    /// Each batch goes to the least burdened of the workers that did not make it. They go in rounds,
+    /// as a worker that met them out of order would have to load the journal again.
+    fn send_batches(&mut self, dispatcher: &Dispatcher) -> Result<()> {
+        if self.batches.is_empty() || self.sent.values().any(|sent| !sent.is_search) {
+            return Ok(());
+        }
+        let (crew, is_settled) = (dispatcher.crew(), dispatcher.roster().is_settled());
+        let mut dealt: BTreeMap<WorkerId, Vec<(BatchItem, TaskId)>> = BTreeMap::new();
+        while let Some((&index, &(digest, id))) = self.batches.first_key_value() {
+            let objection = |slot: &WorkerSlot| {
+                Objection::to(slot, dispatcher.makers_of(&digest), self.failed_on(id))
             };
-            sent.insert(desk.send(id, work)?, (place, id));
-            idle.retain(|hand| hand.id != id);
-            unsent.pop();
+            let burden = |slot: &WorkerSlot| {
+                (1 + dealt.get(&slot.id).map_or(0, Vec::len)) as f64 / slot.threads as f64
+            };
+            let chosen = choose(&crew, objection, burden).filter(|(_, o)| is_settled || !o.made_it);
+            let Some((slot, Objection { made_it: may_check_own, .. })) = chosen else { break };
+            dealt
+                .entry(slot.id)
+                .or_default()
+                .push((BatchItem { index, digest, may_check_own }, id));
+            self.batches.remove(&index);
         }
-        let failing =
-            (0..positions.len()).filter(|p| !failed_on[*p].is_empty() && !attempts.contains_key(p));
-        desk.board().set_backlog(unsent.len(), failing.count());
+        for (worker, items) in dealt {
+            let tasks = items.iter().map(|(item, id)| (*id, item.may_check_own)).collect();
+            let batches = items.into_iter().map(|(item, _)| item).collect();
+            let order = dispatcher
+                .send(worker, Work::CheckJournal { batches, journal: dispatcher.journal() })?;
+            self.sent.insert(order, Sent { shard: worker, is_search: false, tasks });
+        }
+        Ok(())
+    }
 
-        let Some(mut finished) = desk.next(context)? else { continue };
-        let (Some((place, _)), Some(outcome)) =
-            (sent.remove(&finished.number), finished.outcomes.pop())
-        else {
-            continue;
-        };
-        let (position, worker) = (&positions[place], finished.worker);
-        let attempt = match outcome {
-            Outcome::Decided(None) => Attempt::Decided(Verdict::P),
-            Outcome::Decided(Some(n)) if position.is_legal(n) => Attempt::Decided(Verdict::N(n)),
-            Outcome::Paused { seconds } => {
-                Attempt::Paused(Duration::try_from_secs_f64(seconds).unwrap_or(limit))
-            }
-            outcome => {
-                match last_straw(desk, &mut failed_on[place], worker, outcome) {
-                    Some(reason) => {
-                        desk.board().give_up(format!("the search of {position}"), &reason);
-                        attempts.insert(place, Attempt::Failed(reason));
-                    }
-                    None => unsent.push(place),
+    pub fn take_in(
+        &mut self,
+        mut finished: Finished,
+        dispatcher: &mut Dispatcher,
+        queue: &mut TaskQueue,
+        stop: &Stop,
+    ) -> Result<()> {
+        let Some(Sent { tasks, .. }) = self.sent.remove(&finished.number) else { return Ok(()) };
+        let (worker, seconds_each) = (finished.worker, finished.core_seconds / tasks.len() as f64);
+        for ((id, may_check_own), result) in tasks.into_iter().zip(finished.results.drain(..)) {
+            let job = &queue.task(id).job;
+            let ending = match (job, result) {
+                (Job::Search(..), TaskResult::Decided(None)) => Some(Ending::Decided(Verdict::P)),
+                (Job::Search(position, _), TaskResult::Decided(Some(n)))
+                    if position.is_legal(n) =>
+                {
+                    Some(Ending::Decided(Verdict::N(n)))
                 }
+                (Job::Search(..), TaskResult::Paused { core_seconds }) => {
+                    Some(Ending::Paused(core_seconds.max(0.0).min(finished.core_seconds)))
+                }
+                (Job::CheckBatch(_, digest), TaskResult::Accepted) => dispatcher
+                    .may_judge(worker, digest, may_check_own)
+                    .then_some(Ending::Accepted(1)),
+                (Job::CheckBatch(_, digest), TaskResult::Rejected(reason)) => {
+                    Some(settle_dispute(job, (digest, worker), reason, dispatcher, stop)?)
+                }
+                (Job::CheckBatch(_, digest), TaskResult::Own) if !may_check_own => {
+                    dispatcher.note_maker(*digest, worker);
+                    None
+                }
+                (Job::CheckBatch(..), TaskResult::Skipped) => None,
+                (_, TaskResult::Failed(reason)) => {
+                    self.fail(id, job, (worker, &reason), dispatcher)
+                }
+                _ => self.fail(id, job, (worker, "its report does not fit the order"), dispatcher),
+            };
+            let Some(ending) = ending else {
+                self.offer(id, job);
                 continue;
+            };
+            if !matches!(ending, Ending::Failed(_)) {
+                dispatcher.roster().credit(worker, |totals| totals.tasks += 1);
             }
-        };
-        desk.board().credit(worker, |totals| totals.tasks += 1);
-        attempts.insert(place, attempt);
+            if let (Job::CheckBatch(_, digest), Ending::Accepted(_)) = (job, &ending) {
+                dispatcher.makers.remove(digest);
+            }
+            self.failed_on.remove(&id);
+            queue.finish(id, ending, seconds_each);
+        }
+        Ok(())
     }
-    Ok(attempts.into_values().collect())
+
+    /// Notes a failure, which ends the task if it was the last that is allowed.
+    fn fail(
+        &mut self,
+        id: TaskId,
+        job: &Job,
+        (worker, reason): (WorkerId, &str),
+        dispatcher: &Dispatcher,
+    ) -> Option<Ending> {
+        let failed_on = self.failed_on.entry(id).or_default();
+        failed_on.push(worker);
+        (failed_on.len() >= MOST_ATTEMPTS).then(|| {
+            let mut roster = dispatcher.roster();
+            let reason = format!(
+                "it failed {MOST_ATTEMPTS} times, last on the worker {}: {reason}",
+                roster.name(worker)
+            );
+            let task = match job {
+                Job::Search(position, _) => format!("the search of {position}"),
+                _ => "checking a batch of the journal".into(),
+            };
+            roster.give_up(task, &reason);
+            Ending::Failed(reason)
+        })
+    }
 }
 
-/// Workers check batches side by side, each taking the batches before it as true. So a verdict
-/// becomes a mark only when all those have theirs. A batch's digest covers every batch before it.
-pub fn check_journal(
-    desk: &mut Desk,
-    context: Context<'_>,
-    own: &mut CheckedJournal,
-) -> Result<()> {
-    let store = context.store;
-    let first_unverified = || {
-        let catalogue = store.catalogue();
-        catalogue.batches().get(catalogue.verified_batches()).map(|batch| batch.place.digest)
-    };
-    let mut accepted: FxHashSet<Digest> = FxHashSet::default();
-    let mut rejected: FxHashMap<Digest, (WorkerId, String)> = FxHashMap::default();
-    let mut failed_on: FxHashMap<Digest, Vec<WorkerId>> = FxHashMap::default();
-    let mut given_up: FxHashMap<Digest, String> = FxHashMap::default();
-    let mut sent: FxHashMap<u64, Vec<BatchItem>> = FxHashMap::default();
-    while let Some(first) = first_unverified() {
-        if accepted.remove(&first) {
-            store.mark(first)?;
-            desk.makers.remove(&first);
-            continue;
+/// The coordinator's own check shows which of two workers is at fault.
+fn settle_dispute(
+    job: &Job,
+    (digest, judge): (&Digest, WorkerId),
+    reason: String,
+    dispatcher: &Dispatcher,
+    stop: &Stop,
+) -> Result<Ending> {
+    match dispatcher.check_here(job, stop)? {
+        accepted @ Ending::Accepted(_) => {
+            dispatcher.roster().blame(judge, "rejected P-positions that are right");
+            return Ok(accepted);
         }
-        if let Some((judge, reason)) = rejected.remove(&first) {
-            // The coordinator's own check shows which of two workers is at fault.
-            let suspects = desk.makers.clone();
-            let start = store.catalogue().verified_batches();
-            let verdict = own.check_rest(context);
-            let is_wrong = store.catalogue().batches().len() == start;
-            match &verdict {
-                Err(Error::Rejected(_)) if is_wrong => (suspects.get(&first).into_iter().flatten())
-                    .for_each(|&maker| desk.board().blame(maker, "returned wrong P-positions")),
-                Ok(()) => desk.board().blame(judge, "rejected P-positions that are right"),
-                // With no second opinion nobody is blamed, but the rejection stands.
-                Err(Error::TooLarge(_)) if store.catalogue().verified_batches() == start => {
-                    void_batches(store, start)?;
-                    return Err(Error::Rejected(reason));
-                }
-                Err(_) => {}
-            }
-            return verdict;
-        }
-        if let Some(reason) = given_up.remove(&first) {
-            let index = store.catalogue().verified_batches();
-            desk.board().give_up(format!("checking batch {index} of the journal"), &reason);
-            return Err(Error::TooLarge(reason));
-        }
-        if sent.is_empty() {
-            for (worker, batches) in deal(desk, context, &accepted, &failed_on) {
-                let work =
-                    Work::CheckJournal { batches: batches.clone(), journal: Desk::journal(store) };
-                sent.insert(desk.send(worker, work)?, batches);
-            }
-        }
-        let Some(mut finished) = desk.next(context)? else { continue };
-        let (worker, batches) =
-            (finished.worker, sent.remove(&finished.number).unwrap_or_default());
-        for (BatchItem { digest, may_check_own, .. }, outcome) in
-            batches.into_iter().zip(finished.outcomes.drain(..))
-        {
-            match outcome {
-                Outcome::Accepted if desk.may_judge(worker, &digest, may_check_own) => {
-                    accepted.insert(digest);
-                    desk.board().credit(worker, |totals| totals.tasks += 1);
-                }
-                Outcome::Rejected(reason) => _ = rejected.insert(digest, (worker, reason)),
-                Outcome::Own if !may_check_own => desk.note_maker(digest, worker),
-                Outcome::Accepted | Outcome::Skipped => {}
-                outcome => {
-                    let reason =
-                        last_straw(desk, failed_on.entry(digest).or_default(), worker, outcome);
-                    given_up.extend(reason.map(|reason| (digest, reason)));
-                }
-            }
-        }
+        Ending::Rejected { .. } => (dispatcher.makers_of(digest).iter())
+            .for_each(|&maker| dispatcher.roster().blame(maker, "returned wrong P-positions")),
+        // With no second opinion nobody is blamed, but the rejection stands.
+        _ => {}
     }
-    Ok(())
-}
-
-/// The next round: each batch to the least burdened of the workers that did not make it.
-fn deal(
-    desk: &Desk,
-    Context { store, .. }: Context<'_>,
-    accepted: &FxHashSet<Digest>,
-    failed_on: &FxHashMap<Digest, Vec<WorkerId>>,
-) -> BTreeMap<WorkerId, Vec<BatchItem>> {
-    let (crew, catalogue) = (desk.crew(), store.catalogue());
-    let is_settled = desk.board().is_settled();
-    let pending = (0..).zip(catalogue.batches()).skip(catalogue.verified_batches());
-    let pending = pending.filter(|(_, batch)| !accepted.contains(&batch.place.digest));
-    let mut dealt: BTreeMap<WorkerId, Vec<BatchItem>> = BTreeMap::new();
-    for (index, batch) in pending.clone().take(BATCHES_PER_ROUND * crew.len()) {
-        let digest = batch.place.digest;
-        let failed_on = failed_on.get(&digest).map_or(&[][..], Vec::as_slice);
-        let objection = |hand: &Hand| Objection::to(hand, desk.makers_of(&digest), failed_on);
-        let burden = |hand: &Hand| {
-            (1 + dealt.get(&hand.id).map_or(0, Vec::len)) as f64 / hand.threads as f64
-        };
-        let chosen = choose(&crew, objection, burden).filter(|(_, o)| is_settled || !o.made_it);
-        let Some((hand, Objection { made_it: may_check_own, .. })) = chosen else { break };
-        dealt.entry(hand.id).or_default().push(BatchItem { index, digest, may_check_own });
-    }
-    let waiting = pending.clone().count() - dealt.values().map(Vec::len).sum::<usize>();
-    let failing = pending.filter(|(_, batch)| failed_on.contains_key(&batch.place.digest));
-    desk.board().set_backlog(waiting, failing.count());
-    dealt
+    Ok(Ending::Rejected { reason, suspects: vec![] })
 }

@@ -1,6 +1,6 @@
 //! Lists the stored pieces that an order of segments may read, by their digests.
 
-use crate::campaign::plan::{Kind, Task};
+use crate::campaign::task::{SegmentJob, Stage};
 use crate::cluster::protocol::{Input, Listed};
 use crate::error::{Error, Result};
 use crate::format::Digest;
@@ -21,12 +21,12 @@ impl<'a> Inputs<'a> {
         Inputs { catalogue, blocks: FxHashMap::default(), grounds: vec![] }
     }
 
-    pub fn add(&mut self, Task { kind, half, index, .. }: &Task) -> Result<()> {
+    pub fn add(&mut self, SegmentJob { stage, half, index }: &SegmentJob) -> Result<()> {
         let (own, index) = (half.generators(), *index);
         // All but the segment before are read only to find or check a period.
         self.list(own, 0..index, false)?;
         self.list(own, index.saturating_sub(1)..index, true)?;
-        if *kind == Kind::Check {
+        if *stage == Stage::Check {
             self.list(own, index..index + 1, true)?;
             self.rest_on(own, 0..index)?;
         }
@@ -43,7 +43,7 @@ impl<'a> Inputs<'a> {
                 Tail::Open => return Err(lacks(child, index)),
             };
             self.list(child, read, is_needed)?;
-            if *kind == Kind::Check {
+            if *stage == Stage::Check {
                 self.rest_on(child, 0..found.segments.min(index + 1))?;
             }
         }
@@ -92,5 +92,5 @@ impl<'a> Inputs<'a> {
 }
 
 fn lacks(half: &[u32], index: u32) -> Error {
-    Error::Input(format!("the store has no segment {index} of the half {half:?}"))
+    Error::Internal(format!("the store has no segment {index} of the half {half:?}"))
 }

@@ -1,17 +1,17 @@
 //! Which worker gets a task.
 
+use crate::campaign::task::BlockMemory;
 use crate::cluster::protocol::WorkerId;
 
 /// A worker that is present.
 #[derive(Clone, Copy, Debug)]
-pub struct Hand {
+pub struct WorkerSlot {
     pub id: WorkerId,
     pub threads: usize,
-    /// The memory of its tablebase.
-    pub tablebase: u64,
+    pub memory: BlockMemory,
 }
 
-impl Hand {
+impl WorkerSlot {
     /// A shard belongs to the worker nearest to it. This is rendezvous hashing: workers get shards
     /// in proportion to their threads, and one that joins or leaves moves no shards but its own.
     pub fn distance(&self, shard: u64) -> f64 {
@@ -39,33 +39,34 @@ pub struct Objection {
 }
 
 impl Objection {
-    pub fn to(hand: &Hand, makers: &[WorkerId], failed_on: &[WorkerId]) -> Self {
-        let failures = failed_on.iter().filter(|&&id| id == hand.id).count();
-        Objection { made_it: makers.contains(&hand.id), failures }
+    pub fn to(slot: &WorkerSlot, makers: &[WorkerId], failed_on: &[WorkerId]) -> Self {
+        let failures = failed_on.iter().filter(|&&id| id == slot.id).count();
+        Objection { made_it: makers.contains(&slot.id), failures }
     }
 }
 
 /// The worker with the least objection, and of those the nearest.
 pub fn choose<'a>(
-    crew: impl IntoIterator<Item = &'a Hand>,
-    objection: impl Fn(&Hand) -> Objection,
-    distance: impl Fn(&Hand) -> f64,
-) -> Option<(&'a Hand, Objection)> {
-    let ranked = crew.into_iter().map(|hand| (hand, objection(hand), distance(hand)));
+    crew: impl IntoIterator<Item = &'a WorkerSlot>,
+    objection: impl Fn(&WorkerSlot) -> Objection,
+    distance: impl Fn(&WorkerSlot) -> f64,
+) -> Option<(&'a WorkerSlot, Objection)> {
+    let ranked = crew.into_iter().map(|slot| (slot, objection(slot), distance(slot)));
     let best = ranked.min_by(|a, b| a.1.cmp(&b.1).then(a.2.total_cmp(&b.2)));
-    best.map(|(hand, objection, _)| (hand, objection))
+    best.map(|(slot, objection, _)| (slot, objection))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn owner(crew: &[Hand], shard: u64, makers: &[WorkerId]) -> WorkerId {
+    fn owner(crew: &[WorkerSlot], shard: u64, makers: &[WorkerId]) -> WorkerId {
         choose(crew, |h| Objection::to(h, makers, &[]), |h| h.distance(shard)).unwrap().0.id
     }
 
-    fn crew() -> [Hand; 3] {
-        [(11, 1), (12, 3), (13, 4)].map(|(id, threads)| Hand { id, threads, tablebase: 0 })
+    fn crew() -> [WorkerSlot; 3] {
+        let memory = BlockMemory { tablebase: 0, budget: 0 };
+        [(11, 1), (12, 3), (13, 4)].map(|(id, threads)| WorkerSlot { id, threads, memory })
     }
 
     #[test]
@@ -73,9 +74,9 @@ mod tests {
         let shards = (2..4002).map(|n| shard_of(&[n, n + 1]));
         let owners: Vec<_> =
             shards.map(|s| (owner(&crew(), s, &[]), owner(&crew()[..2], s, &[]))).collect();
-        for hand in crew() {
-            let count = owners.iter().filter(|(before, _)| *before == hand.id).count();
-            assert!(count.abs_diff(500 * hand.threads) < 120, "{hand:?} has {count}");
+        for slot in crew() {
+            let count = owners.iter().filter(|(before, _)| *before == slot.id).count();
+            assert!(count.abs_diff(500 * slot.threads) < 120, "{slot:?} has {count}");
         }
         assert!(owners.iter().all(|(before, after)| before == after || *before == 13));
     }

@@ -5,12 +5,14 @@
 mod blocks;
 mod finite;
 mod orders;
+mod storage;
 mod supply;
 
 use super::link::{self, Access, Link, RETRY_PAUSE};
 use super::protocol::{Greeting, Hello, Order, Welcome, WorkerId, version};
 use super::{cache_share, engine_shares};
 use crate::budget::Budget;
+use crate::campaign::executor::engines::Engines;
 use crate::campaign::{Observer, Shares};
 use crate::error::{Error, Result};
 use crate::format::Digest;
@@ -73,9 +75,9 @@ struct Worker {
 struct Epoch {
     id: u64,
     shares: Shares,
-    blocks: Mutex<Arc<blocks::Engines>>,
+    blocks: Mutex<Arc<blocks::BlockEngines>>,
     /// Held while a search or a check of the journal runs, as each takes all the threads.
-    finite: Arc<tokio::sync::Mutex<finite::Engines>>,
+    finite: Arc<tokio::sync::Mutex<Engines>>,
 }
 
 /// Serves the run until `stop`, or until the worker's patience ends.
@@ -129,8 +131,9 @@ impl Worker {
         current.take_if(|epoch| epoch.id != order.epoch);
         let new = || {
             let shares = engine_shares(self.memory, order.uses);
-            let blocks = Mutex::new(Arc::new(blocks::Engines::new(shares)));
-            Arc::new(Epoch { id: order.epoch, shares, blocks, finite: Arc::default() })
+            let blocks = Mutex::new(Arc::new(blocks::BlockEngines::new(shares)));
+            let finite = Arc::new(Engines::new(shares, std::env::temp_dir()).into());
+            Arc::new(Epoch { id: order.epoch, shares, blocks, finite })
         };
         current.get_or_insert_with(new).clone()
     }

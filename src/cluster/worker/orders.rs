@@ -1,11 +1,15 @@
 //! The life of an order at a worker: taken from a shard, leased, done, reported, acknowledged.
 
-use super::supply::Errand;
+use super::storage::OrderStorage;
+use super::supply::OrderContext;
 use super::{Worker, blocks, finite};
+use crate::campaign::executor::engines::Engines;
+use crate::campaign::task::{Ending, Job, Stage};
 use crate::cluster::frames::Frame;
 use crate::cluster::link::RETRY_PAUSE;
-use crate::cluster::protocol::{Outcome, Piece, Report, Request, Ticket, Welcome, Work};
+use crate::cluster::protocol::{FrameName, Report, Request, TaskResult, Ticket, Welcome, Work};
 use crate::error::{Error, Result};
+use crate::finite::Verdict;
 use crate::stop::Stop;
 use crate::store::frame::unarchive;
 use async_nats::jetstream::consumer::{AckPolicy, pull};
@@ -17,7 +21,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::sync::{OnceCell, oneshot};
 use tokio::time::sleep;
 
@@ -109,8 +113,8 @@ impl Term {
         held.is_cancelled.fetch_or(ticket.number < self.floor.load(Relaxed), Relaxed);
         let deliveries = message.info().map_or(1, |info| info.delivered);
         let stop = Stop::on_signal(held.is_cancelled.clone());
-        let errand = Errand { network: tokio::runtime::Handle::current(), stop };
-        let work = async || self.fulfil(&ticket, deliveries, &errand).await.is_ok();
+        let context = OrderContext { network: tokio::runtime::Handle::current(), stop };
+        let work = async || self.fulfil(&ticket, deliveries, &context).await.is_ok();
         let renew = async {
             loop {
                 sleep(self.lease / 4).await;
@@ -132,37 +136,40 @@ impl Term {
         self.held.lock().remove(&ticket.number);
     }
 
-    async fn fulfil(&self, ticket: &Ticket, deliveries: i64, errand: &Errand) -> Result<()> {
-        errand.stop.check()?;
+    async fn fulfil(&self, ticket: &Ticket, deliveries: i64, context: &OrderContext) -> Result<()> {
+        context.stop.check()?;
         let (worker, supply) = (&self.worker, &self.worker.supply);
         let enclosed =
             ticket.frame.clone().and_then(|bytes| Frame::matching(ticket.order, bytes.into()));
         let frame = match enclosed {
             Some(frame) => frame,
             None => {
-                supply.download(Piece::Order(ticket.number), ticket.order, &errand.stop).await?
+                supply
+                    .download(FrameName::Order(ticket.number), ticket.order, &context.stop)
+                    .await?
             }
         };
-        let order = frame.order().ok_or_else(|| Error::Input("the order is unreadable".into()))?;
+        let order =
+            frame.order().ok_or_else(|| Error::Internal("the order is unreadable".into()))?;
         let (epoch, tasks) = (worker.epoch_of(&order), order.work.tasks());
         let done = match order.work {
-            _ if deliveries > MOST_DELIVERIES => Err(Error::Input(format!(
+            _ if deliveries > MOST_DELIVERIES => Err(Error::Internal(format!(
                 "{MOST_DELIVERIES} workers died or fell silent while they had it"
             ))),
             Work::Build { items, inputs } => {
-                blocks::build(worker, &epoch, items, inputs, errand).await
+                blocks::run(worker, &epoch, Stage::Build, items, inputs, context).await
             }
             Work::Check { items, inputs } => {
-                blocks::check(worker, &epoch, items, inputs, errand).await
+                blocks::run(worker, &epoch, Stage::Check, items, inputs, context).await
             }
             Work::Search { position, seconds, journal } => {
-                finite::search(worker, epoch, (position, seconds), journal, errand).await
+                finite::search(worker, epoch, &position, seconds, journal, context).await
             }
             Work::CheckJournal { batches, journal } => {
-                finite::check(worker, epoch, batches, journal, errand).await
+                finite::check(worker, epoch, batches, journal, context).await
             }
         };
-        let send = async |(outcomes, frames): Done| {
+        let send = async |Computed { results, frames, core_seconds }| {
             let (number, order) = (ticket.number, ticket.order.digest);
             let fetched_bytes = supply.take_unreported_bytes();
             let mut room = ENCLOSED_BYTES;
@@ -171,8 +178,9 @@ impl Term {
                 Some(frame.bytes().to_vec())
             });
             let (worker, enclosed) = (worker.id, enclosed.collect());
-            let report = Report { worker, number, order, outcomes, enclosed, fetched_bytes };
-            supply.deliver(&frames, &Request::Report(report), &errand.stop).await.map(drop)
+            let report =
+                Report { worker, number, order, results, enclosed, fetched_bytes, core_seconds };
+            supply.deliver(&frames, &Request::Report(report), &context.stop).await.map(drop)
         };
         let sent = match done {
             Ok(done) => send(done).await,
@@ -180,35 +188,83 @@ impl Term {
         };
         match sent {
             Ok(()) => _ = worker.tasks.fetch_add(tasks as u64, Relaxed),
-            Err(error) => send((vec![worker.failure(error, errand)?; tasks], vec![])).await?,
+            Err(error) => {
+                let results = vec![worker.failure(error, context)?; tasks];
+                send(Computed { results, frames: vec![], core_seconds: 0.0 }).await?;
+            }
         }
         Ok(())
     }
 }
 
-/// An outcome for each task, and a frame for each that is `Built`.
-pub type Done = (Vec<Outcome>, Vec<Frame>);
+/// What an order has yielded.
+pub struct Computed {
+    /// One for each task, and a frame for each that is `Built`.
+    results: Vec<TaskResult>,
+    frames: Vec<Frame>,
+    core_seconds: f64,
+}
 
 impl Worker {
-    /// Runs `work` on the computing threads. A panic fails the order, and not the worker.
+    /// Runs `work`, which takes so many of the computing threads. A panic fails the order, and not
+    /// the worker.
     pub(super) async fn compute(
         self: &Arc<Self>,
-        work: impl FnOnce(&Worker) -> Result<Done> + Send + 'static,
-    ) -> Result<Done> {
-        let (worker, (sender, result)) = (self.clone(), oneshot::channel());
-        self.pool
-            .spawn_fifo(move || _ = sender.send(catch_unwind(AssertUnwindSafe(|| work(&worker)))));
-        result.await.ok().and_then(|result| result.ok()).unwrap_or_else(|| {
-            // The engines may have been left half way through a change.
-            self.epoch.lock().take();
-            Err(Error::Input("the task failed with an internal error".into()))
+        threads: usize,
+        work: impl FnOnce(&Worker) -> Result<(Vec<TaskResult>, Vec<Frame>)> + Send + 'static,
+    ) -> Result<Computed> {
+        let (worker, (sender, computed)) = (self.clone(), oneshot::channel());
+        let timed = move || {
+            let start = Instant::now();
+            let (results, frames) = work(&worker)?;
+            Ok(Computed {
+                results,
+                frames,
+                core_seconds: start.elapsed().as_secs_f64() * threads as f64,
+            })
+        };
+        self.pool.spawn_fifo(move || _ = sender.send(catch_unwind(AssertUnwindSafe(timed))));
+        let computed = computed.await.ok().and_then(|computed| computed.ok());
+        computed.unwrap_or_else(|| {
+            Err(Error::Internal("the task failed with an internal error".into()))
         })
     }
 
-    /// The outcome for an error, unless the order has been cancelled and needs none.
-    pub(super) fn failure(&self, error: Error, errand: &Errand) -> Result<Outcome> {
-        errand.stop.check()?;
+    /// Runs one task. It is an error only if the order has been cancelled.
+    pub(super) fn run(
+        &self,
+        engines: &Engines,
+        job: &Job,
+        storage: &OrderStorage<'_>,
+        context: &OrderContext,
+    ) -> Result<TaskResult> {
+        let ending = engines.run(job, storage, &context.stop);
+        context.stop.check()?;
+        Ok(match ending {
+            Ok(Ending::Built(_)) => {
+                TaskResult::Built(storage.built.lock().last().expect("it is kept").blob())
+            }
+            Ok(Ending::Accepted(_)) => TaskResult::Accepted,
+            Ok(Ending::Rejected { reason, .. }) => TaskResult::Rejected(reason),
+            Ok(Ending::Decided(Verdict::P)) => TaskResult::Decided(None),
+            Ok(Ending::Decided(Verdict::N(n))) => TaskResult::Decided(Some(n)),
+            Ok(Ending::Paused(core_seconds)) => TaskResult::Paused { core_seconds },
+            Ok(Ending::Failed(reason)) => self.failure(Error::TooLarge(reason), context)?,
+            Ok(Ending::Cancelled) => return Err(Error::Stopped),
+            Err(error) => {
+                if let Error::Internal(_) = error {
+                    // The engines may have been left half way through a change.
+                    self.epoch.lock().take();
+                }
+                self.failure(error, context)?
+            }
+        })
+    }
+
+    /// The result for an error, unless the order has been cancelled and needs none.
+    pub(super) fn failure(&self, error: Error, context: &OrderContext) -> Result<TaskResult> {
+        context.stop.check()?;
         self.observer.warn(&format!("a task failed: {error}"));
-        Ok(Outcome::Failed(error.to_string()))
+        Ok(TaskResult::Failed(error.to_string()))
     }
 }

@@ -6,7 +6,7 @@
 use crate::cluster::blobs::in_turns;
 use crate::cluster::frames::Frame;
 use crate::cluster::link::{Link, RETRY_PAUSE};
-use crate::cluster::protocol::{Blob, Piece, Reply, Request};
+use crate::cluster::protocol::{Blob, FrameName, Reply, Request};
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::stop::Stop;
@@ -35,7 +35,7 @@ const ENTRY_BYTES: u64 = 300;
 
 /// What a computing thread needs to wait for the network on behalf of an order.
 #[derive(Clone)]
-pub struct Errand {
+pub struct OrderContext {
     pub network: Handle,
     /// Due once the order is cancelled.
     pub stop: Stop,
@@ -109,12 +109,12 @@ impl Supply {
         place: Place,
         stop: &Stop,
     ) -> Result<Frame> {
-        let fetch = || self.fetch(Piece::Segment(half.to_vec(), index), place, stop);
+        let fetch = || self.fetch(FrameName::Segment(half.to_vec(), index), place, stop);
         self.entry(place.into()).get_or_try_init(fetch).await.cloned()
     }
 
     /// A stored piece, past the cache.
-    pub async fn fetch(&self, piece: Piece, place: Place, stop: &Stop) -> Result<Frame> {
+    pub async fn fetch(&self, piece: FrameName, place: Place, stop: &Stop) -> Result<Frame> {
         let _turn = self.downloads.acquire().await;
         let frame = match self.read_from_store(place).await {
             Some(frame) => frame,
@@ -135,7 +135,7 @@ impl Supply {
         tokio::task::spawn_blocking(read).await.ok()?
     }
 
-    pub async fn download(&self, piece: Piece, blob: Blob, stop: &Stop) -> Result<Frame> {
+    pub async fn download(&self, piece: FrameName, blob: Blob, stop: &Stop) -> Result<Frame> {
         let mut misses = 0;
         while misses < MOST_MISSES {
             stop.check()?;

@@ -1,7 +1,7 @@
 //! The move that the engine would make, and how sure it is.
 
 use super::Board;
-use crate::campaign::{Question, Session};
+use crate::campaign::{self, Campaign, Question};
 use crate::error::Result;
 use crate::position::Outcome;
 use crate::stop::Stop;
@@ -30,12 +30,17 @@ pub struct Advice {
 
 impl Advice {
     /// The game must not be over.
-    pub fn on(board: &Board, session: &mut Session, stop: &Stop) -> Result<Self> {
+    pub fn on(board: &Board, campaign: &mut Campaign, stop: &Stop) -> Result<Self> {
         let position = &board.position;
-        let mut answer = session.solve(position, Question::default(), stop)?;
+        let mut answer = campaign::solve(campaign, position, Question::default(), stop)?;
         if answer.outcome == Some(Outcome::N) && answer.winning_moves.is_empty() {
             // Hutchings' theorem says that a move wins, and not which.
-            answer = session.solve(position, Question { all_moves: true, verify: false }, stop)?;
+            answer = campaign::solve(
+                campaign,
+                position,
+                Question { all_moves: true, verify: false },
+                stop,
+            )?;
         }
         let wins = |number| Advice {
             number,
@@ -55,7 +60,7 @@ impl Advice {
         }
         let mut unrefuted = None;
         for number in candidates {
-            match session.known(&position.after(number))? {
+            match campaign.knowledge().outcome(&position.after(number))? {
                 Some(Outcome::P) => return Ok(wins(number)),
                 Some(Outcome::N) => {}
                 None => unrefuted = Some(number),
@@ -83,13 +88,13 @@ mod tests {
     fn plays_small_positions_perfectly() {
         let budget = Budget::new(Some(1), Some(256 << 20), None).unwrap();
         let store = Store::open_scratch(None, None).unwrap();
-        let mut session =
-            Session::new(store, budget, (Settings::default(), false), Arc::new(Silent)).unwrap();
+        let mut campaign =
+            Campaign::new(store, budget, Settings::default(), false, Arc::new(Silent)).unwrap();
         let (mut random, mut naive) = (fastrand::Rng::with_seed(3), Naive::default());
         for _ in 0..60 {
             let mut board = Board::new(random_finite(&mut random, 9, 30)).unwrap();
             while !board.is_over() {
-                let advice = Advice::on(&board, &mut session, &Stop::default()).unwrap();
+                let advice = Advice::on(&board, &mut campaign, &Stop::default()).unwrap();
                 let winning = naive.winning_moves(board.position.generators());
                 let expected = if winning.is_empty() { Verdict::Loses } else { Verdict::Wins };
                 assert_eq!(advice.verdict, expected, "{}", board.position);

@@ -1,7 +1,7 @@
 //! Faults in the engines, and forgeries in a store whose checksums and marks look right.
 
 use super::*;
-use crate::campaign::{Answer, Question, Session, Settings, Silent};
+use crate::campaign::{self, Answer, Campaign, Question, Settings, Silent};
 use crate::export::Filter;
 use crate::format::segment::{Rows, SegmentSource};
 use crate::position::{Outcome, Position};
@@ -11,13 +11,18 @@ use std::sync::Arc;
 
 const BUDGET: Budget = Budget { threads: 1, memory: 1 << 28, disk: None };
 
-fn session(settings: Settings) -> Session {
+fn campaign(settings: Settings) -> Campaign {
     let store = Store::open_scratch(None, None).unwrap();
-    Session::new(store, BUDGET, (settings, true), Arc::new(Silent)).unwrap()
+    Campaign::new(store, BUDGET, settings, true, Arc::new(Silent)).unwrap()
 }
 
-fn solve(session: &mut Session, numbers: &[u32], verify: bool) -> Result<Answer> {
-    session.solve(&position(numbers), Question { all_moves: false, verify }, &Stop::default())
+fn solve(campaign: &mut Campaign, numbers: &[u32], verify: bool) -> Result<Answer> {
+    campaign::solve(
+        campaign,
+        &position(numbers),
+        Question { all_moves: false, verify },
+        &Stop::default(),
+    )
 }
 
 fn exported(store: &Store, gcd: Option<u32>) -> Vec<Position> {
@@ -37,9 +42,9 @@ fn check_afresh(store: &Store) -> Result<Checked> {
     checker.finish()
 }
 
-fn audit(session: &mut Session) -> Vec<String> {
+fn audit(campaign: &mut Campaign) -> Vec<String> {
     let mut faults = vec![];
-    session.audit(&mut faults, &Stop::default()).unwrap();
+    campaign::audit(campaign, &mut faults, &Stop::default()).unwrap();
     faults
 }
 
@@ -69,20 +74,20 @@ fn a_fault_planted_in_each_engine_is_caught_and_its_results_are_made_again() {
         (Fault::WinOverlooked, search_only, &[9, 10, 12, 17]),
     ] {
         let mut naive = Naive::default();
-        let mut session = session(settings);
-        let plant = move |_| fault.plant_in_this_thread();
-        let faulty = rayon::ThreadPoolBuilder::new().num_threads(1).start_handler(plant);
-        session.pool = faulty.build().unwrap();
+        fault.plant_in_this_thread();
+        let mut campaign = campaign(settings);
 
-        let verdict = solve(&mut session, numbers, true);
+        let verdict = solve(&mut campaign, numbers, true);
         assert!(matches!(verdict, Err(Error::Rejected(_))), "{fault:?}: {verdict:?}");
-        let mut verified = exported(&session.store, Some(1));
+        let mut verified = exported(campaign.store(), Some(1));
         verified.retain(|position| position.reduced().unwrap().frobenius() < 100);
         assert!(verified.iter().all(|position| naive.is_p(position.generators())));
 
-        let mut session =
-            Session::new(session.store, BUDGET, (settings, true), Arc::new(Silent)).unwrap();
-        let answer = solve(&mut session, numbers, true).unwrap();
+        Fault::remove_from_this_thread();
+        let mut campaign =
+            Campaign::new(campaign.store().clone(), BUDGET, settings, true, Arc::new(Silent))
+                .unwrap();
+        let answer = solve(&mut campaign, numbers, true).unwrap();
         assert!(answer.verified && answer.outcome == Some(Outcome::P));
     }
 }
@@ -90,41 +95,45 @@ fn a_fault_planted_in_each_engine_is_caught_and_its_results_are_made_again() {
 #[test]
 fn false_marks_do_not_survive_a_fresh_check() {
     for is_block_false in [true, false] {
-        let mut session = session(Settings::default());
+        let mut campaign = campaign(Settings::default());
         if is_block_false {
-            add_false_cone(&session.store);
+            add_false_cone(campaign.store());
         } else {
-            session.store.add_claim(claim(&[10, 16, 24, 28], Step::Short)).unwrap();
+            campaign.store().add_claim(claim(&[10, 16, 24, 28], Step::Short)).unwrap();
         }
-        solve(&mut session, &[6, 9], false).unwrap();
-        solve(&mut session, &[12], false).unwrap();
-        mark_everything(&session.store);
-        assert!(matches!(check_afresh(&session.store), Err(Error::Rejected(_))));
+        solve(&mut campaign, &[6, 9], false).unwrap();
+        solve(&mut campaign, &[12], false).unwrap();
+        mark_everything(campaign.store());
+        assert!(matches!(check_afresh(campaign.store()), Err(Error::Rejected(_))));
 
-        let faults = audit(&mut session);
+        let faults = audit(&mut campaign);
         let why = if is_block_false { "the half {4,5,11}" } else { "Quiet End does not apply" };
         assert!(faults.len() == 1 && faults[0].contains(why), "{faults:?}");
-        let listed = exported(&session.store, None);
+        let listed = exported(campaign.store(), None);
         assert!(listed.contains(&position(&[6, 9])) && listed.contains(&position(&[8, 12])));
         assert!(!listed.contains(&position(&[10, 16, 24, 28])));
-        assert!(audit(&mut session).is_empty());
+        assert!(audit(&mut campaign).is_empty());
     }
 }
 
 #[test]
 fn an_import_replaces_a_false_segment() {
-    let (mut other, mut own) = (session(Settings::default()), session(Settings::default()));
+    let (mut other, mut own) = (campaign(Settings::default()), campaign(Settings::default()));
     solve(&mut other, &[8, 10, 22], false).unwrap();
-    add_false_cone(&own.store);
-    own.import(&check_afresh(&other.store).unwrap(), &Stop::default()).unwrap();
-    assert_eq!(own.store.segment(&[4, 5, 11], 0).ok(), other.store.segment(&[4, 5, 11], 0).ok());
-    assert!(exported(&own.store, None).contains(&position(&[8, 10, 22])));
+    add_false_cone(own.store());
+    campaign::import(&mut own, &check_afresh(other.store()).unwrap(), &Stop::default()).unwrap();
+    assert_eq!(
+        own.store().segment(&[4, 5, 11], 0).ok(),
+        other.store().segment(&[4, 5, 11], 0).ok()
+    );
+    assert!(exported(own.store(), None).contains(&position(&[8, 10, 22])));
     assert!(audit(&mut own).is_empty());
 }
 
 #[test]
 fn a_false_recipe_is_rejected() {
-    let follow = |recipe| session(Settings::default()).follow(&recipe, &Stop::default());
+    let follow =
+        |recipe| campaign::follow(campaign(Settings::default()), &recipe, &Stop::default());
     for members in [[4, 5], [4, 6], [1, 5]] {
         let recipe = Recipe { members: vec![members.to_vec()], blocks: vec![] };
         assert!(matches!(follow(recipe), Err(Error::Rejected(_))), "{members:?}");
@@ -137,9 +146,9 @@ fn a_false_recipe_is_rejected() {
     assert!(matches!(follow(huge), Err(Error::TooLarge(_))));
 }
 
-fn proof_of(session: &mut Session, numbers: &[u32]) -> (Claim, Vec<Piece>) {
-    assert!(solve(session, numbers, true).unwrap().verified);
-    let (store, stop) = (&session.store, Stop::default());
+fn proof_of(campaign: &mut Campaign, numbers: &[u32]) -> (Claim, Vec<Piece>) {
+    assert!(solve(campaign, numbers, true).unwrap().verified);
+    let (store, stop) = (campaign.store(), Stop::default());
     let goal = claim(numbers, store.catalogue().steps(numbers).next().unwrap().0);
     let Selection { claims, recipe } = Selection::of(store, &goal, MEMORY, &stop).unwrap();
     let mut pieces = vec![];
@@ -155,10 +164,10 @@ fn proof_of(session: &mut Session, numbers: &[u32]) -> (Claim, Vec<Piece>) {
 
 #[test]
 fn a_proof_holds_no_segment_that_it_can_do_without() {
-    let mut session = session(Settings::default());
-    solve(&mut session, &[8, 30, 34], true).unwrap();
-    solve(&mut session, &[10, 14], true).unwrap();
-    let (goal, pieces) = proof_of(&mut session, &[8, 10, 22]);
+    let mut campaign = campaign(Settings::default());
+    solve(&mut campaign, &[8, 30, 34], true).unwrap();
+    solve(&mut campaign, &[10, 14], true).unwrap();
+    let (goal, pieces) = proof_of(&mut campaign, &[8, 10, 22]);
     assert_accepted(&goal, &pieces);
     for place in (0..pieces.len()).filter(|&place| matches!(pieces[place], Piece::Segment(_))) {
         assert!(rejection(&goal, &[&pieces[..place], &pieces[place + 1..]].concat()).is_some());
@@ -168,10 +177,10 @@ fn a_proof_holds_no_segment_that_it_can_do_without() {
 #[test]
 fn seeded_changes_of_claims_are_accepted_only_if_true() {
     use Step::*;
-    let (mut random, mut truth) = (fastrand::Rng::with_seed(9), session(Settings::default()));
+    let (mut random, mut truth) = (fastrand::Rng::with_seed(9), campaign(Settings::default()));
     let (mut accepted, mut rejected) = (0, 0);
     for numbers in [&[12, 15, 18][..], &[8, 10, 22], &[8, 14]] {
-        let (goal, mut pieces) = proof_of(&mut session(Settings::default()), numbers);
+        let (goal, mut pieces) = proof_of(&mut campaign(Settings::default()), numbers);
         pieces.push(Piece::Claim(goal));
         let first = pieces.iter().position(|piece| matches!(piece, Piece::Claim(_))).unwrap();
         for _ in 0..250 {

@@ -3,9 +3,9 @@
 mod event;
 mod keyboard;
 
-use crate::campaign::{Session, Settings};
+use crate::campaign::{Campaign, Settings};
 use crate::cli::common::{one_position, say, say_json, stop_on_signals};
-use crate::cli::{Common, Exit, session};
+use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::games::play::{Advice, Board};
 use crate::position::{Position, parse_numbers};
@@ -52,25 +52,25 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?;
     // Progress bars would draw over the prompt.
     let quiet = Common { quiet: true, ..common.clone() };
-    let (session, _) = session::for_questions(&quiet, Settings::default(), false)?;
+    let (campaign, _) = setup::for_questions(&quiet, Settings::default(), false)?;
     let mut game = Game {
         board,
         earlier: vec![],
-        session,
+        campaign,
         stop,
         thinking_time: common.time.unwrap_or(DEFAULT_THINKING_TIME),
         is_json: common.json,
         is_over: false,
     };
     let played = game.play(if arguments.engine_first { Player::Engine } else { Player::You });
-    played.and(game.session.close()).map(|()| Exit::Done)
+    played.and(game.campaign.close()).map(|()| Exit::Done)
 }
 
 struct Game {
     board: Board,
     /// The position before each of the user's moves.
     earlier: Vec<Position>,
-    session: Session,
+    campaign: Campaign,
     stop: Stop,
     thinking_time: Duration,
     is_json: bool,
@@ -129,7 +129,7 @@ impl Game {
     /// `None` if a signal cut the thinking short, which also ends the game.
     fn think(&mut self) -> Result<Option<Advice>> {
         let stop = self.stop.within(Some(self.thinking_time));
-        let advice = Advice::on(&self.board, &mut self.session, &stop)?;
+        let advice = Advice::on(&self.board, &mut self.campaign, &stop)?;
         Ok((!stop.signalled()).then_some(advice))
     }
 

@@ -1,0 +1,107 @@
+//! Tells the observer what the campaign finds.
+
+use super::frontier::News;
+use super::observer::Observer;
+use super::status::{Finding, trust_name};
+use super::task::{Done, Ending, Job, Stage};
+use crate::position::{Outcome, Position};
+use crate::store::Store;
+use crate::units::{show_count, show_list};
+use rustc_hash::FxHashSet;
+use std::sync::Arc;
+
+pub struct Announcer {
+    observer: Arc<dyn Observer>,
+    /// A result is then held back until it is verified, as the checker might yet reject it.
+    awaits_checks: bool,
+    /// Each reply after its opening.
+    held_back: Vec<(u32, u32)>,
+    warnings: FxHashSet<String>,
+    batches_seen: Option<usize>,
+}
+
+impl Announcer {
+    pub fn new(observer: Arc<dyn Observer>, awaits_checks: bool) -> Self {
+        let (held_back, warnings, batches_seen) = Default::default();
+        Announcer { observer, awaits_checks, held_back, warnings, batches_seen }
+    }
+
+    pub fn observer(&self) -> &Arc<dyn Observer> {
+        &self.observer
+    }
+
+    fn warn_once(&mut self, message: String) {
+        if self.warnings.insert(message.clone()) {
+            self.observer.warn(&message);
+        }
+    }
+
+    pub fn tell_of_damage(&mut self, store: &Store) {
+        for error in store.take_damage() {
+            self.warn_once(format!("{error}; what was lost will be rebuilt"));
+        }
+        let orphans = store.catalogue().orphaned_members();
+        if orphans > 0 {
+            self.warn_once(format!(
+                "{} finite P-positions may rest on lost ones, and will be found again as they are needed",
+                show_count(orphans)
+            ));
+        }
+    }
+
+    pub fn tell_of_task(&mut self, Done { task, ending, .. }: &Done) {
+        match (&task.job, ending) {
+            (Job::Segment(job), &Ending::Built(shapes)) => {
+                self.observer.advance(shapes);
+                if job.index == 0 {
+                    self.observer.found_block(shapes);
+                }
+            }
+            (Job::Segment(_), Ending::Accepted(_)) => self.observer.advance(task.shapes),
+            (job, Ending::Failed(reason)) if job.stage() == Stage::Check => {
+                self.warn_once(format!("some results stay unverified: {reason}"));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn tell(&mut self, news: Vec<News>, store: &Store) {
+        for news in news {
+            match news {
+                News::Activity(activity) => self.observer.begin(&activity, None),
+                News::ReplyDecided { opening, reply }
+                    if self.held_back.contains(&(opening, reply)) => {}
+                News::ReplyDecided { opening, reply } => self.held_back.push((opening, reply)),
+                News::ReplyStalled { opening, reply, why } => {
+                    self.observer
+                        .announce(&format!("opening {opening}: {reply} is left open: {why}"));
+                }
+                News::PositionBlocked { why } => self.observer.announce(&why),
+            }
+        }
+        self.tell_of_replies(store, self.awaits_checks);
+        let catalogue = store.catalogue();
+        let seen = self.batches_seen.replace(catalogue.batches().len());
+        let new = catalogue.batches().iter().skip(seen.unwrap_or(usize::MAX));
+        new.for_each(|batch| self.observer.found_finite(batch.members.into()));
+    }
+
+    pub fn tell_of_replies(&mut self, store: &Store, only_verified: bool) {
+        self.held_back.retain(|&(opening, reply)| {
+            let position = Position::generated_by([opening, reply]);
+            let Finding { outcome, winning_moves, verified } =
+                Finding::of(&store.catalogue(), &position);
+            let (trust, answers) = (trust_name(verified), show_list(winning_moves));
+            self.observer.announce(&match outcome.filter(|_| verified || !only_verified) {
+                Some(Outcome::P) => {
+                    format!("the opening {opening} loses to the reply {reply} ({trust})")
+                }
+                Some(Outcome::N) => {
+                    format!("opening {opening}: {reply} is answered by {answers} ({trust})")
+                }
+                None => return true,
+            });
+            false
+        });
+    }
+}

@@ -1,0 +1,8 @@
+//! The only code that marks a piece verified, or voids it. It has the checker's jobs run, and knows
+//! nothing of the engines.
+
+pub mod checks;
+pub mod merge;
+pub mod voiding;
+
+pub use checks::{Certifier, Vigilance};

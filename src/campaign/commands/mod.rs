@@ -1,0 +1,10 @@
+//! What users ask of a campaign. Each command is a few aims for the frontier, and a few grounds for
+//! the certifier.
+
+pub mod audit;
+mod cones;
+pub mod mend;
+pub mod responses;
+pub mod search;
+pub mod solve;
+mod steps;

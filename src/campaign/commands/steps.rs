@@ -1,0 +1,95 @@
+//! The steps that several commands take.
+
+use crate::campaign::certifier::Vigilance;
+use crate::campaign::frontier::goals::Goals;
+use crate::campaign::frontier::{Aim, costs};
+use crate::campaign::knowledge::grounds::Ground;
+use crate::campaign::main_loop::Campaign;
+use crate::campaign::settings::Bounds;
+use crate::error::{Error, Result};
+use crate::finite::Verdict;
+use crate::position::{Position, Semigroup};
+use crate::stop::Stop;
+use crate::tablebase::cone;
+
+/// The aim of deciding these positions, by ways of at most `most_price`.
+pub fn deciding(positions: Vec<Position>, most_price: f64) -> Aim {
+    Aim::Goals { goals: Goals::named(positions), bounds: Bounds::default(), most_price }
+}
+
+/// Why a position is still open, as the frontier last saw it.
+pub fn what_is_next(campaign: &Campaign, position: &Position) -> Option<String> {
+    campaign.frontier.checkpoint().goals.get(&position.to_string())?.next_task.clone()
+}
+
+/// `Error::TooLarge` if a limit or the budget rules out covering this segment.
+pub fn admit(campaign: &mut Campaign, half: &Semigroup, index: u32, bounds: Bounds) -> Result<()> {
+    let memory = campaign.executor.capacity().memory;
+    costs::admit(campaign.store(), half, index, bounds, memory, cone::count_shapes)
+}
+
+/// Builds these segments and all that they need. If a task that failed is in the way, does the rest
+/// and gives its reason as `Error::TooLarge`.
+pub fn cover(campaign: &mut Campaign, segments: Vec<(Semigroup, u32)>, stop: &Stop) -> Result<()> {
+    campaign.pursue(Aim::Segments(segments.clone()), Vigilance::Nothing, stop)?;
+    let mut lacking =
+        segments.iter().filter(|(half, index)| !campaign.knowledge.block(half).covers(*index));
+    lacking.next().map_or(Ok(()), |(half, _)| {
+        Err(campaign.frontier.failure(half).cloned().map_or_else(
+            || {
+                Error::Internal(format!(
+                    "the block of {} was left unfinished",
+                    Position::twice(half)
+                ))
+            },
+            Error::TooLarge,
+        ))
+    })
+}
+
+pub fn search_to_the_end(
+    campaign: &mut Campaign,
+    position: &Position,
+    stop: &Stop,
+) -> Result<Verdict> {
+    let conclusion = campaign.pursue(Aim::Search(position.clone()), Vigilance::Nothing, stop)?;
+    conclusion.verdict.ok_or_else(|| Error::TooLarge(conclusion.obstacle.unwrap_or_default()))
+}
+
+/// Checks grounds and all that they rest on. False if there is no room for that.
+pub fn establish(campaign: &mut Campaign, grounds: &[Ground], stop: &Stop) -> Result<bool> {
+    let are_verified =
+        |campaign: &Campaign| grounds.iter().all(|g| g.is_verified(campaign.store()));
+    if !are_verified(campaign) {
+        grounds.iter().for_each(|ground| campaign.certifier.want(ground, &campaign.knowledge));
+        campaign.pursue(Aim::Checks, Vigilance::Nothing, stop)?;
+    }
+    Ok(are_verified(campaign))
+}
+
+/// Draws the conclusions still to be drawn and checks all that lacks a mark, and says whether
+/// everything in the store now has one. A later call goes on from where this one stops.
+pub fn verify_pending(campaign: &mut Campaign, stop: &Stop) -> Result<bool> {
+    let shapes = campaign.certifier.want_all_segments(campaign.knowledge.store())?;
+    if shapes > 0 {
+        campaign.observer().begin("checking stored blocks", Some(shapes));
+        campaign.pursue(Aim::Checks, Vigilance::Nothing, stop)?;
+    }
+    campaign.knowledge.derive_all_even()?;
+    campaign.pursue(Aim::Checks, Vigilance::Everything, stop)?;
+    let catalogue = campaign.store().catalogue();
+    Ok(catalogue.blocks().all(|(_, block)| block.verified.segments == block.found.segments)
+        && catalogue.verified_batches() == catalogue.batches().len()
+        && catalogue.claims().iter().all(|stored| catalogue.is_marked(&stored.digest)))
+}
+
+/// The words for a limit that ended some work. Any other error stays one.
+pub fn limit_reached<T>(result: Result<T>, stop: &Stop) -> Result<Result<T, String>> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(Error::Stopped) if stop.signalled() => Ok(Err("stopped by a signal".into())),
+        Err(Error::Stopped) => Ok(Err("the time limit was reached".into())),
+        Err(Error::Disk(reason) | Error::TooLarge(reason)) => Ok(Err(reason)),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,233 @@
+//! An executor with a virtual clock and any number of cores. A task takes its estimated time, so a
+//! run on it is the same every time.
+
+use super::engines::Engines;
+use super::interface::Executor;
+use super::queue::{Cores, TaskId, TaskQueue};
+use crate::campaign::settings::{Settings, Shares};
+use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, SegmentJob, Stage, Task};
+use crate::error::{Error, Result};
+use crate::finite::{self, Verdict};
+use crate::format::segment::{Rows, Segment, SegmentHead, Tail};
+use crate::position::{Position, theorems};
+use crate::stop::Stop;
+use crate::store::Store;
+use crate::tablebase::cost::rough_shapes;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const MEMORY: u64 = 64 << 30;
+const TICK: Duration = Duration::from_millis(20);
+
+/// A search takes this part of the estimate for proving its position P.
+const SEARCH_RATIO: f64 = 0.05;
+
+/// Where results come from. Those that are invented are accepted unchecked, and mean nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum World {
+    Real,
+    Invented,
+}
+
+/// What a simulation has done.
+#[derive(Default)]
+pub struct Trace {
+    /// In the order of their start.
+    pub jobs: Vec<Job>,
+    pub busy_core_seconds: f64,
+}
+
+pub struct Simulated {
+    store: Arc<Store>,
+    world: World,
+    engines: Engines,
+    pool: rayon::ThreadPool,
+    queue: TaskQueue,
+    cores: Cores,
+    /// By their end, each with its start and its cores.
+    running: BTreeMap<(Duration, TaskId), (Duration, usize)>,
+    now: Duration,
+    /// The run is stopped at this time.
+    end: Duration,
+    searched: FxHashMap<Position, f64>,
+    /// If the campaign's own real time is to pass on the clock too: when it last got control.
+    thinking_since: Option<Instant>,
+    pub trace: Rc<RefCell<Trace>>,
+}
+
+fn shares() -> Shares {
+    Shares::of(MEMORY, Settings::default(), true)
+}
+
+impl Simulated {
+    pub fn new(store: Arc<Store>, world: World, cores: usize, core_seconds: f64) -> Self {
+        Simulated {
+            store,
+            world,
+            engines: Engines::new(shares(), std::env::temp_dir()),
+            pool: rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap(),
+            queue: TaskQueue::default(),
+            cores: Cores::new(cores),
+            running: BTreeMap::new(),
+            now: Duration::ZERO,
+            end: Duration::from_secs_f64(core_seconds / cores as f64),
+            searched: FxHashMap::default(),
+            thinking_since: None,
+            trace: Rc::default(),
+        }
+    }
+
+    /// The run is then no longer the same every time.
+    pub fn with_thinking_time(self) -> Self {
+        Simulated { thinking_since: Some(Instant::now()), ..self }
+    }
+
+    fn seconds_left(&self, position: &Position) -> f64 {
+        let whole = SEARCH_RATIO
+            * position.reduced().map_or(f64::MAX, |all| finite::cost::proof_seconds(&all));
+        (whole - self.searched.get(position).unwrap_or(&0.0)).max(1e-4)
+    }
+
+    fn start_tasks(&mut self) {
+        while let Some((id, width)) = self.cores.start(&mut self.queue) {
+            let task = self.queue.task(id);
+            let seconds = match &task.job {
+                Job::Search(position, limit) => {
+                    (self.seconds_left(position) / width as f64).min(limit.as_secs_f64())
+                }
+                _ => task.seconds / width as f64,
+            };
+            self.trace.borrow_mut().jobs.push(task.job.clone());
+            self.running
+                .insert((self.now + Duration::from_secs_f64(seconds), id), (self.now, width));
+        }
+    }
+
+    fn pass_time(&mut self, until: Duration) {
+        let passed = until.min(self.end).saturating_sub(self.now).as_secs_f64();
+        self.trace.borrow_mut().busy_core_seconds +=
+            passed * self.cores.busy.min(self.cores.count) as f64;
+        self.now = until;
+    }
+
+    /// Lets the cores work until then, while the campaign does nothing.
+    fn advance(&mut self, until: Duration) {
+        self.start_tasks();
+        while let Some(first) = self.running.first_entry().filter(|first| first.key().0 <= until) {
+            let ((end, id), (start, width)) = first.remove_entry();
+            self.pass_time(end);
+            let (job, seconds) =
+                (self.queue.task(id).job.clone(), (end - start).as_secs_f64() * width as f64);
+            let ending = self.perform(&job, seconds).unwrap();
+            self.cores.release(&job, width);
+            self.queue.finish(id, ending, seconds);
+            self.start_tasks();
+        }
+        self.pass_time(until);
+        self.thinking_since = self.thinking_since.map(|_| Instant::now());
+    }
+
+    fn catch_up(&mut self) {
+        self.advance(
+            self.now + self.thinking_since.map_or(Duration::ZERO, |since| since.elapsed()),
+        );
+    }
+
+    fn perform(&mut self, job: &Job, seconds: f64) -> Result<Ending> {
+        let run =
+            |job: &Job| self.pool.install(|| self.engines.run(job, &*self.store, &Stop::default()));
+        Ok(match job {
+            Job::Search(position, _) if seconds < 0.99 * self.seconds_left(position) => {
+                *self.searched.entry(position.clone()).or_default() += seconds;
+                Ending::Paused(seconds)
+            }
+            Job::Search(position, _) if self.world == World::Real => {
+                run(&Job::Search(position.clone(), Duration::MAX))?
+            }
+            Job::Search(position, _) if is_invented_p(position) => Ending::Decided(Verdict::P),
+            Job::Search(position, _) => {
+                Ending::Decided(Verdict::N(position.reduced().unwrap().frobenius() as u32))
+            }
+            _ if self.world == World::Real => run(job)?,
+            Job::Segment(job) if job.stage == Stage::Build => {
+                let segment = invented_segment(job);
+                let shapes = segment.head.shapes.into();
+                self.store.add_segment(segment).map(|()| Ending::Built(shapes))?
+            }
+            Job::CheckClaims(job) => Ending::Accepted(job.claims.len()),
+            Job::Segment(_) | Job::CheckBatch(..) => Ending::Accepted(1),
+        })
+    }
+}
+
+/// As in the real game, a position then has a few winning moves, and none to a symmetric one.
+fn is_invented_p(position: &Position) -> bool {
+    let draw = fastrand::Rng::with_seed(FxBuildHasher.hash_one(position)).f64();
+    draw < 0.2
+        && draw < 2.0 / position.reduced().unwrap().genus() as f64
+        && !theorems::is_ender(position)
+}
+
+/// The whole of a block that has no P cells but pure ones.
+fn invented_segment(SegmentJob { half, index, .. }: &SegmentJob) -> Segment {
+    let position = Position::twice(half);
+    let rows = 1..(2 * half.frobenius() as u32 + 2).min(255);
+    let winning_rows =
+        Vec::from_iter(rows.filter(|row| is_invented_p(&position.after(2 * row + 1))));
+    let tail = winning_rows.last().map_or(Tail::Periodic { preperiod: 0, period: 1 }, |last| {
+        Tail::Dead { preperiod: last + 1 }
+    });
+    let (shapes, half) = (rough_shapes(half) as u32, half.generators().to_vec());
+    let (head, mut cells) =
+        (SegmentHead { half, index: *index, shapes, winning_rows, tail }, Rows::default());
+    head.rows().for_each(|_| cells.end_row());
+    Segment { head, packed_rows: cells.pack() }
+}
+
+impl Executor for Simulated {
+    fn capacity(&mut self) -> Capacity {
+        self.catch_up();
+        let cores = self.cores.count;
+        Capacity {
+            cores,
+            core_seconds: self.now.as_secs_f64() * cores as f64,
+            is_idle: self.queue.is_idle(),
+            takes_segments: self.queue.takes_segments(cores, (0, 0.0)),
+            takes_searches: self.queue.takes_searches(1),
+            memory: BlockMemory { tablebase: shares().tablebase, budget: MEMORY },
+        }
+    }
+
+    fn submit(&mut self, task: Task) {
+        self.catch_up();
+        self.queue.push(task);
+    }
+
+    fn results(&mut self, _: &Stop) -> Result<Vec<Done>> {
+        self.catch_up();
+        if self.now >= self.end {
+            return Err(Error::Stopped);
+        }
+        if let Some(&(first_end, _)) =
+            self.running.keys().next().filter(|_| !self.queue.has_results())
+        {
+            self.advance(first_end.min(self.now + TICK));
+        }
+        Ok(self.queue.take_results())
+    }
+
+    fn cancel(&mut self) -> Vec<Done> {
+        self.running.clear();
+        self.cores = Cores::new(self.cores.count);
+        self.queue.clear()
+    }
+
+    fn forget(&mut self) {
+        self.engines = Engines::new(shares(), std::env::temp_dir());
+    }
+}

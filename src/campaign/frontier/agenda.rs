@@ -1,0 +1,219 @@
+//! The attempts that one walk found worth making, best first, and what each is for.
+
+use super::state::{FrontierState, News};
+use super::ways::{Action, Attempt, Bet};
+use crate::campaign::knowledge::Knowledge;
+use crate::campaign::planner::Standing;
+use crate::campaign::task::{Account, Job, SegmentJob, Stage, Task};
+use crate::error::Result;
+use crate::position::Position;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::Duration;
+
+/// A search starts from its root each time, so a shorter slice would get nowhere. A longer one
+/// would keep the checker waiting.
+const SHORTEST_SLICE: f64 = 0.005;
+const LONGEST_SLICE: f64 = 2.0;
+
+/// A check comes soon after the task that it follows, so older accounts are not needed.
+const ACCOUNTS_KEPT: usize = 8192;
+
+/// Why an action is taken.
+#[derive(Default)]
+pub struct Purpose {
+    /// Each from a goal down to the position that the action is about.
+    pub lines: Vec<Vec<Position>>,
+    pub bets: Vec<Bet>,
+    pub is_for_blocked: bool,
+}
+
+/// The purposes of the latest tasks.
+#[derive(Default)]
+pub struct Accounts {
+    opened: u64,
+    purposes: VecDeque<Rc<Purpose>>,
+}
+
+impl Accounts {
+    fn open(&mut self, purpose: Rc<Purpose>) -> Account {
+        if self.purposes.len() == ACCOUNTS_KEPT {
+            self.purposes.pop_back();
+        }
+        self.purposes.push_front(purpose);
+        self.opened += 1;
+        Account(self.opened)
+    }
+
+    pub fn purpose(&self, Account(number): Account) -> Option<&Purpose> {
+        self.purposes.get(self.opened.checked_sub(number)? as usize).map(|purpose| &**purpose)
+    }
+}
+
+/// Gathers attempts. One that serves several goals counts for all of them.
+#[derive(Default)]
+pub struct Draft {
+    places: FxHashMap<Action, usize>,
+    entries: Vec<(Action, f64, f64, Purpose)>,
+}
+
+impl Draft {
+    /// `rate` is the worth that it is expected to gain in a core-second. A goal's attempts must come
+    /// together and best first, as only the first for each action counts.
+    pub fn add(&mut self, attempt: &Attempt, rate: f64) {
+        let place = *self.places.entry(attempt.action.clone()).or_insert(self.entries.len());
+        if place == self.entries.len() {
+            self.entries.push((attempt.action.clone(), 0.0, attempt.seconds, Purpose::default()));
+        }
+        let (_, total_rate, _, Purpose { lines, bets, .. }) = &mut self.entries[place];
+        if lines.last().is_none_or(|line| line.first() != attempt.line.last()) {
+            *total_rate += rate;
+            lines.push(attempt.line.iter().rev().cloned().collect());
+        }
+        for bet in &attempt.bets {
+            if bets.iter().all(|other| other.position != bet.position) {
+                bets.push(bet.clone());
+            }
+        }
+    }
+
+    /// Keeps those with at least `least_rate`, and returns the best rate of the others.
+    pub fn finish(mut self, least_rate: f64, is_for_blocked: bool) -> (Agenda, Option<f64>) {
+        self.entries.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut agenda = Agenda::default();
+        for (action, rate, seconds, purpose) in self.entries {
+            if rate < least_rate {
+                return (agenda, Some(rate));
+            }
+            agenda.seconds += seconds;
+            let lane = if matches!(action, Action::Search(_)) {
+                &mut agenda.searches
+            } else {
+                &mut agenda.cones
+            };
+            let purpose = Rc::new(Purpose { is_for_blocked, ..purpose });
+            lane.push_back(Item { action, rate, seconds, purpose, account: None, waits_for: None });
+        }
+        (agenda, None)
+    }
+}
+
+struct Item {
+    action: Action,
+    rate: f64,
+    seconds: f64,
+    purpose: Rc<Purpose>,
+    account: Option<Account>,
+    /// Nothing more can be planned for it while this task is out.
+    waits_for: Option<SegmentJob>,
+}
+
+impl Item {
+    /// Whether a goal still needs it.
+    fn is_wanted(
+        &self,
+        knowledge: &Knowledge,
+        is_goal: &dyn Fn(&Position) -> bool,
+    ) -> Result<bool> {
+        'lines: for line in self.purpose.lines.iter().filter(|line| is_goal(&line[0])) {
+            for position in line {
+                if knowledge.outcome(position)?.is_some() {
+                    continue 'lines;
+                }
+            }
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    fn account(&mut self, accounts: &mut Accounts, state: &mut FrontierState) -> Account {
+        *self.account.get_or_insert_with(|| {
+            state
+                .news
+                .push(News::Activity(format!("{}: {}", self.purpose.lines[0][0], self.action)));
+            accounts.open(self.purpose.clone())
+        })
+    }
+}
+
+/// What an agenda needs to hand out a task.
+pub struct Dispatch<'a> {
+    pub knowledge: &'a Knowledge,
+    pub is_goal: &'a dyn Fn(&Position) -> bool,
+    pub accounts: &'a mut Accounts,
+    pub state: &'a mut FrontierState,
+}
+
+#[derive(Default)]
+pub struct Agenda {
+    cones: VecDeque<Item>,
+    searches: VecDeque<Item>,
+    /// What all its items were expected to take.
+    pub seconds: f64,
+    /// A cone was dropped, as a block in it cannot be built.
+    pub has_met_failure: bool,
+}
+
+impl Agenda {
+    pub fn is_empty(&self) -> bool {
+        self.cones.is_empty() && self.searches.is_empty()
+    }
+
+    pub fn best_cone_rate(&self) -> f64 {
+        self.cones.front().map_or(0.0, |item| item.rate)
+    }
+
+    /// The next tasks of the best cone that has any.
+    pub fn next_segments(&mut self, dispatch: &mut Dispatch<'_>) -> Result<Option<Vec<Task>>> {
+        let Dispatch { knowledge, is_goal, accounts, state } = dispatch;
+        let mut place = 0;
+        while let Some(item) = self.cones.get_mut(place) {
+            if item.waits_for.as_ref().is_some_and(|job| state.planner.is_out(job)) {
+                place += 1;
+                continue;
+            }
+            let (true, Action::Cover(half, index)) =
+                (item.is_wanted(knowledge, is_goal)?, item.action.clone())
+            else {
+                self.cones.remove(place);
+                continue;
+            };
+            let account = item.account(accounts, state);
+            let job = SegmentJob { stage: Stage::Build, half, index };
+            let (tasks, standing) = state.planner.plan(knowledge.store(), job, account);
+            match standing {
+                Standing::Submitted(job) | Standing::Behind(job) => item.waits_for = Some(job),
+                Standing::Covered => _ = self.cones.remove(place),
+                Standing::Failed(_) => self.has_met_failure |= self.cones.remove(place).is_some(),
+                Standing::Unfinished => {}
+            }
+            if !tasks.is_empty() {
+                return Ok(Some(tasks));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A slice of the best search, if its rate is at least `least_rate`. The slice is as long as all
+    /// before it together, and no longer than `most_seconds`.
+    pub fn next_search(
+        &mut self,
+        dispatch: &mut Dispatch<'_>,
+        least_rate: f64,
+        most_seconds: f64,
+    ) -> Result<Option<Task>> {
+        let Dispatch { knowledge, is_goal, accounts, state } = dispatch;
+        while self.searches.front().is_some_and(|item| item.rate >= least_rate) {
+            let mut item = self.searches.pop_front().expect("it has a front");
+            let Action::Search(position) = item.action.clone() else { continue };
+            if item.is_wanted(knowledge, is_goal)? && state.searching.insert(position.clone()) {
+                let slice = state.seconds_searched(&position).max(2.0 * item.seconds);
+                let slice = slice.min(most_seconds).clamp(SHORTEST_SLICE, LONGEST_SLICE);
+                let job = Job::Search(position, Duration::from_secs_f64(slice));
+                return Ok(Some(Task::new(job, slice / 2.0, item.account(accounts, state))));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,137 @@
+//! What the frontier remembers between runs. It steers the search and holds no outcome.
+
+use super::odds::Tally;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Stored as JSON in the manifest. Positions are keyed by their canonical names.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checkpoint {
+    /// Each opening that a search has taken up, with the highest reply that it has looked at.
+    pub openings: BTreeMap<u32, u32>,
+    /// The generators of each position given to `search --position`.
+    pub positions: Vec<Vec<u32>>,
+    /// The goals that are still open.
+    pub goals: BTreeMap<String, GoalState>,
+    /// Core-seconds spent so far on each finite position that is not yet decided.
+    pub finite_seconds: BTreeMap<String, f64>,
+    /// Core-seconds of searching, over all runs.
+    pub core_seconds: f64,
+    pub core_seconds_by_kind: TimeSpent,
+    pub bets: Vec<Tally>,
+    pub latest_run: Option<RunGains>,
+    pub history: Vec<Sample>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GoalState {
+    pub core_seconds: f64,
+    /// Its likeliest way to be decided, in words, and the whole cost of that way in core-seconds.
+    /// With no cost, the words say why there is no way.
+    pub next_task: Option<String>,
+    pub next_seconds: Option<f64>,
+    /// That the way succeeds.
+    pub chance: Option<f64>,
+    /// Its hinges, if it is blocked.
+    pub blocked_on: Vec<Vec<u32>>,
+}
+
+/// Core-seconds, by what they went to.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TimeSpent {
+    pub building: f64,
+    pub finite_search: f64,
+    pub checking: f64,
+    /// Searching and checking for blocked goals.
+    pub blocked: f64,
+    /// On no task.
+    pub idle: f64,
+    /// In runs that did not record their time by kind.
+    pub unrecorded: f64,
+}
+
+impl TimeSpent {
+    pub fn parts(&self) -> [(&'static str, f64); 6] {
+        [
+            ("building", self.building),
+            ("finite search", self.finite_search),
+            ("checking", self.checking),
+            ("blocked goals", self.blocked),
+            ("idle", self.idle),
+            ("not recorded", self.unrecorded),
+        ]
+    }
+
+    pub fn total(&self) -> f64 {
+        self.parts().iter().map(|(_, seconds)| seconds).sum()
+    }
+
+    pub fn since(&self, earlier: &TimeSpent) -> TimeSpent {
+        TimeSpent {
+            building: self.building - earlier.building,
+            finite_search: self.finite_search - earlier.finite_search,
+            checking: self.checking - earlier.checking,
+            blocked: self.blocked - earlier.blocked,
+            idle: self.idle - earlier.idle,
+            unrecorded: self.unrecorded - earlier.unrecorded,
+        }
+    }
+}
+
+/// What one run of `search` has gained, and what it has cost.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunGains {
+    pub replies_answered: u64,
+    /// The different positions among those replies: {16,54} is a reply to both 16 and 54.
+    pub positions_answered: u64,
+    /// With gcd above 1.
+    pub p_positions: u64,
+    pub core_seconds: f64,
+    pub core_seconds_by_kind: TimeSpent,
+    /// By the clock.
+    pub seconds: f64,
+    pub disk_bytes: u64,
+}
+
+/// The store's totals at one moment of the campaign.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sample {
+    pub core_seconds: f64,
+    pub blocks: u64,
+    pub shapes: u64,
+    pub p_positions: u64,
+    pub finite_p_positions: u64,
+    pub answered_replies: u64,
+}
+
+impl Checkpoint {
+    /// An empty or unreadable checkpoint starts the frontier afresh, which loses no result.
+    pub fn decode(bytes: &[u8]) -> Self {
+        let mut checkpoint: Checkpoint = serde_json::from_slice(bytes).unwrap_or_default();
+        if checkpoint.latest_run.is_none() {
+            checkpoint.core_seconds_by_kind =
+                TimeSpent { unrecorded: checkpoint.core_seconds, ..TimeSpent::default() };
+        }
+        checkpoint
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a checkpoint holds only numbers, strings, lists and maps")
+    }
+
+    /// Samples thin out as the campaign grows, so the history stays at a few hundred of them. The
+    /// last is always the newest.
+    pub fn add_sample(&mut self, sample: Sample) {
+        if let [.., kept, last] = self.history[..]
+            && last.core_seconds <= 1.03 * kept.core_seconds + 1.0
+        {
+            self.history.pop();
+        }
+        self.history.push(sample);
+    }
+}

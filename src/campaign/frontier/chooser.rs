@@ -1,0 +1,246 @@
+//! The frontier: it hands out the tasks for one aim at a time, and is charged for all of them.
+
+use super::checkpoint::Checkpoint;
+use super::costs::{self, Costs};
+use super::goals::Goals;
+use super::pursuit::Pursuit;
+use super::state::{FrontierState, News, Next};
+use super::survey::Survey;
+use crate::campaign::knowledge::Knowledge;
+use crate::campaign::settings::Bounds;
+use crate::campaign::task::{Account, Capacity, Done, Ending, Job, SegmentJob, Stage, Task};
+use crate::error::Result;
+use crate::finite::Verdict;
+use crate::position::{Position, Semigroup};
+use crate::stop::Stop;
+use crate::units::show_count;
+use std::time::Duration;
+
+/// A search that must end is taken up again after this long, which lets the checker in.
+const SEARCH_SLICE: Duration = Duration::from_secs(10);
+
+/// What the frontier works toward.
+pub enum Aim {
+    /// Nothing, so that only the certifier has tasks.
+    Checks,
+    /// Decide these, by ways of at most this price.
+    Goals {
+        goals: Goals,
+        bounds: Bounds,
+        most_price: f64,
+    },
+    /// Cover these segments.
+    Segments(Vec<(Semigroup, u32)>),
+    Survey {
+        max_genus: Option<u32>,
+        max_shapes: Option<u64>,
+        bounds: Bounds,
+    },
+    /// Search one finite position to the end, even if its outcome is known.
+    Search(Position),
+}
+
+/// How an aim ended.
+#[derive(Clone, Debug, Default)]
+pub struct Conclusion {
+    /// Of goals: whether each has an outcome.
+    pub all_decided: bool,
+    /// Of a search.
+    pub verdict: Option<Verdict>,
+    /// The first reason why some work could not be done.
+    pub obstacle: Option<String>,
+}
+
+#[derive(Default)]
+enum Course {
+    /// Whatever the planner wants.
+    #[default]
+    Listed,
+    Goals(Box<Pursuit>),
+    Survey(Survey, Bounds),
+    Search(Position),
+}
+
+pub struct Frontier {
+    state: FrontierState,
+    course: Course,
+    conclusion: Conclusion,
+    /// The executor's clock when it was last read, and how much of it no task has been charged for.
+    clock: f64,
+    uncharged: f64,
+}
+
+impl Frontier {
+    /// `with_checks` says whether what is built is checked too.
+    pub fn new(checkpoint: Checkpoint, with_checks: bool) -> Self {
+        let state =
+            FrontierState { checkpoint, costs: Costs::new(with_checks), ..Default::default() };
+        Frontier {
+            state,
+            course: Course::Listed,
+            conclusion: Conclusion::default(),
+            clock: 0.0,
+            uncharged: 0.0,
+        }
+    }
+
+    pub fn checkpoint(&self) -> &Checkpoint {
+        &self.state.checkpoint
+    }
+
+    pub fn checkpoint_mut(&mut self) -> &mut Checkpoint {
+        &mut self.state.checkpoint
+    }
+
+    pub fn aim_at(&mut self, aim: Aim) {
+        self.course = match aim {
+            Aim::Checks => Course::Listed,
+            Aim::Goals { goals, bounds, most_price } => {
+                Course::Goals(Box::new(Pursuit::new(goals, bounds, most_price)))
+            }
+            Aim::Segments(segments) => {
+                segments.into_iter().for_each(|(half, index)| want(&mut self.state, half, index));
+                Course::Listed
+            }
+            Aim::Survey { max_genus, max_shapes, bounds } => {
+                Course::Survey(Survey::new(max_genus, max_shapes), bounds)
+            }
+            Aim::Search(position) => Course::Search(position),
+        };
+    }
+
+    /// Ends the aim. The executor must have dropped its tasks.
+    pub fn conclude(&mut self) -> Conclusion {
+        self.drop_tasks();
+        if let Course::Goals(mut pursuit) = std::mem::take(&mut self.course) {
+            self.conclusion.all_decided = pursuit.all_are_decided();
+        }
+        std::mem::take(&mut self.conclusion)
+    }
+
+    /// Whether tasks are out that the aim no longer needs.
+    pub fn has_moot_tasks(&self) -> bool {
+        matches!(&self.course, Course::Goals(pursuit) if pursuit.is_over)
+            && self.state.has_tasks_out()
+    }
+
+    /// The executor has dropped its tasks.
+    pub fn drop_tasks(&mut self) {
+        self.state.planner.clear();
+        self.state.searching.clear();
+    }
+
+    pub fn take_news(&mut self) -> Vec<News> {
+        std::mem::take(&mut self.state.news)
+    }
+
+    /// Why a block cannot be built any further in this run.
+    pub fn failure(&self, half: &Semigroup) -> Option<&String> {
+        self.state.planner.failure(Stage::Build, half)
+    }
+
+    /// `None` if there is nothing to do until a task ends.
+    pub fn next(
+        &mut self,
+        knowledge: &Knowledge,
+        capacity: Capacity,
+        stop: &Stop,
+    ) -> Result<Option<Next>> {
+        let Frontier { state, course, conclusion, .. } = self;
+        match course {
+            Course::Goals(pursuit) => return pursuit.next(knowledge, state, capacity, stop),
+            Course::Search(position) => {
+                let is_over = conclusion.verdict.is_some() || conclusion.obstacle.is_some();
+                let job = (!is_over && state.searching.insert(position.clone()))
+                    .then(|| Job::Search(position.clone(), SEARCH_SLICE));
+                return Ok(job.map(|job| Next::Run(vec![Task::new(job, 1.0, Account::default())])));
+            }
+            Course::Listed | Course::Survey(..) => {}
+        }
+        while capacity.takes_segments {
+            stop.check()?;
+            let tasks = state.planner.plan_wanted(knowledge.store());
+            if !tasks.is_empty() {
+                return Ok(Some(Next::Run(tasks)));
+            }
+            let Course::Survey(survey, bounds) = course else { break };
+            let Some((half, shapes)) = survey.pop() else { break };
+            if let Err(error) =
+                costs::admit(knowledge.store(), &half, 0, *bounds, capacity.memory, |_| shapes)
+            {
+                conclusion.obstacle.get_or_insert(format!("{}: {error}", Position::twice(&half)));
+                continue;
+            }
+            survey.descend(&half);
+            if state.news.is_empty() {
+                let blocks = show_count(knowledge.store().catalogue().block_count() as u64);
+                state.news.push(News::Activity(format!("the survey, at {blocks} blocks")));
+            }
+            want(state, half, bounds.last_listed_segment());
+        }
+        Ok(None)
+    }
+
+    /// The one place where a task's time is charged.
+    pub fn record(&mut self, done: &Done, knowledge: &Knowledge) {
+        let Frontier { state, course, conclusion, .. } = self;
+        state.planner.record(done);
+        let is_for_blocked = match course {
+            Course::Goals(pursuit) => pursuit.record(done, knowledge, state),
+            _ => false,
+        };
+        if let Job::Search(position, _) = &done.task.job {
+            state.searching.remove(position);
+            let spent = &mut state.checkpoint.finite_seconds;
+            match &done.ending {
+                Ending::Decided(verdict) => {
+                    spent.remove(&position.to_string());
+                    conclusion.verdict = Some(*verdict);
+                }
+                Ending::Paused(seconds) => {
+                    *spent.entry(position.to_string()).or_default() += seconds
+                }
+                Ending::Failed(reason) => {
+                    _ = state.failed_searches.insert(position.clone(), reason.clone())
+                }
+                _ => {}
+            }
+        }
+        match &done.ending {
+            Ending::Built(_) | Ending::Accepted(_) if matches!(done.task.job, Job::Segment(_)) => {
+                state.costs.record(done.task.job.stage(), done.task.seconds, done.core_seconds);
+            }
+            Ending::Failed(reason) if done.task.job.stage() == Stage::Build => {
+                conclusion.obstacle.get_or_insert(reason.clone());
+            }
+            _ => {}
+        }
+        let time = &mut state.checkpoint.core_seconds_by_kind;
+        *match &done.task.job {
+            _ if is_for_blocked => &mut time.blocked,
+            Job::Search(..) => &mut time.finite_search,
+            job if job.stage() == Stage::Build => &mut time.building,
+            _ => &mut time.checking,
+        } += done.core_seconds;
+        self.add_uncharged(-done.core_seconds);
+    }
+
+    /// Takes in the executor's clock. What no task is charged for counts as idle.
+    pub fn read_clock(&mut self, core_seconds: f64) {
+        let passed = core_seconds - std::mem::replace(&mut self.clock, core_seconds);
+        self.add_uncharged(passed.max(0.0));
+    }
+
+    fn add_uncharged(&mut self, seconds: f64) {
+        let checkpoint = &mut self.state.checkpoint;
+        let before = self.uncharged.max(0.0);
+        self.uncharged += seconds;
+        let idle = &mut checkpoint.core_seconds_by_kind.idle;
+        *idle = (*idle + self.uncharged.max(0.0) - before).max(0.0);
+        checkpoint.core_seconds = checkpoint.core_seconds_by_kind.total();
+    }
+}
+
+fn want(state: &mut FrontierState, half: Semigroup, index: u32) {
+    state.planner.want(SegmentJob { stage: Stage::Build, half, index }, Account::default());
+}

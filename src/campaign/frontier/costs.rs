@@ -1,0 +1,168 @@
+//! What work will cost, and whether the limits, the bounds and the memory budget allow it.
+
+use crate::campaign::settings::Bounds;
+use crate::campaign::task::{BlockMemory, Stage};
+use crate::error::{Error, Result};
+use crate::format::segment::{BlockSummary, SegmentSource, segment_of_row};
+use crate::position::Semigroup;
+use crate::store::Store;
+use crate::tablebase::cost::{self, CHECK_RATIO};
+use crate::tablebase::{self, Tablebase, cone};
+use crate::units::{show_count, show_size};
+use rustc_hash::FxHashMap;
+
+/// Estimates are dropped beyond this many, as all can be made again.
+const MOST_KEPT: usize = 200_000;
+
+/// A cone found too dear is summed this much further, so that the sum serves for a while.
+const OVERSHOOT: f64 = 4.0;
+
+/// It is summed again once the building done in this run has grown by this factor.
+const STALE_GROWTH: f64 = 1.5;
+
+/// The estimates count as right for this many seconds, beside those measured.
+const PACE_SECONDS: f64 = 2.0;
+
+/// What it costs the campaign's thread to look at one half of a cone, and to count its shapes.
+const SECONDS_PER_HALF: f64 = 8e-6;
+const SECONDS_PER_ROUGH_COUNT: f64 = 3e-5;
+const SECONDS_PER_CLOSE_COUNT: f64 = 1e-3;
+
+#[derive(Clone, Copy)]
+struct Estimate {
+    seconds: f64,
+    is_partial: bool,
+    built_seconds: f64,
+}
+
+#[derive(Default)]
+pub struct Costs {
+    /// Whether what is built is checked too.
+    with_checks: bool,
+    shapes: FxHashMap<Vec<u32>, u64>,
+    close_shapes: FxHashMap<Vec<u32>, u64>,
+    cones: FxHashMap<(Vec<u32>, u32), Estimate>,
+    /// The estimates of all the segments built in this run.
+    built_seconds: f64,
+    /// What all segments so far were estimated at, and what they took.
+    pace: (f64, f64),
+    /// The seconds that estimating has taken, itself an estimate.
+    pub effort: f64,
+}
+
+impl Costs {
+    pub fn new(with_checks: bool) -> Self {
+        Costs { with_checks, ..Costs::default() }
+    }
+
+    pub fn with_checks(&self, build_seconds: f64) -> f64 {
+        build_seconds * if self.with_checks { 1.0 + CHECK_RATIO } else { 1.0 }
+    }
+
+    /// Learns from a segment that was built or checked.
+    pub fn record(&mut self, stage: Stage, estimate: f64, seconds: f64) {
+        self.pace = (self.pace.0 + estimate, self.pace.1 + seconds);
+        self.built_seconds +=
+            if stage == Stage::Build { self.on_this_machine(estimate) } else { 0.0 };
+    }
+
+    /// What building so many estimated seconds takes here, with its checks.
+    fn on_this_machine(&self, build_seconds: f64) -> f64 {
+        self.with_checks(build_seconds) * (self.pace.1 + PACE_SECONDS)
+            / (self.pace.0 + PACE_SECONDS)
+    }
+
+    /// A rough estimate.
+    pub fn shapes(&mut self, half: &Semigroup) -> u64 {
+        if let Some(&shapes) = self.shapes.get(half.generators()) {
+            return shapes;
+        }
+        if self.shapes.len() >= MOST_KEPT {
+            self.shapes.clear();
+        }
+        self.effort += SECONDS_PER_ROUGH_COUNT;
+        *self.shapes.entry(half.generators().to_vec()).or_insert(cost::rough_shapes(half))
+    }
+
+    /// An estimate that is close where that decides whether the block fits the memory.
+    pub fn shapes_to_admit(&mut self, half: &Semigroup, memory: BlockMemory) -> u64 {
+        let shapes = self.shapes(half);
+        let load = Tablebase::memory_needed(half, shapes, 0) as f64 / memory.tablebase as f64;
+        if !(0.3..3.0).contains(&load) {
+            return shapes;
+        }
+        *self.close_shapes.entry(half.generators().to_vec()).or_insert_with(|| {
+            self.effort += SECONDS_PER_CLOSE_COUNT;
+            cost::close_shapes(half)
+        })
+    }
+
+    /// The seconds that covering a segment takes. Above `most`, it may be only a lower bound.
+    pub fn cone(&mut self, store: &Store, half: &Semigroup, index: u32, most: f64) -> f64 {
+        let key = (half.generators().to_vec(), index);
+        let still_holds = |known: &&Estimate| match known.seconds > most {
+            true => self.built_seconds <= STALE_GROWTH * known.built_seconds + known.seconds / 4.0,
+            false => {
+                !known.is_partial && self.built_seconds <= known.built_seconds + known.seconds / 8.0
+            }
+        };
+        if let Some(known) = self.cones.get(&key).filter(still_holds) {
+            return known.seconds;
+        }
+        // Most candidates are far too dear, which their own block shows with no counting.
+        if store.summary(half.generators()).segments == 0 {
+            let least =
+                self.on_this_machine(cost::build_seconds(half, cone::fewest_shapes(half), 0));
+            if least > most {
+                return least;
+            }
+        }
+        let far_enough = OVERSHOOT * most / self.on_this_machine(1.0);
+        let cone = cost::estimate_cone(store, half, index, far_enough, |half| self.shapes(half));
+        let (seconds, built_seconds) = (self.on_this_machine(cone.seconds), self.built_seconds);
+        self.effort += SECONDS_PER_HALF * f64::from(cone.visits);
+        if self.cones.len() >= MOST_KEPT {
+            self.cones.clear();
+        }
+        self.cones.insert(key, Estimate { seconds, is_partial: cone.is_partial, built_seconds });
+        seconds
+    }
+}
+
+/// The segment to aim for next in a block that is not deep enough: twice its horizon.
+pub fn next_depth(built: &BlockSummary, bounds: Bounds) -> u32 {
+    let rows = built.horizon().saturating_mul(2).min(bounds.most_rows());
+    segment_of_row(rows.saturating_sub(1)).max(built.segments)
+}
+
+/// `Error::TooLarge` if a limit or the budget rules out covering this segment. `shapes` is asked
+/// only of a block that is not begun.
+pub fn admit(
+    store: &Store,
+    half: &Semigroup,
+    index: u32,
+    bounds: Bounds,
+    memory: BlockMemory,
+    shapes: impl FnOnce(&Semigroup) -> u64,
+) -> Result<()> {
+    tablebase::accepts(half)?;
+    let built = store.summary(half.generators());
+    if built.covers(index) {
+        return Ok(());
+    }
+    if index > segment_of_row(bounds.most_rows().saturating_sub(1)) {
+        let rows = show_count(bounds.most_rows().into());
+        return Err(Error::TooLarge(format!("it needs more than {rows} rows")));
+    }
+    let shapes = if built.segments > 0 { built.shapes.into() } else { shapes(half) };
+    let needed = Tablebase::memory_needed(half, shapes, index);
+    if needed > memory.tablebase {
+        let whole_budget = needed as f64 * memory.budget as f64 / memory.tablebase.max(1) as f64;
+        return Err(Error::TooLarge(format!(
+            "its block has some {} shapes, and would need --memory of about {}",
+            show_count(shapes),
+            show_size(whole_budget as u64)
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Prices what one engine does alone: a cone, or a finite search. Every way is made of these.
+
+use super::costs;
+use super::odds::{self, BetClass, BetKind, OddsTable};
+use super::state::FrontierState;
+use super::ways::{Action, Appraisal, Bet, Way};
+use crate::campaign::knowledge::Knowledge;
+use crate::campaign::settings::Bounds;
+use crate::campaign::task::{BlockMemory, Stage};
+use crate::error::Result;
+use crate::finite::{self, FiniteEngine};
+use crate::format::segment::segment_of_row;
+use crate::position::{Outcome, Position, Semigroup};
+use crate::stop::Stop;
+use crate::tablebase::{self, cost::build_seconds};
+use rustc_hash::FxHashSet;
+use std::fmt::Display;
+
+/// Costing a cone would take longer than a search of this price.
+const QUICK_SEARCH: f64 = 1e-3;
+
+/// What any task costs at least.
+const SECONDS_PER_TASK: f64 = 1e-4;
+
+/// What prices depend on.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub knowledge: &'a Knowledge,
+    pub odds: &'a OddsTable,
+    pub bounds: Bounds,
+    pub memory: BlockMemory,
+    pub stop: &'a Stop,
+    /// Positions that an earlier walk found no way for.
+    pub stalled: &'a FxHashSet<Position>,
+    /// The ways are wanted only for their prices.
+    pub is_for_show: bool,
+}
+
+pub struct Leaves<'a> {
+    pub terms: Terms<'a>,
+    pub state: &'a mut FrontierState,
+}
+
+impl Leaves<'_> {
+    /// The cost of covering a segment, which above `most` is a lower bound; or what forbids it.
+    pub fn cone(&mut self, half: &Semigroup, index: u32, most: f64) -> Result<f64, String> {
+        let Terms { knowledge, bounds, memory, .. } = self.terms;
+        let FrontierState { costs, planner, .. } = &mut *self.state;
+        let obstacle = |reason: &dyn Display| format!("{}: {reason}", Position::twice(half));
+        tablebase::accepts(half).map_err(|error| obstacle(&error))?;
+        if let Some(reason) = planner.failure(Stage::Build, half) {
+            return Err(obstacle(reason));
+        }
+        let seconds = costs.cone(knowledge.store(), half, index, most);
+        if seconds <= most {
+            let shapes = |half: &Semigroup| costs.shapes_to_admit(half, memory);
+            costs::admit(knowledge.store(), half, index, bounds, memory, shapes)
+                .map_err(|error| obstacle(&error))?;
+        }
+        Ok(seconds)
+    }
+
+    pub fn finite(
+        &mut self,
+        position: &Position,
+        kind: BetKind,
+        want: Outcome,
+        ceiling: f64,
+    ) -> Appraisal {
+        let failure = self.state.failed_searches.get(position).cloned();
+        let refusal =
+            FiniteEngine::accepts(position).err().map(|error| error.to_string()).or(failure);
+        let mut appraisal = Appraisal::default();
+        let estimate = position.reduced().map_or(f64::MAX, |all| finite::cost::proof_seconds(&all));
+        let (class, estimate) =
+            (BetClass::new(kind, estimate), self.state.costs.with_checks(estimate));
+        let odds = self.terms.odds.get(class);
+        let chance = if want == Outcome::P { odds.chance } else { 1.0 - odds.chance };
+        let search = refusal.is_none().then(|| {
+            // A search that has outlasted its estimate is taken to be a third done.
+            let least = SECONDS_PER_TASK + 2.0 * self.state.seconds_searched(position);
+            let if_lost = least.max(estimate * odds.lost_ratio);
+            let if_won = if_lost.max(estimate * odds.won_ratio);
+            let way = Way::direct(position, Action::Search(position.clone()), if_lost, chance);
+            let way = way.betting(Bet { position: position.clone(), class, estimate });
+            match want {
+                Outcome::P => {
+                    Way { seconds: if_won, price: odds::price(if_won, if_lost, chance), ..way }
+                }
+                Outcome::N => way,
+            }
+        });
+        appraisal.obstacle = refusal.map(|reason| format!("{position}: {reason}"));
+        search.into_iter().for_each(|way| appraisal.offer(way, ceiling));
+        Appraisal { bars_harder: appraisal.ways.is_empty(), ..appraisal }
+    }
+
+    /// For a finite goal, whichever is cheaper. Among the many finite children of other goals, costing
+    /// a cone for each would take longer than it could save.
+    pub fn search_or_cell(
+        &mut self,
+        position: &Position,
+        search: Appraisal,
+        ceiling: f64,
+    ) -> Appraisal {
+        let Appraisal { mut ways, obstacle, .. } = search;
+        let search_price = ways.first().map_or(f64::MAX, |way| way.price);
+        let cell =
+            (search_price > QUICK_SEARCH).then(|| self.terms.knowledge.cell(position)).flatten();
+        let by_cell = cell.and_then(|cell| {
+            let depth =
+                costs::next_depth(&self.terms.knowledge.block(&cell.half), self.terms.bounds);
+            let index = segment_of_row(cell.row).min(depth);
+            let seconds = self.cone(&cell.half, index, search_price.min(ceiling)).ok()?;
+            Some(Way::direct(position, Action::Cover(cell.half, index), seconds, 1.0))
+        });
+        let mut appraisal = Appraisal { obstacle, ..Appraisal::default() };
+        let way = by_cell.filter(|way| way.price <= search_price).or(ways.pop());
+        way.into_iter().for_each(|way| appraisal.offer(way, ceiling));
+        appraisal
+    }
+
+    pub fn even_class(&mut self, kind: BetKind, half: &Semigroup) -> BetClass {
+        BetClass::new(kind, build_seconds(half, self.state.costs.shapes(half), 0))
+    }
+}

@@ -1,0 +1,26 @@
+//! Chooses the next task by what it is likely to yield. docs/search.md has the policy.
+//!
+//! It knows nothing of how or where a task runs, and its only clock is the executor's count of
+//! core-seconds. It never states an outcome: it points to where one follows, and the knowledge
+//! derives that for itself.
+
+mod agenda;
+mod appraiser;
+pub mod checkpoint;
+pub mod chooser;
+pub mod costs;
+pub mod goals;
+mod leaves;
+mod moves;
+pub mod odds;
+mod outlook;
+mod pursuit;
+mod state;
+mod survey;
+mod ways;
+
+pub use chooser::{Aim, Frontier};
+pub use state::{News, Next};
+
+#[cfg(test)]
+mod tests;

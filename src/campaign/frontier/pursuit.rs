@@ -1,0 +1,435 @@
+//! Works toward goals. Now and then a walk appraises them all, and draws up an agenda of the ways
+//! whose price is within an allowance, times the goal's worth. The allowance grows when they run out.
+
+use super::agenda::{Accounts, Agenda, Dispatch, Draft};
+use super::appraiser::Appraiser;
+use super::goals::Goals;
+use super::leaves::Terms;
+use super::odds::{self, OddsTable};
+use super::outlook::{self, Forecaster};
+use super::state::{FrontierState, Next};
+use super::ways::Bet;
+use crate::campaign::knowledge::outcomes::claimed_p_positions;
+use crate::campaign::knowledge::{Knowledge, hinges};
+use crate::campaign::settings::Bounds;
+use crate::campaign::task::{Capacity, Done, Ending, Job};
+use crate::error::Result;
+use crate::position::{Outcome, Position};
+use crate::stop::Stop;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::VecDeque;
+
+const FIRST_ALLOWANCE: f64 = 0.002;
+const GROWTH: f64 = 1.5;
+
+/// Ways are listed up to this many times the allowance, as one may serve several goals.
+const SHARING_MARGIN: f64 = 2.0;
+
+/// While tasks are out, the allowance rises to feed idle cores only up to this many times the
+/// core-seconds so far. Otherwise a quick question would wait for dear work that it does not need.
+const SPECULATION: f64 = 8.0;
+
+/// A walk is due after work of this many times its own cost, and of this part of all so far.
+const WORK_PER_WALK: f64 = 60.0;
+const PART_PER_WALK: f64 = 0.03;
+
+/// The allowance falls while the agenda has this many times the work done between two walks.
+const AMPLE_AGENDA: f64 = 10.0;
+
+/// A goal whose least price is this many times too high is passed over, until the time has doubled.
+const OUT_OF_REACH: f64 = 3.0;
+
+/// A search shares the cores with cones only while its rate is at least this part of theirs.
+const SEARCH_RATE_SHARE: f64 = 0.7;
+
+/// All blocked goals together get this part of the time, while any other goal is open.
+const BLOCKED_SHARE: f64 = 0.01;
+const BLOCKED_SLICE: f64 = 0.2;
+const FAR_MOVES_PER_WALK: usize = 16;
+
+/// What the last walk found, and what has happened since.
+#[derive(Default)]
+struct Walk {
+    at: f64,
+    effort: f64,
+    /// The least allowance at which it would have found more.
+    next_allowance: Option<f64>,
+    has_news: bool,
+    /// The next one has begun, and waits for some claims to be derived.
+    is_put_off: bool,
+    /// No goal had a way, at any price.
+    is_all_blocked: bool,
+}
+
+pub struct Pursuit {
+    goals: Goals,
+    bounds: Bounds,
+    most_allowance: f64,
+    allowance: f64,
+    agenda: Agenda,
+    far_agenda: Agenda,
+    accounts: Accounts,
+    walk: Walk,
+    /// The executor's clock when the pursuit began, and the core-seconds since.
+    start: Option<f64>,
+    now: f64,
+    blocked_seconds: f64,
+    forecaster: Forecaster,
+    /// Lines to derive along, and the starts of those handed out.
+    findings: VecDeque<Vec<Position>>,
+    derived: Vec<Position>,
+    claims_seen: usize,
+    /// Each with its cost so far.
+    open_bets: FxHashMap<Position, (Bet, f64)>,
+    stalled: FxHashSet<Position>,
+    /// No far move of the hinge below this is open.
+    first_far_moves: FxHashMap<Position, u32>,
+    pub is_over: bool,
+}
+
+impl Pursuit {
+    /// It ends when the goals are decided, or no way is left with a price up to `most_allowance`.
+    pub fn new(goals: Goals, bounds: Bounds, most_allowance: f64) -> Self {
+        Pursuit {
+            goals,
+            bounds,
+            most_allowance,
+            allowance: FIRST_ALLOWANCE,
+            agenda: Agenda::default(),
+            far_agenda: Agenda::default(),
+            accounts: Accounts::default(),
+            walk: Walk { has_news: true, ..Walk::default() },
+            start: None,
+            now: 0.0,
+            blocked_seconds: 0.0,
+            forecaster: Forecaster::default(),
+            findings: VecDeque::new(),
+            derived: vec![],
+            claims_seen: usize::MAX,
+            open_bets: FxHashMap::default(),
+            stalled: FxHashSet::default(),
+            first_far_moves: FxHashMap::default(),
+            is_over: false,
+        }
+    }
+
+    pub fn all_are_decided(&mut self) -> bool {
+        self.goals.are_all_decided()
+    }
+
+    pub fn next(
+        &mut self,
+        knowledge: &Knowledge,
+        state: &mut FrontierState,
+        capacity: Capacity,
+        stop: &Stop,
+    ) -> Result<Option<Next>> {
+        self.now = capacity.core_seconds - *self.start.get_or_insert(capacity.core_seconds);
+        while !self.is_over {
+            self.notice(knowledge, state)?;
+            if let Some(line) = self.findings.pop_front() {
+                self.derived.push(line[0].clone());
+                return Ok(Some(Next::Derive(line)));
+            }
+            let allowance = if self.goals.have_run_out() {
+                None
+            } else if self.walk.is_put_off {
+                Some(self.allowance)
+            } else if self.is_walk_due(capacity) {
+                Some(self.allowance_for_due_walk(capacity))
+            } else if let Some(next) = self.next_tasks(knowledge, state, capacity)? {
+                return Ok(Some(next));
+            } else if state.has_tasks_out() || !(self.agenda.is_empty() || capacity.is_idle) {
+                let Some(allowance) = self.allowance_for_idle_cores(capacity) else {
+                    return Ok(None);
+                };
+                Some(allowance)
+            } else {
+                self.allowance_for_new_work()
+            };
+            match allowance {
+                Some(allowance) => self.walk(allowance, knowledge, state, capacity, stop)?,
+                None if !self.far_agenda.is_empty() && !self.goals.have_run_out() => {
+                    return Ok(None);
+                }
+                None => {
+                    self.settle_bets(knowledge, state)?;
+                    self.is_over = true;
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Drops the goals that are decided, and finds those that are one move from a new P-position.
+    fn notice(&mut self, knowledge: &Knowledge, state: &mut FrontierState) -> Result<()> {
+        for position in std::mem::take(&mut self.derived) {
+            if knowledge.claimed(&position).is_some() {
+                self.walk.has_news = true;
+                self.goals.settle(&position, state);
+            }
+        }
+        let catalogue = knowledge.store().catalogue();
+        let seen = std::mem::replace(&mut self.claims_seen, catalogue.claims().len());
+        let newcomers = std::mem::take(&mut self.goals.newcomers);
+        let has_new = claimed_p_positions(&catalogue, seen).next().is_some();
+        for (watched, from) in
+            [(newcomers, 0), (if has_new { self.goals.watched() } else { vec![] }, seen)]
+        {
+            for target in claimed_p_positions(&catalogue, from).take_while(|_| !watched.is_empty())
+            {
+                let parents = watched.iter().filter(|goal| goal.move_to(target).is_some());
+                let target = || Position::generated_by(target.iter().copied());
+                self.findings.extend(parents.map(|goal| vec![goal.clone(), target()]));
+            }
+        }
+        Ok(())
+    }
+
+    fn next_tasks(
+        &mut self,
+        knowledge: &Knowledge,
+        state: &mut FrontierState,
+        capacity: Capacity,
+    ) -> Result<Option<Next>> {
+        let Pursuit { goals, agenda, far_agenda, accounts, .. } = self;
+        let is_goal = |position: &Position| goals.open.contains_key(position);
+        let mut dispatch = Dispatch { knowledge, is_goal: &is_goal, accounts, state };
+        if capacity.takes_segments
+            && let Some(tasks) = agenda.next_segments(&mut dispatch)?
+        {
+            return Ok(Some(Next::Run(tasks)));
+        }
+        self.walk.has_news |= std::mem::take(&mut agenda.has_met_failure);
+        let is_all_blocked = self.walk.is_all_blocked;
+        let has_share = self.blocked_seconds + BLOCKED_SLICE <= BLOCKED_SHARE * self.now;
+        if is_all_blocked
+            && capacity.takes_segments
+            && let Some(tasks) = far_agenda.next_segments(&mut dispatch)?
+        {
+            return Ok(Some(Next::Run(tasks)));
+        }
+        let mut search = None;
+        if capacity.takes_searches && (is_all_blocked || has_share) {
+            search = far_agenda.next_search(
+                &mut dispatch,
+                0.0,
+                if is_all_blocked { f64::MAX } else { BLOCKED_SLICE },
+            )?;
+        }
+        if capacity.takes_searches && search.is_none() {
+            let least_rate = if capacity.takes_segments {
+                0.0
+            } else {
+                SEARCH_RATE_SHARE * agenda.best_cone_rate()
+            };
+            search = agenda.next_search(&mut dispatch, least_rate, f64::MAX)?;
+        }
+        Ok(search.map(|task| Next::Run(vec![task])))
+    }
+
+    /// Whether so much has been done that the agenda is likely to be out of date.
+    fn is_walk_due(&self, capacity: Capacity) -> bool {
+        let cores = capacity.cores as f64;
+        let least = (WORK_PER_WALK * self.walk.effort).max(0.1 * cores);
+        self.walk.has_news
+            && self.now - self.walk.at > least.max((PART_PER_WALK * self.now).min(30.0 * cores))
+    }
+
+    /// A long agenda only makes the walks dear, as most of it is never reached.
+    fn allowance_for_due_walk(&self, capacity: Capacity) -> f64 {
+        let is_ample = self.agenda.seconds
+            > AMPLE_AGENDA * (self.now - self.walk.at).max(capacity.cores as f64);
+        if is_ample && self.goals.open.len() > 1 { self.allowance / GROWTH } else { self.allowance }
+    }
+
+    fn raised_allowance(&self) -> Option<f64> {
+        let next = self.walk.next_allowance.filter(|&next| next <= self.most_allowance)?;
+        Some(next.max((GROWTH * self.allowance).min(self.most_allowance)))
+    }
+
+    fn allowance_for_idle_cores(&self, capacity: Capacity) -> Option<f64> {
+        let has_rested = self.now - self.walk.at >= 4.0 * self.walk.effort * capacity.cores as f64;
+        let raised = self.raised_allowance().filter(|&raised| raised <= SPECULATION * self.now);
+        raised
+            .or((self.walk.has_news && has_rested).then_some(self.allowance))
+            .filter(|_| capacity.takes_segments)
+    }
+
+    fn allowance_for_new_work(&self) -> Option<f64> {
+        let raised = self.raised_allowance();
+        let modest = raised.filter(|&raised| raised <= SPECULATION * self.now);
+        modest.or(self.walk.has_news.then_some(self.allowance)).or(raised)
+    }
+
+    fn walk(
+        &mut self,
+        allowance: f64,
+        knowledge: &Knowledge,
+        state: &mut FrontierState,
+        capacity: Capacity,
+        stop: &Stop,
+    ) -> Result<()> {
+        stop.check()?;
+        self.settle_bets(knowledge, state)?;
+        let next_entry = self.goals.weigh(allowance, knowledge, state);
+        self.allowance = allowance;
+        self.notice(knowledge, state)?;
+        // The goals that are one move from a known P-position need no appraisal.
+        self.walk.is_put_off = !self.findings.is_empty();
+        if self.walk.is_put_off {
+            return Ok(());
+        }
+        let (odds, stalled) =
+            (OddsTable::of(&state.checkpoint.bets), std::mem::take(&mut self.stalled));
+        let terms = Terms {
+            knowledge,
+            odds: &odds,
+            bounds: self.bounds,
+            memory: capacity.memory,
+            stop,
+            stalled: &stalled,
+            is_for_show: false,
+        };
+        let mut appraiser = Appraiser::new(terms, state);
+        let (mut draft, mut far_draft, mut appraisals) =
+            (Draft::default(), Draft::default(), vec![]);
+        let mut beyond = Vec::from_iter(next_entry);
+        for (position, goal) in &mut self.goals.open {
+            let ceiling = SHARING_MARGIN * allowance * goal.worth;
+            if goal.least_price > OUT_OF_REACH * ceiling && self.now < 2.0 * goal.appraised_at + 1.0
+            {
+                beyond.push(goal.least_price / goal.worth);
+                continue;
+            }
+            let appraisal = appraiser.goal(position, ceiling)?;
+            for way in &appraisal.ways {
+                way.attempts.iter().for_each(|attempt| draft.add(attempt, goal.worth / way.price));
+            }
+            beyond.extend(appraisal.beyond.map(|price| price / goal.worth));
+            goal.least_price =
+                appraisal.ways.first().map(|way| way.price).or(appraisal.beyond).unwrap_or(0.0);
+            goal.appraised_at = self.now;
+            if appraisal.is_barren()
+                && appraisal.obstacle.is_none()
+                && self.most_allowance.is_infinite()
+            {
+                for hinge in hinges::all_that_could_help(knowledge, position)? {
+                    let first = self.first_far_moves.entry(hinge.clone()).or_default();
+                    let (attempts, least_open) =
+                        appraiser.far_moves(&hinge, *first, FAR_MOVES_PER_WALK)?;
+                    *first = least_open;
+                    for (n, mut attempt) in attempts {
+                        attempt.line.push(position.clone());
+                        far_draft.add(&attempt, 1.0 / f64::from(n));
+                    }
+                }
+            }
+            appraisals.push((position.clone(), appraisal));
+        }
+        let effort = appraiser.effort();
+        let Appraiser { findings, stalled: newly_stalled, .. } = appraiser;
+        self.findings.extend(findings);
+
+        let (agenda, next_rate) = draft.finish((1.0 - 1e-9) / allowance, false);
+        beyond.extend(next_rate.map(|rate| 1.0 / rate));
+        self.walk = Walk {
+            at: self.now,
+            effort,
+            is_all_blocked: agenda.is_empty() && beyond.is_empty(),
+            next_allowance: beyond.into_iter().reduce(f64::min),
+            has_news: false,
+            is_put_off: false,
+        };
+        (self.agenda, self.far_agenda) = (agenda, far_draft.finish(0.0, true).0);
+        for (position, appraisal) in appraisals {
+            // The rank of a goal that has stalled goes to the next.
+            self.walk.has_news |= outlook::describe(
+                &mut self.goals,
+                &position,
+                &appraisal,
+                self.now,
+                knowledge,
+                state,
+            )?;
+        }
+        self.findings.extend(self.forecaster.price_dear_goals(
+            &mut self.goals,
+            self.now,
+            terms,
+            state,
+        )?);
+        self.stalled = stalled;
+        self.stalled.extend(newly_stalled);
+        Ok(())
+    }
+
+    /// A bet on a position that has stalled is lost, as it can no longer be shown P.
+    fn settle_bets(&mut self, knowledge: &Knowledge, state: &mut FrontierState) -> Result<()> {
+        for (position, (bet, cost)) in std::mem::take(&mut self.open_bets) {
+            match knowledge.outcome(&position)? {
+                None if !self.stalled.contains(&position) => {
+                    _ = self.open_bets.insert(position, (bet, cost))
+                }
+                outcome => odds::tally(
+                    &mut state.checkpoint.bets,
+                    bet.class,
+                    outcome == Some(Outcome::P),
+                    cost,
+                    bet.estimate,
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    /// Charges a task to its goals and bets, and says whether it was for blocked goals.
+    pub fn record(
+        &mut self,
+        done: &Done,
+        knowledge: &Knowledge,
+        state: &mut FrontierState,
+    ) -> bool {
+        let Some(purpose) = self.accounts.purpose(done.task.account) else { return false };
+        for line in purpose.lines.iter().filter(|line| self.goals.open.contains_key(&line[0])) {
+            let goal = state.checkpoint.goals.entry(line[0].to_string()).or_default();
+            goal.core_seconds += done.core_seconds / purpose.lines.len() as f64;
+        }
+        // The journal is checked a batch at a time, so a search is taken to have its part of that.
+        let (is_search, is_check) = (
+            matches!(done.task.job, Job::Search(..)),
+            matches!(done.task.job, Job::CheckBatch(..)),
+        );
+        for bet in &purpose.bets {
+            // A check can come after its bet is settled, and must not open it again.
+            if matches!(done.ending, Ending::Built(_) | Ending::Decided(_) | Ending::Paused(_)) {
+                self.open_bets.entry(bet.position.clone()).or_insert_with(|| (bet.clone(), 0.0));
+            }
+            if let Some((_, cost)) = self.open_bets.get_mut(&bet.position).filter(|_| !is_check) {
+                *cost += if is_search {
+                    state.costs.with_checks(done.core_seconds)
+                } else {
+                    done.core_seconds
+                };
+            }
+        }
+        // A block with an odd winner says nothing of the positions that it is a child of.
+        let may_decide = match (&done.task.job, &done.ending) {
+            (Job::Segment(job), Ending::Built(_)) => {
+                let own = Position::twice(&job.half);
+                knowledge.claimed(&own) == Some(Outcome::P)
+                    || purpose
+                        .lines
+                        .iter()
+                        .any(|line| line.last().is_some_and(|last| *last == own || last.gcd() == 1))
+            }
+            (_, ending) => matches!(ending, Ending::Decided(_)),
+        };
+        if may_decide {
+            self.findings.extend(purpose.lines.iter().cloned());
+        }
+        self.walk.has_news |= !matches!(done.ending, Ending::Accepted(_));
+        self.blocked_seconds += if purpose.is_for_blocked { done.core_seconds } else { 0.0 };
+        purpose.is_for_blocked
+    }
+}

@@ -1,0 +1,61 @@
+//! What the frontier keeps from one aim to the next, and what it hands out.
+
+use super::checkpoint::Checkpoint;
+use super::costs::Costs;
+use crate::campaign::planner::Planner;
+use crate::campaign::task::Task;
+use crate::position::Position;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub enum Next {
+    Run(Vec<Task>),
+    /// Something may follow along this line of play, from its end back to its start.
+    Derive(Vec<Position>),
+}
+
+/// What a user may want to hear.
+#[derive(Clone, Debug, PartialEq)]
+pub enum News {
+    Activity(String),
+    ReplyDecided {
+        opening: u32,
+        reply: u32,
+    },
+    /// Why nothing but far moves, or nothing at all, is left to try for a reply.
+    ReplyStalled {
+        opening: u32,
+        reply: u32,
+        why: String,
+    },
+    PositionBlocked {
+        why: String,
+    },
+}
+
+#[derive(Default)]
+pub struct FrontierState {
+    pub checkpoint: Checkpoint,
+    pub costs: Costs,
+    pub planner: Planner,
+    /// The finite positions whose search is out.
+    pub searching: FxHashSet<Position>,
+    /// Those whose search has failed for good in this run, and why.
+    pub failed_searches: FxHashMap<Position, String>,
+    pub news: Vec<News>,
+}
+
+impl FrontierState {
+    pub fn has_tasks_out(&self) -> bool {
+        !self.searching.is_empty() || self.planner.has_tasks_out()
+    }
+
+    /// The core-seconds that a finite position's search has had, over all runs.
+    pub fn seconds_searched(&self, position: &Position) -> f64 {
+        let spent = &self.checkpoint.finite_seconds;
+        (!spent.is_empty())
+            .then(|| spent.get(&position.to_string()))
+            .flatten()
+            .copied()
+            .unwrap_or(0.0)
+    }
+}

@@ -1,0 +1,368 @@
+//! The frontier's choices, on the simulated executor.
+
+use super::agenda::Draft;
+use super::appraiser::Appraiser;
+use super::chooser::Aim;
+use super::goals::Goals;
+use super::leaves::Terms;
+use super::moves::{Moves, is_hopeless_from};
+use super::odds::{self, BetClass, BetKind, OddsTable, Tally};
+use super::state::FrontierState;
+use super::ways::{Action, Appraisal, Way};
+use crate::budget::Budget;
+use crate::campaign::certifier::Vigilance;
+use crate::campaign::executor::simulated::{Simulated, Trace, World};
+use crate::campaign::knowledge::{Knowledge, hinges};
+use crate::campaign::status::{Outlook, Status};
+use crate::campaign::task::{BlockMemory, Job, Stage};
+use crate::campaign::{self, Bounds, Campaign, Settings, Silent, Stopped, Target};
+use crate::error::Error;
+use crate::position::{Position, theorems};
+use crate::stop::Stop;
+use crate::store::Store;
+use crate::testing::position;
+use rustc_hash::FxHashSet;
+use std::sync::Arc;
+
+fn scratch() -> Arc<Store> {
+    Arc::new(Store::open_scratch(None, None).unwrap())
+}
+
+struct Run {
+    campaign: Campaign,
+    status: Status,
+    stopped: Stopped,
+    trace: Trace,
+}
+
+fn campaign_on(store: Arc<Store>, executor: Simulated) -> Campaign {
+    let budget = Budget { threads: 1, memory: 1 << 28, disk: None };
+    let settings = Settings { verify_as_it_goes: true, ..Settings::default() };
+    let mut campaign = Campaign::new(store, budget, settings, true, Arc::new(Silent)).unwrap();
+    campaign.set_executor(Box::new(executor));
+    campaign
+}
+
+fn run_on(store: Arc<Store>, executor: Simulated, target: Target) -> Run {
+    let (trace, mut campaign) = (executor.trace.clone(), campaign_on(store, executor));
+    let stopped =
+        campaign::search(&mut campaign, &[target], Bounds::default(), &Stop::default()).unwrap();
+    Run { status: campaign.status(), campaign, stopped, trace: trace.take() }
+}
+
+fn run(world: World, core_seconds: f64, target: Target) -> Run {
+    let store = scratch();
+    run_on(store.clone(), Simulated::new(store, world, 2, core_seconds), target)
+}
+
+fn main_job() -> Target {
+    Target::Products { primes: vec![2, 3], max_opening: None, max_reply: None }
+}
+
+impl Run {
+    fn outlook(&self, opening: u32, reply: u32) -> &Outlook {
+        let opening = self.status.openings.iter().find(|o| o.opening == opening).unwrap();
+        &opening.replies.iter().find(|r| r.reply == reply).unwrap().outlook
+    }
+
+    fn builds(&self) -> Vec<(Vec<u32>, u32)> {
+        let build = |job: &Job| match job {
+            Job::Segment(job) if job.stage == Stage::Build => {
+                Some((job.half.generators().to_vec(), job.index))
+            }
+            _ => None,
+        };
+        self.trace.jobs.iter().filter_map(build).collect()
+    }
+
+    fn searches(&self) -> impl Iterator<Item = &Position> {
+        self.trace.jobs.iter().filter_map(|job| match job {
+            Job::Search(position, _) => Some(position),
+            _ => None,
+        })
+    }
+}
+
+fn appraise(knowledge: &Knowledge, record: &[Tally], goal: &[u32], ceiling: f64) -> Appraisal {
+    let terms = Terms {
+        knowledge,
+        odds: &OddsTable::of(record),
+        bounds: Bounds::default(),
+        memory: BlockMemory { tablebase: 1 << 32, budget: 1 << 34 },
+        stop: &Stop::default(),
+        stalled: &FxHashSet::default(),
+        is_for_show: false,
+    };
+    Appraiser::new(terms, &mut FrontierState::default()).goal(&position(goal), ceiling).unwrap()
+}
+
+#[test]
+fn a_run_is_the_same_every_time_and_builds_nothing_twice() {
+    let [first, second] = [(); 2].map(|()| run(World::Invented, 0.5, main_job()));
+    assert_eq!(format!("{:?}", first.trace.jobs), format!("{:?}", second.trace.jobs));
+    assert!(first.builds().len() > 100);
+    assert_eq!(FxHashSet::from_iter(first.builds()).len(), first.builds().len());
+}
+
+#[test]
+fn low_openings_and_low_replies_are_worth_more_and_a_shared_goal_counts_for_both() {
+    let knowledge = Knowledge::new(scratch(), true);
+    let mut goals = Goals::of_openings(Box::new([16, 18, 36, 54].into_iter()), Some(60));
+    goals.weigh(1e6, &knowledge, &mut FrontierState::default());
+    let worth = |numbers: &[u32]| goals.open[&position(numbers)].worth;
+    assert!(worth(&[16, 20]) > worth(&[16, 22]) && worth(&[16, 22]) > worth(&[36, 22]));
+    assert!(worth(&[16, 54]) > worth(&[16, 52]), "it is a reply to 16 and to 54");
+    assert_eq!(goals.replies_served(&position(&[16, 54])), [(16, 54), (54, 16)]);
+    // The reply 18 to 36 and to 54 is the opening 18.
+    assert!(!goals.open.contains_key(&position(&[18])));
+}
+
+#[test]
+fn the_time_of_the_goals_and_of_the_kinds_adds_up() {
+    let Run { campaign, status, .. } = run(World::Invented, 2.0, main_job());
+    let time = status.core_seconds_by_kind;
+    assert!(
+        (time.total() - status.core_seconds).abs() < 1e-9 && (1.99..2.1).contains(&time.total())
+    );
+    let of_goals: f64 =
+        campaign.frontier.checkpoint().goals.values().map(|goal| goal.core_seconds).sum();
+    assert!(0.0 < of_goals && of_goals <= time.total() - time.idle, "{of_goals} {time:?}");
+}
+
+#[test]
+fn ways_come_cheapest_first_and_none_is_above_the_ceiling() {
+    let knowledge = Knowledge::new(scratch(), true);
+    let [low, high] = [0.5, 10.0].map(|ceiling| appraise(&knowledge, &[], &[16, 40], ceiling));
+    assert!(high.ways.is_sorted_by(|a, b| a.price <= b.price) && high.ways.len() > low.ways.len());
+    assert!(low.ways.iter().all(|way| way.price <= 0.5) && low.beyond > Some(0.5));
+    assert!(high.ways.iter().all(|way| way.price >= way.seconds && way.by_move.is_some()));
+}
+
+#[test]
+fn a_way_costs_all_that_must_fall_and_not_just_its_next_step() {
+    let knowledge = Knowledge::new(scratch(), true);
+    let ways = appraise(&knowledge, &[], &[12, 15], 10.0).ways;
+    let way = ways.iter().find(|way| way.by_move == Some(18)).unwrap();
+    let is_own_search = |line: &[Position]| line.len() == 3 && line[0].gcd() == 1;
+    let steps =
+        Vec::from_iter(way.attempts.iter().filter(|a| is_own_search(&a.line)).map(|a| a.seconds));
+    assert!(steps.len() >= 3 && way.seconds >= steps.iter().sum(), "{way:?}");
+}
+
+#[test]
+fn a_record_of_lost_bets_raises_their_price() {
+    let (knowledge, mut record) = (Knowledge::new(scratch(), true), vec![]);
+    let price_of_34 = |record: &[Tally]| {
+        let ways = appraise(&knowledge, record, &[16, 20], 20.0).ways;
+        ways.iter().find(|way| way.by_move == Some(34)).map(|way| way.price)
+    };
+    let before = price_of_34(&record).unwrap();
+    for size in (0..5).cycle().take(1000) {
+        odds::tally(&mut record, BetClass { kind: BetKind::ShortEven, size }, false, 1.0, 1.0);
+    }
+    assert_eq!((record.len(), record[0].bets, record[0].wins), (5, 200, 0));
+    assert!(price_of_34(&record).is_none_or(|after| after > 2.0 * before));
+}
+
+#[test]
+fn the_priors_favour_short_positions() {
+    let table = OddsTable::of(&[]);
+    for size in 2..5 {
+        let chance = |kind| table.get(BetClass { kind, size }).chance;
+        assert!(chance(BetKind::ShortEven) > 3.0 * chance(BetKind::LongEven), "{size}");
+        assert!(chance(BetKind::ShortEven) > 3.0 * chance(BetKind::Finite), "{size}");
+    }
+}
+
+#[test]
+fn an_attempt_that_serves_two_goals_comes_before_a_better_one_for_one() {
+    let attempt = |goal: &[u32], n| {
+        let (goal, child) = (position(goal), position(goal).after(n));
+        Way::direct(&child, Action::Search(child.clone()), 1.0, 0.5)
+            .as_move(&goal, n)
+            .attempts
+            .remove(0)
+    };
+    let mut draft = Draft::default();
+    // The second attempt for one goal adds nothing.
+    for (goal, n, rate) in
+        [([16, 22], 9, 0.9), ([16, 22], 9, 0.9), ([16, 21], 24, 0.6), ([21, 24], 16, 0.6)]
+    {
+        draft.add(&attempt(&goal, n), rate);
+    }
+    let (agenda, best_left_out) = draft.finish(1.0, false);
+    assert_eq!((agenda.seconds, best_left_out), (1.0, Some(0.9)));
+}
+
+#[test]
+fn a_hinge_is_blocked_once_its_near_moves_lose_and_then_gets_all_the_time_if_it_is_named() {
+    let hinge = position(&[12, 15, 21]);
+    let run = run(World::Real, 0.5, Target::Position(hinge.clone()));
+    assert_eq!(run.status.positions[0].outlook.blocked_on, [hinge.generators()]);
+    let moves = run.searches().filter_map(|child| hinge.move_to(child.generators()));
+    let is_far = Vec::from_iter(moves.map(|n| n > 82));
+    assert!(is_far.is_sorted() && is_far.contains(&true), "far moves come last");
+    assert!(run.status.core_seconds_by_kind.blocked > 0.5 * run.status.core_seconds);
+    assert_eq!(run.stopped, Stopped::Time);
+}
+
+#[test]
+fn a_short_position_is_blocked_on_the_hinges_that_it_leads_to() {
+    let run = run(World::Real, 1.5, Target::Opening { opening: 27, max_reply: Some(12) });
+    let hinges = hinges::hinges(run.campaign.knowledge(), &position(&[12, 27])).unwrap();
+    assert!(
+        hinges.contains(&position(&[12, 21, 27, 30]))
+            && hinges.iter().all(|h| !theorems::is_short(h))
+    );
+    assert!(run.outlook(27, 12).blocked_on.iter().eq(hinges.iter().map(Position::generators)));
+}
+
+#[test]
+fn blocked_goals_get_a_small_share_while_others_are_open() {
+    let (store, hinge, endless) = (scratch(), position(&[12, 15, 21]), position(&[50, 51, 53]));
+    let mut campaign = campaign_on(store.clone(), Simulated::new(store, World::Real, 2, 40.0));
+    let goals = Goals::named(vec![hinge.clone(), endless]);
+    let aim = Aim::Goals { goals, bounds: Bounds::default(), most_price: f64::INFINITY };
+    assert!(matches!(
+        campaign.pursue(aim, Vigilance::Nothing, &Stop::default()),
+        Err(Error::Stopped)
+    ));
+    let checkpoint = campaign.frontier.checkpoint();
+    let time = checkpoint.core_seconds_by_kind;
+    assert_eq!(checkpoint.goals[&hinge.to_string()].blocked_on, [hinge.generators()]);
+    assert!(
+        0.0 < time.blocked && time.blocked <= 0.03 * 40.0 && time.finite_search > 30.0,
+        "{time:?}"
+    );
+}
+
+#[test]
+fn a_resumed_run_repeats_no_segment_and_keeps_its_bets_and_its_time() {
+    let directory = tempfile::tempdir().unwrap();
+    let resume = |target| {
+        let store = Arc::new(Store::open_writer(directory.path(), None).unwrap());
+        let run = run_on(store.clone(), Simulated::new(store, World::Invented, 2, 1.0), target);
+        (run.builds(), run.status.clone(), run.campaign.frontier.checkpoint().bets.clone())
+    };
+    let bets = |record: &[Tally]| record.iter().map(|tally| tally.bets).sum::<u64>();
+    let (mut first_builds, first, first_record) = resume(main_job());
+    let (builds, second, record) = resume(main_job());
+    // The stop cancelled at most one build for each core.
+    first_builds.retain(|build| builds.contains(build));
+    assert!(first_builds.len() <= 2 && second.blocks > first.blocks);
+    assert!(0 < bets(&first_record) && bets(&first_record) < bets(&record));
+    assert!(
+        (second.core_seconds - first.core_seconds - second.latest_run.unwrap().core_seconds).abs()
+            < 1e-9
+    );
+}
+
+#[test]
+fn a_search_that_was_paused_is_priced_by_the_time_that_it_has_had() {
+    let (knowledge, goal) = (Knowledge::new(scratch(), false), position(&[11, 13, 29]));
+    let terms = Terms {
+        knowledge: &knowledge,
+        odds: &OddsTable::of(&[]),
+        bounds: Bounds::default(),
+        memory: BlockMemory { tablebase: 0, budget: 0 },
+        stop: &Stop::default(),
+        stalled: &FxHashSet::default(),
+        is_for_show: false,
+    };
+    let mut state = FrontierState::default();
+    assert!(Appraiser::new(terms, &mut state).goal(&goal, 1.0).unwrap().ways[0].price < 0.1);
+    state.checkpoint.finite_seconds.insert(goal.to_string(), 30.0);
+    assert!(Appraiser::new(terms, &mut state).goal(&goal, 1.0).unwrap().beyond >= Some(60.0));
+}
+
+#[test]
+fn a_residue_class_ends_alone() {
+    let mut moves = Moves::up_to(&position(&[4, 6]), 30);
+    moves.end_class(4);
+    moves.end_class(3);
+    assert_eq!(Vec::from_iter(moves.by_ref().take(5)), [2, 5, 6, 9, 10]);
+    moves.end_class(9);
+    assert_eq!((moves.next(), moves.all_classes_have_ended()), (Some(14), false));
+    moves.end_class(14);
+    assert_eq!((moves.next(), moves.all_classes_have_ended()), (None, true));
+}
+
+/// Whether any rule of docs/mathematics.md could show the position P.
+fn could_be_shown_p(position: &Position) -> bool {
+    match position.gcd() {
+        1 => !theorems::is_ender(position),
+        2 => true,
+        _ => theorems::is_short(position) || theorems::is_paired(position),
+    }
+}
+
+#[test]
+fn a_residue_class_is_discarded_only_if_no_move_in_it_could_be_shown_to_win() {
+    let (mut random, mut discarded) = (fastrand::Rng::with_seed(12), FxHashSet::default());
+    for _ in 0..400 {
+        let gcd = random.choice([2, 3, 4, 6, 8, 9, 12]).unwrap();
+        let parent = Position::generated_by(
+            (0..random.usize(1..5)).map(|_| gcd * random.u32(2..14)).collect::<Vec<_>>(),
+        );
+        // The frontier wins these at once, by a prime of at least 5.
+        if theorems::prime_factors(parent.gcd()).iter().any(|&p| p >= 5) {
+            continue;
+        }
+        let (core, modulus) = (parent.reduced(), parent.generators()[0]);
+        for n in (2..150).filter(|&n| is_hopeless_from(&parent, core.as_ref(), n, &parent.after(n)))
+        {
+            discarded.extend(parent.is_legal(n).then(|| parent.after(n).gcd().min(4)));
+            for later in (n..400).step_by(modulus as usize).filter(|&later| parent.is_legal(later))
+            {
+                assert!(!could_be_shown_p(&parent.after(later)), "{parent}: {n}, then {later}");
+            }
+        }
+    }
+    assert_eq!(discarded, FxHashSet::from_iter([1, 3, 4]));
+}
+
+#[test]
+fn the_known_winners_that_a_careless_rule_would_discard_are_kept() {
+    for (parent, n) in [
+        (&[10, 16, 24, 28][..], 5),
+        (&[8], 12),
+        (&[12], 8),
+        (&[18, 33], 24),
+        (&[18, 22], 79),
+        (&[9], 6),
+    ] {
+        let parent = position(parent);
+        let mut class =
+            (2..=n).filter(|m| m % parent.generators()[0] == n % parent.generators()[0]);
+        assert!(
+            !class.any(|m| is_hopeless_from(
+                &parent,
+                parent.reduced().as_ref(),
+                m,
+                &parent.after(m)
+            )),
+            "{parent}"
+        );
+    }
+}
+
+fn busy_share(cores: usize, core_seconds: f64, adapt: fn(Simulated) -> Simulated) -> f64 {
+    let store = scratch();
+    let executor = adapt(Simulated::new(store.clone(), World::Invented, cores, core_seconds));
+    run_on(store, executor, main_job()).trace.busy_core_seconds / core_seconds
+}
+
+#[test]
+fn eight_cores_stay_busy() {
+    let share = busy_share(8, 8.0, |executor| executor);
+    assert!(share > 0.85, "{share}");
+}
+
+#[test]
+#[ignore = "slow; `scripts/test -- --include-ignored` runs it"]
+fn sixty_four_cores_stay_busy_for_a_core_hour() {
+    let share = busy_share(64, 3600.0, |executor| executor);
+    let with_thinking = busy_share(64, 3600.0, Simulated::with_thinking_time);
+    println!("busy: {share:.3}, and {with_thinking:.3} if the campaign's own time passes too");
+    assert!(share > 0.85, "{share}");
+}

@@ -1,0 +1,152 @@
+//! The ways to an outcome, each with its price.
+
+use super::odds::BetClass;
+use crate::format::segment::rows_of_segment;
+use crate::position::{Outcome, Position, Semigroup};
+use crate::units::show_count;
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    /// Cover this segment of the half's block.
+    Cover(Semigroup, u32),
+    Search(Position),
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Action::Cover(half, 0) => write!(formatter, "the cone of {}", Position::twice(half)),
+            Action::Cover(half, index) => {
+                let rows = show_count(rows_of_segment(*index).end.into());
+                write!(formatter, "{rows} rows of {}", Position::twice(half))
+            }
+            Action::Search(position) => write!(formatter, "a search of {position}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Bet {
+    pub position: Position,
+    pub class: BetClass,
+    pub estimate: f64,
+}
+
+/// One action, and what it is for.
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    pub action: Action,
+    /// What it is expected to take.
+    pub seconds: f64,
+    /// From the position that it is about back to the one appraised. Deciding any makes it moot.
+    pub line: Vec<Position>,
+    pub bets: Vec<Bet>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Way {
+    /// The whole cost in core-seconds, if it succeeds.
+    pub seconds: f64,
+    pub chance: f64,
+    /// The expected cost of one success, with the failures that go with it.
+    pub price: f64,
+    /// The move that it hopes to show winning.
+    pub by_move: Option<u32>,
+    /// What can be done for it now, in order.
+    pub attempts: Vec<Attempt>,
+}
+
+impl Way {
+    /// One that has just this action on `position`.
+    pub fn direct(position: &Position, action: Action, seconds: f64, chance: f64) -> Self {
+        let attempt = Attempt { action, seconds, line: vec![position.clone()], bets: vec![] };
+        Way { seconds, chance, price: seconds / chance, by_move: None, attempts: vec![attempt] }
+    }
+
+    /// This way to show a child P, as a way to show `parent` N by the move `n`.
+    pub fn as_move(&self, parent: &Position, n: u32) -> Self {
+        let mut way = Way { by_move: Some(n), ..self.clone() };
+        way.attempts.iter_mut().for_each(|attempt| attempt.line.push(parent.clone()));
+        way
+    }
+
+    pub fn betting(mut self, bet: Bet) -> Self {
+        self.attempts.iter_mut().for_each(|attempt| attempt.bets.push(bet.clone()));
+        self
+    }
+
+    pub fn describe(&self, goal: &Position) -> String {
+        let own = self
+            .attempts
+            .last()
+            .filter(|attempt| attempt.line.len() <= 1 + self.by_move.iter().len());
+        let child = self.by_move.map(|n| (n, goal.after(n)));
+        match (child, own.map(|attempt| &attempt.action)) {
+            (Some((n, child)), Some(action))
+                if *action == Action::Search(child.clone()) || child.gcd() == 2 =>
+            {
+                format!("the move {n}, by {action}")
+            }
+            (Some((n, child)), _) => format!("the move {n}, by proving {child} P"),
+            (None, Some(action)) => action.to_string(),
+            (None, None) => format!("refuting every move of {goal}"),
+        }
+    }
+}
+
+/// What can be done toward one outcome of one position, up to a ceiling on the price.
+#[derive(Clone, Debug, Default)]
+pub struct Appraisal {
+    /// The outcome, if it is known or follows at once. There are then no ways.
+    pub outcome: Option<Outcome>,
+    /// Cheapest first.
+    pub ways: Vec<Way>,
+    /// A lower bound on the prices above the ceiling. `None` means that no way was left out.
+    pub beyond: Option<f64>,
+    /// The first limit met, other than the ceiling.
+    pub obstacle: Option<String>,
+    /// A position that lies inside this one, and so is harder, cannot be shown P within the ceiling.
+    pub bars_harder: bool,
+}
+
+impl Appraisal {
+    pub fn decided(outcome: Outcome) -> Self {
+        Appraisal { outcome: Some(outcome), ..Appraisal::default() }
+    }
+
+    pub fn too_dear(price: f64) -> Self {
+        Appraisal { beyond: Some(price), bars_harder: true, ..Appraisal::default() }
+    }
+
+    pub fn impossible(obstacle: String) -> Self {
+        Appraisal { obstacle: Some(obstacle), bars_harder: true, ..Appraisal::default() }
+    }
+
+    /// Keeps a way if it is within the ceiling.
+    pub fn offer(&mut self, way: Way, ceiling: f64) {
+        if way.price > ceiling {
+            return self.leave_out(way.price);
+        }
+        let place = self.ways.partition_point(|other| other.price <= way.price);
+        self.ways.insert(place, way);
+    }
+
+    pub fn leave_out(&mut self, price: f64) {
+        self.beyond = Some(self.beyond.map_or(price, |least| least.min(price)));
+    }
+
+    /// Takes in the ways of `other`, each as `adapt` makes it, and its limits.
+    pub fn absorb(&mut self, other: &Appraisal, ceiling: f64, adapt: impl Fn(&Way) -> Way) {
+        other.ways.iter().for_each(|way| self.offer(adapt(way), ceiling));
+        other.beyond.into_iter().for_each(|price| self.leave_out(price));
+        if self.obstacle.is_none() {
+            self.obstacle.clone_from(&other.obstacle);
+        }
+    }
+
+    /// Whether it is undecided, and has no way at any price.
+    pub fn is_barren(&self) -> bool {
+        self.outcome.is_none() && self.ways.is_empty() && self.beyond.is_none()
+    }
+}

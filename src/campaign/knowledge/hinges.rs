@@ -1,0 +1,59 @@
+//! The long positions that an undecided position hinges on. No known rule can prove one P.
+
+use super::outcomes::Knowledge;
+use crate::error::Result;
+use crate::position::Position;
+use crate::position::theorems::{self, ShortMoves};
+use std::collections::BTreeSet;
+
+/// Whether a position is long, with a gcd of 3 or more.
+pub fn is_hinge(position: &Position) -> bool {
+    position.gcd() >= 3 && theorems::is_prime(position.gcd()) && !theorems::is_short(position)
+}
+
+/// The undecided positions that `children` lead to from `start`, which is among them.
+fn undecided_from(
+    knowledge: &Knowledge,
+    start: &Position,
+    children: impl Fn(&Position) -> Vec<Position>,
+) -> Result<BTreeSet<Position>> {
+    let (mut reached, mut waiting) = (BTreeSet::new(), vec![start.clone()]);
+    while let Some(position) = waiting.pop() {
+        if !reached.contains(&position) && knowledge.outcome(&position)?.is_none() {
+            waiting.extend(children(&position));
+            reached.insert(position);
+        }
+    }
+    Ok(reached)
+}
+
+/// The children with the same gcd, if the position is short.
+fn children_if_short(position: &Position) -> Vec<Position> {
+    let moves = ShortMoves::of(position).map_or(vec![], |moves| moves.same_gcd);
+    moves.into_iter().map(|n| position.after(n)).collect()
+}
+
+/// The undecided positions that moves through undecided short positions reach, with the same gcd.
+pub fn undecided_through_short(
+    knowledge: &Knowledge,
+    start: &Position,
+) -> Result<BTreeSet<Position>> {
+    undecided_from(knowledge, start, children_if_short)
+}
+
+/// The hinges of a position: the long ones among those, ascending.
+pub fn hinges(knowledge: &Knowledge, start: &Position) -> Result<Vec<Position>> {
+    Ok(undecided_through_short(knowledge, start)?.into_iter().filter(is_hinge).collect())
+}
+
+/// Its hinges, and those of their undecided short children, which could yet win in them.
+pub fn all_that_could_help(knowledge: &Knowledge, start: &Position) -> Result<Vec<Position>> {
+    let children = |position: &Position| match position.reduced().filter(|_| is_hinge(position)) {
+        Some(core) => {
+            let children = core.gaps().filter_map(|gap| gap.checked_mul(position.gcd()));
+            children.map(|n| position.after(n)).filter(theorems::is_short).collect()
+        }
+        None => children_if_short(position),
+    };
+    Ok(undecided_from(knowledge, start, children)?.into_iter().filter(is_hinge).collect())
+}

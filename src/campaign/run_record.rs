@@ -1,0 +1,80 @@
+//! What a run of `search` gains and spends, from which a user can tell whether another is worth it.
+
+use super::frontier::checkpoint::{Checkpoint, RunGains, TimeSpent};
+use super::status::Status;
+use crate::position::Position;
+use crate::store::Store;
+use crate::units::{show_count, show_list, show_seconds, show_size};
+use rustc_hash::FxHashSet;
+use std::time::Instant;
+
+/// The store as a run found it.
+pub struct RunRecord {
+    start: Instant,
+    before: Status,
+    answered_before: FxHashSet<(u32, u32)>,
+}
+
+impl RunRecord {
+    pub fn begin(before: Status) -> Self {
+        let answered_before =
+            before.answered_replies().map(|(opening, r)| (opening, r.reply)).collect();
+        RunRecord { start: Instant::now(), before, answered_before }
+    }
+
+    /// Puts the gains so far into the checkpoint, and returns the lines of a progress display.
+    pub fn update(&self, store: &Store, checkpoint: &mut Checkpoint) -> Vec<String> {
+        let (now, before) = (Status::with_checkpoint(store, checkpoint), &self.before);
+        let answered = now.answered_replies().map(|(opening, reply)| (opening, reply.reply));
+        let answered = Vec::from_iter(answered.filter(|pair| !self.answered_before.contains(pair)));
+        let positions =
+            answered.iter().map(|&(opening, reply)| Position::generated_by([opening, reply]));
+        let gains = RunGains {
+            replies_answered: answered.len() as u64,
+            positions_answered: FxHashSet::from_iter(positions).len() as u64,
+            p_positions: now.p_positions.saturating_sub(before.p_positions),
+            core_seconds: now.core_seconds - before.core_seconds,
+            core_seconds_by_kind: now.core_seconds_by_kind.since(&before.core_seconds_by_kind),
+            seconds: self.start.elapsed().as_secs_f64(),
+            disk_bytes: now.disk_bytes.saturating_sub(before.disk_bytes),
+        };
+        checkpoint.latest_run = Some(gains);
+        checkpoint.add_sample(now.sample());
+        let (shapes, finite) = (show_count(now.shapes), show_count(now.finite_p_positions));
+        vec![
+            format!("gained {}", describe_gains(&gains)),
+            format!("time: {}", describe_time(&gains.core_seconds_by_kind)),
+            format!(
+                "store: {shapes} shapes, {finite} finite P-positions, {}",
+                describe_disk(now.disk_bytes, Some(&gains))
+            ),
+        ]
+    }
+}
+
+pub fn describe_gains(gains: &RunGains) -> String {
+    let (replies, p_positions) =
+        (show_count(gains.replies_answered), show_count(gains.p_positions));
+    format!("{replies} answers to replies and {p_positions} P-positions with gcd above 1")
+}
+
+/// Each part's share, largest first.
+pub fn describe_time(time: &TimeSpent) -> String {
+    let mut parts = Vec::from_iter(time.parts().into_iter().filter(|&(_, seconds)| seconds > 0.0));
+    parts.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let shares = parts
+        .iter()
+        .map(|(name, seconds)| format!("{name} {:.0}%", 100.0 * seconds / time.total()));
+    if parts.is_empty() { "none yet".into() } else { show_list(shares) }
+}
+
+pub fn describe_disk(bytes: u64, run: Option<&RunGains>) -> String {
+    /// A shorter run says little of an hour.
+    const STEADY_SECONDS: f64 = 10.0;
+    let growth = run.map_or(String::new(), |&RunGains { disk_bytes, seconds, .. }| {
+        let gained = format!(", {} more in {}", show_size(disk_bytes), show_seconds(seconds));
+        let hourly = show_size((disk_bytes as f64 * 3600.0 / seconds) as u64);
+        if seconds < STEADY_SECONDS { gained } else { format!("{gained} ({hourly} an hour)") }
+    });
+    format!("{} on disk{growth}", show_size(bytes))
+}

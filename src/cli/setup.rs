@@ -1,0 +1,88 @@
+//! Opens the store as each kind of command should.
+
+use super::common::{Common, warn};
+use super::progress::Progress;
+use crate::campaign::{Campaign, Observer, Settings};
+use crate::error::Result;
+use crate::position::{Position, theorems};
+use crate::store::Store;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Work that has lasted this long is worth keeping.
+const LONG_WORK: Duration = Duration::from_secs(2);
+
+/// The least opening that the literature leaves open.
+const LEAST_OPEN_OPENING: u32 = 16;
+
+/// For a command that answers questions. It starts from the default store if there is one, and
+/// writes only to a store that is named. `checks` says whether the checker will be used.
+///
+/// Call [`Progress::clear`] before printing a result, and [`Campaign::close`] at the end.
+pub fn for_questions(
+    common: &Common,
+    settings: Settings,
+    checks: bool,
+) -> Result<(Campaign, Arc<Progress>)> {
+    let budget = common.budget()?;
+    let store = match &common.store {
+        Some(named) => Store::open_writer(named, budget.disk)?,
+        None => Store::open_scratch(Some(common.store_path()), budget.disk)?,
+    };
+    over(store, common, settings, checks)
+}
+
+/// If no store is named and the work goes on for long, says that it will be lost.
+pub fn remind_of_store(common: &Common, progress: &Arc<Progress>) {
+    let progress = Arc::downgrade(progress);
+    let remind = move || {
+        std::thread::sleep(LONG_WORK);
+        if let Some(progress) = progress.upgrade() {
+            progress.announce("note: this work will not be kept; add --store DIR to keep it, and to go on from it later");
+        }
+    };
+    if common.store.is_none() {
+        // The work matters more than the reminder, so it goes on if there is no thread to spare.
+        let _ = std::thread::Builder::new().spawn(remind);
+    }
+}
+
+/// Says so before work begins on an opening that the conjecture is about.
+pub fn tell_if_open_problem(campaign: &Campaign, position: &Position) {
+    if let [opening] = *position.generators()
+        && opening >= LEAST_OPEN_OPENING
+        && theorems::needs_replies(opening)
+        && campaign.knowledge().claimed(position).is_none()
+    {
+        campaign.observer().announce(&format!(
+            "note: the outcome of {position} is an open problem, so this may never end; `sylver search \
+             --opening {opening} --resume` works on it, and keeps what it finds"
+        ));
+    }
+}
+
+/// A campaign over a store that is already open.
+pub fn over(
+    store: Store,
+    common: &Common,
+    settings: Settings,
+    checks: bool,
+) -> Result<(Campaign, Arc<Progress>)> {
+    let progress = Progress::start(common);
+    let campaign = Campaign::new(store, common.budget()?, settings, checks, progress.clone())?;
+    Ok((campaign, progress))
+}
+
+/// For a command that only reads, also beside a writer.
+pub fn reader(common: &Common) -> Result<Store> {
+    let store = Store::open_reader(common.store_path())?;
+    for damage in store.take_damage() {
+        warn(&format!("warning: {damage}; `sylver search --resume` rebuilds what was lost"));
+    }
+    if store.catalogue().to_mend().is_some() {
+        warn(
+            "warning: results were withdrawn after damage; `sylver search --resume` derives them again",
+        );
+    }
+    Ok(store)
+}

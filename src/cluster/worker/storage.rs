@@ -1,0 +1,135 @@
+//! The coordinator's store, as far as one order lets a worker see it.
+
+use super::Worker;
+use super::supply::OrderContext;
+use crate::campaign::executor::engines::{LinkedBatch, Storage};
+use crate::cluster::frames::Frame;
+use crate::cluster::protocol::{FrameName, Input, Journal, Listed, Reply, Request};
+use crate::error::{Error, Result};
+use crate::format::Digest;
+use crate::format::journal::Batch;
+use crate::format::segment::{BlockSummary, Segment, SegmentSource};
+use crate::store::Store;
+use crate::store::record::Place;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+/// A batch has this digest wherever it is in the journal.
+pub fn content(batch: &Batch) -> Digest {
+    blake3::hash(&batch.packed).into()
+}
+
+pub struct OrderStorage<'a> {
+    worker: &'a Worker,
+    context: &'a OrderContext,
+    epoch: u64,
+    inputs: FxHashMap<&'a [u32], &'a Input>,
+    journal_length: u32,
+    /// The places of some batches, and the index of the first of them.
+    batches: Mutex<(Vec<Place>, u32)>,
+    /// The segments built, which go with the report.
+    pub built: Mutex<Vec<Frame>>,
+}
+
+impl<'a> OrderStorage<'a> {
+    pub fn new(
+        worker: &'a Worker,
+        context: &'a OrderContext,
+        epoch: u64,
+        inputs: &'a [Input],
+        journal: Journal,
+    ) -> Self {
+        let inputs = inputs.iter().map(|input| (&input.half[..], input)).collect();
+        let first = journal.length.saturating_sub(journal.last.len() as u32);
+        let (journal_length, batches) = (journal.length, Mutex::new((journal.last, first)));
+        OrderStorage {
+            worker,
+            context,
+            epoch,
+            inputs,
+            journal_length,
+            batches,
+            built: Mutex::default(),
+        }
+    }
+
+    pub fn listed(&self, half: &[u32], index: u32) -> Result<&Listed> {
+        let listed =
+            self.inputs.get(half).and_then(|input| input.listed.iter().find(|l| l.index == index));
+        listed.ok_or_else(|| {
+            Error::Internal(format!("the order lists no segment {index} of the half {half:?}"))
+        })
+    }
+
+    fn known_place(&self, index: u32) -> Option<Place> {
+        let (places, first) = &*self.batches.lock();
+        places.get(index.checked_sub(*first)? as usize).copied()
+    }
+}
+
+impl SegmentSource for OrderStorage<'_> {
+    fn summary(&self, half: &[u32]) -> BlockSummary {
+        let summary = |&&Input { segments, shapes, ref winning_rows, tail, .. }: &&Input| {
+            BlockSummary { segments, shapes, winning_rows: winning_rows.clone(), tail }
+        };
+        self.inputs.get(half).map(summary).unwrap_or_default()
+    }
+
+    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
+        let (place, OrderContext { network, stop }) =
+            (self.listed(half, index)?.place, self.context);
+        let frame = network.block_on(self.worker.supply.segment(half, index, place, stop))?;
+        frame.segment().ok_or_else(|| Error::Internal("a listed piece is no segment".into()))
+    }
+}
+
+impl Storage for OrderStorage<'_> {
+    fn blocks(&self) -> &dyn SegmentSource {
+        self
+    }
+
+    fn keep_segment(&self, segment: Segment) -> Result<()> {
+        let frame = Frame::of_segment(segment)?;
+        self.worker.note_made(frame.blob().digest);
+        self.worker.supply.keep(&frame);
+        self.built.lock().push(frame);
+        Ok(())
+    }
+
+    fn journal_length(&self) -> u32 {
+        self.journal_length
+    }
+
+    fn read_batch(&self, index: u32) -> Result<LinkedBatch> {
+        let (supply, OrderContext { network, stop }) = (&self.worker.supply, self.context);
+        let request = Request::ListBatches { epoch: self.epoch, from: index };
+        if self.known_place(index).is_none()
+            && let Reply::Batches(places) = network.block_on(supply.ask(&request, stop))?
+        {
+            *self.batches.lock() = (places, index);
+        }
+        let missing = || Error::Internal(format!("the journal has no batch {index}"));
+        let place = self.known_place(index).ok_or_else(missing)?;
+        let frame = network.block_on(supply.fetch(FrameName::Batch(index), place, stop))?;
+        let (previous, batch) = frame.batch().ok_or_else(missing)?;
+        Ok(LinkedBatch { previous, batch, digest: place.digest })
+    }
+
+    fn keep_batch(&self, batch: Batch) -> Result<u32> {
+        let (worker, OrderContext { network, stop }) = (self.worker, self.context);
+        let frame = Frame::of_batch(Digest::default(), &batch)?;
+        let request = Request::Append { worker: worker.id, epoch: self.epoch, batch: frame.blob() };
+        worker.note_made(content(&batch));
+        let Reply::Appended { index } =
+            network.block_on(worker.supply.deliver(&[frame], &request, stop))?
+        else {
+            return Err(Error::Internal("the coordinator no longer wants this search".into()));
+        };
+        worker.observer.found_finite(batch.members.into());
+        Ok(index)
+    }
+
+    fn store(&self) -> Option<&Store> {
+        None
+    }
+}
