@@ -147,6 +147,9 @@ fn a_reply_that_the_checker_rejects_is_not_announced() {
     let heard = Arc::new(Announcements::default());
     let mut campaign =
         observed(Settings { verify_as_it_goes: true, ..Settings::default() }, heard.clone());
+    // The reply 2 needs no block, so the fault leaves it alone.
+    let first = Target::Opening { opening: 16, max_reply: Some(2) };
+    search(&mut campaign, &[first], Bounds::default(), &Stop::default()).unwrap();
     let target = Target::Opening { opening: 16, max_reply: Some(14) };
     assert!(matches!(
         search(&mut campaign, &[target], Bounds::default(), &Stop::default()),

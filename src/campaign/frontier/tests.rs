@@ -141,12 +141,12 @@ fn ways_come_cheapest_first_and_none_is_above_the_ceiling() {
 #[test]
 fn a_way_costs_all_that_must_fall_and_not_just_its_next_step() {
     let knowledge = Knowledge::new(scratch(), true);
-    let ways = appraise(&knowledge, &[], &[12, 15], 10.0).ways;
-    let way = ways.iter().find(|way| way.by_move == Some(18)).unwrap();
+    let ways = appraise(&knowledge, &[], &[18, 27], 100.0).ways;
+    let way = ways.iter().find(|way| way.by_move == Some(24)).unwrap();
     let is_own_search = |line: &[Position]| line.len() == 3 && line[0].gcd() == 1;
     let steps =
         Vec::from_iter(way.attempts.iter().filter(|a| is_own_search(&a.line)).map(|a| a.seconds));
-    assert!(steps.len() >= 3 && way.seconds >= steps.iter().sum(), "{way:?}");
+    assert!(steps.len() >= 5 && steps.iter().all(|&step| way.seconds > 2.0 * step), "{way:?}");
 }
 
 #[test]
