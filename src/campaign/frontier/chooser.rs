@@ -155,9 +155,10 @@ impl Frontier {
                     .then(|| Job::Search(position.clone(), SEARCH_SLICE));
                 return Ok(job.map(|job| Next::Run(vec![Task::new(job, 1.0, Account::default())])));
             }
-            Course::Listed | Course::Survey(..) => {}
+            Course::Listed | Course::Survey(..) if capacity.takes_segments => {}
+            Course::Listed | Course::Survey(..) => return Ok(None),
         }
-        while capacity.takes_segments {
+        loop {
             stop.check()?;
             let tasks = state.planner.plan_wanted(knowledge.store());
             if !tasks.is_empty() {
