@@ -146,7 +146,7 @@ fn the_campaign_has_no_import_circle() {
     let circling = imports
         .keys()
         .filter(|file| file[0] == "campaign" && reachable(&imports, file).contains(*file));
-    assert_eq!(Vec::from_iter(circling), [&Module::new(); 0]);
+    assert_eq!(Vec::from_iter(circling), Vec::<&Module>::new());
 }
 
 #[test]
