@@ -29,6 +29,11 @@ pub fn build_seconds(half: &Semigroup, shapes: u64, index: u32) -> f64 {
     5e-5 + 4e-6 * moves + 2e-7 * rows + per_shape * shapes as f64
 }
 
+/// Building a whole cone from nothing, to within a few times. Its shapes are about a power of its root's.
+pub fn guess_cone_seconds(root: &Semigroup, shapes: u64) -> f64 {
+    build_seconds(root, shapes, 0) * (0.25 * (shapes as f64).powf(0.82)).max(1.0)
+}
+
 /// Building a block from where it is through segment `last`. One that is not begun is taken to die
 /// in its first segment, as most do.
 fn block_seconds(half: &Semigroup, built: &BlockSummary, shapes: u64, last: u32) -> f64 {
@@ -74,7 +79,8 @@ fn sample_shapes(half: &Semigroup, seed: u64) -> u64 {
             {
                 let stratum = &mut strata[(gaps_ahead & !choice).count_ones() as usize];
                 stratum.1 += weight;
-                stratum.0 = if random.f64() * stratum.1 <= weight { choice } else { stratum.0 };
+                let is_drawn = random.f64() * stratum.1 <= weight;
+                stratum.0 = std::hint::select_unpredictable(is_drawn, choice, stratum.0);
             }
         }
         let used = &mut strata[..=gaps_ahead.count_ones() as usize];
@@ -235,6 +241,17 @@ mod tests {
                 let ratio = estimate as f64 / exact as f64;
                 assert!((1.0 / factor..=factor).contains(&ratio), "{generators:?}: {ratio}");
             }
+        }
+    }
+
+    #[test]
+    fn a_cone_is_guessed_from_its_root_to_within_a_few_times() {
+        let empty = Store::open_scratch(None, None).unwrap();
+        for generators in [&[8, 10, 17][..], &[8, 13], &[8, 19, 36], &[9, 15, 16], &[12, 16, 19]] {
+            let root = half(generators);
+            let sampled = estimate_cone(&empty, &root, 0, f64::INFINITY, rough_shapes);
+            let ratio = guess_cone_seconds(&root, cone::count_shapes(&root)) / sampled.seconds;
+            assert!((0.3..3.0).contains(&ratio), "{generators:?}: {ratio}");
         }
     }
 

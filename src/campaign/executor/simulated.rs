@@ -12,7 +12,7 @@ use crate::format::segment::{Rows, Segment, SegmentHead, Tail};
 use crate::position::{Position, theorems};
 use crate::stop::Stop;
 use crate::store::Store;
-use crate::tablebase::cost::rough_shapes;
+
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -123,7 +123,7 @@ impl Simulated {
             self.pass_time(end);
             let (job, seconds) =
                 (self.queue.task(id).job.clone(), (end - start).as_secs_f64() * width as f64);
-            let ending = self.perform(&job, seconds).unwrap();
+            let ending = self.perform(&job, self.queue.task(id).shapes, seconds).unwrap();
             self.cores.release(&job, width);
             self.queue.finish(id, ending, seconds);
             self.start_tasks();
@@ -138,7 +138,7 @@ impl Simulated {
         );
     }
 
-    fn perform(&mut self, job: &Job, seconds: f64) -> Result<Ending> {
+    fn perform(&mut self, job: &Job, shapes: u64, seconds: f64) -> Result<Ending> {
         let run =
             |job: &Job| self.pool.install(|| self.engines.run(job, &*self.store, &Stop::default()));
         Ok(match job {
@@ -155,8 +155,7 @@ impl Simulated {
             }
             _ if self.world == World::Real => run(job)?,
             Job::Segment(job) if job.stage == Stage::Build => {
-                let segment = invented_segment(job);
-                let shapes = segment.head.shapes.into();
+                let segment = invented_segment(job, shapes as u32);
                 self.store.add_segment(segment).map(|()| Ending::Built(shapes))?
             }
             Job::CheckClaims(job) => Ending::Accepted(job.claims.len()),
@@ -174,7 +173,7 @@ fn is_invented_p(position: &Position) -> bool {
 }
 
 /// The whole of a block that has no P cells but pure ones.
-fn invented_segment(SegmentJob { half, index, .. }: &SegmentJob) -> Segment {
+fn invented_segment(SegmentJob { half, index, .. }: &SegmentJob, shapes: u32) -> Segment {
     let position = Position::twice(half);
     let rows = 1..(2 * half.frobenius() as u32 + 2).min(255);
     let winning_rows =
@@ -182,7 +181,7 @@ fn invented_segment(SegmentJob { half, index, .. }: &SegmentJob) -> Segment {
     let tail = winning_rows.last().map_or(Tail::Periodic { preperiod: 0, period: 1 }, |last| {
         Tail::Dead { preperiod: last + 1 }
     });
-    let (shapes, half) = (rough_shapes(half) as u32, half.generators().to_vec());
+    let half = half.generators().to_vec();
     let (head, mut cells) =
         (SegmentHead { half, index: *index, shapes, winning_rows, tail }, Rows::default());
     head.rows().for_each(|_| cells.end_row());

@@ -4,7 +4,7 @@
 //! Only ways up to a ceiling are worked out, which keeps the walk finite.
 
 use super::costs;
-use super::leaves::{Leaves, Terms};
+use super::leaves::{Leaves, Pricing, Terms};
 use super::moves::{Moves, is_hopeless_from, last_near_move};
 use super::odds::{self, BetClass, BetKind};
 use super::state::FrontierState;
@@ -121,7 +121,8 @@ impl<'a> Appraiser<'a> {
             let search = self.leaves.finite(position, BetKind::Finite, Outcome::N, f64::MAX);
             return Ok(self.leaves.search_or_cell(position, search, ceiling));
         }
-        self.shown = (self.terms.is_for_show && !is_hinge(position)).then(|| position.clone());
+        let is_for_show = self.terms.pricing != Pricing::ForWork;
+        self.shown = (is_for_show && !is_hinge(position)).then(|| position.clone());
         if let Some(n) = plain_winner(position) {
             return Ok(self.conclude(position, Some(position.after(n))));
         }
@@ -138,7 +139,7 @@ impl<'a> Appraiser<'a> {
             all.outcome = as_p.outcome;
             all.absorb(&as_p, ceiling, Way::clone);
         }
-        if all.is_barren() && gcd > 2 {
+        if all.is_barren() && gcd > 2 && !is_for_show {
             self.add_long_shots(position, &mut all, ceiling)?;
         }
         Ok(all)
@@ -247,7 +248,7 @@ impl<'a> Appraiser<'a> {
     /// A way to P that begins with the cheap ways to N, which may spare the rest.
     fn refuted_first(&mut self, mut way: Way, bet: Bet) -> Result<Appraisal> {
         // A refutation is not itself refuted first, or the walk would grow with a power of the ceiling.
-        if way.seconds > DEAR_SECONDS && !self.terms.is_for_show && !self.is_refuting {
+        if way.seconds > DEAR_SECONDS && self.terms.pricing == Pricing::ForWork && !self.is_refuting {
             self.is_refuting = true;
             let refutations = self.any_move(&bet.position, REFUTING_SHARE * way.seconds)?;
             self.is_refuting = false;

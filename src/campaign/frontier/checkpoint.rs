@@ -38,6 +38,13 @@ pub struct GoalState {
     pub blocked_on: Vec<Vec<u32>>,
 }
 
+impl GoalState {
+    /// With these words in place of its way.
+    pub fn saying(&self, words: String) -> Self {
+        GoalState { core_seconds: self.core_seconds, next_task: Some(words), ..Default::default() }
+    }
+}
+
 /// Core-seconds, by what they went to.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

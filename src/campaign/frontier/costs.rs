@@ -97,6 +97,17 @@ impl Costs {
         })
     }
 
+    /// The seconds for the cone of a block that is not begun, with no sample unless one is at hand.
+    pub fn guess_cone(&mut self, half: &Semigroup) -> f64 {
+        let shapes = self.shapes(half);
+        let guess = self.on_this_machine(cost::guess_cone_seconds(half, shapes));
+        match self.cones.get(&(half.generators().to_vec(), 0)) {
+            Some(sample) if sample.is_partial => guess.max(sample.seconds),
+            Some(sample) => sample.seconds,
+            None => guess,
+        }
+    }
+
     /// The seconds that covering a segment takes. Above `most`, it may be only a lower bound.
     pub fn cone(&mut self, store: &Store, half: &Semigroup, index: u32, most: f64) -> f64 {
         let key = (half.generators().to_vec(), index);

@@ -1,6 +1,7 @@
 //! The positions to decide, and how much each is worth.
 
 use super::state::{FrontierState, News};
+use super::ways::Way;
 use crate::campaign::knowledge::Knowledge;
 use crate::position::theorems::{self, needs_replies};
 use crate::position::{MAX_NUMBER, Position};
@@ -55,8 +56,12 @@ pub struct Goal {
     pub appraised_at: f64,
     /// When its likeliest way was last looked for.
     pub described_at: Option<f64>,
-    /// The position that this way is to decide, unless only a long shot was found.
+    /// The position that this way is to decide, unless no likely way was found.
     pub likeliest: Option<Position>,
+    /// The way's cost is only a guess.
+    pub is_roughly_priced: bool,
+    /// The best of its unlikely ways, to show if it has no other.
+    pub long_shot: Option<Way>,
 }
 
 pub type Numbers = Box<dyn Iterator<Item = u32>>;

@@ -32,8 +32,16 @@ pub struct Terms<'a> {
     pub stop: &'a Stop,
     /// Positions that an earlier walk found no way for.
     pub stalled: &'a FxHashSet<Position>,
-    /// The ways are wanted only for their prices.
-    pub is_for_show: bool,
+    pub pricing: Pricing,
+}
+
+/// What the prices are for. To show a goal's likeliest way, only its short children are priced.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pricing {
+    ForWork,
+    ForShow,
+    /// A new cone is then priced by its own block alone, which is quick enough for every goal.
+    RoughlyForShow,
 }
 
 pub struct Leaves<'a> {
@@ -51,7 +59,12 @@ impl Leaves<'_> {
         if let Some(reason) = planner.failure(Stage::Build, half) {
             return Err(obstacle(reason));
         }
-        let seconds = costs.cone(knowledge.store(), half, index, most);
+        let is_rough =
+            self.terms.pricing == Pricing::RoughlyForShow && knowledge.block(half).segments == 0;
+        let seconds = match is_rough {
+            true => costs.guess_cone(half),
+            false => costs.cone(knowledge.store(), half, index, most),
+        };
         if seconds <= most {
             let shapes = |half: &Semigroup| costs.shapes_to_admit(half, memory);
             costs::admit(knowledge.store(), half, index, bounds, memory, shapes)

@@ -3,17 +3,22 @@
 use super::appraiser::Appraiser;
 use super::checkpoint::GoalState;
 use super::goals::{Goal, Goals, Prospect};
-use super::leaves::Terms;
+use super::leaves::{Pricing, Terms};
 use super::state::{FrontierState, News};
 use super::ways::{Appraisal, Way};
 use crate::campaign::knowledge::{Knowledge, hinges};
 use crate::error::Result;
 use crate::position::{Position, theorems};
-use crate::units::{show_list, show_seconds};
+use crate::units::show_list;
 
-/// The part of the time that goes to pricing the ways beyond the allowance, only to show them.
-const SHARE: f64 = 0.01;
+/// The parts of the time that go to pricing the ways beyond the allowance, only to show them: first
+/// roughly for every goal, and then closely for those that are worth most.
+const ROUGH_SHARE: f64 = 0.02;
+const CLOSE_SHARE: f64 = 0.005;
 const FIRST_SECONDS: f64 = 0.01;
+
+/// No task is handed out meanwhile, so it must end before the executor runs dry.
+const MOST_SECONDS_A_WALK: f64 = 0.15;
 
 /// The ceiling is raised by this factor until a way is found.
 const CEILING_GROWTH: f64 = 4.0;
@@ -37,38 +42,17 @@ pub fn describe(
         return Ok(false);
     };
     let known = state.checkpoint.goals.entry(position.to_string()).or_default();
-    let blank = GoalState { core_seconds: known.core_seconds, ..GoalState::default() };
     let before = std::mem::take(&mut goal.prospect);
-    let likely = appraisal.ways.iter().find(|way| !is_long_shot(position, way));
-    if likely.is_none() && !appraisal.is_barren() {
-        match &goal.likeliest {
-            // What was said of it stands until it is priced again, or its way has failed.
-            Some(hoped_for) if knowledge.outcome(hoped_for)?.is_none() => return Ok(false),
-            Some(_) => (goal.likeliest, goal.described_at) = (None, None),
-            // So does what an earlier run said.
-            None if goal.described_at.is_none()
-                && appraisal.ways.is_empty()
-                && known.next_task.is_some() =>
-            {
-                return Ok(false);
-            }
-            None => {}
-        }
-    }
-    if let Some(way) = likely.or(appraisal.ways.first()) {
-        let (next_task, next_seconds, chance) =
-            (Some(way.describe(position)), Some(way.seconds), Some(way.chance));
-        *known = GoalState { next_task, next_seconds, chance, ..blank };
-        if likely.is_some() {
-            let hoped_for = way.by_move.map_or_else(|| position.clone(), |n| position.after(n));
-            (goal.likeliest, goal.described_at) = (Some(hoped_for), Some(now));
-        }
+    if let Some(way) = appraisal.ways.iter().find(|way| !is_long_shot(position, way)) {
+        set_likeliest(goal, position, way, now, known);
         return Ok(false);
     }
-    if let Some(price) = appraisal.beyond {
-        let words =
-            format!("no way that is expected to take under {}", show_seconds(price.max(1.0)));
-        *known = GoalState { next_task: Some(words), ..blank };
+    if !appraisal.is_barren() {
+        // What was said of it, also by an earlier run, stands until the forecaster comes to it.
+        if before != Prospect::Open || known.next_task.is_none() {
+            (*known, goal.described_at) = (known.saying("not priced yet".into()), None);
+        }
+        goal.long_shot = appraisal.ways.first().cloned();
         return Ok(false);
     }
 
@@ -96,14 +80,26 @@ pub fn describe(
             state.news.push(News::PositionBlocked { why: why.clone() });
         }
     }
-    *known = GoalState { next_task: Some(why), blocked_on, ..blank };
+    *known = GoalState { blocked_on, ..known.saying(why) };
     Ok(is_news)
+}
+
+fn show_way(position: &Position, way: &Way, known: &mut GoalState) {
+    let (next_seconds, chance) = (Some(way.seconds), Some(way.chance));
+    *known = GoalState { next_seconds, chance, ..known.saying(way.describe(position)) };
+}
+
+fn set_likeliest(goal: &mut Goal, position: &Position, way: &Way, now: f64, known: &mut GoalState) {
+    show_way(position, way, known);
+    let hoped_for = way.by_move.map_or_else(|| position.clone(), |n| position.after(n));
+    (goal.likeliest, goal.described_at, goal.is_roughly_priced) = (Some(hoped_for), Some(now), false);
 }
 
 /// Prices the goals that have no likely way within the allowance.
 #[derive(Default)]
 pub struct Forecaster {
-    seconds_used: f64,
+    rough_seconds: f64,
+    close_seconds: f64,
 }
 
 impl Forecaster {
@@ -116,38 +112,66 @@ impl Forecaster {
         terms: Terms<'_>,
         state: &mut FrontierState,
     ) -> Result<Vec<Vec<Position>>> {
-        let is_stale = |goal: &Goal| {
-            goal.prospect == Prospect::Open
-                && goal.least_price > 0.0
-                && goal.described_at != Some(now)
-        };
-        let mut stale = Vec::from_iter(goals.open.iter_mut().filter(|(_, goal)| is_stale(goal)));
-        // Words age faster for a goal that is worth more, and one that has none comes first.
-        let urgency =
-            |goal: &Goal| goal.worth.sqrt() * goal.described_at.map_or(1e9, |at| now - at);
-        stale.sort_by(|a, b| urgency(b.1).total_cmp(&urgency(a.1)));
-        let (mut appraiser, mut appraisals) =
-            (Appraiser::new(Terms { is_for_show: true, ..terms }, state), vec![]);
-        let budget = FIRST_SECONDS + SHARE * now - self.seconds_used;
-        for (position, goal) in stale {
-            let mut ceiling = goal.least_price;
-            while appraiser.effort() < budget {
-                ceiling *= CEILING_GROWTH;
-                let appraisal = appraiser.goal(position, ceiling)?;
-                let Some(price) = appraisal.beyond.filter(|_| appraisal.ways.is_empty()) else {
-                    goal.described_at = Some(now);
-                    appraisals
-                        .extend((!appraisal.is_barren()).then(|| (position.clone(), appraisal)));
-                    break;
-                };
-                ceiling = ceiling.max(price);
+        let (mut unpriced, mut priced) = (vec![], vec![]);
+        let is_dear = |goal: &Goal| goal.prospect == Prospect::Open && goal.least_price > 0.0;
+        for (position, goal) in goals.open.iter_mut().filter(|(_, goal)| is_dear(goal)) {
+            let needs_price = match (&goal.likeliest, goal.described_at) {
+                (Some(hoped_for), _) => terms.knowledge.outcome(hoped_for)?.is_some(),
+                (None, at) => at.is_none_or(|at| now > 2.0 * at + 1.0),
+            };
+            if needs_price {
+                unpriced.push((goal.worth, position, goal));
+            } else if let Some(at) = goal.described_at.filter(|&at| at < now) {
+                // Words age faster for a goal that is worth more.
+                let age = if goal.is_roughly_priced { now } else { now - at };
+                priced.push((goal.worth * age, position, goal));
             }
         }
-        self.seconds_used += appraiser.effort();
-        let findings = appraiser.findings;
-        for (position, appraisal) in appraisals {
-            describe(goals, &position, &appraisal, now, terms.knowledge, state)?;
+        let mut findings = vec![];
+        for (mut queue, pricing, share, used) in [
+            (unpriced, Pricing::RoughlyForShow, ROUGH_SHARE, &mut self.rough_seconds),
+            (priced, Pricing::ForShow, CLOSE_SHARE, &mut self.close_seconds),
+        ] {
+            queue.sort_by(|a, b| b.0.total_cmp(&a.0));
+            let budget = MOST_SECONDS_A_WALK.min(FIRST_SECONDS + share * now - *used);
+            let mut appraiser = Appraiser::new(Terms { pricing, ..terms }, state);
+            let mut appraised = vec![];
+            for (_, position, goal) in queue {
+                let appraisal = cheapest_ways(&mut appraiser, position, goal.least_price, budget)?;
+                appraised.extend(appraisal.map(|appraisal| (position, goal, appraisal)));
+            }
+            *used += appraiser.effort();
+            findings.append(&mut appraiser.findings);
+            for (position, goal, appraisal) in appraised {
+                let known = state.checkpoint.goals.entry(position.to_string()).or_default();
+                (goal.likeliest, goal.described_at) = (None, Some(now));
+                match (appraisal.ways.first(), appraisal.obstacle, &goal.long_shot) {
+                    (Some(way), ..) => set_likeliest(goal, position, way, now, known),
+                    (None, Some(obstacle), _) => *known = known.saying(obstacle),
+                    (None, None, Some(way)) => show_way(position, way, known),
+                    (None, None, None) => *known = known.saying("only long shots are left".into()),
+                }
+                goal.is_roughly_priced = pricing == Pricing::RoughlyForShow;
+            }
         }
         Ok(findings)
     }
+}
+
+/// The first appraisal that has a way or can have none. `None` once the `budget` is used up.
+fn cheapest_ways(
+    appraiser: &mut Appraiser<'_>,
+    goal: &Position,
+    mut ceiling: f64,
+    budget: f64,
+) -> Result<Option<Appraisal>> {
+    while appraiser.effort() < budget {
+        ceiling *= CEILING_GROWTH;
+        let appraisal = appraiser.goal(goal, ceiling)?;
+        match appraisal.beyond.filter(|_| appraisal.ways.is_empty()) {
+            Some(price) => ceiling = ceiling.max(price),
+            None => return Ok(Some(appraisal)),
+        }
+    }
+    Ok(None)
 }

@@ -4,7 +4,7 @@
 use super::agenda::{Accounts, Agenda, Dispatch, Draft};
 use super::appraiser::Appraiser;
 use super::goals::Goals;
-use super::leaves::Terms;
+use super::leaves::{Pricing, Terms};
 use super::odds::{self, OddsTable};
 use super::outlook::{self, Forecaster};
 use super::state::{FrontierState, Next};
@@ -289,7 +289,7 @@ impl Pursuit {
             memory: capacity.memory,
             stop,
             stalled: &stalled,
-            is_for_show: false,
+            pricing: Pricing::ForWork,
         };
         let mut appraiser = Appraiser::new(terms, state);
         let (mut draft, mut far_draft, mut appraisals) =

@@ -4,7 +4,7 @@ use super::agenda::Draft;
 use super::appraiser::Appraiser;
 use super::chooser::Aim;
 use super::goals::Goals;
-use super::leaves::Terms;
+use super::leaves::{Pricing, Terms};
 use super::moves::{Moves, is_hopeless_from};
 use super::odds::{self, BetClass, BetKind, OddsTable, Tally};
 use super::state::FrontierState;
@@ -13,7 +13,7 @@ use crate::budget::Budget;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::executor::simulated::{Simulated, Trace, World};
 use crate::campaign::knowledge::{Knowledge, hinges};
-use crate::campaign::status::{Outlook, Status};
+use crate::campaign::status::{Outlook, ReplyState, Status};
 use crate::campaign::task::{BlockMemory, Job, Stage};
 use crate::campaign::{self, Bounds, Campaign, Settings, Silent, Stopped, Target};
 use crate::error::Error;
@@ -91,7 +91,7 @@ fn appraise(knowledge: &Knowledge, record: &[Tally], goal: &[u32], ceiling: f64)
         memory: BlockMemory { tablebase: 1 << 32, budget: 1 << 34 },
         stop: &Stop::default(),
         stalled: &FxHashSet::default(),
-        is_for_show: false,
+        pricing: Pricing::ForWork,
     };
     Appraiser::new(terms, &mut FrontierState::default()).goal(&position(goal), ceiling).unwrap()
 }
@@ -127,6 +127,18 @@ fn the_time_of_the_goals_and_of_the_kinds_adds_up() {
     let of_goals: f64 =
         campaign.frontier.checkpoint().goals.values().map(|goal| goal.core_seconds).sum();
     assert!(0.0 < of_goals && of_goals <= time.total() - time.idle, "{of_goals} {time:?}");
+}
+
+#[test]
+fn an_open_reply_shows_a_likely_way_and_not_its_cheapest_long_shot() {
+    let run = run(World::Invented, 6.0, Target::Opening { opening: 16, max_reply: Some(100) });
+    let open = run.status.openings[0].replies.iter().filter(|r| r.status == ReplyState::Open);
+    let outlooks = Vec::from_iter(open.map(|reply| &reply.outlook));
+    assert!(outlooks.len() >= 5);
+    for outlook in outlooks {
+        let way = outlook.next_task.as_deref().unwrap();
+        assert!(way.contains("the cone of") && outlook.next_task_chance > Some(0.02), "{outlook:?}");
+    }
 }
 
 #[test]
@@ -267,7 +279,7 @@ fn a_search_that_was_paused_is_priced_by_the_time_that_it_has_had() {
         memory: BlockMemory { tablebase: 0, budget: 0 },
         stop: &Stop::default(),
         stalled: &FxHashSet::default(),
-        is_for_show: false,
+        pricing: Pricing::ForWork,
     };
     let mut state = FrontierState::default();
     assert!(Appraiser::new(terms, &mut state).goal(&goal, 1.0).unwrap().ways[0].price < 0.1);
@@ -362,7 +374,14 @@ fn eight_cores_stay_busy() {
 #[ignore = "slow; `scripts/test -- --include-ignored` runs it"]
 fn sixty_four_cores_stay_busy_for_a_core_hour() {
     let share = busy_share(64, 3600.0, |executor| executor);
-    let with_thinking = busy_share(64, 3600.0, Simulated::with_thinking_time);
-    println!("busy: {share:.3}, and {with_thinking:.3} if the campaign's own time passes too");
+    println!("busy: {share:.3}");
     assert!(share > 0.85, "{share}");
+}
+
+#[test]
+#[ignore = "a measurement, which depends on the machine"]
+fn the_campaigns_own_time_on_many_cores() {
+    let share = busy_share(64, 3600.0, Simulated::with_thinking_time);
+    println!("busy, if the campaign's own time passes too: {share:.3}");
+    assert!(share > 0.0, "{share}");
 }
