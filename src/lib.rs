@@ -7,24 +7,23 @@ mod budget;
 mod campaign;
 mod cli;
 mod cluster;
-mod error;
 mod export;
 mod finite;
-mod format;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod games;
 mod input;
 mod position;
 mod proof;
 mod report;
 mod solver;
-mod spill;
-mod stop;
 mod store;
 mod tablebase;
 #[cfg(test)]
 mod testing;
 mod units;
-mod verify;
+
+use sylver_checker::{error, format, spill, stop, verify};
 
 pub use campaign::Answer;
 #[doc(hidden)]

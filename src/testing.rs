@@ -27,6 +27,14 @@ pub enum Fault {
     EvenMoveForgotten,
     /// The finite search takes a child that it has just found P for an N-position.
     WinOverlooked,
+    /// A list of moves lacks one.
+    MoveLeftOut,
+    /// A family of answers is given half of its step.
+    StepHalved,
+    /// An answer by Pairing is not the mate.
+    MateMistaken,
+    /// The tablebase puts a position into the cell of another shape.
+    ShapeMisread,
     /// Every task panics.
     Panic,
 }
@@ -51,6 +59,13 @@ impl Fault {
 
     pub fn remove_from_this_thread() {
         PLANTED.set(None);
+    }
+
+    pub fn spoil<T>(self, mut value: T, harm: impl FnOnce(&mut T)) -> T {
+        if self.is_planted() {
+            harm(&mut value);
+        }
+        value
     }
 
     pub fn is_planted(self) -> bool {

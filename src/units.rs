@@ -1,6 +1,7 @@
 //! Sizes, times and counts, as people write and read them.
 
 use std::time::Duration;
+pub use sylver_checker::units::show_size;
 
 const PREFIXES: [&str; 5] = ["", "K", "M", "G", "T"];
 
@@ -30,10 +31,6 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
     let time = seconds.or_else(|| humantime::parse_duration(&text.trim().to_lowercase()).ok());
     let time = time.filter(|time| !time.is_zero());
     time.ok_or_else(|| format!("`{text}` is not a time such as 90s, 10m or 8h"))
-}
-
-pub fn show_size(bytes: u64) -> String {
-    indicatif::BinaryBytes(bytes).to_string()
 }
 
 pub fn show_count(count: u64) -> String {

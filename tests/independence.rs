@@ -1,10 +1,7 @@
-//! The checker, and the record formats that it reads, share no code with the engines.
+//! All the code that a verified result rests on is a crate of its own, which can reach no engine.
 
 use std::fs;
 use std::path::{Path, PathBuf};
-
-/// The modules that know no move of the game, and the checker itself.
-const ALLOWED: [&str; 6] = ["error", "format", "spill", "stop", "units", "verify"];
 
 fn files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
@@ -13,54 +10,42 @@ fn files(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-/// Each way in which `code`, in a module `depth` levels below the crate, reaches forbidden code.
-fn escapes(code: &str, depth: usize) -> Vec<String> {
-    let code: String =
-        code.lines().flat_map(|line| line.split("//").next()).collect::<Vec<_>>().join(" ");
-    let mut found = vec![];
-    for root in ["crate::".to_owned(), "super::".repeat(depth)] {
-        for rest in code.split(&root).skip(1) {
-            let module = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-            if !ALLOWED.contains(&module) {
-                found.push(format!("{root}{module}"));
-            }
-        }
-    }
-    let tricks = ["#[path", "include!", "extern crate", "crate as", "super as", "sylver::"];
-    found.extend(tricks.into_iter().filter(|trick| code.contains(trick)).map(String::from));
-    found
+fn trusted_files() -> Vec<PathBuf> {
+    files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("checker/src"))
 }
 
 #[test]
-fn the_checker_reaches_no_engine() {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    for module in ALLOWED {
-        let folder = source.join(module);
-        for file in files(&if folder.is_dir() { folder } else { folder.with_extension("rs") }) {
-            let code = fs::read_to_string(&file).unwrap();
-            let code = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
-            let levels = file.strip_prefix(&source).unwrap().components().count();
-            let depth = levels - usize::from(file.ends_with("mod.rs"));
-            assert_eq!(escapes(code, depth), [""; 0], "{}", file.display());
-        }
+fn the_checker_depends_on_no_code_of_ours() {
+    let manifest: toml::Table = include_str!("../checker/Cargo.toml").parse().unwrap();
+    for (name, source) in manifest["dependencies"].as_table().unwrap() {
+        assert!(!name.contains("sylver") && source.get("path").or(source.get("git")).is_none());
+    }
+    for file in trusted_files() {
+        let code = fs::read_to_string(&file).unwrap();
+        assert!(!code.contains("#[path") && !code.contains("include!"), "{}", file.display());
     }
 }
 
 #[test]
-fn the_checker_forbids_unsafe_code() {
-    assert!(include_str!("../src/verify/mod.rs").contains("#![forbid(unsafe_code)]"));
+fn the_reader_of_proofs_and_the_formats_are_in_it() {
+    for part in ["verify/claim.rs", "verify/listing.rs", "proof/file.rs", "format/segment.rs"] {
+        assert!(trusted_files().iter().any(|file| file.ends_with(part)), "{part}");
+    }
 }
 
 #[test]
-fn every_way_out_is_noticed() {
-    for code in [
-        "use crate::tablebase::build;",
-        "use crate::{error::Error, finite};",
-        "let p = super::super::position::Position::new(&[]);",
-        "use crate::Position;",
-        "#[path = \"../store/mod.rs\"] mod store;",
-    ] {
-        assert_eq!(escapes(code, 2).len(), 1, "{code}");
+fn only_its_mapping_of_files_is_unsafe() {
+    let mut allowing = trusted_files();
+    allowing.retain(|file| fs::read_to_string(file).unwrap().contains("allow(unsafe_code)"));
+    assert!(allowing.len() == 1 && allowing[0].ends_with("spill.rs"), "{allowing:?}");
+    assert!(include_str!("../checker/src/verify/mod.rs").contains("#![forbid(unsafe_code)]"));
+}
+
+#[test]
+fn it_has_overflow_checks_in_every_profile() {
+    let manifest: toml::Table = include_str!("../Cargo.toml").parse().unwrap();
+    let profiles = &manifest["profile"];
+    for settings in [&profiles["dev"], &profiles["release"]["package"]["sylver-checker"]] {
+        assert_eq!(settings["overflow-checks"].as_bool(), Some(true));
     }
-    assert!(escapes("use crate::format::varint; use super::name; // crate::store", 2).is_empty());
 }

@@ -75,7 +75,48 @@ fn the_cone_of_16_26_gives_its_list_and_small_proofs() {
 }
 
 #[test]
-fn files_of_format_1_still_open() {
+fn one_file_proves_many_positions_and_they_share_their_work() {
+    let folder = Folder::new();
+    folder.write("list.csv", "note,position\na,\"8,10,22\"\nb,{12}\nagain,{14 8}\n");
+    let expected = [
+        json!([[8, 14], "P", [], null]),
+        json!([[8, 10, 22], "P", [], 8]),
+        json!([[12], "N", [8], null]),
+    ];
+    for option in ["--recipe", ""] {
+        let proved = folder.ok(&format!("prove 8,14 --file list.csv --out all {option} --json"));
+        assert_eq!(Vec::from_iter(proved.lines().iter().map(claim)), expected);
+        let verified = folder.json("verify all");
+        assert_eq!(
+            Vec::from_iter(verified["proves"].as_array().unwrap().iter().map(claim)),
+            expected
+        );
+        assert_eq!(verified["verified"], true);
+    }
+    let blocks = |positions: &str| {
+        folder.ok(&format!("prove {positions} --out p"));
+        folder.json("verify p")["blocks"].as_u64().unwrap()
+    };
+    assert!(blocks("8,14 8,10,22") < blocks("8,14") + blocks("8,10,22"));
+    assert_eq!(folder.json("import all")["proves"].as_array().unwrap().len(), 3);
+
+    folder.write("bad.txt", "8,14\nsix\n");
+    assert!(folder.run("prove --file bad.txt --out none").err.contains("line 2"));
+    let run = folder.run("prove 4,6 {16} --out none --time 0.3s");
+    assert!(run.code == 3 && run.out.starts_with("{16} is not proved"), "{}", run.out);
+    assert!(!folder.path("none").exists());
+}
+
+#[test]
+#[ignore = "slow; `scripts/test -- --include-ignored` runs it"]
+fn the_recipe_for_sichermans_list_holds() {
+    let folder = Folder::new();
+    folder.write("recipe", include_bytes!("../data/sicherman_gcd2.recipe"));
+    assert_eq!(folder.json("verify recipe")["proves"].as_array().unwrap().len(), 251);
+}
+
+#[test]
+fn files_of_each_format_still_open() {
     let folder = Folder::new();
     for (name, expected, theorem) in [
         ("8-10-22.proof", "{8,10,22} is P, with period 8 (verified)", "Periodicity"),
@@ -83,6 +124,7 @@ fn files_of_format_1_still_open() {
         ("12-15-18.proof", "{12,15,18} is P (verified)", "Symmetric"),
         ("12-15-18.recipe", "{12,15,18} is P (verified)", "Pairing"),
         ("10-16-24-28.recipe", "{10,16,24,28} is N by 5 (verified)", "Theorems used"),
+        ("three-goals.proof", "{8,14} is P (verified)", "{12} is N by 8 (verified)"),
     ] {
         folder.write(name, fixture(name));
         let out = folder.ok(&format!("verify {name}")).out;
@@ -98,12 +140,12 @@ fn only_a_whole_true_proof_exits_0() {
     folder.write("other-claim", forged("8-10-22.proof", &[3, 8, 10, 22], &[3, 8, 14, 18]));
     folder.write("cut", &proof[..proof.len() - 1]);
     folder.write("text", "8,10,22\n");
-    folder.write("later", forged("8-10-22.proof", b"proof\n\x01", b"proof\n\x02"));
+    folder.write("later", forged("8-10-22.proof", b"proof\n\x01", b"proof\n\x03"));
     for (name, code, why) in [
         ("other-claim", 1, "{8,14,18} is not shown P"),
         ("cut", 1, "cut short"),
         ("text", 2, "not a sylver proof"),
-        ("later", 2, "format 2"),
+        ("later", 2, "format 3"),
         ("missing", 2, "missing"),
     ] {
         let run = folder.run(&format!("verify {name} --json"));

@@ -1,7 +1,8 @@
 //! `sylver worker`, the options that put a search on a cluster, and the cluster's part of `status`.
 
-use super::common::{say, say_json, stop_on_signals};
+use super::common::{say, say_json};
 use super::progress::Progress;
+use super::signals::stop_on_signals;
 use super::{Common, Exit};
 use crate::campaign::Campaign;
 use crate::cluster::overview::{self, Overview, Presence, Tasks, WorkerOverview};

@@ -3,13 +3,10 @@
 use crate::budget::Budget;
 use crate::error::{AtPath, Error, Result};
 use crate::position::Position;
-use crate::stop::Stop;
+use crate::store::StoreOptions;
 use crate::units::{parse_size, parse_time};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 const DEFAULT_STORE: &str = "sylver-store";
@@ -32,6 +29,9 @@ pub struct Common {
     /// Time limit, such as 90s, 10m or 8h
     #[arg(long, global = true, value_name = "TIME", value_parser = parse_time)]
     pub time: Option<Duration>,
+    /// Write to a store whose file system has no locks. Two writers at once then damage it
+    #[arg(long, global = true)]
+    pub no_lock: bool,
     /// Print results as JSON, one object a line
     #[arg(long, global = true)]
     pub json: bool,
@@ -45,25 +45,13 @@ impl Common {
         self.store.as_deref().unwrap_or(Path::new(DEFAULT_STORE))
     }
 
+    pub fn store_options(&self) -> StoreOptions {
+        StoreOptions { disk: self.disk, may_do_without_locks: self.no_lock }
+    }
+
     pub fn budget(&self) -> Result<Budget> {
         Budget::new(self.threads, self.memory, self.disk)
     }
-}
-
-/// From now on SIGINT, SIGTERM and SIGUSR1 ask for a clean stop instead of ending the process.
-pub fn stop_on_signals() -> Result<Stop> {
-    let flag = Arc::new(AtomicBool::new(false));
-    // A file size limit then fails the write with a message, as a full disk does.
-    let ignored = (SIGXFSZ, Arc::default());
-    let stopping = [SIGINT, SIGTERM, SIGUSR1].map(|signal| (signal, flag.clone()));
-    // A second Ctrl-C ends the process at once, which the store survives.
-    let impatient = signal_hook::flag::register_conditional_default(SIGINT, flag.clone());
-    impatient.map_err(|error| Error::Internal(format!("cannot handle SIGINT: {error}")))?;
-    for (signal, flag) in stopping.into_iter().chain([ignored]) {
-        signal_hook::flag::register(signal, flag)
-            .map_err(|error| Error::Internal(format!("cannot handle signal {signal}: {error}")))?;
-    }
-    Ok(Stop::on_signal(flag))
 }
 
 /// Prints a line of results.

@@ -3,6 +3,7 @@
 mod cluster;
 mod common;
 mod completions;
+mod feed;
 mod job;
 mod listings;
 mod output;
@@ -12,19 +13,22 @@ mod proofs;
 mod report;
 mod search;
 mod setup;
+mod signals;
 mod solve;
 mod status;
 
 use crate::error::{Error, Result};
+use crate::units::show_list;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use common::Common;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 /// A fast, self-checking engine for Sylver coinage.
 #[derive(Parser)]
-#[command(name = "sylver", version, after_help = EXIT_CODES)]
+#[command(name = "sylver", version = version(), after_help = EXIT_CODES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -34,6 +38,16 @@ struct Arguments {
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 verification failed; 2 bad input or another \
                           error; 3 a question was left unknown (never for search).";
+
+fn version() -> &'static str {
+    static VERSION: LazyLock<String> = LazyLock::new(|| {
+        let (stores, proofs) = (1..=crate::store::frame::FORMAT_VERSION, crate::proof::VERSIONS);
+        let (release, stores, proofs) =
+            (env!("CARGO_PKG_VERSION"), show_list(stores), show_list(proofs));
+        format!("{release}\nstore formats: {stores}\nproof formats: {proofs}")
+    });
+    &VERSION
+}
 
 #[derive(Subcommand)]
 enum Command {

@@ -89,8 +89,9 @@ impl Progress {
 
     fn print(&self, line: &str) {
         match &self.state.lock().bars {
-            Some(bars) => bars.all.suspend(|| warn(line)),
-            None => warn(line),
+            // `suspend` would panic if the terminal had gone.
+            Some(bars) if !bars.all.is_hidden() => _ = bars.all.println(line),
+            _ => warn(line),
         }
     }
 }

@@ -1,13 +1,13 @@
 //! `sylver report`.
 
 use super::common::{say, say_json};
-use super::output::OutputFile;
+use super::output::Destination;
+use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
 use crate::error::{AtPath, Result};
 use crate::report::Report;
 use crate::units::{show_count, show_size};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const HELP: &str = "\
 Examples:
@@ -26,14 +26,16 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { out }: Arguments, common: &Common) -> Result<Exit> {
+    let destination = Destination::of(&out, common.store_path())?;
     let report = Report::of(&setup::reader(common)?);
     let page = report.html();
-    if out == Path::new("-") {
-        return say(page.trim_end()).map(|()| Exit::Done);
+    // Writing takes a moment, and a signal must not leave a draft behind.
+    (!destination.is_standard_output()).then(stop_on_signals).transpose()?;
+    let ((), bytes) =
+        destination.write(|file| file.write_all(page.as_bytes()).at(destination.name()))?;
+    if destination.is_standard_output() {
+        return Ok(Exit::Done);
     }
-    let mut file = OutputFile::create(&out)?;
-    file.write_all(page.as_bytes()).at(&out)?;
-    let bytes = file.keep()?;
     let (listed, verified) = (report.status.p_positions, report.status.verified_p_positions);
     if common.json {
         say_json(&serde_json::json!({

@@ -1,6 +1,7 @@
 //! `sylver search`.
 
-use super::common::{one_position, say, say_json, stop_on_signals, warn};
+use super::common::{one_position, say, say_json, warn};
+use super::signals::stop_on_signals;
 use super::{Common, Exit, cluster, setup, status};
 use crate::campaign::checkpoint::RunGains;
 use crate::campaign::status::Status;
@@ -104,7 +105,9 @@ struct Summary {
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?.within(common.time);
-    let (targets, budget) = (arguments.targets()?, common.budget()?);
+    let targets = arguments.targets()?;
+    // A bad budget must be heard of before a store is made.
+    common.budget()?;
     let (settings, bounds) = (arguments.settings(&targets), arguments.bounds());
     // Asked of a reader, as a writer would put damage right before anyone had heard of it.
     let holds_a_run = |path| Ok::<_, Error>(!Store::open_reader(path)?.checkpoint().is_empty());
@@ -116,7 +119,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
             common.store_path().display()
         )));
     }
-    let store = Store::open_writer(common.store_path(), budget.disk)?;
+    let store = Store::open_writer(common.store_path(), &common.store_options())?;
     let (mut campaign, progress) = setup::over(store, common, settings, false)?;
     let is_on_cluster = arguments.cluster.install(&mut campaign, common)?;
     let ending = campaign::search(&mut campaign, &targets, bounds, &stop);

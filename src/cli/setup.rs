@@ -26,7 +26,7 @@ pub fn for_questions(
 ) -> Result<(Campaign, Arc<Progress>)> {
     let budget = common.budget()?;
     let store = match &common.store {
-        Some(named) => Store::open_writer(named, budget.disk)?,
+        Some(named) => Store::open_writer(named, &common.store_options())?,
         None => Store::open_scratch(Some(common.store_path()), budget.disk)?,
     };
     over(store, common, settings, checks)

@@ -1,14 +1,19 @@
 //! `sylver solve`.
 
-use super::common::{group_arguments, say, say_json, stop_on_signals, warn};
+use super::common::{group_arguments, say, say_json, warn};
+use super::feed::Feed;
+use super::progress::Progress;
+use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
 use crate::campaign::status::{outcome_name, trust_name};
-use crate::campaign::{self, Answer, Question, Settings};
+use crate::campaign::{self, Answer, Campaign, Question, Settings};
 use crate::error::{Error, Result};
-use crate::input::{name_of, read_positions};
+use crate::input::name_of;
 use crate::position::Position;
+use crate::stop::Stop;
 use crate::units::show_list;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 const HELP: &str = "\
 Examples:
@@ -25,6 +30,10 @@ Limits: a position has up to 1,000 numbers, each from 2 to 2,000,000,000. A file
 It starts from the store in sylver-store if there is one, and keeps its work only in a store named \
 by --store.";
 
+/// What a claim takes in a store's catalogue, and the part of the memory that new ones may fill.
+const BYTES_PER_CLAIM: u64 = 600;
+const CLAIMS_PART: u64 = 16;
+
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 pub struct Arguments {
@@ -32,7 +41,7 @@ pub struct Arguments {
     #[arg(value_name = "POS", required_unless_present = "file", allow_negative_numbers = true)]
     positions: Vec<String>,
     /// Read positions from a file: one a line, or a table with a column `position`. `-` is
-    /// standard input
+    /// standard input, where each line of a plain list is answered as it arrives
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
     /// List every winning move that can be found
@@ -67,54 +76,128 @@ struct Line<'a> {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
-    let (positions, has_bad_lines) = read(&arguments)?;
-    let settings =
-        Settings { use_tablebase: arguments.engine == Engine::Auto, ..Settings::default() };
-    let question = Question { all_moves: arguments.all_moves, verify: arguments.verify };
-    let stop = stop_on_signals()?;
-    let (mut campaign, progress) = setup::for_questions(common, settings, question.verify)?;
-    setup::remind_of_store(common, &progress);
-    let mut any_is_unknown = false;
-    let mut waiting = positions.len();
-    // After a signal the position in hand is still reported, as unknown.
-    let mut wanted = positions.iter().enumerate().take_while(|&(n, _)| n == 0 || !stop.signalled());
-    let answered = wanted.try_for_each(|(_, position)| {
-        waiting -= 1;
-        setup::tell_if_open_problem(&campaign, position);
-        let answer = campaign::solve(&mut campaign, position, question, &stop.within(common.time));
-        progress.clear();
-        let answer = answer?;
-        any_is_unknown |= !answer.settles(question);
-        if common.json { say_json(&line(&answer)) } else { say(&sentence(&answer)) }
-    });
-    let closed = campaign.close();
-    answered.and(closed)?;
-    if waiting > 0 {
-        warn(&format!("stopped by a signal, with {waiting} more positions not tried"));
-    }
-    Ok(match (has_bad_lines, any_is_unknown || waiting > 0) {
-        (true, _) => Exit::Error,
-        (false, true) => Exit::Unknown,
-        (false, false) => Exit::Done,
-    })
+    let texts = group_arguments(&arguments.positions);
+    let named = texts.iter().map(|text| text.parse()).collect::<Result<Vec<Position>>>()?;
+    let mut solver = Solver {
+        settings: Settings {
+            use_tablebase: arguments.engine == Engine::Auto,
+            ..Settings::default()
+        },
+        question: Question { all_moves: arguments.all_moves, verify: arguments.verify },
+        most_claims: (common.budget()?.memory / CLAIMS_PART / BYTES_PER_CLAIM) as usize,
+        stop: stop_on_signals()?,
+        common,
+        opened: None,
+        exit: Exit::Done,
+    };
+    let answered = solver.answer_all(&named, arguments.file);
+    let closed = solver.opened.map_or(Ok(()), |mut opened| opened.campaign.close());
+    answered.and(closed).map(|()| solver.exit)
 }
 
-/// The positions, and whether a line of the file was reported as bad.
-fn read(arguments: &Arguments) -> Result<(Vec<Position>, bool)> {
-    let texts = group_arguments(&arguments.positions);
-    let mut positions = texts.iter().map(|text| text.parse()).collect::<Result<Vec<_>>>()?;
-    let Some(path) = &arguments.file else { return Ok((positions, false)) };
-    let (rows, name) = (read_positions(path)?, name_of(path).display());
-    if rows.is_empty() {
-        warn(&format!("warning: {name} holds no positions"));
+struct Solver<'a> {
+    common: &'a Common,
+    settings: Settings,
+    question: Question,
+    stop: Stop,
+    most_claims: usize,
+    opened: Option<Opened>,
+    /// A bad line outranks an unknown.
+    exit: Exit,
+}
+
+struct Opened {
+    campaign: Campaign,
+    progress: Arc<Progress>,
+    first_claims: usize,
+}
+
+impl Solver<'_> {
+    fn answer_all(&mut self, named: &[Position], file: Option<PathBuf>) -> Result<()> {
+        let rows = file.clone().map(Feed::of_positions).transpose()?;
+        let next_row = |stop: &Stop| rows.as_ref().map_or(Ok(None), |rows| rows.next(stop));
+        // A fault of the whole file comes first, before there is any answer or store.
+        let mut row = match next_row(&self.stop) {
+            Err(error) if !matches!(error, Error::Stopped) => return Err(error),
+            row => row,
+        };
+        let name = file.as_deref().map(|path| name_of(path).display());
+        if let (Some(name), Ok(None)) = (&name, &row) {
+            warn(&format!("warning: {name} holds no positions"));
+        }
+        for (place, position) in named.iter().enumerate() {
+            // After a signal the position in hand is still reported, as unknown.
+            if place > 0 && self.stop.signalled() {
+                let waiting = named.len() - place;
+                self.leave_untried(&format!("{waiting} more positions"));
+                break;
+            }
+            self.answer(position)?;
+        }
+        loop {
+            match row.map(|row| row.map(|row| row.position)) {
+                Ok(None) => return Ok(()),
+                Ok(Some(Ok(position))) if !self.stop.signalled() => self.answer(&position)?,
+                Ok(Some(Err(error))) => {
+                    warn(&format!("error: {error}"));
+                    self.exit = Exit::Error;
+                }
+                Ok(Some(Ok(_))) | Err(Error::Stopped) => {
+                    name.iter().for_each(|name| self.leave_untried(&format!("the rest of {name}")));
+                    return Ok(());
+                }
+                Err(error) => return Err(error),
+            }
+            row = next_row(&self.stop);
+        }
     }
-    let mut has_bad_lines = false;
-    for (number, row) in rows {
-        let report = |error: &Error| warn(&format!("error: {name}, line {number}: {error}"));
-        has_bad_lines |= row.is_err();
-        positions.extend(row.inspect_err(report).ok());
+
+    fn leave_untried(&mut self, what: &str) {
+        warn(&format!("stopped by a signal, with {what} not tried"));
+        self.note_unknown();
     }
-    Ok((positions, has_bad_lines))
+
+    fn note_unknown(&mut self) {
+        if self.exit == Exit::Done {
+            self.exit = Exit::Unknown;
+        }
+    }
+
+    fn answer(&mut self, position: &Position) -> Result<()> {
+        let (question, stop) = (self.question, self.stop.clone());
+        let (time, is_json) = (self.common.time, self.common.json);
+        let Opened { campaign, progress, .. } = self.open()?;
+        setup::tell_if_open_problem(campaign, position);
+        let answer = campaign::solve(campaign, position, question, &stop.within(time));
+        progress.clear();
+        let answer = answer?;
+        if !answer.settles(question) {
+            self.note_unknown();
+        }
+        if is_json { say_json(&line(&answer)) } else { say(&sentence(&answer)) }
+    }
+
+    /// Work that is not kept anyway is dropped once its claims fill their part of the memory.
+    fn open(&mut self) -> Result<&mut Opened> {
+        let claims = |campaign: &Campaign| campaign.store().catalogue().claims().len();
+        let is_first = self.opened.is_none();
+        self.opened.take_if(|opened| {
+            let is_full = claims(&opened.campaign) > opened.first_claims + self.most_claims;
+            is_full && self.common.store.is_none()
+        });
+        let opened = match self.opened.take() {
+            Some(opened) => opened,
+            None => {
+                let (campaign, progress) =
+                    setup::for_questions(self.common, self.settings, self.question.verify)?;
+                if is_first {
+                    setup::remind_of_store(self.common, &progress);
+                }
+                Opened { first_claims: claims(&campaign), campaign, progress }
+            }
+        };
+        Ok(self.opened.insert(opened))
+    }
 }
 
 fn line(answer: &Answer) -> Line<'_> {

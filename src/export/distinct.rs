@@ -49,7 +49,7 @@ impl Distinct {
             for mut record in records.split(|&byte| byte == 0) {
                 if !record.is_empty() && seen.insert(record) {
                     let generators = std::iter::from_fn(|| varint::read(&mut record).ok());
-                    visit(&Position::generated_by(generators))?;
+                    visit(&Position::named(generators.collect()))?;
                 }
             }
         }

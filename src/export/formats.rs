@@ -155,8 +155,9 @@ mod tests {
             for positions in [samples(), vec![position(&[7])], vec![]] {
                 let file = tempfile::NamedTempFile::new().unwrap();
                 std::fs::write(&file, written(format, &positions)).unwrap();
-                let rows = read_positions(file.path()).unwrap();
-                assert_eq!(Vec::from_iter(rows.into_iter().map(|row| row.1.unwrap())), positions);
+                let mut read = vec![];
+                read_positions(file.path(), &mut |row| row.position.map(|p| read.push(p))).unwrap();
+                assert_eq!(read, positions);
             }
         }
     }

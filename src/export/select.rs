@@ -6,7 +6,8 @@ use crate::format::segment::SegmentSource;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::store::Store;
-use crate::tablebase::cells::{Cell, for_each_p_position};
+use crate::tablebase::cells::Cell;
+use crate::verify::{for_each_member, for_each_p_cell};
 use std::collections::BTreeSet;
 
 #[derive(Default)]
@@ -30,7 +31,8 @@ impl Filter {
         }
         for half in self.halves(store) {
             stop.check()?;
-            for_each_p_position(&store.verified(), &half, |position| {
+            for_each_p_cell(&store.verified(), half.generators(), stop, &mut |name| {
+                let position = Position::named(name);
                 if self.is_within(&position) { visit(&position) } else { Ok(()) }
             })?;
         }
@@ -98,11 +100,7 @@ impl Filter {
         self.claimed(store, true).into_iter().try_for_each(&mut offer)?;
         for index in 0..batches.len() {
             stop.check()?;
-            store.batch(index)?.for_each(|member| {
-                let m = member.kunz.len() as u32 + 1;
-                let apery_set = (1..).zip(member.kunz).map(|(residue, gaps)| residue + m * gaps);
-                offer(Position::generated_by(apery_set.chain([m])))
-            })?;
+            for_each_member(&store.batch(index)?, &mut |name| offer(Position::named(name)))?;
         }
         Ok(distinct)
     }

@@ -9,61 +9,107 @@ const MAX_ROWS: usize = 2_000_000;
 const DELIMITERS: [char; 3] = ['\t', ';', ','];
 const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#DIV/0!"];
 
-type Rows = Vec<(usize, Result<Position>)>;
+/// A position, or why its row cannot be read.
+#[derive(Debug)]
+pub struct Row {
+    /// From 1.
+    pub line: usize,
+    pub position: Result<Position>,
+}
 
-/// The rows of `text`, or why none of it can be read.
-pub(super) fn positions(text: &str) -> Result<Rows, String> {
-    let mut reader = Reader { delimiters: DELIMITERS.to_vec(), ..Reader::default() };
-    let (mut rest, mut number) = (text, 1);
-    while !rest.is_empty() {
-        let length = reader.read(rest, number).map_err(|cause| format!("line {number} {cause}"))?;
-        if reader.rows.len() > MAX_ROWS {
+impl Row {
+    pub fn is_bad(&self) -> bool {
+        self.position.is_err()
+    }
+}
+
+/// What only the whole text shows.
+#[derive(Default)]
+pub(super) struct Overview {
+    first_header: Option<usize>,
+    /// For each table, whether a row beyond doubt has a number in the column after ours. Rows such
+    /// as `16,26` are then as they seem, and otherwise may be one position without its quotes.
+    numbers_follow: Vec<bool>,
+}
+
+/// Its rows are final only if it knows the overview from an earlier pass, or they are of a plain list.
+#[derive(Default)]
+pub(super) struct Reader {
+    known: Overview,
+    seen: Overview,
+    lines: usize,
+    rows: usize,
+    declared_delimiter: Option<char>,
+    table: Option<Table>,
+    /// The first two rows, in case they belong to a table that lacks our column.
+    opening: Vec<String>,
+}
+
+impl Reader {
+    pub fn knowing(known: Overview) -> Self {
+        Reader { known, ..Reader::default() }
+    }
+
+    pub fn is_in_list(&self) -> bool {
+        self.table.as_ref().is_none_or(|table| table.is_list() && self.opening.is_empty())
+    }
+
+    /// Reads the row that `text` starts with, and returns its length with its line end. An error
+    /// says why none of the text can be read.
+    pub fn read(&mut self, text: &str) -> Result<(usize, Option<Row>), String> {
+        let line = self.lines + 1;
+        let (length, position) =
+            self.read_row(text).map_err(|cause| format!("line {line} {cause}"))?;
+        self.lines = line + text[..length].matches('\n').count();
+        self.rows += usize::from(position.is_some());
+        if self.rows > MAX_ROWS {
             return Err(format!("a file may have at most {} rows", show_count(MAX_ROWS as u64)));
         }
-        number += 1 + rest[..length].matches('\n').count();
-        rest = rest.get(length + 1..).unwrap_or("");
+        // What comes before a header is a title, unless it reads as a position: that must not vanish.
+        let position = match self.known.first_header.filter(|&header| line < header) {
+            None => position,
+            Some(header) => position.filter(Result::is_ok).map(|_| {
+                bad(format!(
+                    "these numbers stand above the header on line {header}; move them below it, or \
+                     start a title with #"
+                ))
+            }),
+        };
+        Ok((text.len().min(length + 1), position.map(|position| Row { line, position })))
     }
-    reader.finish()
-}
 
-#[derive(Default)]
-struct Reader<'a> {
-    delimiters: Vec<char>,
-    table: Option<Table<'a>>,
-    rows: Rows,
-    /// The first two rows, in case they belong to a table that lacks our column.
-    opening: Vec<&'a str>,
-}
-
-impl<'a> Reader<'a> {
-    /// Reads the row that `text` starts with, and returns its length.
-    fn read(&mut self, text: &'a str, number: usize) -> Result<usize, String> {
+    fn read_row(&mut self, text: &str) -> Result<(usize, Option<Result<Position>>), String> {
         let line = first_line(text);
         if line.len() > MAX_LINE {
             let limit = show_size(MAX_LINE as u64);
-            self.rows.push((number, bad(format!("the line is longer than the limit of {limit}"))));
+            let error = bad(format!("the line is longer than the limit of {limit}"));
+            return Ok((line.len(), Some(error)));
         } else if let Some(delimiter) = declared_delimiter(line) {
-            self.delimiters.insert(0, delimiter);
-            self.delimiters.truncate(DELIMITERS.len() + 1);
+            self.declared_delimiter = Some(delimiter);
         } else if let Some((table, length)) = self.header(text)? {
-            self.start(table, number);
-            return Ok(length);
+            if self.table.replace(table).is_none() {
+                self.seen.first_header = Some(self.lines + 1);
+            }
+            self.seen.numbers_follow.push(false);
+            return Ok((length, None));
         } else if !is_blank(line) && !is_comment(line) {
-            if let Some(table) = self.table.as_mut().filter(|table| !table.is_list()) {
+            if let Some(table) = self.table.as_ref().filter(|table| !table.is_list()) {
                 let (cells, length) = split_row(text, table.delimiter);
-                self.rows.push((number, table.position(&cells, self.rows.len())));
-                return Ok(length);
+                let place = self.seen.numbers_follow.len() - 1;
+                let numbers_follow = &mut self.seen.numbers_follow[place];
+                *numbers_follow |= self.known.numbers_follow.get(place) == Some(&true);
+                return Ok((length, Some(table.position(&cells, numbers_follow))));
             }
-            self.rows.push((number, listed(line)));
-            if self.opening.len() < 2 {
-                self.opening.push(line);
+            if self.opening.len() < 2 && self.table.is_none() {
+                self.opening.push(line.into());
             }
+            return Ok((line.len(), Some(listed(line))));
         }
-        Ok(line.len())
+        Ok((line.len(), None))
     }
 
     /// The table whose header `text` starts with, if it does, and the header's length.
-    fn header(&self, text: &'a str) -> Result<Option<(Table<'a>, usize)>, String> {
+    fn header(&self, text: &str) -> Result<Option<(Table, usize)>, String> {
         let line = first_line(text);
         let commented = is_comment(line);
         let is_named =
@@ -72,7 +118,7 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         let header = text.trim_start_matches('#');
-        for &delimiter in &self.delimiters {
+        for delimiter in self.declared_delimiter.into_iter().chain(DELIMITERS) {
             let (cells, length) = split_row(header, delimiter);
             let names: Vec<&str> = cells.iter().map(|cell| cell.text).collect();
             let is_ours = |name: &&str| name.eq_ignore_ascii_case("position");
@@ -88,56 +134,37 @@ impl<'a> Reader<'a> {
             if names[column + 1..].iter().any(is_ours) {
                 return Err("has two columns named `position`; rename one".into());
             }
-            let table = Table { delimiter, names, column, doubtful: vec![], numbers_follow: false };
+            let table =
+                Table { delimiter, names: names.into_iter().map(Into::into).collect(), column };
             return Ok(Some((table, text.len() - header.len() + length)));
         }
         Ok(None)
     }
 
-    fn start(&mut self, table: Table<'a>, number: usize) {
-        if let Some(previous) = self.table.replace(table) {
-            return previous.refuse_doubtful(&mut self.rows);
-        }
-        // What came before is a title, unless it reads as a position: that must not vanish.
-        self.rows.retain(|(_, row)| row.is_ok());
-        for (_, row) in &mut self.rows {
-            *row = bad(format!(
-                "these numbers stand above the header on line {number}; move them below it, or \
-                 start a title with #"
-            ));
-        }
-    }
-
-    fn finish(mut self) -> Result<Rows, String> {
+    pub fn finish(self) -> Result<Overview, String> {
         match (self.table, &self.opening[..]) {
-            (Some(table), _) => table.refuse_doubtful(&mut self.rows),
             (None, [header, row]) if is_other_table(header, row) => {
-                return Err("this looks like a table, but no column is named `position`; \
-                            separate columns by tabs, commas or semicolons"
-                    .into());
+                Err("this looks like a table, but no column is named `position`; \
+                     separate columns by tabs, commas or semicolons"
+                    .into())
             }
-            _ => {}
+            _ => Ok(self.seen),
         }
-        Ok(self.rows)
     }
 }
 
-struct Table<'a> {
+struct Table {
     delimiter: char,
-    names: Vec<&'a str>,
+    names: Vec<String>,
     column: usize,
-    /// Rows such as `16,26`: a position and the next column, or one position without its quotes.
-    doubtful: Vec<usize>,
-    /// A row beyond doubt has a number in the next column, so the doubtful rows are as they seem.
-    numbers_follow: bool,
 }
 
-impl Table<'_> {
+impl Table {
     fn is_list(&self) -> bool {
         self.column == 0 && self.names[1..].iter().all(|name| name.is_empty())
     }
 
-    fn position(&mut self, cells: &[Cell], row: usize) -> Result<Position> {
+    fn position(&self, cells: &[Cell], numbers_follow: &mut bool) -> Result<Position> {
         let cell = |column: usize| cells.get(column).copied().unwrap_or_default();
         let (ours, next) = (cell(self.column), cell(self.column + 1));
         if cells.iter().skip(self.names.len()).any(|cell| !cell.text.is_empty()) {
@@ -159,22 +186,14 @@ impl Table<'_> {
         }
         let is_next_named = self.names.get(self.column + 1).is_some_and(|name| !name.is_empty());
         let is_whole = ours.enclosed || count_numbers(ours.text) > 1;
-        self.numbers_follow |= is_whole;
+        *numbers_follow |= is_whole;
         if !(is_whole || next.enclosed || (is_next_named && self.delimiter == '\t')) {
             let position = parse(ours.text)?;
-            if !is_next_named || cells.len() != self.names.len() {
-                return spilled();
-            }
-            self.doubtful.push(row);
-            return Ok(position);
+            let is_as_it_seems =
+                is_next_named && cells.len() == self.names.len() && *numbers_follow;
+            return if is_as_it_seems { Ok(position) } else { spilled() };
         }
         parse(ours.text)
-    }
-
-    fn refuse_doubtful(self, rows: &mut Rows) {
-        if !self.numbers_follow {
-            self.doubtful.into_iter().for_each(|row| rows[row].1 = spilled());
-        }
     }
 }
 

@@ -1,9 +1,20 @@
 use super::*;
+use crate::error::Result;
+use crate::position::Position;
+use std::path::Path;
+
+fn read_as(is_stream: bool, bytes: &[u8]) -> Result<Vec<(usize, Result<Position>)>> {
+    let (mut rows, name) = (vec![], Path::new("list"));
+    let text = Text::of(std::io::Cursor::new(bytes.to_vec()), name)?;
+    read_positions_from(text, name, is_stream, &mut |row| {
+        rows.push((row.line, row.position));
+        Ok(())
+    })?;
+    Ok(rows)
+}
 
 fn read(bytes: &[u8]) -> Result<Vec<(usize, Result<Position>)>> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    read_positions(file.path())
+    read_as(false, bytes)
 }
 
 /// Each row as `line:position`, with `!` for an error.
@@ -104,9 +115,35 @@ fn random_text_gives_ascending_line_numbers() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..20_000 {
         let text: String = (0..20).map(|_| random.choice(pieces).unwrap()).collect();
-        let lines: Vec<usize> =
-            table::positions(&text).unwrap_or_default().iter().map(|row| row.0).collect();
+        let [whole, streamed] = [false, true].map(|is| read_as(is, text.as_bytes()));
+        let lines = Vec::from_iter(whole.iter().flatten().map(|row| row.0));
+        let has_title = format!("{streamed:?}").contains("above the header");
+        assert!(
+            has_title
+                || whole.is_err() && streamed.is_err()
+                || format!("{whole:?}") == format!("{streamed:?}"),
+            "{text:?}"
+        );
         assert!(lines.is_sorted_by(|a, b| a < b), "{text:?}");
         assert!(lines.iter().all(|&line| line <= text.lines().count()), "{text:?}");
     }
+}
+
+#[test]
+fn a_long_file_reads_like_a_short_one_whatever_its_line_ends() {
+    let table = format!("note,position\n{}", "\"é\n5,\",⟨6,9⟩\n".repeat(30_000));
+    for line_end in ["\n", "\r\n", "\r"] {
+        let rows = read(table.replace('\n', line_end).as_bytes()).unwrap();
+        let is_right = |(place, (line, row)): (usize, &(usize, Result<Position>))| {
+            *line == 2 + 2 * place && row.as_ref().is_ok_and(|row| row.generators() == [6, 9])
+        };
+        assert!(rows.len() == 30_000 && rows.iter().enumerate().all(is_right), "{line_end:?}");
+    }
+}
+
+#[test]
+fn a_header_that_comes_late_in_a_stream_is_not_passed_over() {
+    let rows = read_as(true, b"2026\nposition,move\n{7},3\n").unwrap();
+    let shown = Vec::from_iter(rows.iter().map(|(line, row)| (*line, row.is_ok())));
+    assert_eq!(shown, [(1, true), (1, false), (3, true)]);
 }

@@ -70,6 +70,11 @@ impl Position {
         Position { generators: minimal::minimal_generators(numbers.into_iter().collect()) }
     }
 
+    /// The position whose minimal generators these are.
+    pub(crate) fn named(generators: Vec<u32>) -> Self {
+        Position { generators }
+    }
+
     /// `factor` times `semigroup`. The product must not hold 1.
     pub(crate) fn scaled(semigroup: &Semigroup, factor: u32) -> Self {
         Position { generators: semigroup.generators().iter().map(|n| n * factor).collect() }

@@ -1,50 +1,9 @@
-//! Proof files. docs/proof-format.md has the format.
-//!
-//! Everything here is a stream of [`Piece`]s, each after those that it rests on: `select` draws
-//! one from a store, `file` writes and reads one, and `check` judges one.
+//! Proof files: the checker's reader and writer, and the choice of what goes into one.
 
-mod check;
-mod encoding;
-mod file;
 mod select;
-mod shelf;
 
-pub use check::{Checked, Checker, Totals};
-pub use file::{ProofReader, ProofWriter};
-pub use select::{Selection, for_each_in_store};
-
-use crate::error::Result;
-use crate::format::claim::Claim;
-use crate::format::journal::Batch;
-use crate::format::segment::Segment;
-
-/// One thing for the checker to accept.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Piece {
-    Segment(Segment),
-    Batch(Batch),
-    Claim(Claim),
-}
-
-/// What a recipe holds in place of segments and batches.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Recipe {
-    /// Halves, each to be built with its cone through the segment of this index.
-    pub blocks: Vec<(Vec<u32>, u32)>,
-    /// Finite positions to be shown P by search.
-    pub members: Vec<Vec<u32>>,
-}
-
-/// What a proof file says before its pieces.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Heading {
-    /// What the file proves: the last step, which rests on the pieces.
-    pub goal: Claim,
-    pub recipe: Option<Recipe>,
-}
-
-/// Takes the pieces of a stream in turn.
-pub type Sink<'a> = &'a mut dyn FnMut(Piece) -> Result<()>;
+pub use select::{Selection, for_each_in_store, for_each_needed, totals_of};
+pub use sylver_checker::proof::*;
 
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,5 @@
-//! Draws a stream of pieces from a store: all of them, or just those that one claim rests on.
+//! Draws a stream of pieces from a store: all of them, or just those that some claims rest on.
 
-use super::{Piece, Recipe, Sink};
 use crate::error::{Error, Result};
 use crate::format::claim::Claim;
 use crate::format::journal::BatchWriter;
@@ -10,6 +9,7 @@ use crate::stop::Stop;
 use crate::store::Store;
 use crate::verify::{ClaimChecker, Grounds, JournalChecker, Needs, children, genus, name};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use sylver_checker::proof::{Piece, Recipe, Sink, Totals};
 
 /// Small enough for a reader with the least memory.
 const BATCH_BYTES: usize = 1 << 20;
@@ -29,18 +29,30 @@ pub fn for_each_in_store(store: &Store, sink: Sink<'_>) -> Result<()> {
     catalogue.claims().iter().try_for_each(|stored| sink(Piece::Claim(stored.claim.clone())))
 }
 
-/// What a claim rests on.
+pub fn totals_of(store: &Store) -> Totals {
+    let catalogue = store.catalogue();
+    let blocks = || catalogue.blocks().map(|(_, block)| &block.found);
+    Totals {
+        blocks: blocks().filter(|block| block.segments > 0).count() as u64,
+        segments: blocks().map(|block| u64::from(block.segments)).sum(),
+        shapes: blocks().map(|block| u64::from(block.shapes)).sum(),
+        finite_positions: catalogue.batches().iter().map(|b| u64::from(b.members)).sum(),
+        claims: catalogue.claims().len() as u64,
+    }
+}
+
+/// What some goals rest on.
 #[derive(Default)]
 pub struct Selection {
-    /// Each after those that it rests on, and without the goal.
+    /// Each after those that it rests on, and without the goals that no other rests on.
     pub claims: Vec<Claim>,
-    /// The segments and members that the claims and the goal use directly.
+    /// The segments and members that the claims and the goals use directly.
     pub recipe: Recipe,
 }
 
 impl Selection {
-    /// `goal` must follow from what is verified in `store`.
-    pub fn of(store: &Store, goal: &Claim, memory: u64, stop: &Stop) -> Result<Self> {
+    /// The goals must follow from what is verified in `store`.
+    pub fn of(store: &Store, goals: &[Claim], memory: u64, stop: &Stop) -> Result<Self> {
         let mut tracer = Tracer {
             store,
             checker: ClaimChecker::default(),
@@ -55,7 +67,7 @@ impl Selection {
         let catalogue = store.catalogue();
         let verified = catalogue.claims().iter().filter(|c| catalogue.is_marked(&c.digest));
         verified.for_each(|stored| tracer.checker.recall(&stored.claim));
-        tracer.trace(goal)?;
+        goals.iter().try_for_each(|goal| tracer.trace(goal))?;
         let Tracer { claims, depths, members, .. } = tracer;
         let (blocks, members) = (depths.into_iter().collect(), members.into_iter().collect());
         Ok(Selection { claims, recipe: Recipe { blocks, members } })
@@ -119,75 +131,73 @@ fn deepen(depths: &mut Depths, half: &[u32], index: u32) -> bool {
     is_deeper
 }
 
-impl Recipe {
-    /// The segments and members that the recipe names and all that they rest on, from `store`'s
-    /// blocks and the first `batches` of its journal.
-    pub fn for_each(
-        &self,
-        store: &Store,
-        batches: usize,
-        memory: u64,
-        stop: &Stop,
-        sink: Sink<'_>,
-    ) -> Result<()> {
-        let (mut depths, mut wanted) = (Depths::new(), self.blocks.clone());
-        while let Some((half, index)) = wanted.pop() {
-            stop.check()?;
-            let block = store.summary(&half);
-            if !block.covers(index) {
-                let half = name(&half);
-                return Err(Error::Input(format!(
-                    "the store lacks segment {index} of the half {half}; run `sylver verify`"
-                )));
-            }
-            // A dead or periodic block ends early.
-            let index = index.min(block.segments - 1);
-            if deepen(&mut depths, &half, index) {
-                wanted.extend(children(&half)?.into_iter().map(|child| (child, index)));
-            }
+/// The segments and members that the recipe names and all that they rest on, from `store`'s
+/// blocks and the first `batches` of its journal.
+pub fn for_each_needed(
+    recipe: &Recipe,
+    store: &Store,
+    batches: usize,
+    memory: u64,
+    stop: &Stop,
+    sink: Sink<'_>,
+) -> Result<()> {
+    let (mut depths, mut wanted) = (Depths::new(), recipe.blocks.clone());
+    while let Some((half, index)) = wanted.pop() {
+        stop.check()?;
+        let block = store.summary(&half);
+        if !block.covers(index) {
+            let half = name(&half);
+            return Err(Error::Input(format!(
+                "the store lacks segment {index} of the half {half}; run `sylver verify`"
+            )));
         }
-        for_each_segment(store, &depths, sink)?;
-        if self.members.is_empty() {
-            return Ok(());
+        // A dead or periodic block ends early.
+        let index = index.min(block.segments - 1);
+        if deepen(&mut depths, &half, index) {
+            wanted.extend(children(&half)?.into_iter().map(|child| (child, index)));
         }
-        let mut writer = BatchWriter::default();
-        for (index, needed) in self.needed_members(store, batches, memory, stop)?.iter().enumerate()
-        {
-            if !needed.contains(&true) {
-                continue;
-            }
-            let mut needed = needed.iter();
-            store.batch(index)?.for_each(|member| {
-                if needed.next() == Some(&true) {
-                    writer.push(member);
-                }
-                if writer.bytes() < BATCH_BYTES {
-                    return Ok(());
-                }
-                sink(Piece::Batch(std::mem::take(&mut writer).finish()))
-            })?;
-        }
-        if writer.bytes() == 0 { Ok(()) } else { sink(Piece::Batch(writer.finish())) }
     }
+    for_each_segment(store, &depths, sink)?;
+    if recipe.members.is_empty() {
+        return Ok(());
+    }
+    let mut writer = BatchWriter::default();
+    for (index, needed) in needed_members(recipe, store, batches, memory, stop)?.iter().enumerate()
+    {
+        if !needed.contains(&true) {
+            continue;
+        }
+        let mut needed = needed.iter();
+        store.batch(index)?.for_each(|member| {
+            if needed.next() == Some(&true) {
+                writer.push(member);
+            }
+            if writer.bytes() < BATCH_BYTES {
+                return Ok(());
+            }
+            sink(Piece::Batch(std::mem::take(&mut writer).finish()))
+        })?;
+    }
+    if writer.bytes() == 0 { Ok(()) } else { sink(Piece::Batch(writer.finish())) }
+}
 
-    /// For each member of each batch, whether it is needed. Replies lead to earlier members, so
-    /// one pass backwards finds them all.
-    fn needed_members(
-        &self,
-        store: &Store,
-        batches: usize,
-        memory: u64,
-        stop: &Stop,
-    ) -> Result<Vec<Vec<bool>>> {
-        let mut needs = Needs::new(Room { memory, directory: store.spill_directory() });
-        self.members.iter().try_for_each(|member| needs.want(member))?;
-        let mut needed = vec![vec![]; batches];
-        for (index, needed) in needed.iter_mut().enumerate().rev() {
-            stop.check()?;
-            *needed = needs.take(&store.batch(index)?, stop)?;
-        }
-        Ok(needed)
+/// For each member of each batch, whether it is needed. Replies lead to earlier members, so
+/// one pass backwards finds them all.
+fn needed_members(
+    recipe: &Recipe,
+    store: &Store,
+    batches: usize,
+    memory: u64,
+    stop: &Stop,
+) -> Result<Vec<Vec<bool>>> {
+    let mut needs = Needs::new(Room { memory, directory: store.spill_directory() });
+    recipe.members.iter().try_for_each(|member| needs.want(member))?;
+    let mut needed = vec![vec![]; batches];
+    for (index, needed) in needed.iter_mut().enumerate().rev() {
+        stop.check()?;
+        *needed = needs.take(&store.batch(index)?, stop)?;
     }
+    Ok(needed)
 }
 
 /// By index, then by genus: so each comes after what it rests on, and soon after.

@@ -65,13 +65,18 @@ pub fn encode(head: &[u8], bulk: &[u8]) -> Result<(Vec<u8>, Digest)> {
 
 /// The frame at the start of `bytes`, if it is whole.
 pub fn decode(bytes: &[u8]) -> Option<Frame<'_>> {
+    split(bytes).filter(|frame| blake3::hash(&frame.bytes[DIGEST_END..]) == frame.digest)
+}
+
+/// As [`decode`], with the checksum left untested.
+pub fn split(bytes: &[u8]) -> Option<Frame<'_>> {
     let (&digest, rest) = bytes.strip_prefix(MARKER)?.split_first_chunk()?;
     let (&head, rest) = rest.split_first_chunk()?;
     let (&bulk, rest) = rest.split_first_chunk()?;
     let (head, rest) = rest.split_at_checked(u32::from_le_bytes(head) as usize)?;
     let bulk = rest.get(..u32::from_le_bytes(bulk) as usize)?;
     let bytes = &bytes[..PREFIX_BYTES + head.len() + bulk.len()];
-    (blake3::hash(&bytes[DIGEST_END..]) == digest).then_some(Frame { digest, head, bulk, bytes })
+    Some(Frame { digest, head, bulk, bytes })
 }
 
 /// Where the next frame after a broken one at `offset` may start.

@@ -1,11 +1,15 @@
-//! The names of a store's files, and the lock that admits one writer.
+//! The names of a store's files.
 
 use super::frame::MAGIC;
 use crate::error::{AtPath, Error, Result};
-use std::fs::{File, Metadata, TryLockError};
+use std::fs::{File, Metadata};
 use std::io::{ErrorKind, Read};
-use std::os::unix::fs::FileExt;
+
 use std::path::{Path, PathBuf};
+
+/// The files and folders directly in a store, with the drafts that replace some of them.
+const OWN_NAMES: [&str; 7] =
+    ["manifest", "manifest.new", "lock", "packs", "damaged", "cluster.json", "cluster.new"];
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -15,6 +19,10 @@ pub struct Layout {
 impl Layout {
     pub fn manifest(&self) -> PathBuf {
         self.root.join("manifest")
+    }
+
+    pub fn lock(&self) -> PathBuf {
+        self.root.join("lock")
     }
 
     pub fn packs(&self) -> PathBuf {
@@ -57,20 +65,24 @@ impl Layout {
         Ok(numbers)
     }
 
+    /// Whether a store here would take `path` for its own. A file system may ignore letter case.
+    pub fn claims_name(&self, path: &Path) -> bool {
+        let first = path.strip_prefix(&self.root).ok().and_then(|rest| rest.iter().next());
+        first.is_some_and(|first| OWN_NAMES.iter().any(|name| first.eq_ignore_ascii_case(name)))
+    }
+
+    /// Whether the manifest or a pack is one that sylver wrote.
+    pub fn has_own_files(&self) -> bool {
+        let packs = self.pack_numbers().into_iter().flatten().map(|number| self.pack(number));
+        let mut files = [self.manifest()].into_iter().chain(packs);
+        files.any(|path| start_of(&path).is_some_and(|bytes| bytes == MAGIC))
+    }
+
     /// Refuses a directory in which a store's file names are taken by something else.
     pub fn refuse_foreign(&self) -> Result<()> {
-        let start = |path: PathBuf| {
-            let mut bytes = vec![];
-            File::open(path)
-                .and_then(|file| file.take(8).read_to_end(&mut bytes))
-                .ok()
-                .map(|_| bytes)
-        };
-        let is_ours = |path| start(path).is_some_and(|bytes| bytes == MAGIC);
-        let lock = start(self.root.join("lock"));
+        let lock = start_of(&self.lock());
         let foreign = match () {
-            _ if is_ours(self.manifest()) => return Ok(()),
-            _ if self.pack_numbers()?.into_iter().any(|n| is_ours(self.pack(n))) => return Ok(()),
+            _ if self.has_own_files() => return Ok(()),
             _ if self.manifest().exists() => "manifest",
             _ if lock.is_some_and(|bytes| !b"process ".starts_with(&bytes)) => "lock",
             _ => return Ok(()),
@@ -92,29 +104,10 @@ impl Layout {
             .or_else(|_| std::fs::copy(path, &target).map(drop))
             .at(path)
     }
+}
 
-    /// Held until the file is dropped or the process ends. Linux passes such locks on to NFS.
-    pub fn lock(&self) -> Result<File> {
-        let path = self.root.join("lock");
-        let mut options = File::options();
-        let file = options.read(true).write(true).create(true).open(&path).at(&path)?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::Error(error)) => return Err(error).at(&path),
-            Err(TryLockError::WouldBlock) => {
-                let holder = std::fs::read_to_string(&path).unwrap_or_default();
-                return Err(Error::Input(format!(
-                    "the store {} is locked: another sylver is writing to it ({}). Wait for it, \
-                     or use another --store",
-                    self.root.display(),
-                    holder.trim()
-                )));
-            }
-        }
-        let host = sysinfo::System::host_name().unwrap_or_default();
-        let holder = format!("process {} on {host}\n", std::process::id());
-        // The name only improves a message, so a full disk need not fail here.
-        let _ = file.set_len(0).and_then(|()| file.write_all_at(holder.as_bytes(), 0));
-        Ok(file)
-    }
+fn start_of(path: &Path) -> Option<Vec<u8>> {
+    let mut bytes = vec![];
+    File::open(path).ok()?.take(MAGIC.len() as u64).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
 }

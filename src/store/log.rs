@@ -48,7 +48,8 @@ impl OpenPack {
 
     fn reopen(layout: &Layout, pack: InspectedPack) -> Result<Self> {
         let path = layout.pack(pack.state.number);
-        let file = Arc::new(File::options().write(true).open(&path).at(&path)?);
+        let file = Arc::new(File::options().read(true).write(true).open(&path).at(&path)?);
+        super::lock::hold_pack(&file);
         Ok(OpenPack { file, path, state: pack.state, index: pack.index, index_is_stale: false })
     }
 }

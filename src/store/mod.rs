@@ -6,6 +6,7 @@ mod catalogue;
 pub mod frame;
 mod inspection;
 pub mod layout;
+mod lock;
 mod log;
 mod map;
 pub mod record;
@@ -21,6 +22,7 @@ use crate::format::segment::{BlockSummary, Segment, SegmentSource};
 use crate::format::{CHECKER_VERSION, Digest};
 use inspection::Inspection;
 use layout::Layout;
+use lock::Lock;
 use log::{Log, SCRATCH_PACK};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use record::{Place, Record};
@@ -30,9 +32,16 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// How a store may use its disk.
+#[derive(Clone, Debug, Default)]
+pub struct StoreOptions {
+    pub disk: Option<u64>,
+    pub may_do_without_locks: bool,
+}
+
 enum Access {
     Reader,
-    Writer { _lock: File },
+    Writer { _lock: Lock },
     Scratch(Arc<File>),
 }
 
@@ -55,14 +64,15 @@ impl Store {
     }
 
     /// Opens the store as its one writer, creating or repairing it as needed.
-    pub fn open_writer(root: &Path, disk: Option<u64>) -> Result<Self> {
+    pub fn open_writer(root: &Path, options: &StoreOptions) -> Result<Self> {
+        let disk = options.disk;
         if root.exists() && !root.is_dir() {
             return Err(Error::Input(format!("the store {} is not a directory", root.display())));
         }
         std::fs::create_dir_all(root).at(root)?;
         let layout = Layout { root: root.into() };
         layout.refuse_foreign()?;
-        let access = Access::Writer { _lock: layout.lock()? };
+        let access = Access::Writer { _lock: Lock::take(&layout, options.may_do_without_locks)? };
         let mut inspection = Inspection::of(&layout, Depth::RecentPacks)?;
         let log = Log::open(&layout, &mut inspection, disk)?;
         Ok(Self::assemble(Some(layout), access, disk, Some(log), inspection))

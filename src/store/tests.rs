@@ -24,7 +24,7 @@ fn claim() -> Claim {
 
 fn filled() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    let store = Store::open_writer(folder.path(), None).unwrap();
+    let store = Store::open_writer(folder.path(), &Default::default()).unwrap();
     (0..PIECES).for_each(|number| store.add_segment(segment(number)).unwrap());
     (1..=3).for_each(|n| store.add_batch(Batch { members: n, packed: vec![n as u8; 50] }).unwrap());
     store.add_claim(claim()).unwrap();
@@ -50,7 +50,9 @@ fn files(root: &Path) -> Vec<PathBuf> {
 fn everything_is_there_after_reopening() {
     let folder = filled();
     assert!(files(folder.path()).len() > 6);
-    for store in [Store::open_reader(folder.path()), Store::open_writer(folder.path(), None)] {
+    for store in
+        [Store::open_reader(folder.path()), Store::open_writer(folder.path(), &Default::default())]
+    {
         let store = store.unwrap();
         assert_eq!((held(&store), store.checkpoint()), (PIECES, &b"frontier"[..]));
         assert_eq!(store.batch(2).unwrap().packed, [3; 50]);
@@ -74,7 +76,7 @@ fn any_damage_to_any_file_is_named_once_and_takes_no_more_than_that_file() {
                 "flip" => fs::write(path, &bytes).unwrap(),
                 _ => fs::remove_file(path).unwrap(),
             }
-            let store = Store::open_writer(folder.path(), None).unwrap();
+            let store = Store::open_writer(folder.path(), &Default::default()).unwrap();
             let damage = store.take_damage();
             assert!(
                 matches!(&damage[..], [Error::Damaged { path: p, .. }] if p == path),
@@ -87,7 +89,7 @@ fn any_damage_to_any_file_is_named_once_and_takes_no_more_than_that_file() {
 
             (0..PIECES).for_each(|number| store.add_segment(segment(number)).unwrap());
             drop(store);
-            let store = Store::open_writer(folder.path(), None).unwrap();
+            let store = Store::open_writer(folder.path(), &Default::default()).unwrap();
             assert_eq!((held(&store), store.take_damage().len()), (PIECES, 0), "{harm} {path:?}");
         }
     }
@@ -96,12 +98,12 @@ fn any_damage_to_any_file_is_named_once_and_takes_no_more_than_that_file() {
 #[test]
 fn a_write_that_a_crash_cut_short_is_dropped_quietly() {
     let folder = tempfile::tempdir().unwrap();
-    let store = Store::open_writer(folder.path(), None).unwrap();
+    let store = Store::open_writer(folder.path(), &Default::default()).unwrap();
     (0..3).for_each(|number| store.add_segment(segment(number)).unwrap());
     drop(store);
     let pack = File::options().write(true).open(&files(folder.path())[1]).unwrap();
     pack.set_len(pack.metadata().unwrap().len() - 100).unwrap();
-    let store = Store::open_writer(folder.path(), None).unwrap();
+    let store = Store::open_writer(folder.path(), &Default::default()).unwrap();
     assert_eq!((held(&store), store.take_damage().len()), (2, 0));
 }
 
@@ -118,7 +120,7 @@ fn damage_after_opening_is_caught_on_reading() {
 #[test]
 fn the_journal_ends_at_a_voided_batch_and_marks_go_with_their_pieces() {
     let folder = filled();
-    let store = Store::open_writer(folder.path(), None).unwrap();
+    let store = Store::open_writer(folder.path(), &Default::default()).unwrap();
     let digests: Vec<Digest> = store.catalogue().batches().iter().map(|b| b.place.digest).collect();
     digests.iter().for_each(|&digest| store.mark(digest).unwrap());
     assert_eq!(store.catalogue().verified_batches(), 3);
@@ -145,7 +147,11 @@ fn a_scratch_store_reads_its_base_and_leaves_it_alone() {
 #[test]
 fn the_disk_budget_refuses_bulk_before_it_is_exceeded() {
     let folder = tempfile::tempdir().unwrap();
-    let store = Store::open_writer(folder.path(), Some(50_000)).unwrap();
+    let store = Store::open_writer(
+        folder.path(),
+        &StoreOptions { disk: Some(50_000), ..Default::default() },
+    )
+    .unwrap();
     let added = (0..PIECES).try_for_each(|number| store.add_segment(segment(number)));
     assert!(matches!(added, Err(Error::Disk(_))));
     store.close().unwrap();

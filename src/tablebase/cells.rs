@@ -1,4 +1,4 @@
-//! Finite positions as cells, and cells as finite positions.
+//! Finite positions as cells.
 
 use super::reader::RowReader;
 use super::shapes::Shapes;
@@ -28,6 +28,9 @@ impl Cell {
         let half = Semigroup::generated_by(even.iter().map(|n| n / 2).chain(sums))?;
         super::accepts(&half).ok()?;
         let shape = odd.iter().map(|n| (n - least_odd) / 2).collect();
+        #[cfg(test)]
+        let shape = crate::testing::Fault::ShapeMisread
+            .spoil(shape, |shape: &mut Vec<u32>| shape.truncate(1));
         Some(Cell { half, row: least_odd / 2, shape })
     }
 
@@ -68,32 +71,4 @@ fn shapes_of(half: &Semigroup, count: u32) -> Result<Shapes> {
     shapes.ok_or_else(|| {
         Error::Rejected(format!("the block of {} lacks shapes", Position::twice(half)))
     })
-}
-
-/// Shows each closed P cell in the block's segments, as a position.
-pub fn for_each_p_position(
-    source: &dyn SegmentSource,
-    half: &Semigroup,
-    mut visit: impl FnMut(Position) -> Result<()>,
-) -> Result<()> {
-    let summary = source.summary(half.generators());
-    if summary.segments == 0 {
-        return Ok(());
-    }
-    let shapes = shapes_of(half, summary.shapes)?;
-    for index in 0..summary.segments {
-        let segment = source.segment(half.generators(), index)?;
-        for (row, ranks) in segment.head.rows().zip(segment.unpack()?.iter()) {
-            let x = 2 * row + 1;
-            for &rank in ranks {
-                let shape: Vec<u32> = shapes.generators(rank).chain([0]).collect();
-                let doubled = shape.iter().flat_map(|a| shape.iter().map(move |b| x + a + b));
-                if doubled.into_iter().all(|n| half.contains(n.into())) {
-                    let even = half.generators().iter().map(|n| 2 * n);
-                    visit(Position::generated_by(even.chain(shape.iter().map(|a| x + 2 * a))))?;
-                }
-            }
-        }
-    }
-    Ok(())
 }

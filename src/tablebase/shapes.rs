@@ -166,6 +166,7 @@ impl Shapes {
     }
 
     /// The generators other than 0 of the shape with this rank, descending.
+    #[cfg(test)]
     pub fn generators(&self, rank: u32) -> impl Iterator<Item = u32> + '_ {
         let node = self.nodes_by_rank[rank as usize];
         let path = std::iter::successors(Some(node), |&node| Some(self.parents[node as usize]));

@@ -15,12 +15,6 @@ mod wrong_results;
 
 // The impostor speaks the protocol and forges frames, with the program's own definitions.
 #[allow(dead_code)]
-#[path = "../../src/error.rs"]
-mod error;
-#[allow(dead_code)]
-#[path = "../../src/format/mod.rs"]
-mod format;
-#[allow(dead_code)]
 #[path = "../../src/cluster/protocol.rs"]
 mod protocol;
 #[allow(dead_code)]
@@ -33,6 +27,7 @@ mod store {
 use common::Folder;
 use serde_json::Value;
 use std::sync::LazyLock;
+use sylver_checker::{error, format};
 
 /// A cone as one machine builds it.
 struct Reference {

@@ -3,6 +3,7 @@
 
 pub mod checks;
 pub mod merge;
+pub mod statements;
 pub mod voiding;
 
 pub use checks::{Certifier, Vigilance};

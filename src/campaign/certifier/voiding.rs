@@ -11,8 +11,7 @@ use crate::store::{Catalogue, Store};
 /// running, as it could build on what is voided.
 pub fn void_rejected(store: &Store, job: &Job, suspects: &[(Semigroup, u32)]) -> Result<()> {
     let catalogue = store.catalogue();
-    let claims = catalogue.claims().iter().map(|stored| stored.digest);
-    let mut digests = Vec::from_iter(claims.filter(|digest| !catalogue.is_marked(digest)));
+    let mut digests = unmarked_claims(&catalogue);
     match job {
         Job::Segment(job) => digests.extend(resting_on(&catalogue, &job.half, job.index)),
         Job::CheckBatch(index, _) => {
@@ -26,6 +25,16 @@ pub fn void_rejected(store: &Store, job: &Job, suspects: &[(Semigroup, u32)]) ->
     digests.sort_unstable();
     digests.dedup();
     store.void(digests)
+}
+
+pub fn void_unmarked_claims(store: &Store) -> Result<()> {
+    let digests = unmarked_claims(&store.catalogue());
+    store.void(digests)
+}
+
+fn unmarked_claims(catalogue: &Catalogue) -> Vec<Digest> {
+    let claims = catalogue.claims().iter().map(|stored| stored.digest);
+    claims.filter(|digest| !catalogue.is_marked(digest)).collect()
 }
 
 /// A segment, and those that may rest on it.

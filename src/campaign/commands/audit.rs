@@ -9,7 +9,7 @@ use crate::campaign::main_loop::Campaign;
 use crate::campaign::settings::Bounds;
 use crate::error::{Error, Result};
 use crate::finite::Verdict;
-use crate::format::segment::{MAX_ROWS, segment_of_row};
+
 use crate::position::{Position, Semigroup};
 use crate::proof::{Checked, Recipe, Totals};
 use crate::stop::Stop;
@@ -71,8 +71,7 @@ pub fn follow(mut campaign: Campaign, recipe: &Recipe, stop: &Stop) -> Result<Ar
         stop.check()?;
         crate::verify::genus(generators)?;
         let half = Semigroup::generated_by(generators.iter().copied());
-        let half = half.filter(|_| *index < segment_of_row(MAX_ROWS));
-        let half = half.ok_or_else(|| flaw(generators, "no half with such a segment"))?;
+        let half = half.ok_or_else(|| flaw(generators, "no half"))?;
         admit(&mut campaign, &half, *index, Bounds::default())?;
         segments.push((half, *index));
     }

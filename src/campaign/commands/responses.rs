@@ -2,19 +2,22 @@
 
 use super::solve::{Answer, Question, solve};
 use super::steps::{establish, limit_reached, search_to_the_end};
+use crate::campaign::certifier::statements::confirm;
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::main_loop::Campaign;
 use crate::error::{Error, Result};
 use crate::finite::Verdict;
-use crate::format::claim::{Claim, Step};
+use crate::format::claim::Step;
 use crate::format::segment::{SegmentSource, Tail, segment_of_row};
 use crate::position::theorems::{self, ShortMoves};
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::tablebase::answers::answers_to_odd_moves;
 use crate::tablebase::cells::Cell;
+#[cfg(test)]
+use crate::testing::Fault;
 use crate::units::show_count;
-use crate::verify::{ClaimChecker, JournalChecker};
+use crate::verify::{Progression, Statement};
 use serde::Serialize;
 
 const MOST_MOVES_LISTED: u64 = 1 << 20;
@@ -38,14 +41,6 @@ pub struct Family {
     pub verified: bool,
 }
 
-/// Each legal move x = `first` + k · `step` is answered by x + `offset`.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Progression {
-    pub first: u32,
-    pub step: u32,
-    pub offset: i64,
-}
-
 #[derive(Debug, Default)]
 pub struct Strategy {
     /// By ascending move.
@@ -53,6 +48,9 @@ pub struct Strategy {
     pub families: Vec<Family>,
     /// Why some moves are left without an answer.
     pub shortfall: Option<String>,
+    /// The checker has accepted the outcome, every answer and, unless there is a shortfall, that
+    /// every move has one.
+    pub verified: bool,
 }
 
 /// `solved` must say P. A limit reached gives part of the strategy, not an error.
@@ -64,9 +62,14 @@ pub fn strategy(
 ) -> Result<Strategy> {
     campaign.recovering(|campaign| {
         let mut lister = Lister { campaign, solved, verify, stop, so_far: Strategy::default() };
-        let shortfall = limit_reached(lister.list(), stop)?.err();
-        lister.so_far.responses.sort_by_key(|response| response.first_move);
-        Ok(Strategy { shortfall, ..lister.so_far })
+        let listed = lister.list().and_then(|()| lister.confirm_cover());
+        let (listed, mut strategy) = (limit_reached(listed, stop)?, lister.so_far);
+        strategy.responses.sort_by_key(|response| response.first_move);
+        let verified = solved.verified
+            && listed != Ok(false)
+            && strategy.responses.iter().all(|response| response.verified)
+            && strategy.families.iter().all(|family| family.verified);
+        Ok(Strategy { shortfall: listed.err(), verified, ..strategy })
     })
 }
 
@@ -87,8 +90,7 @@ impl Lister<'_> {
         };
         let core = position.reduced().filter(|core| core.genus() <= MOST_MOVES_LISTED);
         if theorems::is_paired(position) {
-            self.pairs(core);
-            Ok(())
+            self.pairs(core)
         } else if theorems::is_winning_prime(position) {
             self.by_symmetry("every move", "it makes a coprime pair");
             Ok(())
@@ -103,39 +105,76 @@ impl Lister<'_> {
         }
     }
 
+    /// Whether the checker has confirmed it. It is asked only about a position that is verified.
+    fn confirm(&self, statement: Statement, grounds: &[Ground]) -> Result<bool> {
+        self.stop.check()?;
+        if self.solved.verified {
+            confirm(self.campaign.store(), &self.solved.position, &statement, grounds, self.stop)?;
+        }
+        Ok(self.solved.verified)
+    }
+
+    /// Whether the checker has confirmed that no move is left out.
+    fn confirm_cover(&mut self) -> Result<bool> {
+        let Strategy { responses, families, .. } = &self.so_far;
+        let moves = responses.iter().map(|response| response.first_move).collect();
+        let progressions = families.iter().map(|family| family.progression).collect();
+        let Some(progressions) = progressions else {
+            let verified = self.confirm(Statement::AllLoudMoves(moves), &[])?;
+            self.so_far.families.iter_mut().for_each(|family| family.verified = verified);
+            return Ok(verified);
+        };
+        self.confirm(Statement::AllMoves(moves, progressions), &[])
+    }
+
+    /// It is verified once the other moves are known.
     fn by_symmetry(&mut self, moves: &str, why: &str) {
         self.so_far.families.push(Family {
             moves: moves.into(),
             rule: format!("{why}, which is N by Hutchings' theorem; that names no answer"),
             progression: None,
-            verified: self.solved.verified,
+            verified: false,
         });
     }
 
-    fn family(&mut self, progression: Progression, verified: bool) {
+    fn response(&mut self, first_move: u32, answer: u32, grounds: Option<&[Ground]>) -> Result<()> {
+        self.stop.check()?;
+        let statement = Statement::Answer { first_move, answer };
+        let verified = grounds.map_or(Ok(false), |grounds| self.confirm(statement, grounds))?;
+        self.so_far.responses.push(Response { first_move, answer, verified });
+        Ok(())
+    }
+
+    fn family(&mut self, progression: Progression, is_to_check: bool) -> Result<()> {
+        #[cfg(test)]
+        let progression = Fault::StepHalved.spoil(progression, |family| family.step /= 2);
+        self.stop.check()?;
+        let verified = is_to_check && self.confirm(Statement::Family(progression), &[])?;
         let Progression { first, step, offset } = progression;
         let (moves, rule) = (format!("x = {first} + {step}k"), format!("x{offset:+}"));
         self.so_far.families.push(Family { moves, rule, progression: Some(progression), verified });
+        Ok(())
     }
 
     /// `core` is the position divided by its gcd, if its gaps are few enough to list.
-    fn pairs(&mut self, core: Option<Semigroup>) {
-        let Answer { position, verified, .. } = self.solved;
+    fn pairs(&mut self, core: Option<Semigroup>) -> Result<()> {
+        let position = &self.solved.position;
         let gcd = position.gcd();
         let core = core.filter(|_| gcd <= 2);
         let same_gcd = core.iter().flat_map(Semigroup::gaps).map(|gap| gcd * gap);
-        let mut moves: Vec<u32> = same_gcd.filter(|&n| n > 4 && n != 6).collect();
-        moves.extend([2, 3, 4, 6].into_iter().filter(|&n| position.is_legal(n)));
-        self.so_far.responses.extend(moves.into_iter().map(|n| Response {
-            first_move: n,
-            answer: theorems::mate(n),
-            verified: *verified,
-        }));
+        let small = [2, 3, 4, 6].into_iter().filter(|&n| position.is_legal(n));
+        for n in small.chain(same_gcd.filter(|&n| n > 4 && n != 6)) {
+            let mate = theorems::mate(n);
+            #[cfg(test)]
+            let mate = Fault::MateMistaken.spoil(mate, |mate| *mate += 8);
+            self.response(n, mate, Some(&[]))?;
+        }
         for (first, step, offset) in [(5, 4, 2), (7, 4, -2), (10, 8, 4), (14, 8, -4)] {
             if core.is_none() || first % gcd != 0 {
-                self.family(Progression { first, step, offset }, *verified);
+                self.family(Progression { first, step, offset }, true)?;
             }
         }
+        Ok(())
     }
 
     fn periodic(&mut self, half: &Semigroup) -> Result<()> {
@@ -152,31 +191,23 @@ impl Lister<'_> {
         let answers = answers_to_odd_moves(&**self.campaign.store(), half, rows.clone())?;
         for (row, answer) in rows.zip(answers) {
             let first = 2 * row + 1;
-            let verified = self.verify && self.check_in_block(first, answer)?;
+            // These answers are too many to keep as claims.
             if row < steady {
-                self.so_far.responses.push(Response { first_move: first, answer, verified });
+                self.response(first, answer, self.verify.then_some(&[]))?;
             } else {
                 let offset = i64::from(answer) - i64::from(first);
-                self.family(Progression { first, step: 2 * period, offset }, verified);
+                self.family(Progression { first, step: 2 * period, offset }, self.verify)?;
             }
         }
         Ok(())
     }
 
-    /// These answers are too many to keep as claims.
-    fn check_in_block(&self, first_move: u32, answer: u32) -> Result<bool> {
-        self.stop.check()?;
-        if !self.solved.verified {
-            return Ok(false);
-        }
-        let position = self.solved.position.after(first_move).generators().to_vec();
-        let (claim, blocks) =
-            (Claim { position, step: Step::Move(answer) }, self.campaign.store().verified());
-        ClaimChecker::default().check(&claim, &blocks, &JournalChecker::default()).map(|_| true)
-    }
-
     fn each(&mut self, moves: impl Iterator<Item = u32>) -> Result<()> {
         for first_move in moves {
+            #[cfg(test)]
+            if first_move == 2 && Fault::MoveLeftOut.is_planted() {
+                continue;
+            }
             self.stop.check()?;
             let child = self.solved.position.after(first_move);
             self.campaign.observer().begin(&format!("an answer in {child}"), None);
@@ -186,12 +217,12 @@ impl Lister<'_> {
             let (answer, ground) = self.claimed_move(&child).ok_or_else(|| {
                 Error::TooLarge(format!("no answer to {first_move} is found within the limits"))
             })?;
-            let verified = if self.verify {
-                establish(self.campaign, &[ground], self.stop)?
-            } else {
-                ground.is_verified(self.campaign.store())
+            let grounds = [ground];
+            let is_grounded = match self.verify {
+                true => establish(self.campaign, &grounds, self.stop)?,
+                false => grounds[0].is_verified(self.campaign.store()),
             };
-            self.so_far.responses.push(Response { first_move, answer, verified });
+            self.response(first_move, answer, is_grounded.then_some(&grounds))?;
         }
         Ok(())
     }

@@ -3,11 +3,13 @@
 use super::cones::describe_cone;
 use super::steps::{admit, cover, deciding, establish, limit_reached, what_is_next};
 use crate::campaign::certifier::Vigilance;
+use crate::campaign::certifier::statements::confirm;
 use crate::campaign::frontier::costs::next_depth;
 use crate::campaign::knowledge::grounds::{self, Ground};
 use crate::campaign::knowledge::outcomes::{moves_into_claims, outcome_of};
 use crate::campaign::main_loop::Campaign;
 use crate::campaign::settings::Bounds;
+use crate::campaign::task::Stage;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
 use crate::format::segment::{Tail, segment_of_row};
@@ -17,6 +19,7 @@ use crate::stop::Stop;
 use crate::store::StoredClaim;
 use crate::tablebase::cells::Cell;
 use crate::units::{show_count, show_estimate};
+use crate::verify::Statement;
 use std::time::Duration;
 
 /// A finite position with more gaps than this has its moves listed only through its block.
@@ -121,12 +124,19 @@ impl Solving<'_> {
         let mut unverified = self.verify(&[], stop)?;
         let (mut grounds, mut notes) = (vec![], vec![]);
         let lists_moves = question.all_moves && outcome == Outcome::N;
+        let mut says_more_than_is_checked = false;
         if lists_moves {
             let listed = limit_reached(self.list_moves(&mut grounds), stop)?;
             let mut shortfall = listed.unwrap_or_else(Some);
             grounds.retain(|_| shortfall.is_none());
             let grace = Stop::default().within(Some(LAST_CHECKS));
-            let late = self.verify(&grounds, if stop.is_due() { &grace } else { stop })?;
+            let stop = if stop.is_due() { &grace } else { stop };
+            let mut late = self.verify(&grounds, stop)?;
+            if late.is_none() && shortfall.is_none() {
+                let doubt = self.confirm_list(&grounds, stop)?;
+                says_more_than_is_checked = doubt.is_some() && !question.verify;
+                late = doubt.filter(|_| question.verify);
+            }
             if let Some(why) = late.as_ref().filter(|_| unverified.is_none()) {
                 shortfall.get_or_insert(format!("the list is not verified, as {why}"));
                 grounds.clear();
@@ -156,14 +166,16 @@ impl Solving<'_> {
         let is_own_block =
             |g: &Ground| matches!(g, Ground::Segment(other, _) if Some(other) == half.as_ref());
         let uses_block = steps.contains(&Step::Periodic) || grounds.iter().any(is_own_block);
+
+        grounds.extend(claims.into_iter().map(Ground::Claim));
+        answer.verified =
+            !says_more_than_is_checked && grounds.iter().all(|ground| ground.is_verified(store));
+        let stage = if answer.verified { Stage::Check } else { Stage::Build };
         answer.period =
-            match half.filter(|_| uses_block).map(|half| self.campaign.knowledge.block(&half).tail)
-            {
+            match half.filter(|_| uses_block).map(|half| stage.passed(store, &half).tail) {
                 Some(Tail::Periodic { period, .. }) => Some(2 * period),
                 _ => None,
             };
-        grounds.extend(claims.into_iter().map(Ground::Claim));
-        answer.verified = grounds.iter().all(|ground| ground.is_verified(store));
         notes.extend(unverified.map(|why| format!("not verified: {why}")));
         let best = answer.winning_moves.first().map(|&n| Step::Move(n)).or(steps.last().copied());
         let reasons = best.map(|step| explain(position, step)).into_iter().chain(notes);
@@ -189,6 +201,19 @@ impl Solving<'_> {
             Ok(false) => Some("the checker needs more --memory or disk".into()),
             Err(why) => Some(why),
         })
+    }
+
+    /// Has the checker confirm that no move wins but those claimed, or says what prevented that.
+    fn confirm_list(&self, grounds: &[Ground], stop: &Stop) -> Result<Option<String>> {
+        let store = self.campaign.store();
+        if !grounds.iter().all(|ground| ground.is_verified(store)) {
+            return Ok(Some("its grounds are not checked".into()));
+        }
+        let named = |step| if let Step::Move(n) = step { Some(n) } else { None };
+        let winners = self.claims().into_iter().filter_map(|stored| named(stored.claim.step));
+        let statement = Statement::OnlyWinners(winners.collect());
+        let verdict = confirm(store, self.position, &statement, grounds, stop);
+        Ok(limit_reached(verdict, self.stop)?.err())
     }
 
     /// Checks the journal as it grows, or a search left unfinished would use up the time of the
@@ -247,6 +272,9 @@ impl Solving<'_> {
             self.campaign.knowledge.derive_move(position, n)?;
         }
         let Candidates { moves, mut shortfall, block } = self.candidates()?;
+        #[cfg(test)]
+        let moves =
+            crate::testing::Fault::MoveLeftOut.spoil(moves, |moves| moves.retain(|&n| n != 13));
         grounds.extend(block);
         let mut open = vec![];
         for n in moves {

@@ -248,7 +248,8 @@ impl<'a> Appraiser<'a> {
     /// A way to P that begins with the cheap ways to N, which may spare the rest.
     fn refuted_first(&mut self, mut way: Way, bet: Bet) -> Result<Appraisal> {
         // A refutation is not itself refuted first, or the walk would grow with a power of the ceiling.
-        if way.seconds > DEAR_SECONDS && self.terms.pricing == Pricing::ForWork && !self.is_refuting {
+        if way.seconds > DEAR_SECONDS && self.terms.pricing == Pricing::ForWork && !self.is_refuting
+        {
             self.is_refuting = true;
             let refutations = self.any_move(&bet.position, REFUTING_SHARE * way.seconds)?;
             self.is_refuting = false;

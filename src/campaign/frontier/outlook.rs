@@ -92,7 +92,8 @@ fn show_way(position: &Position, way: &Way, known: &mut GoalState) {
 fn set_likeliest(goal: &mut Goal, position: &Position, way: &Way, now: f64, known: &mut GoalState) {
     show_way(position, way, known);
     let hoped_for = way.by_move.map_or_else(|| position.clone(), |n| position.after(n));
-    (goal.likeliest, goal.described_at, goal.is_roughly_priced) = (Some(hoped_for), Some(now), false);
+    (goal.likeliest, goal.described_at, goal.is_roughly_priced) =
+        (Some(hoped_for), Some(now), false);
 }
 
 /// Prices the goals that have no likely way within the allowance.

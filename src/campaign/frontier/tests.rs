@@ -137,7 +137,10 @@ fn an_open_reply_shows_a_likely_way_and_not_its_cheapest_long_shot() {
     assert!(outlooks.len() >= 5);
     for outlook in outlooks {
         let way = outlook.next_task.as_deref().unwrap();
-        assert!(way.contains("the cone of") && outlook.next_task_chance > Some(0.02), "{outlook:?}");
+        assert!(
+            way.contains("the cone of") && outlook.next_task_chance > Some(0.02),
+            "{outlook:?}"
+        );
     }
 }
 
@@ -252,7 +255,7 @@ fn blocked_goals_get_a_small_share_while_others_are_open() {
 fn a_resumed_run_repeats_no_segment_and_keeps_its_bets_and_its_time() {
     let directory = tempfile::tempdir().unwrap();
     let resume = |target| {
-        let store = Arc::new(Store::open_writer(directory.path(), None).unwrap());
+        let store = Arc::new(Store::open_writer(directory.path(), &Default::default()).unwrap());
         let run = run_on(store.clone(), Simulated::new(store, World::Invented, 2, 1.0), target);
         (run.builds(), run.status.clone(), run.campaign.frontier.checkpoint().bets.clone())
     };

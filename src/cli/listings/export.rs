@@ -1,7 +1,8 @@
 //! `sylver export`.
 
-use crate::cli::common::{one_position, stop_on_signals, warn};
-use crate::cli::output::OutputFile;
+use crate::cli::common::{one_position, warn};
+use crate::cli::output::Destination;
+use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{AtPath, Error, Result};
 use crate::export::{Filter, Format, ListWriter};
@@ -33,7 +34,7 @@ pub struct Arguments {
     /// Only positions with this gcd; 1 lists the finite ones
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     gcd: Option<u32>,
-    /// Write to this file, in full or not at all [default: standard output]
+    /// Write to this file, in full or not at all [default: `-`, standard output]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
 }
@@ -42,25 +43,22 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let format = format(&arguments, common)?;
     let within = (!arguments.within.is_empty()).then(|| one_position(&arguments.within));
     let filter = Filter { within: within.transpose()?.unwrap_or_default(), gcd: arguments.gcd };
+    let path = arguments.out.as_deref().unwrap_or(Path::new("-"));
+    let out = Destination::of(path, common.store_path())?;
     let store = setup::reader(common)?;
-    let listing = |stop: Stop| Listing { store: &store, filter: &filter, format, stop };
-    let written = match &arguments.out {
-        Some(path) => {
-            let listing = listing(stop_on_signals()?.within(common.time));
-            let mut file = OutputFile::create(path)?;
-            listing.write(&mut file, path).and_then(|rows| file.keep().map(|_| rows))
-        }
-        None => listing(Stop::default().within(common.time))
-            .write(std::io::stdout().lock(), Path::new("standard output")),
-    };
+    // Only a file has a draft to drop. A signal must still end a write to a pipe that nobody reads.
+    let stop = if let Destination::File(_) = out { stop_on_signals()? } else { Stop::default() };
+    let listing =
+        Listing { store: &store, filter: &filter, format, stop: stop.within(common.time) };
+    let written = out.write(|output| listing.write(output, out.name()));
     let rows = match written {
         Err(Error::Stopped) => {
             warn("stopped before the list was whole");
             return Ok(Exit::Unknown);
         }
-        rows => rows?,
+        written => written?.0,
     };
-    if let Some(path) = arguments.out.filter(|_| !common.quiet) {
+    if !out.is_standard_output() && !common.quiet {
         warn(&format!("wrote {} verified P-positions to {}", show_count(rows), path.display()));
     }
     if filter.leaves_out_unverified(&store) {

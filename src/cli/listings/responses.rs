@@ -3,7 +3,8 @@
 use crate::campaign::responses::{Family, Response, Strategy, strategy};
 use crate::campaign::status::outcome_name;
 use crate::campaign::{self, Answer, Question, Settings};
-use crate::cli::common::{one_position, say, say_json, stop_on_signals};
+use crate::cli::common::{one_position, say, say_json};
+use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::position::Outcome;
@@ -65,16 +66,14 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     });
     progress.clear();
     let closed = campaign.close();
-    let (Strategy { responses, families, shortfall }, solved) = listed?;
+    let (Strategy { responses, families, shortfall, verified }, solved) = listed?;
     closed?;
 
     let line = Line {
         position: position.generators(),
         outcome: outcome_name(solved.outcome),
         complete: shortfall.is_none(),
-        verified: solved.verified
-            && responses.iter().all(|response| response.verified)
-            && families.iter().all(|family| family.verified),
+        verified,
         period: solved.period,
         reason: shortfall.as_ref().unwrap_or(&solved.reason),
         responses: &responses,

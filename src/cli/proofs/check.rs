@@ -6,7 +6,9 @@ use crate::cli::progress::Progress;
 use crate::error::{AtPath, Result};
 use crate::format::claim::Claim;
 use crate::input::name_of;
-use crate::proof::{Checked, Checker, Heading, Piece, ProofReader, Sink, for_each_in_store};
+use crate::proof::{
+    Checked, Checker, Limits, Piece, ProofReader, Recipe, Sink, for_each_in_store, for_each_needed,
+};
 use crate::stop::Stop;
 use crate::store::Store;
 use std::io::Read;
@@ -23,57 +25,55 @@ pub struct Check<'a> {
 
 impl Check<'_> {
     /// What the file proves. `-` is standard input.
-    pub fn proof(&self, path: &Path) -> Result<(Claim, Checked)> {
+    pub fn proof(&self, path: &Path) -> Result<(Vec<Claim>, Checked)> {
         let budget = self.common.budget()?;
         let input: Box<dyn Read + Send> = if path == Path::new("-") {
             Box::new(std::io::stdin())
         } else {
             Box::new(std::fs::File::open(path).at(path)?)
         };
-        let (file, Heading { goal, recipe }) =
-            ProofReader::new(input, name_of(path), budget.memory)?;
-        let recompute = |recipe| -> Result<_> {
+        let file = ProofReader::new(input, name_of(path), budget.memory)?;
+        let follow = |recipe: &Recipe, sink: Sink<'_>| {
             let (store, settings) = (Store::open_scratch(None, budget.disk)?, Settings::default());
             let campaign = Campaign::new(store, budget, settings, false, self.progress.clone())?;
-            Ok((campaign::follow(campaign, &recipe, self.stop)?, recipe))
+            let store = campaign::follow(campaign, recipe, self.stop)?;
+            let batches = store.catalogue().batches().len();
+            self.progress.begin("checking the proof", None);
+            for_each_needed(recipe, &store, batches, budget.memory / 4, self.stop, sink)
         };
-        let recomputed = recipe.map(recompute).transpose()?;
-        let checked = self.stream("checking the proof", |sink| {
-            if let Some((store, recipe)) = recomputed {
-                let batches = store.catalogue().batches().len();
-                recipe.for_each(&store, batches, budget.memory / 4, self.stop, sink)?;
-            }
-            file.for_each(sink)?;
-            sink(Piece::Claim(goal.clone()))
-        })?;
-        Ok((goal, checked))
+        self.progress.begin("checking the proof", None);
+        self.with_checker(|checker| checker.check_file(file, follow, |piece| self.show(piece)))
     }
 
     /// The other store's marks count for nothing.
     pub fn store(&self, path: &Path) -> Result<Checked> {
         let other = Store::open_reader(path)?;
         other.take_damage().iter().for_each(|damage| self.progress.warn(&damage.to_string()));
-        self.stream("checking the other store", |sink| for_each_in_store(&other, sink))
-    }
-
-    fn stream(
-        &self,
-        activity: &str,
-        pieces: impl FnOnce(Sink<'_>) -> Result<()> + Send,
-    ) -> Result<Checked> {
-        let budget = self.common.budget()?;
-        self.progress.begin(activity, None);
-        budget.thread_pool()?.install(|| {
-            let mut checker = Checker::new(budget, self.directory, self.stop)?;
-            pieces(&mut |piece| {
-                match &piece {
-                    Piece::Segment(segment) => self.progress.advance(segment.head.shapes.into()),
-                    Piece::Batch(batch) => self.progress.found_finite(batch.members.into()),
-                    Piece::Claim(_) => {}
-                }
+        self.progress.begin("checking the other store", None);
+        self.with_checker(|mut checker| {
+            for_each_in_store(&other, &mut |piece| {
+                self.show(&piece);
                 checker.take(piece)
             })?;
             checker.finish()
         })
+    }
+
+    fn with_checker<T: Send>(
+        &self,
+        work: impl FnOnce(Checker<'_>) -> Result<T> + Send,
+    ) -> Result<T> {
+        let budget = self.common.budget()?;
+        let limits =
+            Limits { memory: budget.memory, disk: budget.disk, directory: self.directory.into() };
+        budget.thread_pool()?.install(|| work(Checker::new(limits, self.stop)?))
+    }
+
+    fn show(&self, piece: &Piece) {
+        match piece {
+            Piece::Segment(segment) => self.progress.advance(segment.head.shapes.into()),
+            Piece::Batch(batch) => self.progress.found_finite(batch.members.into()),
+            Piece::Claim(_) => {}
+        }
     }
 }

@@ -3,8 +3,9 @@
 use super::check::Check;
 use super::{Statement, describe};
 use crate::campaign::{self, Campaign, Observer, Settings};
-use crate::cli::common::{say, say_json, stop_on_signals, warn};
+use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
+use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit};
 use crate::error::{Error, Result};
 use crate::store::Store;
@@ -47,18 +48,18 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
         )));
     }
     // A locked store should be heard of before the check, and a failed check should make no store.
-    let open = || Store::open_writer(path, budget.disk);
+    let open = || Store::open_writer(path, &common.store_options());
     let store = Store::exists(path).then(open).transpose()?;
     let directory = store.as_ref().map_or_else(std::env::temp_dir, Store::spill_directory);
     let (stop, progress) = (stop_on_signals()?.within(common.time), Progress::start(common));
     let check = Check { common, progress: &progress, directory: &directory, stop: &stop };
     let checked = if source.is_dir() {
-        check.store(source).map(|checked| (None, checked))
+        check.store(source).map(|checked| (vec![], checked))
     } else {
-        check.proof(source).map(|(goal, checked)| (Some(goal), checked))
+        check.proof(source)
     };
     progress.clear();
-    let (goal, checked) = checked.map_err(|error| match error {
+    let (goals, checked) = checked.map_err(|error| match error {
         Error::Rejected(_) | Error::Damaged { .. } => {
             Error::Rejected(format!("nothing was imported from {}: {error}", source.display()))
         }
@@ -73,14 +74,15 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
     let closed = campaign.close();
     let added = closed.and(added)?;
 
-    let statement = goal.as_ref().map(|goal| Statement::of(goal, checked.period_of(goal)));
+    let proves =
+        Vec::from_iter(goals.iter().map(|goal| Statement::of(goal, checked.period_of(goal))));
     if common.json {
-        let totals = checked.totals;
-        return say_json(
-            &json!({"verified": true, "claim": statement, "checked": totals, "added": added}),
-        );
+        let (claim, totals) = (proves.first().filter(|_| proves.len() == 1), checked.totals);
+        return say_json(&json!({
+            "verified": true, "claim": claim, "proves": proves, "checked": totals, "added": added,
+        }));
     }
-    statement.iter().try_for_each(|statement| say(&format!("{statement} (verified)")))?;
+    proves.iter().try_for_each(|statement| say(&format!("{statement} (verified)")))?;
     say(&format!("Checked {}.", describe(checked.totals)))?;
     say(&format!("Added {} to {}.", describe(added), path.display()))
 }

@@ -15,7 +15,7 @@ use crate::units::show_count;
 pub enum Command {
     /// Check the whole store afresh, or one proof file
     Verify(verify::Arguments),
-    /// Decide a position, and write a self-contained proof file
+    /// Decide positions, and write one self-contained proof file
     Prove(prove::Arguments),
     /// Check another store or a proof file, and merge it into this store
     Import(import::Arguments),

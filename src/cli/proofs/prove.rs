@@ -2,34 +2,44 @@
 
 use super::{Statement, describe};
 use crate::campaign::{self, Campaign, Question, Settings};
-use crate::cli::common::{one_position, say, say_json, stop_on_signals};
-use crate::cli::output::OutputFile;
+use crate::cli::common::{group_arguments, say, warn};
+use crate::cli::feed::Feed;
+use crate::cli::output::Destination;
+use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::format::claim::{Claim, Step};
 use crate::position::Position;
-use crate::proof::{Heading, Piece, ProofWriter, Selection, Totals};
+use crate::proof::{Heading, MAX_LIST, Piece, ProofWriter, Selection, Totals, for_each_needed};
 use crate::stop::Stop;
-use crate::units::show_size;
+use crate::units::{show_count, show_size};
+use rustc_hash::FxHashSet;
 use serde_json::json;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 const HELP: &str = "\
 Examples:
   sylver prove 16,26,88 --out 16-26-88.proof
   sylver prove 16,26,88 --out 16-26-88.recipe --recipe      under a kilobyte
+  sylver prove 8,14 8,10,22 12 --out three.proof            one file, in which they share their work
+  sylver prove --file table.csv --out table.recipe --recipe
   sylver verify 16-26-88.proof
 
 It starts from the store in sylver-store if there is one, and keeps its work only in a store named \
-by --store. If the position stays unknown, no file is written and the exit code is 3.";
+by --store. If a position stays unknown, no file is written and the exit code is 3. --time is for \
+all of them together. A file proves up to 65,536 positions.";
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 pub struct Arguments {
-    /// The position, such as 16,26,88
-    #[arg(value_name = "POS", required = true, allow_negative_numbers = true)]
-    position: Vec<String>,
-    /// The file to write
+    /// Positions, such as 16,26,88. Bare numbers side by side are one position
+    #[arg(value_name = "POS", required_unless_present = "file", allow_negative_numbers = true)]
+    positions: Vec<String>,
+    /// Read positions from a file, as `solve --file` does
+    #[arg(long, value_name = "LIST")]
+    file: Option<PathBuf>,
+    /// The file to write. `-` is standard output
     #[arg(long, short, value_name = "PROOF")]
     out: PathBuf,
     /// Name the bulk data instead of holding it; `verify` computes it again, and then checks it
@@ -37,101 +47,178 @@ pub struct Arguments {
     recipe: bool,
 }
 
+/// A verified claim, with its period if it has one.
+type Goal = (Claim, Option<u32>);
+
 struct Proof {
-    goal: Claim,
-    period: Option<u32>,
+    goals: Vec<Goal>,
     totals: Totals,
     bytes: u64,
 }
 
+/// The positions that stand in the way of a proof, each with what is missing.
+type Unproved = Vec<(Position, String)>;
+
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
-    let position = one_position(&arguments.position)?;
     let stop = stop_on_signals()?.within(common.time);
-    // A file that cannot be written should be heard of before the work, not after it.
-    OutputFile::create(&arguments.out)?;
+    let out = Destination::of(&arguments.out, common.store_path())?;
+    if out.is_standard_output() && std::io::stdout().is_terminal() {
+        return Err(Error::Input("a proof is binary data; send it to a file or a pipe".into()));
+    }
+    let positions = match read(&arguments, &stop) {
+        Err(Error::Stopped) => {
+            warn("stopped before all the positions were read, and no file is written");
+            return Ok(Exit::Unknown);
+        }
+        positions => positions?,
+    };
     let (mut campaign, progress) = setup::for_questions(common, Settings::default(), true)?;
-    setup::tell_if_open_problem(&campaign, &position);
+    positions.iter().for_each(|position| setup::tell_if_open_problem(&campaign, position));
     setup::remind_of_store(common, &progress);
     let memory = common.budget()?.memory;
-    let proof =
-        campaign.recovering(|campaign| prove(campaign, &position, &arguments, memory, &stop));
+    let proof = campaign.recovering(|campaign| match decide(campaign, &positions, &stop)? {
+        Ok(goals) => write(campaign, goals, &out, arguments.recipe, memory, &stop).map(Ok),
+        Err(unproved) => Ok(Err(unproved)),
+    });
     progress.clear();
     let closed = campaign.close();
-    let reason = match proof {
-        Ok(Ok(proof)) => return closed.and_then(|()| print(&proof, &arguments, common)),
-        Ok(Err(reason)) | Err(Error::TooLarge(reason)) => reason,
-        Err(error @ Error::Stopped) => error.to_string(),
+    let (lines, exit) = match proof {
+        Ok(Ok(proof)) => (tell_of_proof(&proof, &arguments, &out, common), Exit::Done),
+        Ok(Err(unproved)) => (tell_of_unproved(unproved, common), Exit::Unknown),
+        Err(error @ (Error::TooLarge(_) | Error::Stopped)) => {
+            let unproved = positions.into_iter().map(|position| (position, error.to_string()));
+            (tell_of_unproved(unproved.collect(), common), Exit::Unknown)
+        }
         Err(error) => return Err(error),
     };
     closed?;
-    if common.json {
-        say_json(&json!({
+    for line in lines {
+        if out.is_standard_output() { warn(&line) } else { say(&line)? }
+    }
+    Ok(exit)
+}
+
+/// Each position once. A bad row refuses them all, as the proof would not be that of the table.
+fn read(arguments: &Arguments, stop: &Stop) -> Result<Vec<Position>> {
+    let (mut positions, mut seen) = (vec![], FxHashSet::default());
+    let mut add = |position: Position| {
+        positions.extend(seen.insert(position.clone()).then_some(position));
+        let most = || show_count(MAX_LIST.into());
+        match positions.len() > MAX_LIST as usize {
+            true => Err(Error::Input(format!("one file proves at most {} positions", most()))),
+            false => Ok(()),
+        }
+    };
+    group_arguments(&arguments.positions).iter().try_for_each(|text| add(text.parse()?))?;
+    if let Some(rows) = arguments.file.clone().map(Feed::of_positions).transpose()? {
+        while let Some(row) = rows.next(stop)? {
+            add(row.position?)?;
+        }
+    }
+    if positions.is_empty() {
+        return Err(Error::Input(
+            "the list holds no positions, so there is nothing to prove".into(),
+        ));
+    }
+    Ok(positions)
+}
+
+fn decide(
+    campaign: &mut Campaign,
+    positions: &[Position],
+    stop: &Stop,
+) -> Result<Result<Vec<Goal>, Unproved>> {
+    // After a loss, a block may be held without the blocks that it rests on.
+    campaign::mend(campaign, stop)?;
+    let (mut goals, mut unproved) = (vec![], vec![]);
+    for position in positions {
+        if stop.is_due() && !unproved.is_empty() {
+            unproved.push((position.clone(), "it was not tried".into()));
+            continue;
+        }
+        let question = Question { all_moves: false, verify: true };
+        let answer = campaign::solve(campaign, position, question, stop)?;
+        let catalogue = campaign.store().catalogue();
+        let verified = catalogue.steps(position.generators()).filter(|step| step.1);
+        let least_move = |step: &Step| if let Step::Move(n) = step { *n } else { u32::MAX };
+        match verified.map(|(step, _)| step).min_by_key(least_move) {
+            Some(step) => goals
+                .push((Claim { position: position.generators().to_vec(), step }, answer.period)),
+            None => unproved.push((answer.position, answer.reason)),
+        }
+    }
+    Ok(if unproved.is_empty() { Ok(goals) } else { Err(unproved) })
+}
+
+fn write(
+    campaign: &mut Campaign,
+    goals: Vec<Goal>,
+    out: &Destination,
+    is_recipe: bool,
+    memory: u64,
+    stop: &Stop,
+) -> Result<Proof> {
+    // The engines are done, and their memory is needed.
+    campaign.forget();
+    campaign.observer().begin("writing the proof", None);
+    let (store, claimed) = (campaign.store(), Vec::from_iter(goals.iter().map(|g| g.0.clone())));
+    let Selection { claims, recipe } = Selection::of(store, &claimed, memory / 2, stop)?;
+    let heading = Heading { goals: claimed, recipe: is_recipe.then(|| recipe.clone()) };
+    let mut totals = Totals { claims: goals.len() as u64, ..Totals::default() };
+    let ((), bytes) = out.write(|output| {
+        let mut writer = ProofWriter::new(output, out.name(), &heading)?;
+        let mut write = |piece: Piece| {
+            stop.check()?;
+            totals.count(&piece);
+            writer.write(&piece)
+        };
+        if !is_recipe {
+            let batches = store.catalogue().verified_batches();
+            for_each_needed(&recipe, store, batches, memory / 2, stop, &mut write)?;
+        }
+        claims.into_iter().map(Piece::Claim).try_for_each(write)?;
+        writer.finish().map(drop)
+    })?;
+    Ok(Proof { goals, totals, bytes })
+}
+
+fn tell_of_unproved(unproved: Unproved, common: &Common) -> Vec<String> {
+    let line = |(position, reason): (Position, String)| match common.json {
+        true => json!({
             "position": position.generators(),
             "outcome": "unknown",
             "winning_moves": [],
             "verified": false,
             "reason": reason,
-        }))?;
-    } else {
-        say(&format!("{position} is not proved, and no file is written: {reason}"))?;
-    }
-    Ok(Exit::Unknown)
-}
-
-/// The proof that was written, or what is missing for one.
-fn prove(
-    campaign: &mut Campaign,
-    position: &Position,
-    arguments: &Arguments,
-    memory: u64,
-    stop: &Stop,
-) -> Result<Result<Proof, String>> {
-    // After a loss, a block may be held without the blocks that it rests on.
-    campaign::mend(campaign, stop)?;
-    let answer =
-        campaign::solve(campaign, position, Question { all_moves: false, verify: true }, stop)?;
-    let steps = Vec::from_iter(campaign.store().catalogue().steps(position.generators()));
-    let verified = steps.into_iter().filter_map(|(step, is_verified)| is_verified.then_some(step));
-    let least_move = |step: &Step| if let Step::Move(n) = step { *n } else { u32::MAX };
-    let Some(step) = verified.min_by_key(least_move) else { return Ok(Err(answer.reason)) };
-    let goal = Claim { position: position.generators().to_vec(), step };
-
-    // The engines are done, and their memory is needed.
-    campaign.forget();
-    campaign.observer().begin("writing the proof", None);
-    let Selection { claims, recipe } = Selection::of(campaign.store(), &goal, memory / 2, stop)?;
-    let heading = Heading { goal, recipe: arguments.recipe.then(|| recipe.clone()) };
-    let mut writer =
-        ProofWriter::new(OutputFile::create(&arguments.out)?, &arguments.out, &heading)?;
-    let mut totals = Totals { claims: 1, ..Totals::default() };
-    let mut write = |piece: Piece| {
-        stop.check()?;
-        totals.count(&piece);
-        writer.write(&piece)
+        })
+        .to_string(),
+        false => format!("{position} is not proved, and no file is written: {reason}"),
     };
-    if !arguments.recipe {
-        let batches = campaign.store().catalogue().verified_batches();
-        recipe.for_each(campaign.store(), batches, memory / 2, stop, &mut write)?;
-    }
-    claims.into_iter().map(Piece::Claim).try_for_each(write)?;
-    let bytes = writer.finish()?.keep()?;
-    Ok(Ok(Proof { goal: heading.goal, period: answer.period, totals, bytes }))
+    unproved.into_iter().map(line).collect()
 }
 
-fn print(proof: &Proof, arguments: &Arguments, common: &Common) -> Result<Exit> {
-    let statement = Statement::of(&proof.goal, proof.period.map(u64::from));
+fn tell_of_proof(
+    proof: &Proof,
+    arguments: &Arguments,
+    out: &Destination,
+    common: &Common,
+) -> Vec<String> {
+    let statements =
+        proof.goals.iter().map(|(goal, period)| Statement::of(goal, period.map(u64::from)));
     let file = arguments.out.display().to_string();
     if common.json {
-        let mut line = json!(statement);
-        line["verified"] = true.into();
-        line["file"] = file.into();
-        line["bytes"] = proof.bytes.into();
-        line["recipe"] = arguments.recipe.into();
-        say_json(&line)?;
-    } else {
-        let contents = if arguments.recipe { "a recipe".into() } else { describe(proof.totals) };
-        let size = show_size(proof.bytes);
-        say(&format!("{statement} (verified)\nWrote {file}, {size}: {contents}."))?;
+        let line = |statement| {
+            let mut line = json!(statement);
+            line["verified"] = true.into();
+            line["file"] = file.clone().into();
+            line["bytes"] = proof.bytes.into();
+            line["recipe"] = arguments.recipe.into();
+            line.to_string()
+        };
+        return statements.map(line).collect();
     }
-    Ok(Exit::Done)
+    let contents = if arguments.recipe { "a recipe".into() } else { describe(proof.totals) };
+    let file = if out.is_standard_output() { "to standard output" } else { &file };
+    let written = format!("Wrote {file}, {}: {contents}.", show_size(proof.bytes));
+    statements.map(|statement| format!("{statement} (verified)")).chain([written]).collect()
 }

@@ -3,15 +3,18 @@
 use super::check::Check;
 use super::{Statement, describe};
 use crate::campaign::{self, Observer, Settings, explain};
-use crate::cli::common::{say, say_json, stop_on_signals, warn};
+use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
+use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::format::claim::Claim;
 use crate::position::Position;
-use crate::proof::{Checked, Totals};
+use crate::proof::{Checked, Totals, totals_of};
 use crate::stop::Stop;
 use crate::store::{Depth, Store};
+use crate::units::show_list;
+use crate::verify::LEMMAS;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 
@@ -54,7 +57,7 @@ fn proof(path: &Path, common: &Common) -> Result<Exit> {
     let checked = checked.proof(path);
     progress.clear();
     match checked {
-        Ok((goal, checked)) => print_proof(&goal, &checked, common).map(|()| Exit::Done),
+        Ok((goals, checked)) => print_proof(&goals, &checked, common).map(|()| Exit::Done),
         Err(error) => {
             let (exit, reason) = failure(error);
             Ok(not_verified(exit, json!({"verified": false, "reason": reason}), &reason, common))
@@ -62,28 +65,57 @@ fn proof(path: &Path, common: &Common) -> Result<Exit> {
     }
 }
 
-fn print_proof(goal: &Claim, checked: &Checked, common: &Common) -> Result<()> {
+fn print_proof(goals: &[Claim], checked: &Checked, common: &Common) -> Result<()> {
     #[derive(serde::Serialize)]
-    struct Line<'a> {
+    struct Proved<'a> {
         #[serde(flatten)]
         statement: Statement<'a>,
         verified: bool,
         reason: String,
+    }
+    #[derive(serde::Serialize)]
+    #[serde(untagged)]
+    enum Goals<'a> {
+        One(Proved<'a>),
+        Many { verified: bool, proves: Vec<Proved<'a>> },
+    }
+    #[derive(serde::Serialize)]
+    struct Line<'a> {
+        #[serde(flatten)]
+        goals: Goals<'a>,
         theorems: Vec<&'static str>,
+        lemmas: &'a [&'a str],
         #[serde(flatten)]
         totals: Totals,
     }
-    let statement = Statement::of(goal, checked.period_of(goal));
-    let position = Position::new(&goal.position);
-    let reason = position.map_or("by its last step".into(), |p| explain(&p, goal.step));
+    let mut proves = Vec::from_iter(goals.iter().map(|goal| {
+        let position = Position::new(&goal.position);
+        let reason = position.map_or("by its last step".into(), |p| explain(&p, goal.step));
+        Proved { statement: Statement::of(goal, checked.period_of(goal)), verified: true, reason }
+    }));
     let Checked { totals, theorems, .. } = checked;
+    let lemmas = if totals.blocks > 0 { &LEMMAS[..] } else { &[] };
     if common.json {
+        let goals = match proves.len() {
+            1 => Goals::One(proves.remove(0)),
+            _ => Goals::Many { verified: true, proves },
+        };
         let theorems = theorems.iter().map(|theorem| theorem.name()).collect();
-        return say_json(&Line { statement, verified: true, reason, theorems, totals: *totals });
+        return say_json(&Line { goals, theorems, lemmas, totals: *totals });
     }
-    say(&format!("{statement} (verified): {reason}\nChecked {}.", describe(*totals)))?;
-    say(if theorems.is_empty() { "Theorems used: none." } else { "Theorems used:" })?;
-    theorems.iter().try_for_each(|used| say(&format!("  {}: {}", used.name(), used.statement())))
+    for Proved { statement, reason, .. } in proves {
+        say(&format!("{statement} (verified): {reason}"))?;
+    }
+    say(&format!("Checked {}.", describe(*totals)))?;
+    let uses_none = theorems.is_empty() && lemmas.is_empty();
+    say(if uses_none { "Theorems used: none." } else { "Theorems used:" })?;
+    theorems
+        .iter()
+        .try_for_each(|used| say(&format!("  {}: {}", used.name(), used.statement())))?;
+    if !lemmas.is_empty() {
+        say(&format!("  The lemmas on blocks: {} (docs/mathematics.md)", show_list(lemmas)))?;
+    }
+    Ok(())
 }
 
 fn store(common: &Common) -> Result<Exit> {
@@ -94,7 +126,7 @@ fn store(common: &Common) -> Result<Exit> {
             path.display()
         )));
     }
-    let store = Store::open_writer(path, common.disk)?;
+    let store = Store::open_writer(path, &common.store_options())?;
     store.repair(Depth::AllPacks)?;
     let mut faults: Vec<String> = store.take_damage().iter().map(Error::to_string).collect();
     let is_resumed = store.catalogue().audit_is_unfinished();
@@ -107,7 +139,7 @@ fn store(common: &Common) -> Result<Exit> {
     let ending = audited.and(campaign.close());
     progress.clear();
 
-    let totals = Totals::of(campaign.store());
+    let totals = totals_of(campaign.store());
     let mut line = json!(totals);
     line["verified"] = (ending.is_ok() && faults.is_empty()).into();
     line["resumed"] = is_resumed.into();

@@ -77,8 +77,8 @@ fn other_files_and_versions_are_named_as_such() {
             matches!(error_of(&file), Error::Input(text) if text.contains("not a sylver proof"))
         );
     }
-    let later = error_of(&compress(b"sylver proof\n\x02"));
-    assert!(matches!(later, Error::Input(text) if text.contains("format 2")));
+    let later = error_of(&compress(b"sylver proof\n\x03"));
+    assert!(matches!(later, Error::Input(text) if text.contains("format 3")));
 }
 
 #[test]
@@ -111,10 +111,42 @@ fn oversized_files_are_refused_within_the_memory() {
     wide.write_all(&contents(&sample())).and_then(|()| wide.flush()).unwrap();
     assert!(matches!(error_of(&wide.finish().unwrap()), Error::Rejected(_)));
 
-    let halves = [(32..64).collect(), vec![31, 32], vec![2, 65_535], vec![2, u32::MAX]];
-    for (half, shapes) in halves.into_iter().zip([1 << 31, u32::MAX, 32_768, 1 << 31]) {
+    let halves =
+        [(33..66).collect(), (32..64).collect(), vec![31, 32], vec![2, 65_535], vec![2, u32::MAX]];
+    for (half, shapes) in halves.into_iter().zip([0, 1 << 31, u32::MAX, 32_768, 1 << 31]) {
         let head = SegmentHead { half, index: 0, shapes, winning_rows: vec![], tail: Tail::Open };
         let segment = Piece::Segment(Segment { head, packed_rows: compress(&[0; 256]) });
         assert!(matches!(error_of(&write(&any_goal(), &[segment])), Error::TooLarge(_)));
     }
+}
+
+#[test]
+fn a_file_of_many_goals_holds_only_if_each_does() {
+    let write = |goals: &[Claim]| {
+        let heading = Heading { goals: goals.to_vec(), recipe: None };
+        ProofWriter::new(vec![], Path::new("test.proof"), &heading).unwrap().finish().unwrap()
+    };
+    let goals = [claim(&[8, 12], Step::Pairing), claim(&[12], Step::Move(8)), any_goal()];
+    assert_eq!(read_all(&write(&goals)).unwrap().0, goals);
+    assert!(contents(&write(&goals)).starts_with(b"sylver proof\n\x02"));
+    for place in 0..3 {
+        let mut false_goals = goals.to_vec();
+        false_goals.insert(place, claim(&[9], Step::Prime));
+        assert!(matches!(error_of(&write(&false_goals)), Error::Rejected(_)));
+    }
+    assert!(matches!(error_of(&write(&goals[1..])), Error::Rejected(_)));
+    assert!(matches!(error_of(&write(&[])), Error::Rejected(_)));
+}
+
+#[test]
+fn the_shipped_recipe_claims_just_sichermans_list() {
+    let file = &include_bytes!("../../../data/sicherman_gcd2.recipe")[..];
+    let (_, heading) = ProofReader::new(file, Path::new("recipe"), MEMORY).unwrap();
+    let mut listed = vec![];
+    let list = Path::new(env!("CARGO_MANIFEST_DIR")).join("data/published/sicherman_gcd2.tsv");
+    crate::input::read_positions(&list, &mut |row| row.position.map(|p| listed.push(p))).unwrap();
+    assert!(listed.len() == 251 && heading.goals.iter().all(|goal| goal.step.proves_p()));
+    assert!(
+        heading.goals.iter().map(|goal| &goal.position).eq(listed.iter().map(|p| p.generators()))
+    );
 }

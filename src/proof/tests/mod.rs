@@ -4,13 +4,17 @@ mod blocks;
 mod claims;
 mod files;
 mod members;
+mod statements;
 mod stores;
 
 use super::*;
 use crate::budget::Budget;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::finite::FiniteEngine;
+use crate::format::claim::Claim;
 use crate::format::claim::Step;
+use crate::format::journal::Batch;
+use crate::format::segment::Segment;
 use crate::stop::Stop;
 use crate::tablebase::Tablebase;
 use crate::tablebase::tests::Blocks;
@@ -31,19 +35,23 @@ fn any_goal() -> Claim {
 }
 
 fn write(goal: &Claim, pieces: &[Piece]) -> Vec<u8> {
-    let heading = Heading { goal: goal.clone(), recipe: None };
+    let heading = Heading { goals: vec![goal.clone()], recipe: None };
     let mut writer = ProofWriter::new(vec![], Path::new("test.proof"), &heading).unwrap();
     pieces.iter().for_each(|piece| writer.write(piece).unwrap());
     writer.finish().unwrap()
 }
 
+fn limits() -> Limits {
+    Limits { memory: MEMORY, disk: None, directory: std::env::temp_dir() }
+}
+
+fn read_all(file: &[u8]) -> Result<(Vec<Claim>, Checked)> {
+    let (file, stop) = (ProofReader::new(file, Path::new("test.proof"), MEMORY)?, Stop::default());
+    Checker::new(limits(), &stop)?.check_file(file, |_, _| Ok(()), |_| ())
+}
+
 fn read(file: &[u8]) -> Result<(Claim, Checked)> {
-    let (budget, stop) = (Budget { threads: 1, memory: MEMORY, disk: None }, Stop::default());
-    let (file, Heading { goal, .. }) = ProofReader::new(file, Path::new("test.proof"), MEMORY)?;
-    let mut checker = Checker::new(budget, &std::env::temp_dir(), &stop)?;
-    file.for_each(&mut |piece| checker.take(piece))?;
-    checker.take(Piece::Claim(goal.clone()))?;
-    Ok((goal, checker.finish()?))
+    read_all(file).map(|(mut goals, checked)| (goals.remove(0), checked))
 }
 
 /// The reason for a rejection, if there is one.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 const BUDGET: Budget = Budget { threads: 1, memory: 1 << 28, disk: None };
 
-fn campaign(settings: Settings) -> Campaign {
+pub fn campaign(settings: Settings) -> Campaign {
     let store = Store::open_scratch(None, None).unwrap();
     Campaign::new(store, BUDGET, settings, true, Arc::new(Silent)).unwrap()
 }
@@ -25,7 +25,7 @@ fn solve(campaign: &mut Campaign, numbers: &[u32], verify: bool) -> Result<Answe
     )
 }
 
-fn exported(store: &Store, gcd: Option<u32>) -> Vec<Position> {
+pub fn exported(store: &Store, gcd: Option<u32>) -> Vec<Position> {
     let mut positions = vec![];
     let keep = |position: &Position| {
         positions.push(position.clone());
@@ -37,7 +37,7 @@ fn exported(store: &Store, gcd: Option<u32>) -> Vec<Position> {
 
 fn check_afresh(store: &Store) -> Result<Checked> {
     let stop = Stop::default();
-    let mut checker = Checker::new(BUDGET, &std::env::temp_dir(), &stop)?;
+    let mut checker = Checker::new(limits(), &stop)?;
     for_each_in_store(store, &mut |piece| checker.take(piece))?;
     checker.finish()
 }
@@ -138,26 +138,29 @@ fn a_false_recipe_is_rejected() {
         let recipe = Recipe { members: vec![members.to_vec()], blocks: vec![] };
         assert!(matches!(follow(recipe), Err(Error::Rejected(_))), "{members:?}");
     }
-    for block in [(vec![], 0), (vec![2, 4], 0), (vec![2, 3, 4], 0), (vec![2, 3], u32::MAX)] {
+    for block in [(vec![], 0), (vec![2, 4], 0), (vec![2, 3, 4], 0)] {
         let recipe = Recipe { blocks: vec![block], members: vec![] };
         assert!(matches!(follow(recipe), Err(Error::Rejected(_))));
     }
-    let huge = Recipe { blocks: vec![(vec![31, 32], 0)], members: vec![] };
-    assert!(matches!(follow(huge), Err(Error::TooLarge(_))));
+    for block in [(vec![31, 32], 0), ((33..66).collect(), 0), (vec![2, 3], u32::MAX)] {
+        let huge = Recipe { blocks: vec![block], members: vec![] };
+        assert!(matches!(follow(huge), Err(Error::TooLarge(_))));
+    }
 }
 
 fn proof_of(campaign: &mut Campaign, numbers: &[u32]) -> (Claim, Vec<Piece>) {
     assert!(solve(campaign, numbers, true).unwrap().verified);
     let (store, stop) = (campaign.store(), Stop::default());
     let goal = claim(numbers, store.catalogue().steps(numbers).next().unwrap().0);
-    let Selection { claims, recipe } = Selection::of(store, &goal, MEMORY, &stop).unwrap();
+    let Selection { claims, recipe } =
+        Selection::of(store, std::slice::from_ref(&goal), MEMORY, &stop).unwrap();
     let mut pieces = vec![];
     let mut keep = |piece| {
         pieces.push(piece);
         Ok(())
     };
     let batches = store.catalogue().verified_batches();
-    recipe.for_each(store, batches, MEMORY, &stop, &mut keep).unwrap();
+    for_each_needed(&recipe, store, batches, MEMORY, &stop, &mut keep).unwrap();
     pieces.extend(claims.into_iter().map(Piece::Claim));
     (goal, pieces)
 }

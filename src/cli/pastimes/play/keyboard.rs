@@ -1,30 +1,26 @@
-//! Lines of standard input, read on a thread of their own so that a signal can end the wait.
+//! Lines of standard input, with a prompt.
 
-use crate::error::{AtPath, Result};
+use crate::cli::feed::Feed;
+use crate::error::{AtPath, Error, Result};
 use crate::stop::Stop;
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::path::Path;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::time::Duration;
 
-const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(50);
 const LONGEST_LINE: usize = 4096;
 
 pub struct Keyboard {
-    lines: Receiver<io::Result<String>>,
+    lines: Feed<String>,
     prompts: bool,
 }
 
 impl Keyboard {
     /// There is a prompt only if it is wanted and someone is typing.
     pub fn open(wants_prompt: bool) -> Result<Self> {
-        let (sender, lines) = sync_channel(0);
-        let forward = move || {
+        let lines = Feed::start(0, |send| {
             let mut input = io::stdin().lock();
-            std::iter::from_fn(|| read_line(&mut input).transpose())
-                .try_for_each(|line| sender.send(line).map_err(drop))
-        };
-        std::thread::Builder::new().spawn(forward).at(Path::new("standard input"))?;
+            let mut lines = std::iter::from_fn(|| read_line(&mut input).transpose());
+            lines.try_for_each(|line| send(line.at(Path::new("standard input"))?))
+        })?;
         Ok(Keyboard { lines, prompts: wants_prompt && io::stdin().is_terminal() })
     }
 
@@ -33,15 +29,13 @@ impl Keyboard {
         if !stop.signalled() {
             self.prompt("> ");
         }
-        while !stop.signalled() {
-            match self.lines.recv_timeout(SIGNAL_POLL_INTERVAL) {
-                Ok(line) => return line.map(Some).at(Path::new("standard input")),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => break,
+        match self.lines.next(stop) {
+            Ok(None) | Err(Error::Stopped) => {
+                self.prompt("\n");
+                Ok(None)
             }
+            line => line,
         }
-        self.prompt("\n");
-        Ok(None)
     }
 
     /// On standard error, which keeps it out of a transcript.

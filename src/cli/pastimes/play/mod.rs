@@ -4,7 +4,8 @@ mod event;
 mod keyboard;
 
 use crate::campaign::{Campaign, Settings};
-use crate::cli::common::{one_position, say, say_json, stop_on_signals};
+use crate::cli::common::{one_position, say, say_json};
+use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::games::play::{Advice, Board};

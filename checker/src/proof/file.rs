@@ -8,10 +8,11 @@ use crate::error::{AtPath, Error, Result};
 use crate::format::varint;
 use crate::units::show_size;
 use std::io::{self, BufReader, Read, Write};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 const MAGIC: &[u8] = b"sylver proof\n";
-const VERSION: u32 = 1;
+pub const VERSIONS: RangeInclusive<u32> = 1..=2;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// Higher levels take several times as long and save a few percent.
@@ -30,11 +31,11 @@ impl<W: Write> ProofWriter<W> {
     pub fn new(out: W, path: &Path, heading: &Heading) -> Result<Self> {
         let mut stream = zstd::Encoder::new(out, LEVEL).at(path)?;
         stream.include_checksum(true).and_then(|()| stream.window_log(WINDOW_LOG)).at(path)?;
-        let mut start = MAGIC.to_vec();
-        varint::write(&mut start, VERSION);
+        let (mut start, (version, heading)) = (MAGIC.to_vec(), encode_heading(heading)?);
+        varint::write(&mut start, version);
         stream.write_all(&start).at(path)?;
         let mut writer = ProofWriter { stream, path: path.into() };
-        writer.record(HEADING, &encode_heading(heading))?;
+        writer.record(HEADING, &heading)?;
         Ok(writer)
     }
 
@@ -83,14 +84,15 @@ impl<R: Read> ProofReader<R> {
             return Err(no_proof());
         }
         let version = reader.number()?;
-        if version != VERSION {
+        if !VERSIONS.contains(&version) {
             return Err(Error::Input(format!(
-                "{} is a proof of format {version}, and this sylver reads format {VERSION}",
-                path.display()
+                "{} is a proof of format {version}, and this sylver reads formats up to {}",
+                path.display(),
+                VERSIONS.end()
             )));
         }
         match reader.record()? {
-            (HEADING, body) => Ok((reader, decode_heading(&body)?)),
+            (HEADING, body) => Ok((reader, decode_heading(version, &body)?)),
             _ => Err(malformed("it does not start with its claim")),
         }
     }

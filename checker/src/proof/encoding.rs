@@ -26,7 +26,7 @@ const STEPS: [Step; 7] = [
 ];
 
 /// The most entries in any list.
-const MAX_LIST: u32 = 1 << 16;
+pub const MAX_LIST: u32 = 1 << 16;
 
 #[derive(Default)]
 struct Body(Vec<u8>);
@@ -58,9 +58,19 @@ impl Body {
     }
 }
 
-pub fn encode_heading(Heading { goal, recipe }: &Heading) -> Vec<u8> {
-    let mut body = Body::default();
-    body.claim(goal);
+/// The version that holds the heading, which is the earliest that can, and its body.
+pub fn encode_heading(Heading { goals, recipe }: &Heading) -> Result<(u32, Vec<u8>)> {
+    let named = recipe.iter().flat_map(|recipe| [recipe.blocks.len(), recipe.members.len()]);
+    if named.chain([goals.len()]).any(|length| length > MAX_LIST as usize) {
+        return Err(Error::TooLarge(format!(
+            "a proof holds at most {MAX_LIST} goals, and a recipe as many blocks or positions"
+        )));
+    }
+    let (version, mut body) = (if goals.len() == 1 { 1 } else { 2 }, Body::default());
+    if version > 1 {
+        body.numbers(&[goals.len() as u32]);
+    }
+    goals.iter().for_each(|goal| body.claim(goal));
     body.numbers(&[recipe.is_some().into()]);
     if let Some(Recipe { blocks, members }) = recipe {
         body.numbers(&[blocks.len() as u32]);
@@ -71,7 +81,7 @@ pub fn encode_heading(Heading { goal, recipe }: &Heading) -> Vec<u8> {
         body.numbers(&[members.len() as u32]);
         members.iter().for_each(|member| body.list(member));
     }
-    body.0
+    Ok((version, body.0))
 }
 
 /// The record's kind and body.
@@ -153,9 +163,12 @@ fn unknown(what: &str, code: u32) -> Error {
     malformed(&format!("no {what} has the code {code}"))
 }
 
-pub fn decode_heading(body: &[u8]) -> Result<Heading> {
+pub fn decode_heading(version: u32, body: &[u8]) -> Result<Heading> {
     let mut rest = Rest(body);
-    let goal = rest.claim()?;
+    let goals = if version == 1 { vec![rest.claim()?] } else { rest.list_of(Rest::claim)? };
+    if goals.is_empty() {
+        return Err(malformed("it has no goal"));
+    }
     let recipe = match rest.number()? {
         0 => None,
         1 => Some(Recipe {
@@ -164,7 +177,7 @@ pub fn decode_heading(body: &[u8]) -> Result<Heading> {
         }),
         code => return Err(unknown("kind of proof", code)),
     };
-    rest.end(Heading { goal, recipe })
+    rest.end(Heading { goals, recipe })
 }
 
 pub fn decode_piece(kind: u32, body: &[u8]) -> Result<Piece> {

@@ -4,11 +4,13 @@ use super::cells::{fetch, stored_row, unpack};
 use super::journal::JournalChecker;
 use super::semigroup::{Semigroup, gcd, minimal_generators};
 use super::shapes::Half;
+use super::statement::Statement;
 use super::theorems::{Theorem, flaw_in_pairing, is_n_by_symmetry, is_prime};
 use super::{name, require};
 use crate::error::{Error, Result};
 use crate::format::claim::{Claim, Step};
 use crate::format::segment::{SegmentSource, Tail, rows_of_segment, segment_of_row};
+use crate::stop::Stop;
 use std::collections::{BTreeSet, HashMap};
 
 /// What a step used directly.
@@ -52,15 +54,31 @@ impl ClaimChecker {
         Ok(grounds)
     }
 
+    /// Checks a statement about a position, over the accepted claims and `blocks`, as above.
+    pub fn confirm(
+        &self,
+        position: &[u32],
+        statement: &Statement,
+        blocks: &dyn SegmentSource,
+        stop: &Stop,
+    ) -> Result<()> {
+        let (journal, grounds) = (&JournalChecker::default(), Grounds::default());
+        let mut check = Check { accepted: &self.accepted, blocks, journal, grounds };
+        statement.check(&mut check, position, stop).map_err(|error| match error {
+            Error::Rejected(reason) => Error::Rejected(format!("in {}, {reason}", name(position))),
+            other => other,
+        })
+    }
+
     /// Takes in a claim that this version of the checker accepted in an earlier run.
     pub fn recall(&mut self, claim: &Claim) {
         self.accepted.entry(claim.position.clone()).or_insert(claim.step);
     }
 }
 
-struct Check<'a> {
-    accepted: &'a HashMap<Vec<u32>, Step>,
-    blocks: &'a dyn SegmentSource,
+pub(super) struct Check<'a> {
+    pub accepted: &'a HashMap<Vec<u32>, Step>,
+    pub blocks: &'a dyn SegmentSource,
     journal: &'a JournalChecker,
     grounds: Grounds,
 }
@@ -137,12 +155,12 @@ impl Check<'_> {
         Ok(())
     }
 
-    fn is_p(&mut self, position: &[u32]) -> Result<bool> {
+    pub fn is_p(&mut self, position: &[u32]) -> Result<bool> {
         Ok(self.is_claimed(position, true)
             || gcd(position) == 1 && (self.cell_is(position, true)? || self.is_member(position)))
     }
 
-    fn is_n(&mut self, position: &[u32]) -> Result<bool> {
+    pub fn is_n(&mut self, position: &[u32]) -> Result<bool> {
         if is_n_by_symmetry(position)? {
             self.grounds.theorems.insert(Theorem::Symmetric);
             return Ok(true);
@@ -171,15 +189,23 @@ impl Check<'_> {
         row.is_some()
     }
 
-    /// Whether a block shows that the finite `position` is P, or that it is N.
-    fn cell_is(&mut self, position: &[u32], is_p: bool) -> Result<bool> {
+    /// The half of a finite position's even members, unless that is too large to have a block.
+    pub fn half_of_finite(position: &[u32]) -> Result<Option<Semigroup>> {
+        if position[0] > 64 {
+            return Ok(None);
+        }
         // An even member is a sum of even generators and of pairs of odd ones.
         let (odd, even): (Vec<u32>, Vec<u32>) = position.iter().partition(|&n| n % 2 == 1);
-        if position[0] > 64 {
-            return Ok(false);
-        }
         let pairs = odd.iter().flat_map(|&a| odd.iter().map(move |&b| a.midpoint(b)));
-        let half = Semigroup::generated_by(even.iter().map(|n| n / 2).chain(pairs))?.generators;
+        Semigroup::generated_by(even.iter().map(|n| n / 2).chain(pairs)).map(Some)
+    }
+
+    /// Whether a block shows that the finite `position` is P, or that it is N.
+    fn cell_is(&mut self, position: &[u32], is_p: bool) -> Result<bool> {
+        let Some(Semigroup { generators: half, .. }) = Self::half_of_finite(position)? else {
+            return Ok(false);
+        };
+        let odd = Vec::from_iter(position.iter().copied().filter(|n| n % 2 == 1));
         let block = self.blocks.summary(&half);
         let row = odd[0] / 2;
         let index = segment_of_row(row);
@@ -214,7 +240,7 @@ impl Check<'_> {
 }
 
 /// The minimal generators after the move `n`.
-fn after(position: &[u32], n: u64) -> Result<Vec<u32>> {
+pub(super) fn after(position: &[u32], n: u64) -> Result<Vec<u32>> {
     require!(n <= u32::MAX.into(), "the move {n} is beyond what a claim can hold");
     minimal_generators([position, &[n as u32]].concat())
 }

@@ -24,15 +24,13 @@ pub struct Half {
 impl Half {
     pub fn new(generators: &[u32]) -> Result<Self> {
         let shown = || name(generators);
-        let is_small = generators.len() <= MAX_MULTIPLICITY as usize
-            && generators.first().is_some_and(|&least| least <= MAX_MULTIPLICITY);
-        require!(is_small, "{} is no half of multiplicity 1 to {MAX_MULTIPLICITY}", shown());
         let semigroup = Semigroup::generated_by(generators.iter().copied())?;
         require!(semigroup.generators == generators, "{} are not minimal generators", shown());
-        let frobenius = semigroup.frobenius();
-        if frobenius > MAX_FROBENIUS {
+        let (multiplicity, frobenius) = (semigroup.multiplicity(), semigroup.frobenius());
+        if multiplicity > MAX_MULTIPLICITY || frobenius > MAX_FROBENIUS {
             return Err(Error::TooLarge(format!(
-                "the half {} has Frobenius number {frobenius}, and the limit is {MAX_FROBENIUS}",
+                "the half {} has multiplicity {multiplicity} and Frobenius number {frobenius}, and \
+                 the limits are {MAX_MULTIPLICITY} and {MAX_FROBENIUS}",
                 shown()
             )));
         }

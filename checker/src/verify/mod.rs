@@ -11,15 +11,20 @@ mod claim;
 mod finite;
 mod journal;
 mod keys;
+mod listing;
 mod memory;
 mod semigroup;
 mod shapes;
+mod statement;
 mod theorems;
 
 pub use block::{BlockChecker, children, genus};
+pub use cells::unpack;
 pub use claim::{ClaimChecker, Grounds};
 pub use journal::{JournalChecker, Needs};
-pub use theorems::Theorem;
+pub use listing::{for_each_member, for_each_p_cell};
+pub use statement::{Progression, Statement};
+pub use theorems::{LEMMAS, Theorem};
 
 /// Returns a rejection with the given reason unless the condition holds.
 macro_rules! require {

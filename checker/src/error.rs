@@ -47,7 +47,7 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Names the file in an I/O error.
-pub(crate) trait AtPath<T> {
+pub trait AtPath<T> {
     fn at(self, path: &Path) -> Result<T>;
 }
 

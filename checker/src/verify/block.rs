@@ -67,7 +67,9 @@ impl BlockChecker {
     ) -> Result<()> {
         stop.check()?;
         let half = Half::new(generators)?;
-        require!(index < segment_of_row(MAX_ROWS), "it lies beyond row {MAX_ROWS}");
+        if index >= segment_of_row(MAX_ROWS) {
+            return Err(Error::TooLarge(format!("the limit for a block is {MAX_ROWS} rows")));
+        }
         require!(index < source.summary(generators).segments, "it is missing");
         if let Some(previous) = index.checked_sub(1) {
             let tail = fetch(source, generators, previous)?.head.tail;

@@ -1,19 +1,19 @@
 //! Hands a stream of pieces to the checker, which starts from nothing.
 
 use super::shelf::Shelf;
-use super::{Piece, Sink};
-use crate::budget::Budget;
+use super::{Heading, Piece, ProofReader, Recipe, Sink};
 use crate::error::{Error, Result};
 use crate::format::claim::{Claim, Step};
 use crate::format::journal::{BY_SYMMETRY, Batch};
 use crate::format::segment::{SegmentHead, SegmentSource, Tail};
 use crate::spill::Room;
 use crate::stop::Stop;
-use crate::store::Store;
+
 use crate::verify::{BlockChecker, ClaimChecker, JournalChecker, Theorem, genus};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::io::Read;
+use std::path::PathBuf;
 
 /// The most segments that wait unchecked, which bounds what a false stream can put on disk.
 const LONGEST_WAVE: usize = 256;
@@ -29,18 +29,6 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub fn of(store: &Store) -> Self {
-        let catalogue = store.catalogue();
-        let blocks = || catalogue.blocks().map(|(_, block)| &block.found);
-        Totals {
-            blocks: blocks().filter(|block| block.segments > 0).count() as u64,
-            segments: blocks().map(|block| u64::from(block.segments)).sum(),
-            shapes: blocks().map(|block| u64::from(block.shapes)).sum(),
-            finite_positions: catalogue.batches().iter().map(|b| u64::from(b.members)).sum(),
-            claims: catalogue.claims().len() as u64,
-        }
-    }
-
     pub fn count(&mut self, piece: &Piece) {
         match piece {
             Piece::Segment(segment) => {
@@ -53,6 +41,15 @@ impl Totals {
             Piece::Claim(_) => self.claims += 1,
         }
     }
+}
+
+/// What a check may use.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub memory: u64,
+    pub disk: Option<u64>,
+    /// Where the pieces wait in a temporary file.
+    pub directory: PathBuf,
 }
 
 /// Segments of the same index and genus, which cannot rest on each other.
@@ -83,18 +80,35 @@ pub struct Checked {
 }
 
 impl<'a> Checker<'a> {
-    /// The pieces are kept in a temporary file in `directory`.
-    pub fn new(budget: Budget, directory: &Path, stop: &'a Stop) -> Result<Self> {
-        let shelf = Shelf::new(directory, budget.memory / 8, budget.disk)?;
-        let memory = budget.memory / 8 * 5;
+    pub fn new(Limits { memory, disk, directory }: Limits, stop: &'a Stop) -> Result<Self> {
+        let shelf = Shelf::new(&directory, memory / 8, disk)?;
+        let memory = memory / 8 * 5;
         Ok(Checker {
             blocks: Some(BlockChecker::new(memory)),
-            journal: JournalChecker::new(Room { memory, directory: directory.into() }),
+            journal: JournalChecker::new(Room { memory, directory }),
             claims: ClaimChecker::default(),
             wave: Wave::default(),
             so_far: Checked { shelf, totals: Totals::default(), theorems: BTreeSet::new() },
             stop,
         })
+    }
+
+    /// Checks a whole file, and returns what it proves. `follow` gives the pieces that a recipe names,
+    /// and is not trusted. `watch` sees each piece first.
+    pub fn check_file<R: Read>(
+        mut self,
+        (file, Heading { goals, recipe }): (ProofReader<R>, Heading),
+        follow: impl FnOnce(&Recipe, Sink<'_>) -> Result<()>,
+        watch: impl Fn(&Piece),
+    ) -> Result<(Vec<Claim>, Checked)> {
+        let mut take = |piece: Piece| {
+            watch(&piece);
+            self.take(piece)
+        };
+        recipe.map_or(Ok(()), |recipe| follow(&recipe, &mut take))?;
+        file.for_each(&mut take)?;
+        goals.iter().cloned().map(Piece::Claim).try_for_each(take)?;
+        Ok((goals, self.finish()?))
     }
 
     /// After an error the checker must be dropped.

@@ -15,6 +15,9 @@ pub enum Theorem {
     Periodicity,
 }
 
+/// What every block rests on besides, by the names of docs/mathematics.md.
+pub const LEMMAS: [&str; 3] = ["closure", "the table of moves", "Dead"];
+
 impl Theorem {
     pub fn name(self) -> &'static str {
         match self {
@@ -38,8 +41,7 @@ impl Theorem {
                 "a position with 8, 12 and both or neither of each pair is P (Winning Ways; Blok)"
             }
             Theorem::Periodicity => {
-                "with gcd 2, outcomes after odd moves repeat for ever once their state recurs \
-                 (Winning Ways)"
+                "a block with gcd 2 that meets the three conditions for a period repeats for ever"
             }
         }
     }
@@ -81,7 +83,7 @@ pub fn flaw_in_pairing(position: &[u32]) -> Option<String> {
 }
 
 /// The pairs are 2 and 3, 4 and 6, and for k ≥ 1, 4k+1 and 4k+3, and 8k+2 and 8k+6.
-fn mate(n: u64) -> Option<u64> {
+pub fn mate(n: u64) -> Option<u64> {
     match (n, n % 8) {
         (2, _) => Some(3),
         (3, _) => Some(2),

@@ -1,0 +1,190 @@
+//! Ordinary mishaps: a lost terminal, a careless `--out`, a deleted lock, and awkward positions.
+
+mod common;
+
+use common::{Folder, Run};
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::pty;
+use serde_json::json;
+use std::fs::{self, File, Permissions};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+const ENDLESS: &str = "search --target 2,3 --resume --threads 1 --json";
+
+fn hidden_files(folder: &Folder) -> Vec<String> {
+    let names = fs::read_dir(folder.path("")).unwrap().map(|entry| entry.unwrap().file_name());
+    names.map(|name| name.into_string().unwrap()).filter(|name| name.starts_with('.')).collect()
+}
+
+fn answered(folder: &Folder) -> u64 {
+    let status = folder.run("status --json").lines().pop().unwrap_or_default();
+    let replies = status["openings"].as_array().into_iter().flatten();
+    let replies = replies.flat_map(|opening| opening["replies"].as_array().unwrap());
+    replies.filter(|reply| reply["status"] == "answered").count() as u64
+}
+
+#[test]
+fn a_search_outlives_its_terminal() {
+    let folder = Folder::new();
+    let flags = pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC;
+    let master = pty::openpt(flags).unwrap();
+    pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
+    let name = pty::ptsname(&master, vec![]).unwrap().into_string().unwrap();
+    let terminal = File::options().write(true).open(name).unwrap();
+    let mut command = folder.command(ENDLESS);
+    command.env("TERM", "xterm").stdout(Stdio::piped()).stderr(terminal);
+    let child = command.spawn().unwrap();
+
+    let (mut screen, mut master) = (Vec::<u8>::new(), File::from(master));
+    while !screen.windows(2).any(|bytes| bytes == b"\x1b[") {
+        let mut bytes = [0; 4096];
+        let count = master.read(&mut bytes).unwrap();
+        screen.extend(&bytes[..count]);
+    }
+    drop(master);
+    // Each answer is announced between the bars.
+    let before = answered(&folder);
+    folder.wait_until(|| answered(&folder) > before + 2);
+    let run = Run::after_signal(child, Signal::HUP);
+    assert_eq!((run.code, &run.lines()[0]["stopped"]), (0, &json!("signal")));
+}
+
+#[test]
+fn a_search_goes_on_where_standard_error_fails_and_sighup_is_ignored() {
+    let folder = Folder::new();
+    let script = format!("trap '' HUP; exec \"$0\" {ENDLESS} --time 2s 2>/dev/full");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_sylver")]).current_dir(folder.path(""));
+    let child = shell.stdout(Stdio::piped()).spawn().unwrap();
+    folder.wait_until(|| folder.path("sylver-store/manifest").exists());
+    let run = Run::after_signal(child, Signal::HUP);
+    assert_eq!((run.code, &run.lines()[0]["stopped"]), (0, &json!("time")));
+}
+
+#[test]
+fn no_output_file_lands_among_a_stores_files() {
+    let folder = Folder::new();
+    folder.ok("search --opening 6");
+    folder.ok("search --opening 4 --store other");
+    symlink("sylver-store/packs", folder.path("door")).unwrap();
+    symlink("sylver-store/manifest", folder.path("link")).unwrap();
+    fs::create_dir(folder.path("new")).unwrap();
+    let before = folder.ok("export").out;
+    for command in ["export", "report", "prove 4,6"] {
+        for path in [
+            "sylver-store/packs/000001.pack",
+            "sylver-store/packs/000002.pack",
+            "sylver-store/packs/../manifest",
+            "sylver-store/lock",
+            "other/manifest",
+            "door/000001.index",
+            "link",
+            "new/manifest --store new",
+        ] {
+            let run = folder.run(&format!("{command} --out {path}"));
+            assert!(run.code == 2 && run.err.contains("files of the store"), "{path}: {}", run.err);
+        }
+        folder.ok(&format!("{command} --out sylver-store/mine"));
+        folder.ok(&format!("{command} --out manifest"));
+    }
+    assert!(folder.ok("verify --quiet").err.is_empty());
+    assert_eq!(folder.ok("export").out, before);
+}
+
+#[test]
+fn an_output_file_keeps_its_mode_and_a_dash_is_standard_output() {
+    let folder = Folder::new();
+    folder.ok("search --opening 6");
+    for command in ["export", "report", "prove 4,6"] {
+        folder.write("kept", "earlier");
+        fs::set_permissions(folder.path("kept"), Permissions::from_mode(0o640)).unwrap();
+        folder.ok(&format!("{command} --out kept"));
+        assert_eq!(folder.path("kept").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+
+        let piped = folder.command(&format!("{command} --out -")).output().unwrap();
+        assert!(piped.status.success() && !folder.path("-").exists());
+        assert_eq!(piped.stdout.len(), fs::read(folder.path("kept")).unwrap().len(), "{command}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_draft_stays_after_a_signal() {
+    let folder = Folder::new();
+    folder.ok("search --position 16,20,34 --whole-cone");
+    for signal in [Signal::INT, Signal::HUP, Signal::QUIT, Signal::KILL] {
+        let mut child = folder.start("export --gcd 1 --out list.tsv");
+        let written = || {
+            let counts = fs::read_to_string(format!("/proc/{}/io", child.id())).unwrap_or_default();
+            counts.lines().any(|line| line.starts_with("wchar") && !line.ends_with(" 0"))
+        };
+        folder.wait_until(written);
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        let has_ended_first = child.wait().unwrap().success();
+        assert_eq!(hidden_files(&folder), [""; 0]);
+        assert_eq!(fs::remove_file(folder.path("list.tsv")).is_ok(), has_ended_first);
+    }
+}
+
+#[test]
+fn deleting_the_lock_admits_no_second_writer() {
+    let folder = Folder::new();
+    let first = folder.start(&format!("{ENDLESS} --quiet"));
+    folder.wait_until(|| folder.path("sylver-store/manifest").exists());
+    fs::remove_file(folder.path("sylver-store/lock")).unwrap();
+    let second =
+        ["search --opening 4 --resume", "verify", "solve 4 --store sylver-store --no-lock"]
+            .map(|line| folder.run(line));
+    assert_eq!(Run::after_signal(first, Signal::TERM).code, 0);
+    assert!(second.iter().all(|run| run.code == 2 && run.err.contains("is locked")));
+    assert!(folder.ok("verify --quiet").err.is_empty());
+    assert_eq!(fs::read(folder.path("sylver-store/lock")).unwrap(), b"");
+}
+
+#[test]
+fn each_line_of_a_plain_list_is_answered_as_it_arrives() {
+    let folder = Folder::new();
+    let mut command = folder.command("solve --file -");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
+    for (lines, answer) in [("# mine\r\n4,6\r\n", "{4,6} is P"), ("six\n\n5 7\n", "{5,7} is N")] {
+        input.write_all(lines.as_bytes()).unwrap();
+        assert!(answers.next().unwrap().unwrap().starts_with(answer));
+    }
+    let run = Run::after_signal(child, Signal::INT);
+    assert!(
+        run.code == 2 && run.err.contains("line 3") && run.err.contains("signal"),
+        "{}",
+        run.err
+    );
+}
+
+/// Each once ran on for a minute or for ever, so the patience can be far above the 2 s of the manual.
+#[test]
+fn awkward_positions_stop_when_the_time_is_up() {
+    const PATIENCE: Duration = Duration::from_secs(20);
+    let folder = Folder::new();
+    for line in include_str!("awkward.txt").lines().filter(|line| !line.starts_with('#')) {
+        let mut command = folder.command(&format!("{line} --time 0.3s --quiet"));
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let start = Instant::now();
+        while child.try_wait().unwrap().is_none() && start.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        child.kill().unwrap();
+        assert!(matches!(child.wait().unwrap().code(), Some(0 | 2 | 3)), "{line}");
+    }
+}
+
+#[test]
+fn the_version_names_the_formats() {
+    let lines = Folder::new().ok("--version").out;
+    let lines = Vec::from_iter(lines.lines());
+    assert_eq!(lines[0], concat!("sylver ", env!("CARGO_PKG_VERSION")));
+    assert!(lines[1].starts_with("store formats: 1") && lines[2] == "proof formats: 1, 2");
+}
