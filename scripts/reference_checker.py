@@ -111,12 +111,6 @@ def mate(n: int) -> int:
     return n + {1: 2, 3: -2, 5: 2, 7: -2, 2: 4, 6: -4}[n % 8]
 
 
-def is_paired(t: Position) -> bool:
-    if not (contains(t, 8) and contains(t, 12)):
-        return False
-    return all(contains(t, mate(n)) for n in t if n not in (8, 12))
-
-
 # Layout
 
 
@@ -136,10 +130,13 @@ class Reader(io.BytesIO):
                 return value
         raise ValueError("a number is too long")
 
+    def list_length(self) -> int:
+        length = self.number()
+        require(length <= 65536, "a list is too long")
+        return length
+
     def numbers(self) -> tuple[int, ...]:
-        count = self.number()
-        require(count <= 65536, "a list is too long")
-        return tuple(self.number() for _ in range(count))
+        return tuple(self.number() for _ in range(self.list_length()))
 
     def name(self) -> Position:
         name = self.numbers()
@@ -266,14 +263,15 @@ class Checker:
     def __init__(self) -> None:
         self.blocks: dict[Position, Block] = {}
         self.members: set[Position] = set()
-        self.claimed_p: set[Position] = set()
-        self.claimed_n: set[Position] = set()
+        self.claimed: dict[Position, str] = {}  # "P" or "N"
 
     def check_segment(self, body: Reader) -> None:
         half, index, shape_count = body.name(), body.number(), body.number()
         winning_rows, tail = body.numbers(), Tail(body.number())
         require(gcd(*half) == 1, "the half is not finite")
         block = self.blocks.setdefault(half, Block(pure=frozenset(gaps(half))))
+        # Each set of gaps below the multiplicity generates a shape of its own.
+        limit_size(2 ** (half[0] - 1), "shapes")
         require(block.tail == Tail.OPEN and index == block.index + 1, "not the next segment")
         block.index, block.tail = index, tail
         block.start = body.number() if tail != Tail.OPEN else 0
@@ -329,10 +327,10 @@ class Checker:
         return block.is_p(frozenset(j for j in block.pure if not contains(t, x + 2 * j)), x // 2)
 
     def known_p(self, t: Position) -> bool:
-        return t in self.claimed_p or t in self.members or self.cell_is_p(t) is True
+        return self.claimed.get(t) == "P" or t in self.members or self.cell_is_p(t) is True
 
     def known_n(self, t: Position) -> bool:
-        if t in self.claimed_n or is_n_by_symmetry(t) or self.cell_is_p(t) is False:
+        if self.claimed.get(t) == "N" or is_n_by_symmetry(t) or self.cell_is_p(t) is False:
             return True
         block = self.blocks.get(tuple(n // 2 for n in t)) if gcd(*t) == 2 else None
         return block is not None and bool(block.winning_rows)
@@ -348,41 +346,41 @@ class Checker:
             case Step.PRIME:
                 return t == (g,) and g >= 5 and is_prime(g)
             case Step.PAIRING:
-                return is_paired(t)
+                has_both = contains(t, 8) and contains(t, 12)
+                return has_both and all(contains(t, mate(n)) for n in t if n not in (8, 12))
             case Step.SHORT:
                 if not is_prime(g) or not is_symmetric(core) or t in ((2,), (3,)):
                     return False
                 moves = [g * u for u in gaps(core)] + [u for u in gaps(core) if u > 1 and u % g]
                 return all(self.known_n(plus(t, n)) for n in moves)
             case Step.PERIODIC:
-                if g != 2 or core not in self.blocks or self.blocks[core].tail != Tail.PERIODIC:
-                    return False
-                return all(self.known_n(plus(t, 2 * u)) for u in gaps(core))
+                periodic = core in self.blocks and self.blocks[core].tail == Tail.PERIODIC
+                return g == 2 and periodic and all(self.known_n(plus(t, 2 * u)) for u in gaps(core))
             case Step.CELL:
                 return self.cell_is_p(t) is True
             case Step.JOURNAL:
                 return t in self.members
 
     def check_claim(self, t: Position, step: Step, move: int) -> str:
-        claimed, outcome = self.claimed_p, "P"
-        if step in (Step.MOVE, Step.SYMMETRIC):
-            claimed, outcome = self.claimed_n, f"N by {move}" if step == Step.MOVE else "N"
-        statement = "{" + ",".join(map(str, t)) + "} is " + outcome
+        value = "N" if step in (Step.MOVE, Step.SYMMETRIC) else "P"
+        how = f" by {move}" if step == Step.MOVE else ""
+        statement = "{" + ",".join(map(str, t)) + "} is " + value + how
         require(self.step_holds(t, step, move), f"the step {step.name} does not show {statement}")
-        claimed.add(t)
+        self.claimed[t] = value
         return statement
 
 
-def check_proof(file: Reader) -> str:
-    """Returns what the file proves, or raises an exception."""
-    if file.read(len(MAGIC)) != MAGIC or file.number() != 1:
-        raise NoVerdictError("not a proof file of version 1")
+def check_proof(file: Reader) -> list[str]:
+    """Returns a statement of each goal if the whole proof holds, or raises an exception."""
+    if file.read(len(MAGIC)) != MAGIC or (version := file.number()) not in (1, 2):
+        raise NoVerdictError("not a proof file of version 1 or 2")
     kind, body = file.record()
     require(kind == Record.HEADING, "the heading is not first")
-    goal, has_recipe = body.claim(), body.number()
-    if has_recipe == 1:
+    goals = [body.claim() for _ in range(1 if version == 1 else body.list_length())]
+    has_recipe = body.number()
+    require(goals and has_recipe in (0, 1), "the heading is malformed")
+    if has_recipe:
         raise NoVerdictError("a recipe; only `sylver verify` checks those")
-    require(has_recipe == 0, "the heading is malformed")
 
     checker = Checker()
     while kind != Record.END:
@@ -402,7 +400,7 @@ def check_proof(file: Reader) -> str:
             raise ValueError(f"the record at byte {offset}: {fault}") from fault
     body.finish()
     file.finish()
-    return checker.check_claim(*goal)
+    return [checker.check_claim(*goal) for goal in goals]
 
 
 def decompress(path: Path) -> bytes:
@@ -430,14 +428,15 @@ def main(arguments: list[str]) -> int:
         print(__doc__, file=sys.stderr)
         return 2
     try:
-        statement = check_proof(Reader(decompress(Path(arguments[0]))))
+        statements = check_proof(Reader(decompress(Path(arguments[0]))))
     except ValueError as fault:
         print(f"rejected: {fault}", file=sys.stderr)
         return 1
     except (NoVerdictError, OSError, MemoryError, ImportError) as error:
         print(f"no verdict: {str(error) or 'out of memory'}", file=sys.stderr)
         return 2
-    print(f"{statement} (verified)")
+    for statement in statements:
+        print(f"{statement} (verified)")
     return 0
 
 

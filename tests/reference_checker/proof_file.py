@@ -136,6 +136,14 @@ class Proof:
         return next(s for s in self.all(Segment) if (s.half, s.index) == (half, index))
 
     def encoded(self):
-        heading = record(Record.HEADING, *self.goal.numbers(), 0)
-        records = b"".join(each.encoded() for each in self.records)
-        return MAGIC + encode(1) + heading + records + record(Record.END)
+        return file_contents(1, self.goal.numbers(), self.records)
+
+
+def file_contents(version, goal_numbers, records):
+    heading = record(Record.HEADING, *goal_numbers, 0)
+    body = b"".join(each.encoded() for each in records)
+    return MAGIC + encode(version) + heading + body + record(Record.END)
+
+
+def version_2(goals, records=()):
+    return file_contents(2, [len(goals), *(n for goal in goals for n in goal.numbers())], records)

@@ -10,11 +10,22 @@ from dataclasses import replace
 import pytest
 
 import reference_checker
-from proof_file import FIXTURES, Batch, Claim, Member, Proof, Segment, compress, encode, record
+from proof_file import (
+    FIXTURES,
+    Batch,
+    Claim,
+    Member,
+    Proof,
+    Segment,
+    compress,
+    encode,
+    record,
+    version_2,
+)
 from reference_checker import MAGIC, Record, Step, Tail
 
 HOLDS, REJECTED, NO_VERDICT = 0, 1, 2
-STATEMENT = re.compile(r"\{[\d,]*\} is (P|N by \d+|N)")
+STATEMENT = re.compile(r"^\{[\d,]*\} is (?:P|N by \d+|N)", re.MULTILINE)
 
 
 def sylver(*arguments):
@@ -34,8 +45,9 @@ def verdict(tmp_path, capsys):
         message = "".join(capsys.readouterr())
         rust = sylver("verify", path)
         assert code == rust.returncode, f"Python: {message}Rust: {rust.stdout}{rust.stderr}"
-        if code == HOLDS:
-            assert STATEMENT.match(rust.stdout)[0] == STATEMENT.match(message)[0]
+        statements = STATEMENT.findall(message)
+        assert STATEMENT.findall(rust.stdout) == statements
+        assert bool(statements) == (code == HOLDS), message
         return code, message
 
     return run_both
@@ -311,8 +323,58 @@ def test_forgeries_are_rejected(name, verdict):
     assert fault in message
 
 
-def test_truncated_contents_are_rejected(verdict):
-    contents = TWELVE.encoded()
+FIVE = Claim((5,), Step.PRIME)
+PAIR = Claim((5, 7), Step.SYMMETRIC)
+FALSE_GOAL = Claim((25,), Step.PRIME)
+
+TRUE_GOALS = {
+    "one goal": (version_2([FIVE]), ["{5} is P"]),
+    "a goal twice": (version_2([FIVE, FIVE]), ["{5} is P", "{5} is P"]),
+    "goals on records": (
+        version_2(
+            [TWELVE.goal, Claim((4, 6), Step.PERIODIC), PAIR, Claim((4, 5, 11), Step.JOURNAL)],
+            [*blocks(), *batch(), *TWELVE.records],
+        ),
+        ["{12} is N by 8", "{4,6} is P", "{5,7} is N", "{4,5,11} is P"],
+    ),
+    "a goal on an earlier goal": (
+        version_2([*TWELVE.records, TWELVE.goal]),
+        ["{8,12} is P", "{12} is N by 8"],
+    ),
+}
+
+FALSE_GOALS = {
+    "a false goal first": ("not show {25}", version_2([FALSE_GOAL, FIVE, PAIR])),
+    "a false goal in the middle": ("not show {25}", version_2([FIVE, FALSE_GOAL, PAIR])),
+    "a false goal last": ("not show {25}", version_2([FIVE, PAIR, FALSE_GOAL])),
+    "a false record under true goals": ("not show {25}", version_2([FIVE, PAIR], [FALSE_GOAL])),
+    "a goal on a later goal": ("not show {12}", version_2([TWELVE.goal, *TWELVE.records])),
+    "a record on a goal": ("not show {12}", version_2(TWELVE.records, [TWELVE.goal])),
+    "no goal": ("heading is malformed", version_2([])),
+    "no goal above true records": ("heading is malformed", version_2([], TWELVE.records)),
+    "too many goals": ("too long", version_2([FIVE] * 65537)),
+}
+
+
+@pytest.mark.parametrize("name", TRUE_GOALS)
+def test_version_2_states_each_goal_in_order(name, verdict):
+    contents, statements = TRUE_GOALS[name]
+    assert verdict(contents) == (HOLDS, "".join(f"{each} (verified)\n" for each in statements))
+
+
+@pytest.mark.parametrize("name", FALSE_GOALS)
+def test_version_2_states_no_goal_unless_all_holds(name, verdict):
+    fault, contents = FALSE_GOALS[name]
+    code, message = verdict(contents)
+    assert code == REJECTED
+    assert fault in message
+    assert "(verified)" not in message
+
+
+@pytest.mark.parametrize(
+    "contents", [TWELVE.encoded(), version_2([FIVE, PAIR])], ids=["version 1", "version 2"]
+)
+def test_truncated_contents_are_rejected(contents, verdict):
     for length in range(len(MAGIC), len(contents)):
         assert verdict(contents[:length])[0] == REJECTED, length
 
@@ -343,8 +405,29 @@ def test_checkers_agree_on_random_changes(fixture, verdict):
 def test_other_files_get_no_verdict(verdict):
     assert verdict(b"a letter, not a proof", compressed=True)[0] == NO_VERDICT
     assert verdict(b"a letter, not a proof")[0] == NO_VERDICT
-    assert verdict(twelve_with(MAGIC + encode(1), MAGIC + encode(2)))[0] == NO_VERDICT
     assert verdict(Proof(Claim((1_000_003, 1_000_004, 1_000_005), Step.SYMMETRIC)))[0] == NO_VERDICT
+
+
+@pytest.mark.parametrize("version", [0, 3])
+def test_other_versions_get_no_verdict(version, verdict):
+    for contents in (TWELVE.encoded(), version_2([FIVE, PAIR])):
+        records = contents[len(MAGIC) + 1 :]
+        assert verdict(MAGIC + encode(version) + records)[0] == NO_VERDICT
+
+
+@pytest.mark.parametrize(
+    ("multiplicity", "expected", "reason"),
+    [(19, REJECTED, "child is missing"), (33, NO_VERDICT, "shapes")],
+)
+def test_a_half_without_children_is_judged_only_within_the_limits(
+    multiplicity, expected, reason, verdict
+):
+    half = tuple(range(multiplicity, 2 * multiplicity))
+    # The true count for multiplicity 33 is 2³², which no number can hold.
+    shapes = min(2 ** (multiplicity - 1), 2**32 - 1)
+    code, message = verdict(having(Segment(half, 0, shapes, [], [Tail.OPEN], [set()] * 256)))
+    assert code == expected
+    assert reason in message
 
 
 def test_the_script_exits_with_its_verdict(tmp_path):
