@@ -49,6 +49,11 @@ impl Budget {
     }
 }
 
+/// A fifth of a memory budget is kept for bookkeeping and for the allocator's slack.
+pub fn usable(memory: u64) -> u64 {
+    memory / 5 * 4
+}
+
 /// Starts a thread with the stack that the engines need.
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
     #[cfg(test)]

@@ -188,3 +188,31 @@ fn the_version_names_the_formats() {
     assert_eq!(lines[0], concat!("sylver ", env!("CARGO_PKG_VERSION")));
     assert!(lines[1].starts_with("store formats: 1") && lines[2] == "proof formats: 1, 2");
 }
+
+/// The most private memory that a command has at any glance, in MiB.
+#[cfg(target_os = "linux")]
+fn peak_memory(folder: &Folder, line: &str) -> u64 {
+    let mut child =
+        folder.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut peak = 0;
+    while child.try_wait().unwrap().is_none() {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let private = status.lines().find_map(|line| line.strip_prefix("RssAnon:"));
+        peak = peak.max(private.map_or(0, |kb| kb.trim_end_matches("kB").trim().parse().unwrap()));
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    assert!(matches!(child.wait().unwrap().code(), Some(0 | 3)), "{line}");
+    peak >> 10
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_long_list_and_a_large_nim_value_stay_within_the_memory() {
+    let folder = Folder::new();
+    let pairs = (0..150_000).map(|k| format!("{},{}\n", k + 100, k + 101));
+    folder.write("list.txt", String::from_iter(pairs));
+    for line in ["solve --file list.txt", "nim-value 17,19"] {
+        let peak = peak_memory(&folder, &format!("{line} --memory 48M --threads 2"));
+        assert!(peak <= 48, "{line}: {peak}");
+    }
+}

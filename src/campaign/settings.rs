@@ -71,12 +71,11 @@ pub struct Shares {
 }
 
 impl Shares {
-    /// A fifth is kept for the catalogue, the frontier and the allocator's slack.
     pub fn of(memory: u64, settings: Settings, checks: bool) -> Self {
         let (blocks, finite) = (settings.use_tablebase, settings.use_finite_search);
         let weights = [(blocks, 4), (blocks && checks, 3), (finite, 3), (finite && checks, 3)];
         let weights = weights.map(|(is_used, weight)| u64::from(is_used) * weight);
-        let unit = memory / 5 * 4 / weights.iter().sum::<u64>().max(1);
+        let unit = crate::budget::usable(memory) / weights.iter().sum::<u64>().max(1);
         let [tablebase, block_checker, finite, journal_checker] = weights.map(|w| w * unit);
         Shares { tablebase, block_checker, finite, journal_checker }
     }

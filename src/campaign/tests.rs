@@ -165,8 +165,16 @@ fn a_cone_is_costed_by_what_the_store_lacks() {
     let campaign = with_cone("16,20,34", 256);
     let (store, half) =
         (&**campaign.store(), |root: &str| root.parse::<Position>().unwrap().half().unwrap());
-    let estimate =
-        |root| cost::estimate_cone(store, &half(root), 0, f64::INFINITY, cost::rough_shapes);
+    let estimate = |root| {
+        cost::estimate_cone(
+            store,
+            &half(root),
+            0,
+            f64::INFINITY,
+            cost::rough_shapes,
+            &Stop::default(),
+        )
+    };
     assert_eq!(estimate("16,20,34").seconds, 0.0);
 
     let stored: Vec<_> = cone::halves(&half("16,20,34"), |_| true).collect();

@@ -140,7 +140,7 @@ impl<const WORDS: usize> Layer<'_, WORDS> {
         let mut found = self.found.lock();
         found.push(position);
         let held = (self.known.len() + found.len()) as u64;
-        if held * BYTES_PER_KEY_WORD * WORDS as u64 > self.memory {
+        if held * BYTES_PER_KEY_WORD * WORDS as u64 > crate::budget::usable(self.memory) {
             return Err(Error::TooLarge(format!(
                 "it needs more than {} of memory, which {} P-positions have filled",
                 show_size(self.memory),

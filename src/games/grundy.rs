@@ -4,12 +4,15 @@
 //! genus by genus, and as each move lowers the genus, a whole level is valued in parallel.
 
 use super::gaps::Gaps;
+use crate::budget::usable;
 use crate::error::{Error, Result};
 use crate::position::Position;
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
+use hashbrown::HashTable;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 
 pub const MAX_FROBENIUS: u32 = Gaps::<64>::MAX_GAP;
 
@@ -45,12 +48,38 @@ impl Grundy {
     }
 }
 
-/// The values of the positions of each genus.
-struct Levels<const WORDS: usize>(Vec<FxHashMap<Gaps<WORDS>, u16>>);
+/// The positions of one genus with their values, and the place of each among them.
+#[derive(Default)]
+struct Level<const WORDS: usize> {
+    valued: Vec<(Gaps<WORDS>, u16)>,
+    places: HashTable<usize>,
+}
+
+impl<const WORDS: usize> Level<WORDS> {
+    fn bytes_for(count: u64) -> u64 {
+        let places = (count * 8 / 7 + 1).next_power_of_two() * (size_of::<usize>() as u64 + 1);
+        count * size_of::<(Gaps<WORDS>, u16)>() as u64 + places
+    }
+
+    fn of(valued: Vec<(Gaps<WORDS>, u16)>, stop: &Stop) -> Result<Self> {
+        let mut places = HashTable::with_capacity(valued.len());
+        let hash = |&place: &usize| FxBuildHasher.hash_one(valued[place].0);
+        for place in 0..valued.len() {
+            stop.check()?;
+            places.insert_unique(hash(&place), place, hash);
+        }
+        Ok(Level { valued, places })
+    }
+}
+
+/// By genus.
+struct Levels<const WORDS: usize>(Vec<Level<WORDS>>);
 
 impl<const WORDS: usize> Levels<WORDS> {
     fn value(&self, position: Gaps<WORDS>) -> u16 {
-        self.0[position.genus() as usize][&position]
+        let Level { valued, places } = &self.0[position.genus() as usize];
+        let place = places.find(FxBuildHasher.hash_one(position), |&at| valued[at].0 == position);
+        valued[*place.expect("every position that can follow is listed")].1
     }
 
     /// The least value that no move leaves. It is below the genus, so a bitset of gaps has room.
@@ -62,21 +91,24 @@ impl<const WORDS: usize> Levels<WORDS> {
 }
 
 fn evaluate<const WORDS: usize>(root: Gaps<WORDS>, memory: u64, stop: &Stop) -> Result<Grundy> {
-    let entry = size_of::<(Gaps<WORDS>, u16)>() as u64;
-    let mut levels = Levels(vec![FxHashMap::default()]);
+    let mut levels = Levels(vec![Level::default()]);
     let mut level = vec![(Gaps::new([1]), 0)];
-    let mut tables = 0;
+    let mut bytes = 0;
     while !level.is_empty() {
         level.par_iter_mut().try_for_each(|(position, value)| {
             stop.check().map(|()| *value = levels.least_excluded(position))
         })?;
-        levels.0.push(level.iter().copied().collect());
+        levels.0.push(Level::of(level, stop)?);
 
-        let children = |(position, _): &(Gaps<WORDS>, u16)| children(*position, &root);
-        let count: u64 = level.par_iter().map(|parent| children(parent).count() as u64).sum();
-        tables += (count * 8 / 7 + 1).next_power_of_two() * (entry + 1);
-        if tables + (level.len() as u64 + count) * entry > memory {
-            let listed = count + levels.0.iter().map(|level| level.len() as u64).sum::<u64>();
+        let parents = &levels.0[levels.0.len() - 1].valued;
+        let count = |(parent, _): &(Gaps<WORDS>, u16)| {
+            stop.check().map(|()| children(*parent, &root).count() as u64)
+        };
+        let count = parents.par_iter().map(count).sum::<Result<u64>>()?;
+        bytes += Level::<WORDS>::bytes_for(count);
+        if bytes > usable(memory) {
+            let listed =
+                count + levels.0.iter().map(|level| level.valued.len() as u64).sum::<u64>();
             return Err(Error::TooLarge(format!(
                 "it needs more than {} of memory: {} positions can follow it up to genus {} of {}",
                 show_size(memory),
@@ -85,9 +117,11 @@ fn evaluate<const WORDS: usize>(root: Gaps<WORDS>, memory: u64, stop: &Stop) -> 
                 root.genus()
             )));
         }
-        let mut next = Vec::with_capacity(count as usize);
-        next.extend(level.iter().flat_map(children).map(|child| (child, 0)));
-        level = next;
+        level = Vec::with_capacity(count as usize);
+        for (parent, _) in parents {
+            stop.check()?;
+            level.extend(children(*parent, &root).map(|child| (child, 0)));
+        }
     }
     let options = root.moves().map(|n| (n, levels.value(root.after(n)))).collect();
     Ok(Grundy { value: levels.value(root), options })

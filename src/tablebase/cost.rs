@@ -3,6 +3,7 @@
 use super::cone;
 use crate::format::segment::{BlockSummary, SegmentSource, rows_of_segment};
 use crate::position::Semigroup;
+use crate::stop::Stop;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 
@@ -117,18 +118,21 @@ impl ConeCost {
     }
 }
 
-/// The cost of covering segment `index` of the root's block, summed until it passes `most_seconds`.
+/// The cost of covering segment `index` of the root's block, summed until it passes `most_seconds`
+/// or the stop is due.
 pub fn estimate_cone(
     source: &dyn SegmentSource,
     root: &Semigroup,
     index: u32,
     most_seconds: f64,
     shapes_of: impl FnMut(&Semigroup) -> u64,
+    stop: &Stop,
 ) -> ConeCost {
+    let is_enough = |cost: &ConeCost| cost.seconds > most_seconds || stop.is_due();
     match source.summary(root.generators()) {
         built if built.covers(index) => ConeCost::default(),
-        built if built.segments == 0 => sample_new_blocks(source, root, most_seconds, shapes_of),
-        _ => sum_deeper_rows(source, root, index, most_seconds),
+        built if built.segments == 0 => sample_new_blocks(source, root, is_enough, shapes_of),
+        _ => sum_deeper_rows(source, root, index, is_enough),
     }
 }
 
@@ -140,7 +144,7 @@ pub fn estimate_cone(
 fn sample_new_blocks(
     source: &dyn SegmentSource,
     root: &Semigroup,
-    most_seconds: f64,
+    is_enough: impl Fn(&ConeCost) -> bool,
     mut shapes_of: impl FnMut(&Semigroup) -> u64,
 ) -> ConeCost {
     let (mut cost, mut level) = (ConeCost::default(), vec![(root.clone(), 1.0)]);
@@ -150,7 +154,7 @@ fn sample_new_blocks(
         for (half, weight) in level {
             let shapes = shapes_of(&half);
             cost.add(weight, shapes, build_seconds(&half, shapes, 0));
-            if cost.seconds > most_seconds {
+            if is_enough(&cost) {
                 return ConeCost { is_partial: true, ..cost };
             }
             for larger in half.special_gaps().map(|gap| half.adjoin(gap)) {
@@ -187,7 +191,7 @@ fn sum_deeper_rows(
     source: &dyn SegmentSource,
     root: &Semigroup,
     index: u32,
-    most_seconds: f64,
+    is_enough: impl Fn(&ConeCost) -> bool,
 ) -> ConeCost {
     let (mut cost, mut stack) = (ConeCost::default(), vec![root.clone()]);
     let mut seen = FxHashSet::default();
@@ -195,7 +199,7 @@ fn sum_deeper_rows(
         let built = source.summary(half.generators());
         let shapes = built.shapes.into();
         cost.add(1.0, shapes, block_seconds(&half, &built, shapes, index));
-        if cost.seconds > most_seconds {
+        if is_enough(&cost) {
             return ConeCost { is_partial: true, ..cost };
         }
         let children = half.gaps().map(|gap| half.adjoin(gap));
@@ -249,7 +253,8 @@ mod tests {
         let empty = Store::open_scratch(None, None).unwrap();
         for generators in [&[8, 10, 17][..], &[8, 13], &[8, 19, 36], &[9, 15, 16], &[12, 16, 19]] {
             let root = half(generators);
-            let sampled = estimate_cone(&empty, &root, 0, f64::INFINITY, rough_shapes);
+            let sampled =
+                estimate_cone(&empty, &root, 0, f64::INFINITY, rough_shapes, &Stop::default());
             let ratio = guess_cone_seconds(&root, cone::count_shapes(&root)) / sampled.seconds;
             assert!((0.3..3.0).contains(&ratio), "{generators:?}: {ratio}");
         }
@@ -260,12 +265,20 @@ mod tests {
         let empty = Store::open_scratch(None, None).unwrap();
         for generators in [&[8, 10, 17][..], &[8, 13], &[9, 11], &[9, 15, 16]] {
             let exact = count_cone(&empty, &half(generators), || false);
-            let estimate = estimate_cone(&empty, &half(generators), 0, f64::INFINITY, rough_shapes);
+            let estimate = estimate_cone(
+                &empty,
+                &half(generators),
+                0,
+                f64::INFINITY,
+                rough_shapes,
+                &Stop::default(),
+            );
             let ratio = estimate.seconds / exact.seconds;
             assert!((0.6..1.6).contains(&ratio), "{generators:?}: {ratio}");
             assert!(u64::from(estimate.visits) < exact.blocks && !estimate.is_partial);
         }
-        let too_dear = estimate_cone(&empty, &half(&[8, 13]), 0, 0.001, rough_shapes);
+        let too_dear =
+            estimate_cone(&empty, &half(&[8, 13]), 0, 0.001, rough_shapes, &Stop::default());
         assert!(too_dear.is_partial && too_dear.visits == 1);
     }
 }

@@ -14,17 +14,25 @@ use std::time::Duration;
 /// Counting a cone exactly stops after this long, and an estimate takes its place.
 const COUNTING_TIME: Duration = Duration::from_secs(1);
 
+const ESTIMATING_TIME: Duration = Duration::from_millis(300);
+
 /// What the cone still lacks, in words, and its shapes if `stop` left the time to count them.
 pub fn describe_cone(campaign: &Campaign, half: &Semigroup, stop: &Stop) -> (String, Option<u64>) {
     let store = &**campaign.store();
     let counted = Some(cost::count_cone(store, half, || stop.is_due())).filter(|c| !c.is_partial);
-    let cost = counted
-        .unwrap_or_else(|| cost::estimate_cone(store, half, 0, f64::INFINITY, cost::rough_shapes));
+    let estimating = Stop::default().within(Some(ESTIMATING_TIME));
+    let cost = counted.unwrap_or_else(|| {
+        cost::estimate_cone(store, half, 0, f64::INFINITY, cost::rough_shapes, &estimating)
+    });
     let checks = if campaign.settings.verify_as_it_goes { CHECK_RATIO } else { 0.0 };
     let words = format!(
         "the cone of {} lacks {}{} blocks with {} shapes: {} of one core, and about {} of disk",
         Position::twice(half),
-        if counted.is_some() { "" } else { "some " },
+        match counted {
+            Some(_) => "",
+            None if cost.is_partial => "at least ",
+            None => "some ",
+        },
         show_count(cost.blocks),
         show_count(cost.shapes),
         show_estimate(cost.seconds * (1.0 + checks)),

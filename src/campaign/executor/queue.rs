@@ -187,8 +187,13 @@ impl Cores {
         if self.busy >= self.count {
             return None;
         }
-        // On a single core, the two sorts of work take turns in the order of their submission.
+        // On a single core, the two sorts of work take turns in the order of their submission. A
+        // quick search goes first, as a proof may need hundreds of them, one after the other.
         let is_turn = self.count > 1
+            || queue
+                .ready_finite
+                .first()
+                .is_some_and(|&(_, id)| queue.task(id).seconds <= WIDE_SECONDS)
             || queue
                 .ready_segments
                 .first()

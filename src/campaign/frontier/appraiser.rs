@@ -410,7 +410,12 @@ impl<'a> Appraiser<'a> {
             return Ok(Appraisal { beyond: Some(price), ..Appraisal::default() });
         }
         attempts.sort_by(|a: &Attempt, b| a.seconds.total_cmp(&b.seconds));
-        self.refuted_first(Way { seconds, chance, price, by_move: None, attempts }, bet)
+        let mut appraisal =
+            self.refuted_first(Way { seconds, chance, price, by_move: None, attempts }, bet)?;
+        // Most such bets are lost before it comes to these, so they add little to the price.
+        let later: f64 = open.iter().map(|(_, child)| self.leaves.typical_refutation(child)).sum();
+        appraisal.ways.iter_mut().for_each(|way| way.seconds += later);
+        Ok(appraisal)
     }
 
     /// The one way to P, in which every open child is shown N. It costs the sum of theirs.

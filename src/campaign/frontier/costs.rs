@@ -5,6 +5,7 @@ use crate::campaign::task::{BlockMemory, Stage};
 use crate::error::{Error, Result};
 use crate::format::segment::{BlockSummary, SegmentSource, segment_of_row};
 use crate::position::Semigroup;
+use crate::stop::Stop;
 use crate::store::Store;
 use crate::tablebase::cost::{self, CHECK_RATIO};
 use crate::tablebase::{self, Tablebase, cone};
@@ -109,7 +110,14 @@ impl Costs {
     }
 
     /// The seconds that covering a segment takes. Above `most`, it may be only a lower bound.
-    pub fn cone(&mut self, store: &Store, half: &Semigroup, index: u32, most: f64) -> f64 {
+    pub fn cone(
+        &mut self,
+        store: &Store,
+        half: &Semigroup,
+        index: u32,
+        most: f64,
+        stop: &Stop,
+    ) -> f64 {
         let key = (half.generators().to_vec(), index);
         let still_holds = |known: &&Estimate| match known.seconds > most {
             true => self.built_seconds <= STALE_GROWTH * known.built_seconds + known.seconds / 4.0,
@@ -129,7 +137,8 @@ impl Costs {
             }
         }
         let far_enough = OVERSHOOT * most / self.on_this_machine(1.0);
-        let cone = cost::estimate_cone(store, half, index, far_enough, |half| self.shapes(half));
+        let cone =
+            cost::estimate_cone(store, half, index, far_enough, |half| self.shapes(half), stop);
         let (seconds, built_seconds) = (self.on_this_machine(cone.seconds), self.built_seconds);
         self.effort += SECONDS_PER_HALF * f64::from(cone.visits);
         if self.cones.len() >= MOST_KEPT {

@@ -63,7 +63,7 @@ impl Leaves<'_> {
             self.terms.pricing == Pricing::RoughlyForShow && knowledge.block(half).segments == 0;
         let seconds = match is_rough {
             true => costs.guess_cone(half),
-            false => costs.cone(knowledge.store(), half, index, most),
+            false => costs.cone(knowledge.store(), half, index, most, self.terms.stop),
         };
         if seconds <= most {
             let shapes = |half: &Semigroup| costs.shapes_to_admit(half, memory);
@@ -131,6 +131,15 @@ impl Leaves<'_> {
         let way = by_cell.filter(|way| way.price <= search_price).or(ways.pop());
         way.into_iter().for_each(|way| appraisal.offer(way, ceiling));
         appraisal
+    }
+
+    /// What it takes to show an infinite position N, if its least winning move is about its last move
+    /// that keeps the gcd.
+    pub fn typical_refutation(&self, position: &Position) -> f64 {
+        let last = position.reduced().map(|core| core.frobenius() * u64::from(position.gcd()));
+        let winner = last.and_then(|last| u32::try_from(last + 1).ok()).filter(|&n| n > 1);
+        let after = winner.and_then(|n| position.after(n).reduced());
+        self.state.costs.with_checks(after.map_or(0.0, |all| finite::cost::proof_seconds(&all)))
     }
 
     pub fn even_class(&mut self, kind: BetKind, half: &Semigroup) -> BetClass {

@@ -18,7 +18,7 @@ const CLOSE_SHARE: f64 = 0.005;
 const FIRST_SECONDS: f64 = 0.01;
 
 /// No task is handed out meanwhile, so it must end before the executor runs dry.
-const MOST_SECONDS_A_WALK: f64 = 0.15;
+const MOST_SECONDS_AT_ONCE: f64 = 0.15;
 
 /// The ceiling is raised by this factor until a way is found.
 const CEILING_GROWTH: f64 = 4.0;
@@ -101,6 +101,8 @@ fn set_likeliest(goal: &mut Goal, position: &Position, way: &Way, now: f64, know
 pub struct Forecaster {
     rough_seconds: f64,
     close_seconds: f64,
+    /// When it last ran.
+    pub at: f64,
 }
 
 impl Forecaster {
@@ -113,6 +115,7 @@ impl Forecaster {
         terms: Terms<'_>,
         state: &mut FrontierState,
     ) -> Result<Vec<Vec<Position>>> {
+        self.at = now;
         let (mut unpriced, mut priced) = (vec![], vec![]);
         let is_dear = |goal: &Goal| goal.prospect == Prospect::Open && goal.least_price > 0.0;
         for (position, goal) in goals.open.iter_mut().filter(|(_, goal)| is_dear(goal)) {
@@ -134,7 +137,7 @@ impl Forecaster {
             (priced, Pricing::ForShow, CLOSE_SHARE, &mut self.close_seconds),
         ] {
             queue.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let budget = MOST_SECONDS_A_WALK.min(FIRST_SECONDS + share * now - *used);
+            let budget = MOST_SECONDS_AT_ONCE.min(FIRST_SECONDS + share * now - *used);
             let mut appraiser = Appraiser::new(Terms { pricing, ..terms }, state);
             let mut appraised = vec![];
             for (_, position, goal) in queue {
@@ -148,7 +151,10 @@ impl Forecaster {
                 (goal.likeliest, goal.described_at) = (None, Some(now));
                 match (appraisal.ways.first(), appraisal.obstacle, &goal.long_shot) {
                     (Some(way), ..) => set_likeliest(goal, position, way, now, known),
-                    (None, Some(obstacle), _) => *known = known.saying(obstacle),
+                    (None, Some(obstacle), _) => {
+                        *known =
+                            known.saying(format!("no likely way is within the limits: {obstacle}"))
+                    }
                     (None, None, Some(way)) => show_way(position, way, known),
                     (None, None, None) => *known = known.saying("only long shots are left".into()),
                 }

@@ -47,6 +47,9 @@ const BLOCKED_SHARE: f64 = 0.01;
 const BLOCKED_SLICE: f64 = 0.2;
 const FAR_MOVES_PER_WALK: usize = 16;
 
+/// Between walks, the goals that lack a price get one this often by the clock.
+const FORECAST_SECONDS: f64 = 1.0;
+
 /// What the last walk found, and what has happened since.
 #[derive(Default)]
 struct Walk {
@@ -141,6 +144,10 @@ impl Pursuit {
                 return Ok(Some(next));
             } else if state.has_tasks_out() || !(self.agenda.is_empty() || capacity.is_idle) {
                 let Some(allowance) = self.allowance_for_idle_cores(capacity) else {
+                    if self.now > self.forecaster.at + FORECAST_SECONDS * capacity.cores as f64 {
+                        self.forecast(knowledge, state, capacity, stop)?;
+                        continue;
+                    }
                     return Ok(None);
                 };
                 Some(allowance)
@@ -353,14 +360,27 @@ impl Pursuit {
                 state,
             )?;
         }
+        self.stalled = stalled;
+        self.stalled.extend(newly_stalled);
+        self.forecast(knowledge, state, capacity, stop)
+    }
+
+    fn forecast(
+        &mut self,
+        knowledge: &Knowledge,
+        state: &mut FrontierState,
+        capacity: Capacity,
+        stop: &Stop,
+    ) -> Result<()> {
+        let (odds, stalled) = (&OddsTable::of(&state.checkpoint.bets), &self.stalled);
+        let (bounds, memory, pricing) = (self.bounds, capacity.memory, Pricing::ForShow);
+        let terms = Terms { knowledge, odds, bounds, memory, stop, stalled, pricing };
         self.findings.extend(self.forecaster.price_dear_goals(
             &mut self.goals,
             self.now,
             terms,
             state,
         )?);
-        self.stalled = stalled;
-        self.stalled.extend(newly_stalled);
         Ok(())
     }
 
