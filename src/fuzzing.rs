@@ -36,7 +36,8 @@ pub fn list(bytes: &[u8]) {
 pub fn proof(bytes: &[u8]) {
     let file = zstd::bulk::compress(bytes, 1).expect("it compresses in memory");
     let stop = Stop::default().within(Some(Duration::from_millis(200)));
-    let limits = Limits { memory: MEMORY, disk: None, directory: std::env::temp_dir() };
+    let limits =
+        Limits { memory: MEMORY, disk: Default::default(), directory: tempfile::env::temp_dir() };
     let _ = ProofReader::new(&file[..], Path::new("proof"), MEMORY)
         .and_then(|file| Checker::new(limits, &stop)?.check_file(file, |_, _| Ok(()), |_| ()));
 }

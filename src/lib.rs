@@ -23,7 +23,7 @@ mod tablebase;
 mod testing;
 mod units;
 
-use sylver_checker::{error, format, spill, stop, verify};
+use sylver_checker::{disk, error, format, pool, spill, stop, table, verify};
 
 pub use campaign::Answer;
 #[doc(hidden)]

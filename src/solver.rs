@@ -41,6 +41,6 @@ pub fn solve(position: &Position, options: &Options) -> Result<Answer> {
     let Options { all_moves, verify, time, threads, memory } = *options;
     let (stop, budget) = (Stop::default().within(time), Budget::new(threads, memory, None)?);
     let store = Store::open_scratch(None, None)?;
-    let mut campaign = Campaign::new(store, budget, Settings::default(), verify, Arc::new(Silent))?;
+    let mut campaign = Campaign::new(store, budget, Settings::default(), Arc::new(Silent))?;
     campaign::solve(&mut campaign, position, Question { all_moves, verify }, &stop)
 }

@@ -168,7 +168,8 @@ fn each_type_of_the_campaign_has_its_methods_in_one_file() {
 #[test]
 fn each_part_stays_ignorant_of_what_it_must_not_know() {
     const WRITES: [&str; 3] = [".add_claim(", ".add_segment(", ".add_batch("];
-    const VERDICTS: [&str; 4] = [".mark(", ".void(", ".begin_audit(", ".note_loss("];
+    const VERDICTS: [&str; 5] =
+        [".replace_journal(", ".mark(", ".void(", ".begin_audit(", ".note_loss("];
     for (module, code) in sources() {
         let path = module.join("::");
         let mut forbidden = match path.split("::").take(2).collect::<Vec<_>>()[..] {

@@ -1,44 +1,38 @@
-//! Room for tables that outgrow the memory budget: maps of unlinked files.
+//! Maps of files: to read them in place, and as room for sets that outgrow the memory budget.
 #![allow(unsafe_code)]
 
-use crate::error::{AtPath, Error, Result};
-use crate::units::show_size;
+use crate::disk::{DiskBudget, Reservation};
+use crate::error::{AtPath, Result};
 use bytemuck::Pod;
-use memmap2::{Advice, MmapMut};
-use std::io::{self, ErrorKind};
+use memmap2::{Advice, Mmap, MmapMut};
+use std::fs::File;
+use std::io;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 
+/// For a store's packs, indexes and tables.
+pub fn map_to_read(file: &File) -> io::Result<Mmap> {
+    // SAFETY: such a file is never shortened or rewritten in place. It grows past the end of the map,
+    // or is deleted or replaced by a rename, which leaves the mapped file as it was.
+    unsafe { Mmap::map(file) }
+}
+
 /// So many zeros. The file's blocks are reserved first, since a full disk under a map is a SIGBUS.
-pub fn map_new_file(bytes: u64, directory: &Path) -> Result<MmapMut> {
-    let map = || -> io::Result<MmapMut> {
-        std::fs::create_dir_all(directory)?;
-        let mut file = tempfile::tempfile_in(directory)?;
-        match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, bytes) {
-            // NFS before 4.2, for one.
-            Err(rustix::io::Errno::OPNOTSUPP) => {
-                io::copy(&mut io::Read::take(io::repeat(0), bytes), &mut file)?;
-                file.sync_data()?;
-            }
-            reserved => reserved?,
+fn map_new_file(bytes: u64, directory: &Path) -> io::Result<MmapMut> {
+    let mut file = tempfile::tempfile_in(directory)?;
+    match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, bytes) {
+        // NFS before 4.2, for one.
+        Err(rustix::io::Errno::OPNOTSUPP) => {
+            io::copy(&mut io::Read::take(io::repeat(0), bytes), &mut file)?;
+            file.sync_data()?;
         }
-        // SAFETY: the file has no name and is closed here, so only this map can change it.
-        unsafe { MmapMut::map_mut(&file) }
-    };
-    let no_room = [ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge];
-    match map() {
-        Err(error) if no_room.contains(&error.kind()) => Err(Error::Disk(format!(
-            "a table of finite P-positions has outgrown memory and needs {} in {}: {error}",
-            show_size(bytes),
-            directory.display()
-        ))),
-        map => {
-            let map = map.at(directory)?;
-            // Only advice: reading ahead would push useful pages out.
-            let _ = map.advise(Advice::Random);
-            Ok(map)
-        }
+        reserved => reserved?,
     }
+    // SAFETY: the file has no name and is closed here, so only this map can change it.
+    let map = unsafe { MmapMut::map_mut(&file) }?;
+    // Only advice: reading ahead would push useful pages out.
+    let _ = map.advise(Advice::Random);
+    Ok(map)
 }
 
 /// What a table may take of the memory, and where the rest of it goes.
@@ -46,32 +40,31 @@ pub fn map_new_file(bytes: u64, directory: &Path) -> Result<MmapMut> {
 pub struct Room {
     pub memory: u64,
     pub directory: PathBuf,
+    pub disk: DiskBudget,
 }
 
 impl Default for Room {
     /// All in memory.
     fn default() -> Self {
-        Room { memory: u64::MAX, directory: PathBuf::new() }
+        Room { memory: u64::MAX, directory: PathBuf::new(), disk: DiskBudget::default() }
     }
 }
 
 impl Room {
     /// So many zeros: in memory if they fit beside `taken` bytes, and otherwise in a file.
-    /// If none can be made, the work is as much too large as if there were no disk.
     pub fn zeros<T: Pod>(&self, count: usize, taken: u64) -> Result<Array<T>> {
         let bytes = (count * size_of::<T>()) as u64;
         if bytes <= self.memory.saturating_sub(taken) {
             return Ok(Array::Memory(vec![T::zeroed(); count]));
         }
-        map_new_file(bytes, &self.directory).map(Array::File).map_err(|error| {
-            Error::TooLarge(format!("a larger --memory is needed, or room for a file: {error}"))
-        })
+        let space = self.disk.reserve(bytes)?;
+        Ok(Array::File(map_new_file(bytes, &self.directory).at(&self.directory)?, space))
     }
 }
 
 pub enum Array<T> {
     Memory(Vec<T>),
-    File(MmapMut),
+    File(MmapMut, Reservation),
 }
 
 impl<T: Pod> Array<T> {
@@ -79,14 +72,14 @@ impl<T: Pod> Array<T> {
     pub fn private_bytes(&self) -> u64 {
         match self {
             Array::Memory(items) => size_of_val(&items[..]) as u64,
-            Array::File(_) => 0,
+            Array::File(..) => 0,
         }
     }
 
     /// For one pass from the start, during which the system should read ahead in a file.
     pub fn read_in_order(&self, read: impl FnOnce(&[T])) {
         let advise = |advice| {
-            if let Array::File(map) = self {
+            if let Array::File(map, _) = self {
                 let _ = map.advise(advice);
             }
         };
@@ -109,7 +102,7 @@ impl<T: Pod> Deref for Array<T> {
     fn deref(&self) -> &[T] {
         match self {
             Array::Memory(items) => items,
-            Array::File(map) => bytemuck::cast_slice(map),
+            Array::File(map, _) => bytemuck::cast_slice(map),
         }
     }
 }
@@ -119,7 +112,7 @@ impl<T: Pod> DerefMut for Array<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         match self {
             Array::Memory(items) => items,
-            Array::File(map) => bytemuck::cast_slice_mut(map),
+            Array::File(map, _) => bytemuck::cast_slice_mut(map),
         }
     }
 }

@@ -6,6 +6,7 @@ use super::status::{Finding, trust_name};
 use super::task::{Done, Ending, Job, Stage};
 use crate::position::{Outcome, Position};
 use crate::store::Store;
+use crate::store::tables::Journal;
 use crate::units::{show_count, show_list};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -40,13 +41,21 @@ impl Announcer {
         for error in store.take_damage() {
             self.warn_once(format!("{error}; what was lost will be rebuilt"));
         }
-        let orphans = store.catalogue().orphaned_members();
+        let orphans: u64 = store.catalogue().orphans().iter().map(|it| u64::from(it.members)).sum();
         if orphans > 0 {
             self.warn_once(format!(
-                "{} finite P-positions may rest on lost ones, and will be found again as they are needed",
+                "{} finite P-positions may rest on lost ones; `search`, `verify` and `compact` find those again",
                 show_count(orphans)
             ));
         }
+        self.tell_of_tables(store);
+    }
+
+    pub fn tell_of_tables(&mut self, store: &Store) {
+        for error in store.tables().take_damage() {
+            self.warn_once(format!("{error}; what was lost will be rebuilt"));
+        }
+        store.tables().take_notices().iter().for_each(|notice| self.observer.announce(notice));
     }
 
     pub fn tell_of_task(&mut self, Done { task, ending, .. }: &Done) {
@@ -80,6 +89,7 @@ impl Announcer {
             }
         }
         self.tell_of_replies(store, self.awaits_checks);
+        self.tell_of_tables(store);
         let catalogue = store.catalogue();
         let seen = self.batches_seen.replace(catalogue.batches().len());
         let new = catalogue.batches().iter().skip(seen.unwrap_or(usize::MAX));

@@ -10,12 +10,13 @@ use super::frontier::{Aim, Frontier, Next};
 use super::knowledge::Knowledge;
 use super::observer::Observer;
 use super::run_record::RunRecord;
-use super::settings::{Settings, Shares};
+use super::settings::Settings;
 use super::status::Status;
 use super::task::Done;
 use crate::budget::Budget;
 use crate::error::{Error, Result};
 use crate::stop::Stop;
+use crate::store::tables::{Journal, Sealing};
 use crate::store::{Depth, Store};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -37,6 +38,7 @@ pub struct Campaign {
     pub(super) certifier: Certifier,
     pub(super) announcer: Announcer,
     pub settings: Settings,
+    pub(super) budget: Budget,
     /// Only a search has one, and saves the checkpoint, which marks the store as holding a run.
     pub(super) run: Option<RunRecord>,
     last_save: Instant,
@@ -46,27 +48,24 @@ pub struct Campaign {
 }
 
 impl Campaign {
-    /// `checks` says whether the checker will be used, and so needs its share of the memory.
     pub fn new(
         store: impl Into<Arc<Store>>,
         budget: Budget,
         settings: Settings,
-        checks: bool,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
         let store: Arc<Store> = store.into();
-        let checks = checks || settings.verify_as_it_goes;
-        let shares = Shares::of(budget.memory, settings.in_use(&store, checks), checks);
         let checkpoint = Checkpoint::decode(store.checkpoint());
         let mut announcer = Announcer::new(observer, settings.verify_as_it_goes);
         announcer.tell_of_damage(&store);
         Ok(Campaign {
             frontier: Frontier::new(checkpoint, settings.verify_as_it_goes),
-            executor: Box::new(Local::new(store.clone(), budget, shares)?),
+            executor: Box::new(Local::new(store.clone(), budget)?),
             knowledge: Knowledge::new(store, settings.use_tablebase),
             certifier: Certifier::default(),
             announcer,
             settings,
+            budget,
             run: None,
             last_save: Instant::now(),
             damaged: vec![],
@@ -211,6 +210,9 @@ impl Campaign {
 
     /// Leaves the store on disk and indexed.
     pub fn close(&mut self) -> Result<()> {
+        let store = self.knowledge.store();
+        store.tables().finish(&**store, Sealing::within(self.budget.memory / 2));
+        self.announcer.tell_of_tables(store);
         let indexed = self.store().close();
         self.save().and(indexed)
     }

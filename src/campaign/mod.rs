@@ -19,6 +19,7 @@ pub mod status;
 pub mod task;
 
 pub use commands::audit::{audit, follow, import};
+pub use commands::compact::compact;
 pub use commands::mend::mend;
 pub use commands::responses;
 pub use commands::search::{Stopped, Target, search};
@@ -26,7 +27,7 @@ pub use commands::solve::{Answer, Question, explain, solve};
 pub use frontier::{checkpoint, odds};
 pub use main_loop::Campaign;
 pub use observer::{Observer, Silent};
-pub use settings::{Bounds, DEFAULT_ROWS, Settings, Shares};
+pub use settings::{Bounds, DEFAULT_ROWS, Settings};
 
 #[cfg(test)]
 mod tests;

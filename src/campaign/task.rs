@@ -127,8 +127,8 @@ pub struct Capacity {
 /// The memory for building one block.
 #[derive(Clone, Copy, Debug)]
 pub struct BlockMemory {
-    /// The largest tablebase's.
-    pub tablebase: u64,
-    /// The `--memory` that this is a share of.
+    /// The largest pool.
+    pub pool: u64,
+    /// The `--memory` that this is a part of.
     pub budget: u64,
 }

@@ -1,3 +1,5 @@
+mod durability;
+
 use super::*;
 use crate::budget::Budget;
 use crate::error::Error;
@@ -17,7 +19,7 @@ fn campaign(settings: Settings) -> Campaign {
 fn observed(settings: Settings, observer: Arc<dyn Observer>) -> Campaign {
     let (store, budget) =
         (Store::open_scratch(None, None), Budget::new(Some(2), Some(1 << 30), None));
-    Campaign::new(store.unwrap(), budget.unwrap(), settings, true, observer).unwrap()
+    Campaign::new(store.unwrap(), budget.unwrap(), settings, observer).unwrap()
 }
 
 fn with_cone(root: &str, rows: u32) -> Campaign {
@@ -106,21 +108,21 @@ fn a_journal_that_outgrows_the_memory_is_still_verified() {
     let budget = Budget { threads: 1, memory: 1 << 20, disk: None };
     let settings = Settings { use_tablebase: false, ..Settings::default() };
     let store = Store::open_scratch(None, None).unwrap();
-    let mut campaign = Campaign::new(store, budget, settings, true, Arc::new(Silent)).unwrap();
+    let mut campaign = Campaign::new(store, budget, settings, Arc::new(Silent)).unwrap();
     let question = Question { all_moves: true, verify: true };
     let answer =
         solve(&mut campaign, &"13,17".parse().unwrap(), question, &Stop::default()).unwrap();
     assert_eq!((answer.winning_moves, answer.verified), (vec![15, 27], true));
 
-    let share = Shares::of(budget.memory, settings, true).journal_checker;
     const LEAST_BYTES_A_MEMBER: u64 = 28;
-    assert!(campaign.status().verified_finite_p_positions * LEAST_BYTES_A_MEMBER > share);
+    assert!(
+        campaign.status().verified_finite_p_positions * LEAST_BYTES_A_MEMBER > budget.memory / 2
+    );
 }
 
 #[test]
 fn a_journal_is_loaded_again_after_it_was_forgotten() {
-    let settings =
-        Settings { use_tablebase: false, verify_as_it_goes: true, ..Settings::default() };
+    let settings = Settings { use_tablebase: false, verify_as_it_goes: true };
     let (mut campaign, stop) = (campaign(settings), Stop::default());
     let question = Question { all_moves: true, verify: true };
     solve(&mut campaign, &"11,13".parse().unwrap(), question, &stop).unwrap();

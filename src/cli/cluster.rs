@@ -1,10 +1,10 @@
 //! `sylver worker`, the options that put a search on a cluster, and the cluster's part of `status`.
 
-use super::common::{say, say_json};
+use super::common::{say, say_json, scratch_warning};
 use super::progress::Progress;
 use super::signals::stop_on_signals;
 use super::{Common, Exit};
-use crate::campaign::Campaign;
+use crate::campaign::{Campaign, Observer};
 use crate::cluster::overview::{self, Overview, Presence, Tasks, WorkerOverview};
 use crate::cluster::{self, Access, Coordinator, Posting, Secret, Terms};
 use crate::error::{AtPath, Error, Result};
@@ -136,7 +136,7 @@ impl SearchOptions {
     /// With `--server`, has workers do the campaign's computing, and says so.
     pub fn install(self, campaign: &mut Campaign, common: &Common) -> Result<bool> {
         let Some(access) = self.connection.access()? else { return Ok(false) };
-        let settings = campaign.settings.in_use(campaign.store(), false);
+        let settings = campaign.settings;
         let terms = Terms {
             lease: self.lease.unwrap_or(DEFAULT_LEASE),
             server_cache: self.server_cache.unwrap_or(DEFAULT_SERVER_CACHE),
@@ -166,6 +166,10 @@ pub fn run_worker(arguments: WorkerArguments, common: &Common) -> Result<Exit> {
         patience: arguments.idle_exit,
     };
     let progress = Progress::start(common);
+    scratch_warning()
+        .filter(|_| common.scratch.is_none())
+        .into_iter()
+        .for_each(|it| progress.warn(&it));
     let service = cluster::serve(&access, posting, progress.clone(), &stop);
     progress.clear();
     let service = service?;

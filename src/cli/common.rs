@@ -23,9 +23,12 @@ pub struct Common {
     /// Memory budget, such as 8G [default: half of what the machine or control group allows]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     pub memory: Option<u64>,
-    /// Stop when the store reaches this size, such as 40G
+    /// Stop when the store and the temporary files reach this size, such as 40G
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     pub disk: Option<u64>,
+    /// The directory for temporary files, best on a local disk [default: TMPDIR]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub scratch: Option<PathBuf>,
     /// Time limit, such as 90s, 10m or 8h
     #[arg(long, global = true, value_name = "TIME", value_parser = parse_time)]
     pub time: Option<Duration>,
@@ -46,12 +49,46 @@ impl Common {
     }
 
     pub fn store_options(&self) -> StoreOptions {
-        StoreOptions { disk: self.disk, may_do_without_locks: self.no_lock }
+        StoreOptions {
+            disk: self.disk,
+            may_do_without_locks: self.no_lock,
+            scratch: self.scratch.clone(),
+            is_thorough: false,
+        }
+    }
+
+    /// Sends all temporary files to `--scratch`, which is made if it is not there.
+    pub fn place_temporary_files(&self) -> Result<()> {
+        let Some(scratch) = &self.scratch else { return Ok(()) };
+        std::fs::create_dir_all(scratch)
+            .and_then(|()| tempfile::tempfile_in(scratch))
+            .at(scratch)?;
+        // Nothing else sets it, so this cannot fail.
+        let _ = tempfile::env::override_temp_dir(scratch);
+        scratch_warning().into_iter().for_each(|warning| warn(&format!("warning: {warning}")));
+        Ok(())
     }
 
     pub fn budget(&self) -> Result<Budget> {
         Budget::new(self.threads, self.memory, self.disk)
     }
+}
+
+/// Says so if temporary files would take memory.
+pub fn scratch_warning() -> Option<String> {
+    let directory = tempfile::env::temp_dir();
+    #[cfg(target_os = "linux")]
+    let is_in_memory = rustix::fs::statfs(&directory)
+        .is_ok_and(|it| i128::from(it.f_type) == i128::from(libc::TMPFS_MAGIC));
+    #[cfg(not(target_os = "linux"))]
+    let is_in_memory = false;
+    is_in_memory.then(|| {
+        format!(
+            "{} is a tmpfs, so temporary files there take memory beyond --memory; name a directory \
+             on a disk with --scratch",
+            directory.display()
+        )
+    })
 }
 
 /// Prints a line of results.

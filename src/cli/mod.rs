@@ -2,6 +2,7 @@
 
 mod cluster;
 mod common;
+mod compact;
 mod completions;
 mod feed;
 mod job;
@@ -57,6 +58,8 @@ enum Command {
     Solve(solve::Arguments),
     /// Show what the store knows, also while a search runs
     Status(status::Arguments),
+    /// Drop the finite P-positions that no result rests on, and give their space back
+    Compact(compact::Arguments),
     /// Write one self-contained HTML page on the campaign
     Report(report::Arguments),
     /// Compute for a `search --server URL` run on another machine
@@ -112,7 +115,9 @@ fn parse() -> Result<Arguments> {
 }
 
 fn run(command: Command, common: &Common) -> Result<Exit> {
+    common.place_temporary_files()?;
     match command {
+        Command::Compact(arguments) => compact::run(arguments, common),
         Command::Search(arguments) => search::run(*arguments, common),
         Command::Solve(arguments) => solve::run(arguments, common),
         Command::Status(arguments) => status::run(arguments, common),

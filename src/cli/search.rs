@@ -10,7 +10,7 @@ use crate::cluster::overview::Overview;
 use crate::error::{Error, Result};
 use crate::format::segment::MAX_ROWS;
 use crate::position::{MAX_NUMBER, Position, Semigroup, theorems};
-use crate::store::Store;
+use crate::store::{Store, StoreOptions};
 use crate::tablebase;
 use clap::builder::RangedI64ValueParser;
 use std::io::ErrorKind;
@@ -108,7 +108,8 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let targets = arguments.targets()?;
     // A bad budget must be heard of before a store is made.
     common.budget()?;
-    let (settings, bounds) = (arguments.settings(&targets), arguments.bounds());
+    let settings = Settings { verify_as_it_goes: !arguments.no_verify, ..Settings::default() };
+    let bounds = arguments.bounds();
     // Asked of a reader, as a writer would put damage right before anyone had heard of it.
     let holds_a_run = |path| Ok::<_, Error>(!Store::open_reader(path)?.checkpoint().is_empty());
     if !arguments.resume && Store::exists(common.store_path()) && holds_a_run(common.store_path())?
@@ -119,8 +120,11 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
             common.store_path().display()
         )));
     }
-    let store = Store::open_writer(common.store_path(), &common.store_options())?;
-    let (mut campaign, progress) = setup::over(store, common, settings, false)?;
+    let store = Store::open_writer(
+        common.store_path(),
+        &StoreOptions { is_thorough: true, ..common.store_options() },
+    )?;
+    let (mut campaign, progress) = setup::over(store, common, settings)?;
     let is_on_cluster = arguments.cluster.install(&mut campaign, common)?;
     let ending = campaign::search(&mut campaign, &targets, bounds, &stop);
     progress.clear();
@@ -203,16 +207,6 @@ impl Arguments {
             }
             _ => return Ok(targets),
         }))
-    }
-
-    fn settings(&self, targets: &[Target]) -> Settings {
-        let is_blocks_alone =
-            |t: &Target| matches!(t, Target::WholeCone(_) | Target::Survey { .. });
-        Settings {
-            verify_as_it_goes: !self.no_verify,
-            use_tablebase: true,
-            use_finite_search: !targets.iter().all(is_blocks_alone),
-        }
     }
 
     /// `--max-answer` bounds the rows too, or a run could not be sure to end.

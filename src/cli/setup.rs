@@ -1,6 +1,6 @@
 //! Opens the store as each kind of command should.
 
-use super::common::{Common, warn};
+use super::common::{Common, scratch_warning, warn};
 use super::progress::Progress;
 use crate::campaign::{Campaign, Observer, Settings};
 use crate::error::Result;
@@ -16,29 +16,30 @@ const LONG_WORK: Duration = Duration::from_secs(2);
 const LEAST_OPEN_OPENING: u32 = 16;
 
 /// For a command that answers questions. It starts from the default store if there is one, and
-/// writes only to a store that is named. `checks` says whether the checker will be used.
+/// writes only to a store that is named.
 ///
 /// Call [`Progress::clear`] before printing a result, and [`Campaign::close`] at the end.
-pub fn for_questions(
-    common: &Common,
-    settings: Settings,
-    checks: bool,
-) -> Result<(Campaign, Arc<Progress>)> {
+pub fn for_questions(common: &Common, settings: Settings) -> Result<(Campaign, Arc<Progress>)> {
     let budget = common.budget()?;
     let store = match &common.store {
         Some(named) => Store::open_writer(named, &common.store_options())?,
         None => Store::open_scratch(Some(common.store_path()), budget.disk)?,
     };
-    over(store, common, settings, checks)
+    over(store, common, settings)
 }
 
 /// If no store is named and the work goes on for long, says that it will be lost.
 pub fn remind_of_store(common: &Common, progress: &Arc<Progress>) {
     let progress = Arc::downgrade(progress);
+    let has_scratch = common.scratch.is_some();
     let remind = move || {
         std::thread::sleep(LONG_WORK);
         if let Some(progress) = progress.upgrade() {
             progress.announce("note: this work will not be kept; add --store DIR to keep it, and to go on from it later");
+            scratch_warning()
+                .filter(|_| !has_scratch)
+                .into_iter()
+                .for_each(|it| progress.announce(&format!("note: {it}")));
         }
     };
     if common.store.is_none() {
@@ -66,10 +67,9 @@ pub fn over(
     store: Store,
     common: &Common,
     settings: Settings,
-    checks: bool,
 ) -> Result<(Campaign, Arc<Progress>)> {
     let progress = Progress::start(common);
-    let campaign = Campaign::new(store, common.budget()?, settings, checks, progress.clone())?;
+    let campaign = Campaign::new(store, common.budget()?, settings, progress.clone())?;
     Ok((campaign, progress))
 }
 

@@ -188,8 +188,7 @@ impl Solver<'_> {
         let opened = match self.opened.take() {
             Some(opened) => opened,
             None => {
-                let (campaign, progress) =
-                    setup::for_questions(self.common, self.settings, self.question.verify)?;
+                let (campaign, progress) = setup::for_questions(self.common, self.settings)?;
                 if is_first {
                     setup::remind_of_store(self.common, &progress);
                 }

@@ -15,16 +15,12 @@ pub use coordinator::{Coordinator, Terms};
 pub use link::{Access, Secret};
 pub use worker::{Posting, serve};
 
-use crate::campaign::{Settings, Shares};
-use protocol::Uses;
-
 /// A worker keeps this part of its memory for segments as they arrive.
 fn cache_share(memory: u64) -> u64 {
     memory / 8
 }
 
-/// How a worker divides the rest. The coordinator works out from this what a worker can take.
-fn engine_shares(memory: u64, uses: Uses) -> Shares {
-    let settings = Settings { use_finite_search: uses.finite_search, ..Settings::default() };
-    Shares::of(memory - cache_share(memory), settings, uses.checker)
+/// The pool of a worker's engines. The coordinator works out from this what a worker can take.
+fn pool_size(memory: u64) -> u64 {
+    crate::budget::usable(memory - cache_share(memory))
 }

@@ -117,15 +117,8 @@ pub struct Ticket {
 pub struct Order {
     /// Changes whenever the store may have lost a piece. All that engines remember is then stale.
     pub epoch: u64,
-    pub uses: Uses,
-    pub work: Work,
-}
 
-/// The parts that a run needs besides the tablebase.
-#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug)]
-pub struct Uses {
-    pub finite_search: bool,
-    pub checker: bool,
+    pub work: Work,
 }
 
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]

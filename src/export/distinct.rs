@@ -25,7 +25,7 @@ impl Distinct {
     pub fn new(count: u64) -> Result<Self> {
         let buckets = (count / POSITIONS_A_BUCKET + 1).min(MOST_BUCKETS);
         let files = (0..buckets).map(|_| tempfile::tempfile().map(BufWriter::new));
-        Ok(Distinct { buckets: files.collect::<Result<_, _>>().at(&std::env::temp_dir())? })
+        Ok(Distinct { buckets: files.collect::<Result<_, _>>().at(&tempfile::env::temp_dir())? })
     }
 
     pub fn insert(&mut self, position: &Position) -> Result<()> {
@@ -34,7 +34,7 @@ impl Distinct {
         position.generators().iter().for_each(|&n| varint::write(&mut record, n));
         record.push(0);
         let bucket = (FxBuildHasher.hash_one(position) >> 32) as usize % self.buckets.len();
-        self.buckets[bucket].write_all(&record).or_else(|e| Err(e).at(&std::env::temp_dir()))
+        self.buckets[bucket].write_all(&record).or_else(|e| Err(e).at(&tempfile::env::temp_dir()))
     }
 
     pub fn for_each(
@@ -44,7 +44,7 @@ impl Distinct {
     ) -> Result<()> {
         for bucket in self.buckets {
             stop.check()?;
-            let records = read_back(bucket).at(&std::env::temp_dir())?;
+            let records = read_back(bucket).at(&tempfile::env::temp_dir())?;
             let mut seen = FxHashSet::default();
             for mut record in records.split(|&byte| byte == 0) {
                 if !record.is_empty() && seen.insert(record) {

@@ -1,4 +1,4 @@
-//! The known P-positions: a table for each size of Kunz vector, under one memory budget.
+//! The known P-positions: a table for each size of Kunz vector.
 //!
 //! A position's own key, whatever root it was reached from, is its counts modulo its multiplicity,
 //! in the smallest vector that holds them. A search that reaches it from a larger multiplicity or
@@ -10,7 +10,7 @@ use super::table::Table;
 use crate::error::Result;
 use crate::stop::Stop;
 use crossbeam::utils::CachePadded;
-use std::path::PathBuf;
+
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -38,26 +38,15 @@ struct Growth {
     slots_copied: usize,
 }
 
+#[derive(Default)]
 pub struct Known {
     tables: [Table; Size::COUNT],
     /// The positions, not counting aliases.
     members: CachePadded<AtomicU64>,
     growth: Option<Growth>,
-    memory: u64,
-    spill_dir: PathBuf,
 }
 
 impl Known {
-    pub fn new(memory: u64, spill_dir: PathBuf) -> Self {
-        Known {
-            tables: Default::default(),
-            members: Default::default(),
-            growth: None,
-            memory,
-            spill_dir,
-        }
-    }
-
     pub fn len(&self) -> u64 {
         self.members.load(Relaxed)
     }
@@ -101,15 +90,15 @@ impl Known {
         Ok(is_new)
     }
 
-    /// Adds members of the journal. Their slots are fetched first, so that the waits overlap.
-    pub fn load(&mut self, members: &[Coordinates]) -> Result<()> {
-        for member in members {
+    /// Adds members of the journal, and takes them off the list. Their slots are fetched first, so that
+    /// the waits overlap.
+    pub fn load(&mut self, members: &mut Vec<Coordinates>) -> Result<(), Size> {
+        for member in &*members {
             in_smallest_vector!(member, |kunz| self.fetch(&kunz));
         }
-        for member in members {
-            while let Err(size) = in_smallest_vector!(member, |kunz| self.insert_member(&kunz)) {
-                self.grow(size, &Stop::default())?;
-            }
+        while let Some(member) = members.last() {
+            in_smallest_vector!(member, |kunz| self.insert_member(&kunz))?;
+            members.pop();
         }
         Ok(())
     }
@@ -121,15 +110,23 @@ impl Known {
     }
 
     /// Makes room in a full table. Until that is done it stays full, and so does not change.
-    pub fn grow(&mut self, size: Size, stop: &Stop) -> Result<()> {
+    /// False if `can_have` refuses the bytes that all tables would take meanwhile.
+    pub fn grow(
+        &mut self,
+        size: Size,
+        can_have: impl FnOnce(u64) -> bool,
+        stop: &Stop,
+    ) -> Result<bool> {
         self.finish_growth(stop)?;
         let table = &self.tables[size.0];
         if table.is_full() {
-            let free = self.memory.saturating_sub(self.private_bytes());
-            let larger = table.doubled(size.key_words(), free, &self.spill_dir)?;
+            if !can_have(self.private_bytes() + 2 * table.private_bytes()) {
+                return Ok(false);
+            }
+            let larger = table.doubled(size.key_words())?;
             self.growth = Some(Growth { size, larger, slots_copied: 0 });
         }
-        self.finish_growth(stop)
+        self.finish_growth(stop).map(|()| true)
     }
 
     fn finish_growth(&mut self, stop: &Stop) -> Result<()> {

@@ -10,6 +10,7 @@ mod node;
 mod plain;
 mod recorder;
 mod scratch;
+mod sealed;
 mod search;
 mod table;
 mod team;
@@ -18,16 +19,19 @@ mod words;
 
 use crate::error::{Error, Result};
 use crate::format::journal::Batch;
+use crate::pool::Loan;
 use crate::position::Position;
 use crate::stop::Stop;
+use crate::table::Table;
 use crate::units::show_size;
-use known::Known;
+use known::{Known, Size};
 use kunz::Coordinates;
 use parking_lot::Mutex;
 use recorder::{Journal, Recorder};
 use scratch::Scratch;
+use sealed::Sealed;
 use search::Search;
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use team::{Interrupt, Marks, Team};
 use vector::{Portable, Vectors};
@@ -55,19 +59,72 @@ pub enum Verdict {
 
 /// Decides finite positions, and remembers every P-position that it meets.
 pub struct FiniteEngine {
-    /// Three quarters are for the tables, an eighth for batches, and the rest is scratch.
-    /// Deep paths may borrow what the tables leave.
-    memory: u64,
+    memory: Memory,
     known: Known,
     recorder: Recorder,
     scratch: Scratch,
+    is_out_of_room: bool,
+}
+
+/// The engine's loan, which grows and shrinks with its tables and scratch.
+struct Memory {
+    loan: Loan,
+    least: u64,
+}
+
+impl Memory {
+    fn pool_size(&self) -> u64 {
+        self.loan.pool().size()
+    }
+
+    fn for_batches(&self) -> u64 {
+        FiniteEngine::least_memory(self.pool_size()) / 2
+    }
+
+    fn can_have(&mut self, bytes: u64) -> bool {
+        let bytes = self.least.max(bytes + self.for_batches());
+        self.loan.resize(bytes, bytes)
+    }
 }
 
 impl FiniteEngine {
-    /// An engine within `memory` bytes. Tables that outgrow them move to files in `spill_dir`.
-    pub fn new(memory: u64, spill_dir: PathBuf) -> Self {
-        let known = Known::new(memory / 4 * 3, spill_dir);
-        FiniteEngine { memory, known, recorder: Recorder::default(), scratch: Scratch::default() }
+    /// It keeps the loan's bytes, and borrows more as it needs them.
+    pub fn new(loan: Loan) -> Self {
+        let (known, recorder, scratch) = Default::default();
+        let memory = Memory { least: loan.bytes(), loan };
+        FiniteEngine { memory, known, recorder, scratch, is_out_of_room: false }
+    }
+
+    /// The loan to start with, from a pool of this size.
+    pub fn least_memory(pool_size: u64) -> u64 {
+        (pool_size / 8).min(64 << 20)
+    }
+
+    pub fn loan(&self) -> &Loan {
+        &self.memory.loan
+    }
+
+    /// Whether the pool has refused it memory. A new engine over sealed tables can go on from there.
+    pub fn is_out_of_room(&self) -> bool {
+        self.is_out_of_room
+    }
+
+    fn no_room(&mut self) -> Error {
+        self.is_out_of_room = true;
+        let memory = show_size(self.memory.pool_size());
+        Error::TooLarge(format!("the finite search needs more than {memory} of memory"))
+    }
+
+    fn grow(&mut self, size: Size, stop: &Stop) -> Result<()> {
+        let FiniteEngine { memory, known, scratch, .. } = self;
+        let has_grown = known.grow(size, |bytes| memory.can_have(bytes + scratch.bytes()), stop)?;
+        self.return_spare_memory();
+        if has_grown { Ok(()) } else { Err(self.no_room()) }
+    }
+
+    fn return_spare_memory(&mut self) {
+        self.scratch.shrink_to(self.memory.pool_size() / 8);
+        self.memory.can_have(self.known.private_bytes() + self.scratch.bytes());
     }
 
     /// Whether the position is finite and within the limits; the error names the one exceeded.
@@ -81,28 +138,33 @@ impl FiniteEngine {
         batch.for_each_position(|kunz| {
             // No search here can meet a member that is beyond the limits.
             group.extend(Coordinates::of_member(kunz));
-            if group.len() == LOAD_GROUP {
-                self.known.load(&group)?;
-                group.clear();
-            }
-            Ok(())
+            if group.len() == LOAD_GROUP { self.load_group(&mut group) } else { Ok(()) }
         })?;
-        self.known.load(&group)
+        self.load_group(&mut group)
     }
 
-    /// Decides `position` on the threads of the current rayon pool.
+    fn load_group(&mut self, group: &mut Vec<Coordinates>) -> Result<()> {
+        while let Err(size) = self.known.load(group) {
+            self.grow(size, &Stop::default())?;
+        }
+        Ok(())
+    }
+
+    /// Decides `position` on the threads of the current rayon pool. The members of `tables` must be in
+    /// the journal already.
     ///
     /// Every new P-position goes to `journal` before this returns, also with an error. If `journal`
     /// itself fails, the next call offers it the same batch again before any other.
     pub fn solve(
         &mut self,
         position: &Position,
+        tables: &[Arc<Table>],
         stop: &Stop,
         journal: &(dyn Fn(Batch) -> Result<()> + Sync),
     ) -> Result<Verdict> {
         match vector::native() {
-            Some(vectors) => self.solve_with(vectors, position, stop, journal),
-            None => self.solve_with(Portable, position, stop, journal),
+            Some(vectors) => self.solve_with(vectors, position, tables, stop, journal),
+            None => self.solve_with(Portable, position, tables, stop, journal),
         }
     }
 
@@ -116,64 +178,59 @@ impl FiniteEngine {
         &mut self,
         vectors: impl Vectors,
         position: &Position,
+        tables: &[Arc<Table>],
         stop: &Stop,
         journal: Journal<'_>,
     ) -> Result<Verdict> {
-        let root = Coordinates::of(position)?;
+        let (root, sealed) = (Coordinates::of(position)?, Sealed::new(tables));
         self.recorder.retry(journal)?;
         let mut most_threads = rayon::current_num_threads();
         let mut threads = 1;
         // Each round starts again from the root, and the table soon leads it back to where it was.
         let verdict = loop {
             let polls = if threads < most_threads { SOLO_POLLS } else { u64::MAX };
-            match self.round(vectors, &root, (threads, polls), stop, journal) {
+            match self.round(vectors, (&root, &sealed), (threads, polls), stop, journal) {
                 Ok(verdict) => break Ok(verdict),
                 Err(Interrupt::Failed(error)) => break Err(*error),
                 Err(Interrupt::Full(size)) => {
                     // Growing can take long, and members must not wait for it.
                     self.recorder.flush(journal)?;
-                    self.scratch.shrink_to(self.memory / 8);
-                    self.known.grow(size, stop)?;
+                    self.grow(size, stop)?;
                 }
-                Err(Interrupt::Cramped)
-                    if self.scratch.widen_paths(threads, self.free_for_scratch()) => {}
-                Err(Interrupt::Cramped) if threads == 1 => {
-                    break Err(Error::TooLarge(format!(
-                        "the finite search of {position} needs more than {} of memory",
-                        show_size(self.memory)
-                    )));
-                }
+                Err(Interrupt::Cramped) if self.widen_paths(threads) => {}
+                Err(Interrupt::Cramped) if threads == 1 => break Err(self.no_room()),
                 Err(Interrupt::Cramped) => (threads, most_threads) = (threads / 2, threads / 2),
                 Err(Interrupt::Outgrown | Interrupt::Halted | Interrupt::Overtaken(_)) => {
                     threads = most_threads;
                 }
             }
         };
-        self.scratch.shrink_to(self.memory / 8);
+        self.return_spare_memory();
         self.recorder.flush(journal)?;
         verdict
     }
 
-    fn free_for_scratch(&self) -> u64 {
-        (self.memory - self.memory / 8).saturating_sub(self.known.private_bytes())
+    fn widen_paths(&mut self, threads: usize) -> bool {
+        let FiniteEngine { memory, known, scratch, .. } = self;
+        scratch.widen_paths(threads, |bytes| memory.can_have(bytes + known.private_bytes()))
     }
 
     /// Searches until the first thread ends. A failure of any thread outranks all else.
     fn round(
         &mut self,
         vectors: impl Vectors,
-        root: &Coordinates,
+        (root, sealed): (&Coordinates, &Sealed<'_>),
         (threads, polls): (usize, u64),
         stop: &Stop,
         journal: Journal<'_>,
     ) -> Result<Verdict, Interrupt> {
-        let FiniteEngine { memory, ref known, ref recorder, ref mut scratch } = *self;
-        scratch.serve(known.len(), memory / 16)?;
-        let batch_memory = memory / 8;
-        let batch_bytes = batch_memory / (threads as u64 + 1) / BATCH_OVERHEAD;
+        let FiniteEngine { ref mut memory, ref known, ref recorder, ref mut scratch, .. } = *self;
+        let most = memory.pool_size() / 16;
+        scratch.serve(known.len(), most, |bytes| memory.can_have(bytes + known.private_bytes()))?;
+        let batch_bytes = memory.for_batches() / (threads as u64 + 1) / BATCH_OVERHEAD;
         let batch_bytes = batch_bytes.min(MAX_BATCH_BYTES) as usize;
         let (marks, halted) = (Marks::new(threads), false.into());
-        let team = Team { known, recorder, journal, stop, batch_bytes, marks, halted };
+        let team = Team { known, sealed, recorder, journal, stop, batch_bytes, marks, halted };
         let ending = Mutex::new(Err(Interrupt::Halted));
         let work = |share| {
             let own = Search::run(&team, vectors, share, polls, root);

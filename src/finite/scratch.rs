@@ -22,10 +22,26 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Readies hints for a table of so many members, within `memory` bytes.
-    pub fn serve(&mut self, members: u64, memory: u64) -> Result<()> {
-        let wanted = (HINTS_PER_MEMBER * members).clamp(FEWEST_HINTS, MOST_HINTS);
-        let count = 1 << wanted.min(memory / size_of::<AtomicU32>() as u64).max(1).ilog2();
+    pub fn bytes(&self) -> u64 {
+        self.hints.private_bytes() + self.paths.len() as u64
+    }
+
+    /// Readies hints for a table of so many members: within `most` bytes, and as far as `can_have`
+    /// grants the bytes of all scratch.
+    pub fn serve(
+        &mut self,
+        members: u64,
+        most: u64,
+        can_have: impl FnOnce(u64) -> bool,
+    ) -> Result<()> {
+        const HINT_BYTES: u64 = size_of::<AtomicU32>() as u64;
+        let wanted = (HINTS_PER_MEMBER * members).min(MOST_HINTS).min(most / HINT_BYTES);
+        let mut count = 1 << wanted.max(FEWEST_HINTS).ilog2();
+        if count > self.hints.len()
+            && !can_have(count as u64 * HINT_BYTES + self.paths.len() as u64)
+        {
+            count = self.hints.len().max(FEWEST_HINTS as usize);
+        }
         if self.hints.len() != count {
             // The old memory goes first.
             self.hints = Words::default();
@@ -34,22 +50,21 @@ impl Scratch {
         Ok(())
     }
 
-    /// Gives the paths more memory, and says whether `memory` bytes for all scratch allowed that.
-    pub fn widen_paths(&mut self, threads: usize, memory: u64) -> bool {
-        let wanted = (2 * self.paths.len() as u64).max(FIRST_PATH_BYTES * threads as u64);
-        let bytes = wanted.min(memory.saturating_sub(self.hints.private_bytes()));
-        let is_more = bytes > self.paths.len() as u64;
-        if is_more {
+    /// Gives the paths more memory, if `can_have` grants the bytes of all scratch.
+    pub fn widen_paths(&mut self, threads: usize, can_have: impl FnOnce(u64) -> bool) -> bool {
+        let bytes = (2 * self.paths.len() as u64).max(FIRST_PATH_BYTES * threads as u64);
+        let is_granted = can_have(bytes + self.hints.private_bytes());
+        if is_granted {
             // The old memory goes first. The new is zeroed by the system, as it is touched.
             self.paths = vec![];
             self.paths = vec![0; usize::try_from(bytes).unwrap_or(isize::MAX as usize)];
         }
-        is_more
+        is_granted
     }
 
     /// Frees the paths if all scratch takes more than `memory` bytes.
     pub fn shrink_to(&mut self, memory: u64) {
-        if self.hints.private_bytes() + self.paths.len() as u64 > memory {
+        if self.bytes() > memory {
             self.paths = vec![];
         }
     }

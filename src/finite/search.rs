@@ -9,6 +9,7 @@ use super::hints::Hints;
 use super::kunz::{Coordinates, Kunz, Lane, in_smallest_vector};
 use super::moves::Modulus;
 use super::node::{Node, PathSpace};
+use super::sealed::Members;
 use super::table::hash;
 use super::team::{Interrupt, Mark, Team};
 use super::vector::Vectors;
@@ -112,8 +113,9 @@ impl<'a, V: Vectors> Search<'a, V> {
         duty: Duty,
         room: &mut [u8],
     ) -> Found {
-        let known = self.team.known;
-        if known.contains(&kunz) {
+        let (known, sealed) =
+            (self.team.known, self.team.sealed.with_modulus::<L>(position.multiplicity));
+        if known.contains(&kunz) || self.recall(sealed, &kunz)? {
             return Ok(Finding::P);
         }
         known.check_room::<L, N>().map_err(Interrupt::Full)?;
@@ -127,7 +129,9 @@ impl<'a, V: Vectors> Search<'a, V> {
             // The root must be known again from the journal alone, which has no aliases.
             let child = node.play(kunz, x);
             let own = (duty == Duty::NameMove).then(|| own_coordinates(&node, x, child)).flatten();
-            if own.map_or_else(|| known.contains(&child), |own| known.contains_position(&own)) {
+            if own.map_or_else(|| known.contains(&child), |own| known.contains_position(&own))
+                || self.recall(sealed, &child)?
+            {
                 return Ok(Finding::WonBy(x));
             }
             next = x + 1;
@@ -222,11 +226,17 @@ impl<'a, V: Vectors> Search<'a, V> {
         room: PathSpace<L, N>,
     ) -> Result<Option<usize>, Interrupt> {
         let (known, child) = (self.team.known, *node.target(x));
-        let finding = if known.contains(&child) {
+        let sealed = self.team.sealed.with_modulus::<L>(node.modulus.value);
+        let finding = if known.contains(&child) || self.recall(sealed, &child)? {
             Finding::P
         } else if !is_probed
             && let Some((y, _)) = node.find_reply((x, child), |to| known.contains(to))
         {
+            Finding::WonBy(y)
+        } else if !sealed.are_none()
+            && let Some((y, target)) = self.sealed_reply(sealed, node, (x, child))
+        {
+            self.alias(&target)?;
             Finding::WonBy(y)
         } else if let Some(own) = own_coordinates(node, x, child) {
             let finding = self.visit_afresh(&own, duty, bytemuck::cast_slice_mut(room))?;
@@ -260,7 +270,30 @@ impl<'a, V: Vectors> Search<'a, V> {
         Ok(None)
     }
 
-    /// Keeps a P-position that was found in other coordinates under these too.
+    /// Whether the position is sealed. If so, it is in the table from now on.
+    #[inline(always)]
+    fn recall<L: Lane, const N: usize>(
+        &self,
+        sealed: Members<'_>,
+        kunz: &Kunz<L, N>,
+    ) -> Result<bool, Interrupt> {
+        if sealed.contain(kunz) { self.alias(kunz).map(|()| true) } else { Ok(false) }
+    }
+
+    #[inline(never)]
+    fn sealed_reply<L: Lane, const N: usize>(
+        &self,
+        sealed: Members<'_>,
+        node: &Node<V, L, N>,
+        child: (usize, Kunz<L, N>),
+    ) -> Option<(usize, Kunz<L, N>)> {
+        self.vectors.run(
+            #[inline(always)]
+            || node.find_reply(child, |target| sealed.contain(target)),
+        )
+    }
+
+    /// Puts a P-position that is in the journal already into the table, under these coordinates.
     fn alias<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> Result<(), Interrupt> {
         self.team.recorder.alias(self.team.known, kunz).map_err(Interrupt::Full)
     }

@@ -8,7 +8,7 @@ use super::vector::prefetch;
 use super::words::Words;
 use crate::error::Result;
 use std::ops::Range;
-use std::path::Path;
+
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -144,16 +144,11 @@ pub struct Table {
 type Count = crossbeam::utils::CachePadded<AtomicUsize>;
 
 impl Table {
-    /// An empty table with twice the slots. What does not fit `memory` goes to `spill_dir`.
-    pub fn doubled(&self, key_words: usize, memory: u64, spill_dir: &Path) -> Result<Table> {
+    /// An empty table with twice the slots.
+    pub fn doubled(&self, key_words: usize) -> Result<Table> {
         let slot_count = (2 * self.slot_count).max(FIRST_SLOTS);
-        let allocate = |words: usize, memory: u64| match words as u64 * 8 <= memory {
-            true => Words::in_memory(words),
-            false => Words::on_disk(words, spill_dir),
-        };
-        // The filter is read ten times as often as the keys, so it has the first claim on memory.
-        let filter = allocate(slot_count / SLOTS_PER_FILTER_WORD, memory)?;
-        let keys = allocate(slot_count * key_words, memory - filter.private_bytes())?;
+        let filter = Words::in_memory(slot_count / SLOTS_PER_FILTER_WORD)?;
+        let keys = Words::in_memory(slot_count * key_words)?;
         Ok(Table { filter, keys, slot_count, len: Count::default() })
     }
 

@@ -9,6 +9,7 @@
 
 use super::known::{Known, Size};
 use super::recorder::{Journal, Recorder};
+use super::sealed::Sealed;
 use crate::error::Error;
 use crate::stop::Stop;
 use std::sync::atomic::Ordering::Relaxed;
@@ -51,6 +52,7 @@ impl From<Cramped> for Interrupt {
 /// One round of a search, which lasts until any thread decides the root or is interrupted.
 pub struct Team<'a> {
     pub known: &'a Known,
+    pub sealed: &'a Sealed<'a>,
     pub recorder: &'a Recorder,
     pub journal: Journal<'a>,
     pub stop: &'a Stop,

@@ -62,7 +62,7 @@ impl Proof {
 
     /// Solves to the end, and checks that the journal proves the verdict.
     fn solve(&self, engine: &mut FiniteEngine, position: &Position) -> Verdict {
-        let verdict = engine.solve(position, &Stop::default(), &|batch| self.append(batch));
+        let verdict = engine.solve(position, &[], &Stop::default(), &|batch| self.append(batch));
         let verdict = verdict.unwrap();
         let proved = match verdict {
             Verdict::P => gaps_of(position),
@@ -86,7 +86,8 @@ impl Proof {
 }
 
 fn engine(memory: u64) -> FiniteEngine {
-    FiniteEngine::new(memory, std::env::temp_dir())
+    let pool = crate::pool::Pool::new(memory);
+    FiniteEngine::new(pool.borrow(FiniteEngine::least_memory(memory), &Stop::default()).unwrap())
 }
 
 fn on_threads(threads: usize, test: impl FnOnce() + Send) {
@@ -139,7 +140,7 @@ fn proves_positions_whose_counts_exceed_a_byte() {
         }
         for numbers in [&[6, 9, 1601][..], &[16, 18, 4099], &[20, 22, 6001], &[40, 42, 12001]] {
             let stop = Stop::on_signal(Arc::new(AtomicBool::new(true)));
-            let ending = engine.solve(&position(numbers), &stop, &|batch| proof.append(batch));
+            let ending = engine.solve(&position(numbers), &[], &stop, &|batch| proof.append(batch));
             assert!(matches!(ending, Ok(_) | Err(Error::Stopped)), "{numbers:?}");
         }
         let mut engine = proof.reload();
@@ -165,7 +166,7 @@ fn portable_twin_writes_the_same_journal() {
                 batches.lock().push(batch);
                 Ok(())
             };
-            engine.solve_with(vectors, &position, &Stop::default(), &append).unwrap();
+            engine.solve_with(vectors, &position, &[], &Stop::default(), &append).unwrap();
         }
         batches.into_inner()
     }
@@ -251,8 +252,8 @@ fn resumes_from_its_journal() {
                     signal.store(proof.len() > goal, Relaxed);
                     Ok(())
                 };
-                let mut engine = FiniteEngine { memory: 4 << 20, ..proof.reload() };
-                let ending = engine.solve(&root, &Stop::on_signal(signal.clone()), &append);
+                let mut engine = FiniteEngine { memory: engine(8 << 20).memory, ..proof.reload() };
+                let ending = engine.solve(&root, &[], &Stop::on_signal(signal.clone()), &append);
                 assert_eq!(engine.len(), proof.len());
                 match ending {
                     Err(Error::Stopped) => stops += 1,
@@ -272,13 +273,13 @@ fn a_failed_journal_loses_nothing() {
     for threads in [1, 4] {
         on_threads(threads, || {
             let (root, proof) = (position(&[14, 17]), Proof::default());
-            let (mut engine, calls) = (engine(2 << 20), AtomicUsize::new(0));
+            let (mut engine, calls) = (engine(4 << 20), AtomicUsize::new(0));
             let flaky = |batch| match calls.fetch_add(1, Relaxed) % 5 {
                 4 => Err(Error::Disk("full".into())),
                 _ => proof.append(batch),
             };
             let mut failures = 0;
-            while let Err(error) = engine.solve(&root, &Stop::default(), &flaky) {
+            while let Err(error) = engine.solve(&root, &[], &Stop::default(), &flaky) {
                 assert!(matches!(error, Error::Disk(_)), "{error}");
                 failures += 1;
             }
@@ -289,24 +290,23 @@ fn a_failed_journal_loses_nothing() {
 }
 
 #[test]
-fn spills_to_disk_and_goes_on() {
-    const MEMORY: u64 = 32 << 10;
-    let (root, directory) = (position(&[14, 17]), tempfile::tempdir().unwrap());
-    let spilling_to = |name: &str| FiniteEngine {
-        known: Known::new(MEMORY, directory.path().join(name)),
-        ..engine(AMPLE)
+fn a_full_engine_says_so_and_a_new_one_goes_on_from_sealed_tables() {
+    let (root, proof, mut tables, mut rounds) = (position(&[14, 17]), Proof::default(), vec![], 0);
+    let verdict = loop {
+        let mut engine = engine(450 << 10);
+        let ending = engine.solve(&root, &tables, &Stop::default(), &|batch| proof.append(batch));
+        if !engine.is_out_of_room() {
+            break ending.unwrap();
+        }
+        let (mut draft, file) = (crate::table::Draft::new(0), tempfile::tempfile().unwrap());
+        proof.batches.lock().iter().for_each(|batch| draft.add(batch).unwrap());
+        draft.plan().write(&file, "table".as_ref(), [0; 32], &Stop::default()).unwrap();
+        tables = vec![Arc::new(Table::open(&file, "table".as_ref()).unwrap())];
+        rounds += 1;
+        assert!(rounds < 1000);
     };
-    on_threads(3, || {
-        let mut engine = spilling_to("spill");
-        Proof::default().solve(&mut engine, &root);
-        assert!(engine.known.private_bytes() <= MEMORY && MEMORY < 16 * engine.len());
-    });
-    assert_eq!(std::fs::read_dir(directory.path().join("spill")).unwrap().count(), 0);
-
-    std::fs::write(directory.path().join("file"), "").unwrap();
-    let mut engine = spilling_to("file");
-    let ending = engine.solve(&root, &Stop::default(), &|_| Ok(()));
-    assert!(matches!(ending, Err(Error::Io { .. })), "{ending:?}");
+    let Verdict::N(x) = verdict else { panic!("it is symmetric") };
+    assert!(rounds > 1 && proof.members.lock().contains(&after(&gaps_of(&root), x as usize)));
 }
 
 #[test]
@@ -324,6 +324,6 @@ fn names_its_limits() {
         assert!(matches!(refusal(&numbers), Error::TooLarge(text) if text.contains(limit)));
     }
     assert!(matches!((refusal(&[4, 6]), refusal(&[])), (Error::Input(_), Error::Input(_))));
-    let ending = engine(1 << 20).solve(&position(&[64, 1025]), &Stop::default(), &|_| Ok(()));
+    let ending = engine(1 << 20).solve(&position(&[64, 1025]), &[], &Stop::default(), &|_| Ok(()));
     assert!(matches!(ending, Err(Error::TooLarge(text)) if text.contains("memory")));
 }

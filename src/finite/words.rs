@@ -1,12 +1,12 @@
-//! Zeroed arrays of atomic words, mapped from memory or from an unlinked file.
+//! Zeroed arrays of atomic words, in maps of their own.
 #![allow(unsafe_code)]
 
 use crate::error::{Error, Result};
-use crate::spill::map_new_file;
+
 use crate::units::show_size;
 use memmap2::{MmapMut, MmapRaw};
 use std::ops::Deref;
-use std::path::Path;
+
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -51,17 +51,12 @@ impl<W: Word> Words<W> {
         Ok(Self::over(map.into(), bytes))
     }
 
-    pub fn on_disk(count: usize, directory: &Path) -> Result<Self> {
-        Ok(Self::over(map_new_file((count * size_of::<W>()) as u64, directory)?.into(), 0))
-    }
-
     fn over(map: MmapRaw, private_bytes: u64) -> Self {
         let start = NonNull::new(map.as_mut_ptr().cast()).expect("a map is never at address 0");
         let words = NonNull::slice_from_raw_parts(start, map.len() / size_of::<W>());
         Words { words, private_bytes, _map: Some(map) }
     }
 
-    /// What counts against the memory budget: the system can drop a file's pages at will.
     pub fn private_bytes(&self) -> u64 {
         self.private_bytes
     }
@@ -73,7 +68,7 @@ impl<W: Word> Deref for Words<W> {
     #[inline(always)]
     fn deref(&self) -> &[W] {
         // SAFETY: the slice is empty, or covers a page-aligned, writable map that lives as long as
-        // `self`. Nothing else reaches the map: it is anonymous, or its file has no name.
+        // `self`. Nothing else reaches the map: it is anonymous.
         unsafe { self.words.as_ref() }
     }
 }

@@ -28,7 +28,7 @@ pub fn read_positions_from(
     visit: Visit<'_>,
 ) -> Result<()> {
     let refuse = |cause: String| Error::Input(format!("{}: {cause}", name.display()));
-    let (mut spool, temporary) = (SpooledTempFile::new(MOST_IN_MEMORY), std::env::temp_dir());
+    let (mut spool, temporary) = (SpooledTempFile::new(MOST_IN_MEMORY), tempfile::env::temp_dir());
     let mut list = is_stream.then(Reader::default);
     // The line of the first position shown so far, and that of the last row.
     let (mut first_shown, mut last_shown) = (None, 0);

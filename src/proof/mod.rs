@@ -1,7 +1,9 @@
 //! Proof files: the checker's reader and writer, and the choice of what goes into one.
 
+mod members;
 mod select;
 
+pub use members::NeededMembers;
 pub use select::{Selection, for_each_in_store, for_each_needed, totals_of};
 pub use sylver_checker::proof::*;
 

@@ -1,18 +1,15 @@
 //! Draws a stream of pieces from a store: all of them, or just those that some claims rest on.
 
+use super::members::NeededMembers;
 use crate::error::{Error, Result};
 use crate::format::claim::Claim;
-use crate::format::journal::BatchWriter;
 use crate::format::segment::SegmentSource;
-use crate::spill::Room;
 use crate::stop::Stop;
 use crate::store::Store;
-use crate::verify::{ClaimChecker, Grounds, JournalChecker, Needs, children, genus, name};
+use crate::store::tables::{Journal, Sealing};
+use crate::verify::{ClaimChecker, Grounds, JournalChecker, children, genus, name};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use sylver_checker::proof::{Piece, Recipe, Sink, Totals};
-
-/// Small enough for a reader with the least memory.
-const BATCH_BYTES: usize = 1 << 20;
 
 /// Halves, each with the index of the last segment that is wanted.
 type Depths = BTreeMap<Vec<u32>, u32>;
@@ -56,7 +53,7 @@ impl Selection {
         let mut tracer = Tracer {
             store,
             checker: ClaimChecker::default(),
-            journal: None,
+
             memory,
             stop,
             seen: HashSet::new(),
@@ -77,8 +74,6 @@ impl Selection {
 struct Tracer<'a> {
     store: &'a Store,
     checker: ClaimChecker,
-    /// Loading it is costly, so that waits until a step fails without it.
-    journal: Option<JournalChecker>,
     memory: u64,
     stop: &'a Stop,
     seen: HashSet<Claim>,
@@ -106,17 +101,15 @@ impl Tracer<'_> {
     }
 
     fn grounds(&mut self, claim: &Claim) -> Result<Grounds> {
-        let (blocks, none) = (self.store.verified(), JournalChecker::default());
-        match self.checker.check(claim, &blocks, self.journal.as_ref().unwrap_or(&none)) {
-            Err(Error::Rejected(_)) if self.journal.is_none() => {
-                let room = Room { memory: self.memory, directory: self.store.spill_directory() };
-                let journal = self.journal.insert(JournalChecker::new(room));
-                for index in 0..self.store.catalogue().verified_batches() {
-                    self.stop.check()?;
-                    journal.recall(&self.store.batch(index)?)?;
-                }
-                self.checker.check(claim, &blocks, journal)
-            }
+        let (store, stop, mut journal) = (self.store, self.stop, JournalChecker::default());
+        match self.checker.check(claim, &store.verified(), &journal) {
+            // The journal may have to be sealed first, so that waits until a step fails without it.
+            Err(Error::Rejected(_)) => store.tables().retrying(stop, || {
+                let verified = store.catalogue().verified_batches() as u32;
+                let sealing = Sealing::within(self.memory).leaving_no_tail();
+                journal.rely_on(store.tables().cover(store, verified, sealing, stop)?, verified);
+                self.checker.check(claim, &store.verified(), &journal)
+            }),
             grounds => grounds,
         }
     }
@@ -131,12 +124,10 @@ fn deepen(depths: &mut Depths, half: &[u32], index: u32) -> bool {
     is_deeper
 }
 
-/// The segments and members that the recipe names and all that they rest on, from `store`'s
-/// blocks and the first `batches` of its journal.
+/// The segments and members that the recipe names and all that they rest on.
 pub fn for_each_needed(
     recipe: &Recipe,
     store: &Store,
-    batches: usize,
     memory: u64,
     stop: &Stop,
     sink: Sink<'_>,
@@ -158,46 +149,8 @@ pub fn for_each_needed(
         }
     }
     for_each_segment(store, &depths, sink)?;
-    if recipe.members.is_empty() {
-        return Ok(());
-    }
-    let mut writer = BatchWriter::default();
-    for (index, needed) in needed_members(recipe, store, batches, memory, stop)?.iter().enumerate()
-    {
-        if !needed.contains(&true) {
-            continue;
-        }
-        let mut needed = needed.iter();
-        store.batch(index)?.for_each(|member| {
-            if needed.next() == Some(&true) {
-                writer.push(member);
-            }
-            if writer.bytes() < BATCH_BYTES {
-                return Ok(());
-            }
-            sink(Piece::Batch(std::mem::take(&mut writer).finish()))
-        })?;
-    }
-    if writer.bytes() == 0 { Ok(()) } else { sink(Piece::Batch(writer.finish())) }
-}
-
-/// For each member of each batch, whether it is needed. Replies lead to earlier members, so
-/// one pass backwards finds them all.
-fn needed_members(
-    recipe: &Recipe,
-    store: &Store,
-    batches: usize,
-    memory: u64,
-    stop: &Stop,
-) -> Result<Vec<Vec<bool>>> {
-    let mut needs = Needs::new(Room { memory, directory: store.spill_directory() });
-    recipe.members.iter().try_for_each(|member| needs.want(member))?;
-    let mut needed = vec![vec![]; batches];
-    for (index, needed) in needed.iter_mut().enumerate().rev() {
-        stop.check()?;
-        *needed = needs.take(&store.batch(index)?, stop)?;
-    }
-    Ok(needed)
+    let members = NeededMembers::of(store, &recipe.members, memory, stop)?;
+    members.for_each(store, stop, &mut |batch| sink(Piece::Batch(batch)))
 }
 
 /// By index, then by genus: so each comes after what it rests on, and soon after.

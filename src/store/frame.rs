@@ -118,16 +118,35 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// Replaces the file by a header and `frames`. A crash leaves the old file or the new one.
 pub fn replace_file<'a>(path: &Path, frames: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
+    replace_file_with(path, |write| frames.into_iter().try_for_each(write))
+}
+
+/// As [`replace_file`], with the frames that `frames` hands over.
+pub fn replace_file_with(
+    path: &Path,
+    frames: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>,
+) -> Result<()> {
     let temporary = path.with_extension("new");
     let write = || {
-        let mut file = std::io::BufWriter::new(File::create(&temporary)?);
-        file.write_all(&header())?;
-        frames.into_iter().try_for_each(|frame| file.write_all(frame))?;
-        file.into_inner()?.sync_all()?;
-        std::fs::rename(&temporary, path)?;
-        sync_directory_of(path)
+        let mut file = std::io::BufWriter::new(File::create(&temporary).at(path)?);
+        file.write_all(&header()).at(path)?;
+        frames(&mut |frame| file.write_all(frame).at(path))?;
+        file.flush().and_then(|()| file.get_ref().sync_all()).at(path)?;
+        rename(&temporary, path).and_then(|()| sync_directory_of(path)).at(path)
     };
-    write().inspect_err(|_| drop(std::fs::remove_file(&temporary))).at(path)
+    write().inspect_err(|_| drop(discard(&temporary)))
+}
+
+pub fn rename(from: &Path, to: &Path) -> std::io::Result<()> {
+    #[cfg(test)]
+    crash::step(to)?;
+    std::fs::rename(from, to)
+}
+
+pub fn discard(path: &Path) -> std::io::Result<()> {
+    #[cfg(test)]
+    crash::step(path)?;
+    std::fs::remove_file(path)
 }
 
 pub fn sync_directory_of(path: &Path) -> std::io::Result<()> {
@@ -138,5 +157,29 @@ pub fn sync_directory_of(path: &Path) -> std::io::Result<()> {
             Ok(())
         }
         synced => synced,
+    }
+}
+
+/// Lets a test kill a store at a chosen step: from then on nothing reaches its files.
+#[cfg(test)]
+pub mod crash {
+    use parking_lot::Mutex;
+    use std::collections::BTreeMap;
+    use std::path::{Path, PathBuf};
+
+    static STEPS_LEFT: Mutex<BTreeMap<PathBuf, usize>> = Mutex::new(BTreeMap::new());
+
+    /// Returns the steps that were left before.
+    pub fn after(steps: usize, store: &Path) -> Option<usize> {
+        STEPS_LEFT.lock().insert(store.into(), steps)
+    }
+
+    pub fn step(file: &Path) -> std::io::Result<()> {
+        match STEPS_LEFT.lock().iter_mut().find(|(store, _)| file.starts_with(store)) {
+            Some((_, 0)) => return Err(std::io::Error::other("killed")),
+            Some((_, steps)) => *steps -= 1,
+            None => {}
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The names of a store's files.
 
-use super::frame::MAGIC;
+use super::frame::{MAGIC, discard};
 use crate::error::{AtPath, Error, Result};
 use std::fs::{File, Metadata};
 use std::io::{ErrorKind, Read};
@@ -8,8 +8,16 @@ use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 /// The files and folders directly in a store, with the drafts that replace some of them.
-const OWN_NAMES: [&str; 7] =
-    ["manifest", "manifest.new", "lock", "packs", "damaged", "cluster.json", "cluster.new"];
+const OWN_NAMES: [&str; 8] = [
+    "manifest",
+    "manifest.new",
+    "lock",
+    "packs",
+    "tables",
+    "damaged",
+    "cluster.json",
+    "cluster.new",
+];
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -41,12 +49,29 @@ impl Layout {
         self.manifest().exists() || self.packs().exists()
     }
 
-    /// A file that a writer replaces meanwhile is left out, as this is only for display.
+    pub fn tables(&self) -> PathBuf {
+        self.root.join("tables")
+    }
+
     pub fn disk_bytes(&self) -> u64 {
-        let directories = [self.root.clone(), self.packs(), self.root.join("damaged")];
-        let entries = directories.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let files = entries.flat_map(|entry| entry.metadata()).filter(Metadata::is_file);
-        files.map(|file| file.len()).sum()
+        self.bytes_beside_tables() + bytes_in(&[self.tables()])
+    }
+
+    pub fn bytes_beside_tables(&self) -> u64 {
+        // The name in the lock comes and goes with the writer.
+        let lock = self.lock().metadata().map_or(0, |file| file.len());
+        bytes_in(&[self.root.clone(), self.packs(), self.root.join("damaged")]).saturating_sub(lock)
+    }
+
+    /// Deletes what a kill has left of packs and indexes that were being replaced.
+    pub fn discard_drafts(&self) {
+        let paths =
+            std::fs::read_dir(self.packs()).into_iter().flatten().flatten().map(|it| it.path());
+        let number = |path: &Path| path.file_stem()?.to_str()?.parse().ok();
+        let drafts = paths.filter(|path| {
+            number(path).is_some_and(|n| *path == self.pack(n).with_extension("new"))
+        });
+        drafts.for_each(|draft| drop(discard(&draft)));
     }
 
     /// The numbers of the packs that have a pack file or an index file.
@@ -110,4 +135,11 @@ fn start_of(path: &Path) -> Option<Vec<u8>> {
     let mut bytes = vec![];
     File::open(path).ok()?.take(MAGIC.len() as u64).read_to_end(&mut bytes).ok()?;
     Some(bytes)
+}
+
+/// A file that a writer replaces meanwhile is left out.
+fn bytes_in(directories: &[PathBuf]) -> u64 {
+    let entries = directories.iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let files = entries.flat_map(|entry| entry.metadata()).filter(Metadata::is_file);
+    files.map(|file| file.len()).sum()
 }

@@ -1,11 +1,12 @@
 //! Appends records to the newest pack, and keeps the indexes and the manifest in step.
 
 use super::frame::{self, HEADER_BYTES};
-use super::inspection::{InspectedPack, Inspection};
+use super::inspection::{InspectedPack, Inspection, map_file};
 use super::layout::Layout;
-use super::map::map_file;
+
 use super::record::{Entry, Index, Manifest, PackState, Place, Record};
 use super::space::Space;
+use crate::disk::DiskBudget;
 use crate::error::{AtPath, Result};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -55,10 +56,10 @@ impl OpenPack {
 }
 
 impl Log {
-    pub fn scratch(disk: Option<u64>) -> Result<(Self, Arc<File>)> {
-        let path = std::env::temp_dir();
+    pub fn scratch(disk: &DiskBudget) -> Result<(Self, Arc<File>)> {
+        let path = tempfile::env::temp_dir();
         let file = Arc::new(tempfile::tempfile().at(&path)?);
-        let space = Space::new(path.clone(), disk, 0);
+        let space = Space::new(path.clone(), disk.count(0));
         let state = PackState { number: SCRATCH_PACK, ..PackState::default() };
         let index = Index::default();
         let open = OpenPack { file: file.clone(), path, state, index, index_is_stale: false };
@@ -66,19 +67,31 @@ impl Log {
     }
 
     /// Puts right what `inspection` found, and updates it. The caller holds the lock.
-    pub fn open(layout: &Layout, inspection: &mut Inspection, disk: Option<u64>) -> Result<Self> {
+    pub fn open(layout: &Layout, inspection: &mut Inspection, disk: &DiskBudget) -> Result<Self> {
         std::fs::create_dir_all(layout.packs()).at(&layout.packs())?;
         if inspection.has_loss() {
             // First, so that a crash in the repair cannot hide the loss.
             let number = inspection.packs.last().map_or(0, |pack| pack.state.number) + 1;
-            let (loss, digest) = frame::encode(&frame::archive(&Record::Loss), &[])?;
-            frame::replace_file(&layout.pack(number), [&loss[..]])?;
-            let (offset, length) = (HEADER_BYTES as u64, loss.len() as u32);
-            let place = Place { pack: number, offset, length, digest };
-            let entries = vec![Entry { record: Record::Loss, place }];
+            let lost = inspection.packs.iter().flat_map(|pack| pack.lost_claims.iter().cloned());
+            let (mut frames, mut index) =
+                (vec![], Index { covered: HEADER_BYTES as u64, entries: vec![] });
+            // The loss withdraws these claims with all others, and so has them derived again.
+            for record in lost.map(Record::Claim).chain([Record::Loss]) {
+                let (frame, digest) = frame::encode(&frame::archive(&record), &[])?;
+                let place = Place {
+                    pack: number,
+                    offset: index.covered,
+                    length: frame.len() as u32,
+                    digest,
+                };
+                index.covered += frame.len() as u64;
+                index.entries.push(Entry { record, place });
+                frames.push(frame);
+            }
+            frame::replace_file(&layout.pack(number), frames.iter().map(Vec::as_slice))?;
             inspection.packs.push(InspectedPack {
                 state: PackState { number, ..PackState::default() },
-                index: Index { covered: offset + u64::from(length), entries },
+                index,
                 index_is_stale: true,
                 ..InspectedPack::default()
             });
@@ -87,15 +100,13 @@ impl Log {
             tidy(layout, pack)?;
         }
 
-        let index_bytes = |number| layout.index(number).metadata().map_or(0, |file| file.len());
-        let used =
-            inspection.packs.iter().map(|p| p.index.covered + index_bytes(p.state.number)).sum();
+        layout.discard_drafts();
         let open = match inspection.packs.last() {
             Some(last) => OpenPack::reopen(
                 layout,
                 InspectedPack {
                     state: last.state,
-                    index: last.index.clone(),
+                    index: Index { covered: last.index.covered, entries: last.entries().collect() },
                     ..Default::default()
                 },
             )?,
@@ -109,7 +120,7 @@ impl Log {
             layout: Some(layout.clone()),
             full_packs: states.filter(|state| state.number != open.state.number).collect(),
             open,
-            space: Space::new(layout.root.clone(), disk, used),
+            space: Space::new(layout.root.clone(), disk.count(layout.bytes_beside_tables())),
             checkpoint: inspection.checkpoint.clone(),
         };
         log.sync()?;
@@ -127,6 +138,8 @@ impl Log {
         }
         let open = &mut self.open;
         let offset = open.index.covered;
+        #[cfg(test)]
+        frame::crash::step(&open.path).at(&open.path)?;
         open.file.write_all_at(&bytes, offset).at(&open.path)?;
         let place = Place { pack: open.state.number, offset, length: bytes.len() as u32, digest };
         let entry = Entry { record, place };
@@ -136,6 +149,10 @@ impl Log {
             open.index_is_stale = true;
         }
         Ok(entry)
+    }
+
+    pub fn next_pack_number(&self) -> u32 {
+        self.open.state.number + 1
     }
 
     fn start_next_pack(&mut self) -> Result<()> {
@@ -172,6 +189,23 @@ impl Log {
     }
 }
 
+/// Rewrites a pack with only the records that are wanted. A kill leaves the old pack or the new one.
+pub fn thin_pack(
+    layout: &Layout,
+    inspection: &mut Inspection,
+    place: usize,
+    is_wanted: impl FnMut(&Entry) -> bool,
+) -> Result<()> {
+    let pack = &mut inspection.packs[place];
+    pack.load();
+    pack.index.entries.retain(is_wanted);
+    // First, or the shorter file would pass for a damaged one.
+    (pack.state.synced, pack.state.indexed, pack.is_untidy) = (HEADER_BYTES as u64, false, true);
+    let states = inspection.packs.iter().map(|pack| pack.state).collect();
+    write_manifest(layout, states, &inspection.checkpoint)?;
+    tidy(layout, &mut inspection.packs[place])
+}
+
 fn write_manifest(layout: &Layout, packs: Vec<PackState>, checkpoint: &[u8]) -> Result<()> {
     let (frame, _) = frame::encode(&frame::archive(&Manifest { packs }), checkpoint)?;
     frame::replace_file(&layout.manifest(), [&frame[..]])
@@ -185,6 +219,9 @@ fn write_index(layout: &Layout, number: u32, index: &Index) -> Result<()> {
 /// Leaves the pack with nothing but its whole records, on disk and indexed.
 fn tidy(layout: &Layout, pack: &mut InspectedPack) -> Result<()> {
     let (path, index_path) = (layout.pack(pack.state.number), layout.index(pack.state.number));
+    if pack.is_untidy || pack.index_is_stale {
+        pack.load();
+    }
     if pack.is_untidy {
         let old = path.exists().then(|| map_file(&path)).transpose()?;
         let old = old.as_deref().unwrap_or_default();
@@ -193,7 +230,7 @@ fn tidy(layout: &Layout, pack: &mut InspectedPack) -> Result<()> {
         }
         // Frames are about to move, and an old index must never describe the new file.
         if index_path.exists() {
-            std::fs::remove_file(&index_path).at(&index_path)?;
+            frame::discard(&index_path).at(&index_path)?;
         }
         let frames = pack.index.entries.iter().map(|entry| entry.place);
         frame::replace_file(&path, frames.map(|p| &old[p.offset as usize..][..p.length as usize]))?;

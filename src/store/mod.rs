@@ -8,40 +8,49 @@ mod inspection;
 pub mod layout;
 mod lock;
 mod log;
-mod map;
 pub mod record;
 mod space;
+pub mod tables;
 
-pub use catalogue::{Catalogue, StoredClaim};
+pub use catalogue::{Catalogue, StoredBatch, StoredClaim};
 pub use inspection::Depth;
 
+use crate::disk::DiskBudget;
 use crate::error::{AtPath, Error, Result};
 use crate::format::claim::Claim;
 use crate::format::journal::Batch;
 use crate::format::segment::{BlockSummary, Segment, SegmentSource};
 use crate::format::{CHECKER_VERSION, Digest};
+use crate::stop::Stop;
 use inspection::Inspection;
 use layout::Layout;
 use lock::Lock;
 use log::{Log, SCRATCH_PACK};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use record::{Place, Record};
+use record::{Entry, Place, Record};
+use rustc_hash::FxHashSet;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
+use tables::{Journal, LinkedBatch, Tables};
 
 /// How a store may use its disk.
 #[derive(Clone, Debug, Default)]
 pub struct StoreOptions {
     pub disk: Option<u64>,
     pub may_do_without_locks: bool,
+    /// Where large temporary files go, if not into the store.
+    pub scratch: Option<PathBuf>,
+    /// Whether the start may take a second longer, to look for damage.
+    pub is_thorough: bool,
 }
 
 enum Access {
     Reader,
-    Writer { _lock: Lock },
+    Writer { _lock: Lock, scratch: PathBuf },
     Scratch(Arc<File>),
 }
 
@@ -50,7 +59,8 @@ pub struct Store {
     /// `None` for a scratch store over nothing.
     layout: Option<Layout>,
     access: Access,
-    disk: Option<u64>,
+    disk: DiskBudget,
+    tables: Tables,
     /// Locked before `catalogue`, so that records are applied in the order they are written.
     log: Option<Mutex<Log>>,
     catalogue: RwLock<Catalogue>,
@@ -65,30 +75,42 @@ impl Store {
 
     /// Opens the store as its one writer, creating or repairing it as needed.
     pub fn open_writer(root: &Path, options: &StoreOptions) -> Result<Self> {
-        let disk = options.disk;
+        let disk = DiskBudget::new(options.disk);
         if root.exists() && !root.is_dir() {
             return Err(Error::Input(format!("the store {} is not a directory", root.display())));
         }
         std::fs::create_dir_all(root).at(root)?;
         let layout = Layout { root: root.into() };
         layout.refuse_foreign()?;
-        let access = Access::Writer { _lock: Lock::take(&layout, options.may_do_without_locks)? };
-        let mut inspection = Inspection::of(&layout, Depth::RecentPacks)?;
-        let log = Log::open(&layout, &mut inspection, disk)?;
-        Ok(Self::assemble(Some(layout), access, disk, Some(log), inspection))
+        let scratch = options.scratch.clone().unwrap_or(root.into());
+        let access =
+            Access::Writer { _lock: Lock::take(&layout, options.may_do_without_locks)?, scratch };
+        let bytes = if options.is_thorough { 1 << 30 } else { 32 << 20 };
+        let mut inspection = Inspection::of(&layout, Depth::RecentPacks(bytes))?;
+        let log = Log::open(&layout, &mut inspection, &disk)?;
+        let store = Self::assemble(Some(layout), access, disk, Some(log), inspection);
+        let patience = Duration::from_millis(if options.is_thorough { 700 } else { 20 });
+        // The stop is its only error.
+        let _ = store.tables.scrub(&Stop::default().within(Some(patience)));
+        store.tables.note_gap(&store)?;
+        Ok(store)
+    }
+
+    pub fn require(root: &Path) -> Result<()> {
+        Self::exists(root).then_some(()).ok_or_else(|| {
+            Error::Input(format!(
+                "there is no store at {}; `sylver search` starts one, and --store names another",
+                root.display()
+            ))
+        })
     }
 
     /// The store as it is now, also beside a writer.
     pub fn open_reader(root: &Path) -> Result<Self> {
         let layout = Layout { root: root.into() };
-        if !layout.exists() {
-            return Err(Error::Input(format!(
-                "there is no store at {}; `sylver search` starts one, and --store names another",
-                root.display()
-            )));
-        }
+        Self::require(root)?;
         let inspection = Inspection::of(&layout, Depth::IndexesOnly)?;
-        Ok(Self::assemble(Some(layout), Access::Reader, None, None, inspection))
+        Ok(Self::assemble(Some(layout), Access::Reader, DiskBudget::default(), None, inspection))
     }
 
     /// A store that starts with what `base` holds, if that exists, and leaves nothing behind.
@@ -97,7 +119,8 @@ impl Store {
         let inspection = layout.as_ref().map(|layout| Inspection::of(layout, Depth::IndexesOnly));
         let inspection = inspection.transpose()?.unwrap_or_default();
         let has_loss = inspection.has_loss();
-        let (log, file) = Log::scratch(disk)?;
+        let disk = DiskBudget::new(disk);
+        let (log, file) = Log::scratch(&disk)?;
         let store = Self::assemble(layout, Access::Scratch(file), disk, Some(log), inspection);
         if has_loss {
             store.append(Record::Loss, &[])?;
@@ -108,11 +131,13 @@ impl Store {
     fn assemble(
         layout: Option<Layout>,
         access: Access,
-        disk: Option<u64>,
+        disk: DiskBudget,
         log: Option<Log>,
         mut inspection: Inspection,
     ) -> Self {
+        let is_writer = matches!(access, Access::Writer { .. });
         Store {
+            tables: Tables::open(layout.as_ref().map(Layout::tables), is_writer, disk.clone()),
             layout,
             access,
             disk,
@@ -130,7 +155,9 @@ impl Store {
 
     /// The damage found since the last call, each an [`Error::Damaged`], to be shown to the user.
     pub fn take_damage(&self) -> Vec<Error> {
-        std::mem::take(&mut self.damage.lock())
+        let mut damage = std::mem::take(&mut *self.damage.lock());
+        damage.append(&mut self.tables.take_damage());
+        damage
     }
 
     /// The frontier's checkpoint as it was when the store was opened; empty if there was none.
@@ -140,10 +167,19 @@ impl Store {
 
     /// Where large temporary files belong.
     pub fn spill_directory(&self) -> PathBuf {
-        match (&self.access, &self.layout) {
-            (Access::Writer { .. }, Some(layout)) => layout.root.clone(),
-            _ => std::env::temp_dir(),
+        match &self.access {
+            Access::Writer { scratch, .. } => scratch.clone(),
+            _ => tempfile::env::temp_dir(),
         }
+    }
+
+    /// Whether what is added outlives the process.
+    pub fn is_kept(&self) -> bool {
+        matches!(self.access, Access::Writer { .. })
+    }
+
+    pub fn disk(&self) -> &DiskBudget {
+        &self.disk
     }
 
     /// The bytes of all the files in the store's directory.
@@ -222,6 +258,10 @@ impl Store {
 
     /// Withdraws every mark, unless a fresh check is already under way.
     pub fn begin_audit(&self) -> Result<()> {
+        if !self.catalogue().audit_is_unfinished() {
+            // A fresh check takes nothing from tables that someone else may have written.
+            self.tables.clear();
+        }
         self.append_with(|c| (!c.audit_is_unfinished()).then_some(Record::Audit), &[])
     }
 
@@ -250,13 +290,16 @@ impl Store {
     /// Reads packs in full, and goes on without what is damaged; [`Store::take_damage`] names it.
     /// No other thread may be using the store.
     pub fn repair(&self, depth: Depth<'_>) -> Result<()> {
+        self.sync(None).and_then(|()| self.reopen(depth))
+    }
+
+    fn reopen(&self, depth: Depth<'_>) -> Result<()> {
         let Some(layout) = &self.layout else { return Ok(()) };
         let mut log = self.log()?.lock();
-        log.sync()?;
         let mut inspection = Inspection::of(layout, depth)?;
         self.damage.lock().append(&mut inspection.damage);
         if let Access::Writer { .. } = self.access {
-            *log = Log::open(layout, &mut inspection, self.disk)?;
+            *log = Log::open(layout, &mut inspection, &self.disk)?;
             *self.catalogue.write() = replay(inspection);
         } else if inspection.has_loss() {
             *self.catalogue.write() = replay(inspection);
@@ -266,11 +309,71 @@ impl Store {
         Ok(())
     }
 
-    pub fn batch(&self, index: usize) -> Result<Batch> {
-        let batch = self.catalogue().batches().get(index).copied();
-        let batch =
-            batch.ok_or_else(|| Error::Internal(format!("the journal has no batch {index}")))?;
+    fn own_layout(&self) -> Result<&Layout> {
+        let layout = self.layout.as_ref().filter(|_| self.is_kept());
+        layout.ok_or_else(|| Error::Internal("only a store's writer changes its packs".into()))
+    }
+
+    /// Voids the journal, and adds the batches that `batches` hands over as verified: in one new
+    /// pack, and so in one step. No other thread may be using the store.
+    pub fn replace_journal(
+        &self,
+        batches: impl FnOnce(&mut dyn FnMut(Batch) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        self.close()?;
+        let pack = self.own_layout()?.pack(self.log()?.lock().next_pack_number());
+        let old = self.catalogue().batches().iter().map(|batch| batch.place.digest).collect();
+        let (mut previous, mut space) = (Digest::default(), self.disk.count(0));
+        frame::replace_file_with(&pack, |write| {
+            let mut add = |record: Record, bulk: &[u8]| {
+                let (frame, digest) = frame::encode(&frame::archive(&record), bulk)?;
+                space.ask(frame.len() as u64).and_then(|()| write(&frame)).map(|()| digest)
+            };
+            add(Record::Void(old), &[])?;
+            batches(&mut |Batch { members, packed }| {
+                previous = add(Record::Batch { previous, members }, &packed)?;
+                add(Record::Verified { digest: previous, checker: CHECKER_VERSION }, &[]).map(drop)
+            })
+        })?;
+        self.reopen(Depth::IndexesOnly)
+    }
+
+    /// Gives back the space of the batches that are not in the journal, a pack at a time. No other
+    /// thread may be using the store.
+    pub fn delete_dead_batches(&self, stop: &Stop) -> Result<()> {
+        self.close()?;
+        let layout = self.own_layout()?;
+        let mut inspection = Inspection::of(layout, Depth::IndexesOnly)?;
+        if inspection.has_loss() {
+            return Err(inspection.damage.remove(0));
+        }
+        let places = Vec::from_iter(self.catalogue().batches().iter().map(|batch| batch.place));
+        let live = FxHashSet::from_iter(places.iter().map(|place| (place.pack, place.offset)));
+        let is_dead = |Entry { record, place }: &Entry| {
+            matches!(record, Record::Batch { .. }) && !live.contains(&(place.pack, place.offset))
+        };
+        let thinned = (0..inspection.packs.len()).try_for_each(|at| {
+            stop.check()?;
+            let has_dead = inspection.packs[at].entries().any(|entry| is_dead(&entry));
+            match has_dead {
+                true => log::thin_pack(layout, &mut inspection, at, |entry| !is_dead(entry)),
+                false => Ok(()),
+            }
+        });
+        self.reopen(Depth::IndexesOnly).and(thinned)
+    }
+
+    pub fn read(&self, batch: StoredBatch) -> Result<Batch> {
         Ok(Batch { members: batch.members, packed: self.bulk(batch.place)? })
+    }
+
+    pub fn batch(&self, index: usize) -> Result<Batch> {
+        self.read(self.stored_batch(index)?)
+    }
+
+    fn stored_batch(&self, index: usize) -> Result<StoredBatch> {
+        let batch = self.catalogue().batches().get(index).copied();
+        batch.ok_or_else(|| Error::Internal(format!("the journal has no batch {index}")))
     }
 
     /// Read rather than mapped: most frames are a few pages, and unmapping stalls other threads.
@@ -278,7 +381,7 @@ impl Store {
         let mut bytes = vec![0; place.length as usize];
         let (path, read) = match (&self.access, &self.layout) {
             (Access::Scratch(file), _) if place.pack == SCRATCH_PACK => {
-                (std::env::temp_dir(), file.read_exact_at(&mut bytes, place.offset))
+                (tempfile::env::temp_dir(), file.read_exact_at(&mut bytes, place.offset))
             }
             (_, layout) => {
                 let path = layout.as_ref().map(|l| l.pack(place.pack)).unwrap_or_default();
@@ -301,10 +404,30 @@ impl Store {
 }
 
 fn replay(inspection: Inspection) -> Catalogue {
-    let mut catalogue = Catalogue::new(CHECKER_VERSION);
-    let entries = inspection.packs.into_iter().flat_map(|pack| pack.index.entries);
-    entries.for_each(|entry| catalogue.apply(entry));
+    let records = inspection.packs.iter().map(|pack| pack.count()).sum();
+    let mut catalogue = Catalogue::new(CHECKER_VERSION, records);
+    inspection.packs.into_iter().for_each(|pack| pack.entries().for_each(|it| catalogue.apply(it)));
     catalogue
+}
+
+impl Journal for Store {
+    fn journal_length(&self) -> u32 {
+        self.catalogue().batches().len() as u32
+    }
+
+    fn batch_place(&self, index: u32) -> Result<Place> {
+        Ok(self.stored_batch(index as usize)?.place)
+    }
+
+    fn read_batch(&self, index: u32) -> Result<LinkedBatch> {
+        let digest = |index| self.batch_place(index).map(|place| place.digest);
+        let previous = index.checked_sub(1).map(digest).transpose()?.unwrap_or_default();
+        Ok(LinkedBatch { previous, batch: self.batch(index as usize)?, digest: digest(index)? })
+    }
+
+    fn tables(&self) -> &Tables {
+        &self.tables
+    }
 }
 
 impl SegmentSource for Store {

@@ -1,6 +1,7 @@
 //! Keeps the store within `--disk`, and stops it before the disk is full.
 
-use crate::error::{AtPath, Error, Result};
+use crate::disk::Reservation;
+use crate::error::{AtPath, Result};
 use crate::units::show_size;
 use std::io;
 use std::path::PathBuf;
@@ -11,33 +12,32 @@ const BYTES_BETWEEN_LOOKS: u64 = 8 << 20;
 
 pub struct Space {
     directory: PathBuf,
-    budget: Option<u64>,
-    used: u64,
+    used: Reservation,
     /// This much can be written before the file system is asked again.
     granted: u64,
 }
 
 impl Space {
-    pub fn new(directory: PathBuf, budget: Option<u64>, used: u64) -> Self {
-        Space { directory, budget, used, granted: 0 }
+    pub fn new(directory: PathBuf, used: Reservation) -> Self {
+        Space { directory, used, granted: 0 }
     }
 
     /// Accounts for `bytes` about to be written. If `may_refuse`, fails when they do not fit.
     pub fn take(&mut self, bytes: u64, may_refuse: bool) -> Result<()> {
-        // The rest is for the manifest, and for the small records that are never refused.
-        let needed = (self.used + bytes) / 16 * 17;
-        if let Some(budget) = self.budget.filter(|&budget| may_refuse && needed > budget) {
-            return Err(Error::Disk(format!(
-                "the store has reached its budget of {}; raise --disk to go on",
-                show_size(budget)
-            )));
-        }
         if may_refuse && bytes > self.granted {
             self.granted = self.spare(bytes)?.min(bytes + BYTES_BETWEEN_LOOKS);
         }
         self.granted = self.granted.saturating_sub(bytes);
-        self.used += bytes;
+        if may_refuse {
+            return self.used.ask(bytes);
+        }
+        self.used.add(bytes);
         Ok(())
+    }
+
+    /// For one file of this size.
+    pub fn taking(mut self, bytes: u64) -> Result<Reservation> {
+        self.take(bytes, true).map(|()| self.used)
     }
 
     fn spare(&self, wanted: u64) -> Result<u64> {

@@ -5,10 +5,8 @@ use super::reader::RowReader;
 use super::shapes::{Links, Shapes};
 use crate::error::{Error, Result};
 use crate::format::segment::{Rows, SegmentSource, Tail, rows_of_segment};
+use crate::pool::{Pool, Recent};
 use crate::position::Semigroup;
-use lru::LruCache;
-use parking_lot::Mutex;
-use rustc_hash::FxBuildHasher;
 use std::sync::Arc;
 
 /// The P cells of one segment's rows, by shape.
@@ -70,18 +68,13 @@ fn set_row(bands: &mut [Band], shapes: &Shapes, offset: usize, ranks: &[u32]) {
 }
 
 /// By half and segment.
-type Entries = LruCache<(Vec<u32>, u32), Arc<Child>, FxBuildHasher>;
+type Key = (Vec<u32>, u32);
 
-pub struct ChildCache {
-    capacity: u64,
-    /// The entries, and their bytes in all.
-    held: Mutex<(Entries, u64)>,
-}
+pub struct ChildCache(Arc<Recent<Key, Arc<Child>>>);
 
 impl ChildCache {
-    pub fn new(capacity: u64) -> Self {
-        let held = Mutex::new((LruCache::unbounded_with_hasher(FxBuildHasher), 0));
-        ChildCache { capacity, held }
+    pub fn new(pool: &Arc<Pool>) -> Self {
+        ChildCache(Recent::new(pool))
     }
 
     /// `None` if the block is dead before the segment.
@@ -91,8 +84,8 @@ impl ChildCache {
         half: &Semigroup,
         index: u32,
     ) -> Result<Option<Arc<Child>>> {
-        if let Some(child) = self.held.lock().0.get(&(half.generators().to_vec(), index)) {
-            return Ok(Some(child.clone()));
+        if let Some(child) = self.0.get(&(half.generators().to_vec(), index)) {
+            return Ok(Some(child));
         }
         Ok(Child::read(source, half, index)?.map(|child| self.insert(half, index, child)))
     }
@@ -100,17 +93,11 @@ impl ChildCache {
     pub fn insert(&self, half: &Semigroup, index: u32, child: Child) -> Arc<Child> {
         let child = Arc::new(child);
         let key = |index| (half.generators().to_vec(), index);
-        let (entries, bytes) = &mut *self.held.lock();
-        *bytes += child.bytes();
         // Deep rows are built in order, so the segment before will not be asked for again soon.
-        let passed = index.checked_sub(1).filter(|&i| i > 0).and_then(|i| entries.pop(&key(i)));
-        let replaced = entries.put(key(index), child.clone());
-        *bytes -= passed.iter().chain(&replaced).map(|old| old.bytes()).sum::<u64>();
-        while *bytes > self.capacity
-            && let Some((_, oldest)) = entries.pop_lru()
-        {
-            *bytes -= oldest.bytes();
+        if index > 1 {
+            self.0.remove(&key(index - 1));
         }
+        self.0.put(key(index), child.clone(), child.bytes());
         child
     }
 }

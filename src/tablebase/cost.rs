@@ -30,9 +30,10 @@ pub fn build_seconds(half: &Semigroup, shapes: u64, index: u32) -> f64 {
     5e-5 + 4e-6 * moves + 2e-7 * rows + per_shape * shapes as f64
 }
 
-/// Building a whole cone from nothing, to within a few times. Its shapes are about a power of its root's.
+/// Building a whole cone from nothing, to within a few times. Its count of large blocks goes
+/// with about the fourth power of the root's genus.
 pub fn guess_cone_seconds(root: &Semigroup, shapes: u64) -> f64 {
-    build_seconds(root, shapes, 0) * (0.25 * (shapes as f64).powf(0.82)).max(1.0)
+    build_seconds(root, shapes, 0) * (root.genus() as f64 / 8.0).powi(4).max(1.0)
 }
 
 /// Building a block from where it is through segment `last`. One that is not begun is taken to die
@@ -251,11 +252,10 @@ mod tests {
     #[test]
     fn a_cone_is_guessed_from_its_root_to_within_a_few_times() {
         let empty = Store::open_scratch(None, None).unwrap();
-        for generators in [&[8, 10, 17][..], &[8, 13], &[8, 19, 36], &[9, 15, 16], &[12, 16, 19]] {
+        for generators in [&[8, 10, 17][..], &[8, 13], &[8, 19, 36], &[9, 15, 16], &[9, 11]] {
             let root = half(generators);
-            let sampled =
-                estimate_cone(&empty, &root, 0, f64::INFINITY, rough_shapes, &Stop::default());
-            let ratio = guess_cone_seconds(&root, cone::count_shapes(&root)) / sampled.seconds;
+            let exact = count_cone(&empty, &root, || false);
+            let ratio = guess_cone_seconds(&root, cone::count_shapes(&root)) / exact.seconds;
             assert!((0.3..3.0).contains(&ratio), "{generators:?}: {ratio}");
         }
     }

@@ -21,6 +21,7 @@ mod workspace;
 
 use crate::error::{Error, Result};
 use crate::format::segment::{Rows, Segment, SegmentHead, SegmentSource, Tail, rows_of_segment};
+use crate::pool::Pool;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
@@ -28,6 +29,7 @@ use children::{Child, ChildCache};
 use cpu::vectorised;
 use reader::RowReader;
 use shapes::Shapes;
+use std::sync::Arc;
 use sweep::Moves;
 use workspace::{Workspace, Workspaces};
 
@@ -52,18 +54,17 @@ pub fn accepts(half: &Semigroup) -> Result<()> {
 /// Builds segments, for many threads at once.
 pub struct Tablebase {
     children: ChildCache,
-    workspaces: Workspaces,
+    workspaces: Arc<Workspaces>,
 }
 
 impl Tablebase {
-    /// Half of `memory` is for the blocks being built, and half keeps their children at hand.
-    pub fn new(memory: u64) -> Self {
-        Tablebase { children: ChildCache::new(memory / 2), workspaces: Workspaces::new(memory / 2) }
+    pub fn new(pool: &Arc<Pool>) -> Self {
+        Tablebase { children: ChildCache::new(pool), workspaces: Workspaces::new(pool) }
     }
 
-    /// The `memory` that [`Tablebase::new`] needs for this segment of a block with so many shapes.
+    /// The pool that this segment of a block with so many shapes needs.
     pub fn memory_needed(half: &Semigroup, shapes: u64, index: u32) -> u64 {
-        shapes.saturating_mul(2 * bytes_per_shape(half, index))
+        shapes.saturating_mul(bytes_per_shape(half, index))
     }
 
     /// Builds segment `index` of the half's block. `source` must hold the block's earlier segments,
@@ -76,7 +77,8 @@ impl Tablebase {
         stop: &Stop,
     ) -> Result<Segment> {
         let shapes = self.shapes_within_budget(half, index)?;
-        let mut loan = self.workspaces.borrow(shapes.len() as u64 * bytes_per_shape(half, index));
+        let mut loan =
+            self.workspaces.borrow(shapes.len() as u64 * bytes_per_shape(half, index), stop)?;
         let Workspace { even, up, down, sweep } = &mut loan.workspace;
         let rows = rows_of_segment(index);
 
@@ -145,7 +147,7 @@ impl Tablebase {
                 format!("beyond the limit of {} for such a block", show_count(addressable))
             } else {
                 let needed = Self::memory_needed(half, shapes, index);
-                format!("which need {} for the tablebase alone", show_size(needed))
+                format!("which need {} of memory", show_size(needed))
             };
             Error::TooLarge(format!(
                 "the block of {position} has at least {} shapes, {need}",

@@ -43,12 +43,16 @@ fn half_of(numbers: &[u32]) -> Semigroup {
 }
 
 fn block(numbers: &[u32], index: u32) -> BlockSummary {
-    Blocks::default().cover(&Tablebase::new(1 << 28), &half_of(numbers), index)
+    Blocks::default().cover(
+        &Tablebase::new(&crate::pool::Pool::new(1 << 28)),
+        &half_of(numbers),
+        index,
+    )
 }
 
 #[test]
 fn every_low_cell_matches_play_closed_or_not() {
-    let (blocks, tablebase) = (Blocks::default(), Tablebase::new(1 << 28));
+    let (blocks, tablebase) = (Blocks::default(), Tablebase::new(&crate::pool::Pool::new(1 << 28)));
     let mut random = fastrand::Rng::with_seed(4);
     let mut naive = Naive::default();
     let (mut p_cells, mut unclosed_p_cells) = (0, 0);
@@ -73,7 +77,7 @@ fn every_low_cell_matches_play_closed_or_not() {
 
 #[test]
 fn look_ups_and_likely_moves_match_play() {
-    let (blocks, tablebase) = (Blocks::default(), Tablebase::new(1 << 28));
+    let (blocks, tablebase) = (Blocks::default(), Tablebase::new(&crate::pool::Pool::new(1 << 28)));
     let mut random = fastrand::Rng::with_seed(5);
     let mut naive = Naive::default();
     for _ in 0..400 {
@@ -91,7 +95,7 @@ fn look_ups_and_likely_moves_match_play() {
 #[test]
 fn listed_cells_are_p_positions_of_their_own_block() {
     let (blocks, half) = (Blocks::default(), half_of(&[10, 12]));
-    blocks.cover(&Tablebase::new(1 << 28), &half, 0);
+    blocks.cover(&Tablebase::new(&crate::pool::Pool::new(1 << 28)), &half, 0);
     let (mut naive, mut count) = (Naive::default(), 0);
     crate::verify::for_each_p_cell(&blocks, half.generators(), &Stop::default(), &mut |name| {
         let position = Position::new(&name).unwrap();
@@ -149,8 +153,8 @@ fn cells_do_not_depend_on_the_instructions_or_the_cache() {
     let half = half_of(&[6, 148]);
     let build = |memory: u64| {
         let blocks = Blocks::default();
-        let mut tablebase = Tablebase::new(1 << 28);
-        tablebase.children = ChildCache::new(memory);
+        let mut tablebase = Tablebase::new(&crate::pool::Pool::new(1 << 28));
+        tablebase.children = ChildCache::new(&crate::pool::Pool::new(memory));
         blocks.cover(&tablebase, &half.adjoin(100), 1);
         blocks.cover(&tablebase, &half_of(&[12, 14]), 1);
         blocks.0.into_inner()
@@ -163,7 +167,12 @@ fn cells_do_not_depend_on_the_instructions_or_the_cache() {
 #[test]
 fn a_block_beyond_the_budget_says_what_it_needs() {
     let half = Semigroup::generated_by(20..40).unwrap();
-    let error = Tablebase::new(1 << 20).build(&Blocks::default(), &half, 0, &Stop::default());
+    let error = Tablebase::new(&crate::pool::Pool::new(1 << 20)).build(
+        &Blocks::default(),
+        &half,
+        0,
+        &Stop::default(),
+    );
     assert!(error.unwrap_err().to_string().contains("524,288 shapes"));
 }
 

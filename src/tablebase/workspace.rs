@@ -1,9 +1,13 @@
-//! The memory that builds work in: reused from block to block, and shared out within a budget.
+//! The memory that builds work in: reused from block to block, and borrowed from the pool.
 
 use super::even_moves::EvenMoves;
 use super::odd_moves::{MovesDown, MovesUp};
 use super::sweep::Sweep;
-use parking_lot::{Condvar, Mutex};
+use crate::error::Result;
+use crate::pool::{Cache, Loan, Pool, SEGMENT_RANK};
+use crate::stop::Stop;
+use parking_lot::Mutex;
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Workspace {
@@ -13,57 +17,60 @@ pub struct Workspace {
     pub sweep: Sweep,
 }
 
+/// Those that are idle, each with a loan for the most that a build in it has needed.
 pub struct Workspaces {
-    capacity: u64,
-    state: Mutex<State>,
-    returned: Condvar,
-}
-
-#[derive(Default)]
-struct State {
-    /// Each with the most that a build in it has needed.
-    idle: Vec<(Workspace, u64)>,
-    /// Of those idle and those lent.
-    bytes: u64,
+    pool: Arc<Pool>,
+    idle: Mutex<Vec<(Workspace, Loan)>>,
 }
 
 /// Gives the workspace back when dropped.
-pub struct Loan<'a> {
+pub struct Borrowed<'a> {
     owner: &'a Workspaces,
-    bytes: u64,
+    loan: Loan,
     pub workspace: Workspace,
 }
 
 impl Workspaces {
-    pub fn new(capacity: u64) -> Self {
-        Workspaces { capacity, state: Mutex::default(), returned: Condvar::new() }
+    pub fn new(pool: &Arc<Pool>) -> Arc<Self> {
+        pool.register(Workspaces { pool: pool.clone(), idle: Mutex::default() })
     }
 
     pub fn capacity(&self) -> u64 {
-        self.capacity
+        self.pool.size()
     }
 
     /// Waits until `needed` bytes, which must be within the capacity, are free.
-    pub fn borrow(&self, needed: u64) -> Loan<'_> {
-        let mut state = self.state.lock();
-        loop {
-            let (workspace, held) = state.idle.pop().unwrap_or_default();
-            let bytes = needed.max(held);
-            state.bytes -= held;
-            if state.bytes + bytes <= self.capacity {
-                state.bytes += bytes;
-                return Loan { owner: self, bytes, workspace };
-            }
-            if held == 0 {
-                self.returned.wait(&mut state);
-            }
-        }
+    pub fn borrow(&self, needed: u64, stop: &Stop) -> Result<Borrowed<'_>> {
+        let idle = self.idle.lock().pop().and_then(|(workspace, mut loan)| {
+            loan.resize(needed.max(loan.bytes()), 0).then_some((workspace, loan))
+        });
+        let (workspace, loan) = match idle {
+            Some(idle) => idle,
+            None => (Workspace::default(), self.pool.borrow(needed, stop)?),
+        };
+        Ok(Borrowed { owner: self, loan, workspace })
     }
 }
 
-impl Drop for Loan<'_> {
+impl Cache for Workspaces {
+    fn rank(&self) -> u64 {
+        self.idle.lock().iter().map(|(_, loan)| loan.bytes() * SEGMENT_RANK).sum()
+    }
+
+    fn shed(&self) -> bool {
+        let workspace = self.idle.lock().pop();
+        workspace.is_some()
+    }
+}
+
+impl Drop for Borrowed<'_> {
     fn drop(&mut self) {
-        self.owner.state.lock().idle.push((std::mem::take(&mut self.workspace), self.bytes));
-        self.owner.returned.notify_all();
+        let Workspaces { pool, idle } = self.owner;
+        // One that holds much of the pool would keep the children of later, smaller blocks out of it.
+        let is_kept = !pool.has_waiter() && self.loan.bytes() <= pool.size() / 4;
+        let workspace = std::mem::take(&mut self.workspace);
+        if is_kept {
+            idle.lock().push((workspace, std::mem::replace(&mut self.loan, pool.empty_loan())));
+        }
     }
 }

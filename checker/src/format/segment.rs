@@ -105,6 +105,10 @@ impl Rows {
         self.ends.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
     /// The row `offset` rows after the first.
     #[inline]
     pub fn row(&self, offset: usize) -> &[u32] {

@@ -2,10 +2,12 @@
 
 use super::shelf::Shelf;
 use super::{Heading, Piece, ProofReader, Recipe, Sink};
+use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
 use crate::format::claim::{Claim, Step};
 use crate::format::journal::{BY_SYMMETRY, Batch};
 use crate::format::segment::{SegmentHead, SegmentSource, Tail};
+use crate::pool::Pool;
 use crate::spill::Room;
 use crate::stop::Stop;
 
@@ -47,7 +49,7 @@ impl Totals {
 #[derive(Clone, Debug)]
 pub struct Limits {
     pub memory: u64,
-    pub disk: Option<u64>,
+    pub disk: DiskBudget,
     /// Where the pieces wait in a temporary file.
     pub directory: PathBuf,
 }
@@ -81,11 +83,11 @@ pub struct Checked {
 
 impl<'a> Checker<'a> {
     pub fn new(Limits { memory, disk, directory }: Limits, stop: &'a Stop) -> Result<Self> {
-        let shelf = Shelf::new(&directory, memory / 8, disk)?;
+        let shelf = Shelf::new(&directory, memory / 8, &disk)?;
         let memory = memory / 8 * 5;
         Ok(Checker {
-            blocks: Some(BlockChecker::new(memory)),
-            journal: JournalChecker::new(Room { memory, directory }),
+            blocks: Some(BlockChecker::new(&Pool::new(memory))),
+            journal: JournalChecker::new(Room { memory, directory, disk }),
             claims: ClaimChecker::default(),
             wave: Wave::default(),
             so_far: Checked { shelf, totals: Totals::default(), theorems: BTreeSet::new() },

@@ -1,6 +1,7 @@
 //! Keeps the pieces of a stream, with their bulk in a temporary file that has no name.
 
 use super::{Piece, Sink};
+use crate::disk::{DiskBudget, Reservation};
 use crate::error::{AtPath, Error, Result};
 use crate::format::segment::{BlockSummary, Segment, SegmentSource, Tail};
 use crate::units::show_size;
@@ -20,7 +21,7 @@ pub struct Shelf {
     blocks: HashMap<Vec<u32>, (BlockSummary, Vec<usize>)>,
     bytes_in_memory: u64,
     memory: u64,
-    disk: Option<u64>,
+    space: Reservation,
 }
 
 fn bulk_of(piece: &mut Piece) -> Option<&mut Vec<u8>> {
@@ -32,7 +33,7 @@ fn bulk_of(piece: &mut Piece) -> Option<&mut Vec<u8>> {
 }
 
 impl Shelf {
-    pub fn new(directory: &Path, memory: u64, disk: Option<u64>) -> Result<Self> {
+    pub fn new(directory: &Path, memory: u64, disk: &DiskBudget) -> Result<Self> {
         Ok(Shelf {
             file: tempfile::tempfile_in(directory).at(directory)?,
             directory: directory.into(),
@@ -40,7 +41,7 @@ impl Shelf {
             blocks: HashMap::new(),
             bytes_in_memory: 0,
             memory,
-            disk,
+            space: disk.count(0),
         })
     }
 
@@ -75,10 +76,7 @@ impl Shelf {
         let bulk = bulk_of(&mut piece).map(std::mem::take).unwrap_or_default();
         let start = self.pieces.last().map_or(0, |(_, place)| place.end);
         let place = start..start + bulk.len() as u64;
-        if let Some(disk) = self.disk.filter(|&disk| place.end > disk) {
-            let disk = show_size(disk);
-            return Err(Error::Disk(format!("the check needs more than the --disk of {disk}")));
-        }
+        self.space.ask(bulk.len() as u64)?;
         self.file.write_all_at(&bulk, start).at(&self.directory)?;
         self.pieces.push((piece, place));
         Ok(())

@@ -6,13 +6,13 @@
 //! lower row or a larger shape, so they have one solution: the outcomes of the game.
 
 use super::cells::{BAND, Cells, Checked, Reader, fetch, low_bits};
-use super::memory::{Pool, too_large};
 use super::shapes::{Half, Shapes};
-use super::{name, require};
+use super::{name, require, too_large};
 use crate::error::{Error, Result};
 use crate::format::segment::{
     MAX_ROWS, SegmentHead, SegmentSource, Tail, rows_of_segment, segment_of_row,
 };
+use crate::pool::Pool;
 use crate::stop::Stop;
 use std::ops::Range;
 use std::sync::Arc;
@@ -30,13 +30,13 @@ pub fn genus(half: &[u32]) -> Result<usize> {
 
 /// Checks segments, on any number of threads at once.
 pub struct BlockChecker {
-    checked: Checked,
-    workspace: Pool,
+    checked: Arc<Checked>,
+    pool: Arc<Pool>,
 }
 
 impl BlockChecker {
-    pub fn new(memory: u64) -> Self {
-        BlockChecker { checked: Checked::new(memory / 4), workspace: Pool::new(memory / 4 * 3) }
+    pub fn new(pool: &Arc<Pool>) -> Self {
+        BlockChecker { checked: Checked::new(pool), pool: pool.clone() }
     }
 
     /// Checks segment `index` of `half`: its cells, count of shapes, winning rows and tail.
@@ -81,8 +81,8 @@ impl BlockChecker {
         // A column of joins for each gap, and a bit a row in each of a few segments at a time.
         let bits = 8 * rows.len() as u64 + 4 * u64::from(half.frobenius);
         let bytes_a_shape = 4 * half.gaps.len() as u64 + bits / 8 + 64;
-        let (need, memory) = (bytes_a_shape * u64::from(head.shapes), self.workspace.size);
-        let _loan = self.workspace.borrow(need, stop)?;
+        let (need, memory) = (bytes_a_shape * u64::from(head.shapes), self.pool.size());
+        let _loan = self.pool.borrow(need, stop)?;
         let limit = u64::from(head.shapes).min(memory / bytes_a_shape) as u32;
         let Some(shapes) = Shapes::of(&half, limit, stop)? else {
             require!(limit < head.shapes, "the half has more than {limit} shapes");

@@ -3,10 +3,10 @@
 //! A *band* is 64 consecutive rows, held as one word for each shape. Bit k of a shape's word is
 //! set if its cell in the band's k-th row is P.
 
-use super::memory::{Cache, too_large};
-use super::{name, require};
+use super::{name, require, too_large};
 use crate::error::Result;
 use crate::format::segment::{Rows, Segment, SegmentSource, Tail, rows_of_segment, segment_of_row};
+use crate::pool::Recent;
 use std::sync::Arc;
 
 pub const BAND: u32 = u64::BITS;
@@ -48,7 +48,7 @@ pub struct Cells {
 }
 
 /// Checked segments, by half and index.
-pub type Checked = Cache<(Vec<u32>, u32), Arc<Cells>>;
+pub type Checked = Recent<(Vec<u32>, u32), Arc<Cells>>;
 
 impl Cells {
     pub fn of(segment: &Segment, memory: u64) -> Result<Self> {

@@ -73,7 +73,7 @@ impl Finite {
 
     /// Symmetric, and not {2,3}, whose only gap is 1.
     pub fn is_n_by_symmetry(&self) -> bool {
-        let genus: u32 = self.words.iter().map(|word| word.count_zeros()).sum();
+        let genus = self.genus();
         let above_gaps = self.words.last().map_or(0, |word| word.leading_ones());
         let conductor = 64 * self.words.len() as u32 - above_gaps;
         genus > 1 && 2 * genus == conductor
@@ -91,6 +91,18 @@ impl Finite {
             varint::write(key, n - previous);
             previous = n;
         }
+    }
+
+    /// Writes its count of gaps in each residue class of the multiplicity, from 1 on.
+    pub fn write_kunz(&self, kunz: &mut Vec<u32>) {
+        let m = self.multiplicity();
+        kunz.clear();
+        kunz.resize(m as usize - 1, 0);
+        self.apery_set().skip(1).for_each(|n| kunz[(n % m) as usize - 1] = n / m);
+    }
+
+    pub fn genus(&self) -> u32 {
+        self.words.iter().map(|word| word.count_zeros()).sum()
     }
 
     pub fn multiplicity(&self) -> u32 {

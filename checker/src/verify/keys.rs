@@ -39,6 +39,11 @@ impl KeySet {
         self.end
     }
 
+    /// What it has filled, in memory or in files.
+    pub fn bytes(&self) -> u64 {
+        (self.end + size_of_val(&self.slots[..])) as u64
+    }
+
     pub fn insert(&mut self, key: &[u8]) -> Result<()> {
         self.reserve(1, LENGTH_BYTES + key.len())?;
         self.insert_reserved(key);
@@ -133,7 +138,8 @@ mod tests {
     fn the_set_is_the_same_in_memory_and_in_files() {
         let mut homes = vec![];
         for memory in [0, 10_000, 70_000, u64::MAX] {
-            let mut set = KeySet::new(Room { memory, directory: std::env::temp_dir() });
+            let mut set =
+                KeySet::new(Room { memory, directory: std::env::temp_dir(), ..Room::default() });
             let (mut random, mut starts) = (fastrand::Rng::with_seed(5), HashMap::new());
             for _ in 0..8000 {
                 let key = random_key(&mut random);
@@ -152,7 +158,11 @@ mod tests {
     fn a_set_with_no_room_for_a_file_stays_as_it_was() {
         let no_directory = tempfile::NamedTempFile::new().unwrap();
         for memory in (100..3000).step_by(100) {
-            let mut set = KeySet::new(Room { memory, directory: no_directory.path().into() });
+            let mut set = KeySet::new(Room {
+                memory,
+                directory: no_directory.path().into(),
+                ..Room::default()
+            });
             let pair = |n: u32| {
                 let mut pair = KeySet::default();
                 [2 * n, 2 * n + 1].iter().for_each(|n| pair.insert(&n.to_le_bytes()).unwrap());

@@ -12,7 +12,7 @@ mod finite;
 mod journal;
 mod keys;
 mod listing;
-mod memory;
+mod needs;
 mod semigroup;
 mod shapes;
 mod statement;
@@ -21,8 +21,9 @@ mod theorems;
 pub use block::{BlockChecker, children, genus};
 pub use cells::unpack;
 pub use claim::{ClaimChecker, Grounds};
-pub use journal::{JournalChecker, Needs};
+pub use journal::JournalChecker;
 pub use listing::{for_each_member, for_each_p_cell};
+pub use needs::Needs;
 pub use statement::{Progression, Statement};
 pub use theorems::{LEMMAS, Theorem};
 
@@ -36,6 +37,13 @@ macro_rules! require {
     };
 }
 use require;
+
+fn too_large(what: &str, need: u64, allowed: u64) -> crate::error::Error {
+    let [need, allowed] = [need, allowed].map(crate::units::show_size);
+    let message =
+        format!("checking {what} needs {need} of memory, and --memory leaves it {allowed}");
+    crate::error::Error::TooLarge(message)
+}
 
 /// `{a,b,c}`, cut short if the list is long.
 pub fn name(generators: &[u32]) -> String {

@@ -45,6 +45,16 @@ pub fn merge(store: &Store, checked: &Checked, added: &mut Totals, stop: &Stop) 
     Ok(agrees)
 }
 
+/// Makes the batches of a checked stream the store's whole journal.
+pub fn replace_journal(store: &Store, checked: &Checked, stop: &Stop) -> Result<()> {
+    store.replace_journal(|add| {
+        checked.for_each(&mut |piece| match piece {
+            Piece::Batch(batch) => stop.check().and_then(|()| add(batch)),
+            Piece::Segment(_) | Piece::Claim(_) => Ok(()),
+        })
+    })
+}
+
 struct Merge<'a> {
     store: &'a Store,
     /// The digest of each batch in the store's journal, by a hash of its members.

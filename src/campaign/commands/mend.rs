@@ -1,6 +1,7 @@
 //! Makes again what damage took from a store.
 
-use super::steps::{cover, deciding};
+use super::rejoin::rejoin_orphans;
+use super::steps::{cover, deciding, search_to_the_end};
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::main_loop::Campaign;
 use crate::error::{Error, Result};
@@ -8,11 +9,15 @@ use crate::format::claim::Step;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use rustc_hash::FxHashSet;
+use std::time::Duration;
 
 /// A claim that a loss withdrew is derived again at once if its price is no more than this.
 const MENDING_PRICE: f64 = 600.0;
 
-/// After a loss: rebuilds the segments that stored ones rest on, then the withdrawn claims.
+/// A finite one is searched for this long whatever its price, as most of its proof is still there.
+const MENDING_SEARCH: Duration = Duration::from_secs(20);
+
+/// After a loss: rebuilds the segments that stored ones rest on, the journal, and the withdrawn claims.
 pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
     let catalogue = campaign.store().catalogue();
     let Some(claims) = catalogue.to_mend().map(<[_]>::to_vec) else { return Ok(()) };
@@ -33,19 +38,37 @@ pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
         Err(error) => return Err(error),
     }
 
+    rejoin_orphans(campaign, stop)?;
+
     // In their old order, so that each finds the claims that it rests on.
+    campaign.observer().begin("deriving the results again", None);
     for claim in claims {
         let Ok(position) = Position::new(&claim.position) else { continue };
-        let winner = if let Step::Move(n @ 2..) = claim.step { Some(n) } else { None };
-        if let Some(n) = winner {
-            campaign.pursue(
-                deciding(vec![position.after(n)], MENDING_PRICE),
-                Vigilance::Nothing,
-                stop,
-            )?;
-            campaign.knowledge.derive_move(&position, n)?;
+        match claim.step {
+            Step::Move(n @ 2..) => {
+                decide(campaign, position.after(n), stop)?;
+                if position.is_legal(n) {
+                    campaign.knowledge.derive_move(&position, n)?;
+                }
+            }
+            _ => decide(campaign, position.clone(), stop)?,
         }
-        campaign.pursue(deciding(vec![position], MENDING_PRICE), Vigilance::Nothing, stop)?;
+        if campaign.knowledge.claimed(&position).is_none() {
+            campaign.pursue(deciding(vec![position], MENDING_PRICE), Vigilance::Nothing, stop)?;
+        }
     }
     campaign.store().note_mended()
+}
+
+fn decide(campaign: &mut Campaign, position: Position, stop: &Stop) -> Result<()> {
+    if position.gcd() == 1 && campaign.knowledge.outcome(&position)?.is_none() {
+        match search_to_the_end(campaign, &position, &stop.within(Some(MENDING_SEARCH))) {
+            Ok(_) | Err(Error::Stopped | Error::TooLarge(_)) => stop.check()?,
+            Err(error) => return Err(error),
+        }
+    }
+    if campaign.knowledge.outcome(&position)?.is_some() {
+        return stop.check();
+    }
+    campaign.pursue(deciding(vec![position], MENDING_PRICE), Vigilance::Nothing, stop).map(drop)
 }

@@ -2,8 +2,10 @@
 //! the certifier.
 
 pub mod audit;
+pub mod compact;
 mod cones;
 pub mod mend;
+mod rejoin;
 pub mod responses;
 pub mod search;
 pub mod solve;

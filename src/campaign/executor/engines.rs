@@ -1,40 +1,27 @@
 //! Runs one job, for this process's threads and for a cluster's workers alike.
 
-use crate::campaign::settings::Shares;
+use super::journals::{CheckedJournal, Searcher, seal_for_later};
 use crate::campaign::task::{ClaimsJob, Ending, Job, SegmentJob, Stage};
 use crate::error::{Error, Result};
-use crate::finite::FiniteEngine;
 use crate::format::Digest;
 use crate::format::journal::Batch;
 use crate::format::segment::{Segment, SegmentSource};
+use crate::pool::{Kept, Pool};
 use crate::position::Position;
-use crate::spill::Room;
 use crate::stop::Stop;
 use crate::store::Store;
+use crate::store::tables::Journal;
 use crate::tablebase::Tablebase;
 use crate::verify::{BlockChecker, ClaimChecker, JournalChecker};
-use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// A batch of the journal. Its digest covers that of the batch before it.
-pub struct LinkedBatch {
-    pub previous: Digest,
-    pub batch: Batch,
-    pub digest: Digest,
-}
-
 /// Where a job finds its inputs and leaves what it makes: a store, or a worker's view of one.
-pub trait Storage: Sync {
+pub trait Storage: Journal {
     fn blocks(&self) -> &dyn SegmentSource;
 
     fn keep_segment(&self, segment: Segment) -> Result<()>;
-
-    fn journal_length(&self) -> u32;
-
-    fn read_batch(&self, index: u32) -> Result<LinkedBatch>;
 
     /// Appends to the journal, and returns the batch's index.
     fn keep_batch(&self, batch: Batch) -> Result<u32>;
@@ -52,17 +39,6 @@ impl Storage for Store {
         self.add_segment(segment)
     }
 
-    fn journal_length(&self) -> u32 {
-        self.catalogue().batches().len() as u32
-    }
-
-    fn read_batch(&self, index: u32) -> Result<LinkedBatch> {
-        let batch = self.batch(index as usize)?;
-        let digest = |index: u32| self.catalogue().batches()[index as usize].place.digest;
-        let previous = index.checked_sub(1).map(digest).unwrap_or_default();
-        Ok(LinkedBatch { previous, batch, digest: digest(index) })
-    }
-
     fn keep_batch(&self, batch: Batch) -> Result<u32> {
         self.add_batch(batch).map(|()| self.journal_length() - 1)
     }
@@ -74,24 +50,21 @@ impl Storage for Store {
 
 /// Both engines and the checker, with all that they remember of one store.
 pub struct Engines {
-    shares: Shares,
-    spill_directory: PathBuf,
+    pool: Arc<Pool>,
     tablebase: Tablebase,
     block_checker: BlockChecker,
-    /// Each is made when it is first needed.
-    finite: Mutex<Option<FiniteTable>>,
-    checked: Mutex<Option<CheckedJournal>>,
+    searcher: Arc<Kept<Searcher>>,
+    checked: Arc<Kept<CheckedJournal>>,
 }
 
 impl Engines {
-    pub fn new(shares: Shares, spill_directory: PathBuf) -> Self {
+    pub fn new(pool: &Arc<Pool>) -> Self {
         Engines {
-            shares,
-            spill_directory,
-            tablebase: Tablebase::new(shares.tablebase),
-            block_checker: BlockChecker::new(shares.block_checker),
-            finite: Mutex::default(),
-            checked: Mutex::default(),
+            pool: pool.clone(),
+            tablebase: Tablebase::new(pool),
+            block_checker: BlockChecker::new(pool),
+            searcher: Kept::new(pool),
+            checked: Kept::new(pool),
         }
     }
 
@@ -102,6 +75,9 @@ impl Engines {
             #[cfg(test)]
             assert!(!crate::testing::Fault::Panic.is_planted(), "a planted fault");
             stop.check()?;
+            if !matches!(job, Job::Segment(_)) && storage.tables().are_kept() {
+                seal_for_later(storage, &self.pool, stop)?;
+            }
             match job {
                 Job::Segment(segment) => self.segment(segment, storage, stop),
                 Job::Search(position, limit) => self.search(position, *limit, storage, stop),
@@ -138,43 +114,20 @@ impl Engines {
         storage: &dyn Storage,
         stop: &Stop,
     ) -> Result<Ending> {
-        let mut table = self.finite.lock();
-        let is_first = table.is_none();
-        let table = table.get_or_insert_with(|| FiniteTable {
-            engine: FiniteEngine::new(self.shares.finite, self.spill_directory.clone()),
-            loaded: 0,
-            own: Mutex::default(),
+        // The time runs from when the journal has been read.
+        let mut slice: Option<(Instant, Stop)> = None;
+        let search_stop =
+            || slice.get_or_insert_with(|| (Instant::now(), stop.within(Some(limit)))).1.clone();
+        let keep = |batch| storage.keep_batch(batch);
+        let verdict = self.searcher.with(|slot| {
+            Searcher::decide(slot, position, (storage, &keep), &self.pool, stop, search_stop)
         });
-        // The checker will need its own copy of the journal, so a spare thread loads it meanwhile.
-        // A failure comes up again when the checker is needed, and is dealt with there.
-        let load_checker = || {
-            let is_worth_it =
-                is_first && self.shares.journal_checker > 0 && rayon::current_num_threads() > 1;
-            if let Some(store) = storage.store().filter(|_| is_worth_it) {
-                let _ = self.with_verified_journal(store, stop, |_| Ok(()));
+        let seconds = slice.map_or(0.0, |(start, _)| start.elapsed().as_secs_f64());
+        match verdict {
+            Err(Error::Stopped) => {
+                Ok(Ending::Paused(seconds * rayon::current_num_threads() as f64))
             }
-        };
-        rayon::join(|| table.catch_up(storage, stop), load_checker).0?;
-
-        let FiniteTable { engine, own, .. } = table;
-        let journal = |batch| storage.keep_batch(batch).map(|index| _ = own.lock().insert(index));
-        let start = Instant::now();
-        match engine.solve(position, &stop.within(Some(limit)), &journal) {
-            Err(Error::Stopped) => Ok(Ending::Paused(
-                start.elapsed().as_secs_f64() * rayon::current_num_threads() as f64,
-            )),
             verdict => verdict.map(Ending::Decided),
-        }
-    }
-
-    fn checked_journal(&self) -> CheckedJournal {
-        let room =
-            Room { memory: self.shares.journal_checker, directory: self.spill_directory.clone() };
-        CheckedJournal {
-            checker: JournalChecker::new(room),
-            length: 0,
-            last: Digest::default(),
-            assumed: 0,
         }
     }
 
@@ -185,33 +138,13 @@ impl Engines {
         storage: &dyn Storage,
         stop: &Stop,
     ) -> Result<Ending> {
-        let mut journal = self.checked.lock();
-        // A checker that holds later members would let a batch rest on itself.
-        journal.take_if(|journal| journal.length > index);
-        let journal = journal.get_or_insert_with(|| self.checked_journal());
-        journal.assume_up_to(index, storage, stop)?;
-        let next = journal.read_next(storage)?;
-        if next.digest != *digest {
-            return Err(Error::Internal(format!("batch {index} is not the one to check")));
-        }
-        journal.checker.check(&next.batch, stop)?;
-        (journal.length, journal.last) = (index + 1, next.digest);
-        Ok(Ending::Accepted(1))
-    }
-
-    /// Lends a checker that holds every verified batch, and has taken no other on trust.
-    fn with_verified_journal<T>(
-        &self,
-        store: &Store,
-        stop: &Stop,
-        work: impl FnOnce(&JournalChecker) -> Result<T>,
-    ) -> Result<T> {
-        let verified = store.catalogue().verified_batches() as u32;
-        let mut journal = self.checked.lock();
-        journal.take_if(|journal| journal.assumed > verified);
-        let journal = journal.get_or_insert_with(|| self.checked_journal());
-        journal.assume_up_to(verified, store, stop)?;
-        work(&journal.checker)
+        let check = |slot: &mut Option<CheckedJournal>| {
+            // A checker that held later members would let a batch rest on itself.
+            let journal =
+                CheckedJournal::assuming(slot, (index, false), storage, &self.pool, stop)?;
+            journal.check_next(digest, storage, stop).map(|()| Ending::Accepted(1))
+        };
+        storage.tables().retrying(stop, || self.checked.with(check))
     }
 
     fn check_claims(&self, job: &ClaimsJob, storage: &dyn Storage, stop: &Stop) -> Result<Ending> {
@@ -231,63 +164,15 @@ impl Engines {
             }
             Ok(Ending::Accepted(job.claims.len()))
         };
-        match job.reads_journal {
-            true => self.with_verified_journal(store, stop, check),
-            false => check(&JournalChecker::default()),
+        if !job.reads_journal {
+            return check(&JournalChecker::default());
         }
-    }
-}
-
-struct FiniteTable {
-    engine: FiniteEngine,
-    /// It holds the journal's batches before this one, and its own.
-    loaded: u32,
-    own: Mutex<FxHashSet<u32>>,
-}
-
-impl FiniteTable {
-    fn catch_up(&mut self, storage: &dyn Storage, stop: &Stop) -> Result<()> {
-        while self.loaded < storage.journal_length() {
-            stop.check()?;
-            if !self.own.get_mut().remove(&self.loaded) {
-                self.engine.load(&storage.read_batch(self.loaded)?.batch)?;
-            }
-            self.loaded += 1;
-        }
-        Ok(())
-    }
-}
-
-/// The checker's own copy of the journal.
-struct CheckedJournal {
-    checker: JournalChecker,
-    /// It holds just so many batches, the last of which has this digest.
-    length: u32,
-    last: Digest,
-    /// It has itself accepted all from this one on.
-    assumed: u32,
-}
-
-impl CheckedJournal {
-    fn assume_up_to(&mut self, length: u32, storage: &dyn Storage, stop: &Stop) -> Result<()> {
-        while self.length < length {
-            stop.check()?;
-            let next = self.read_next(storage)?;
-            self.assumed = self.length + 1;
-            self.checker.recall(&next.batch)?;
-            (self.length, self.last) = (self.length + 1, next.digest);
-        }
-        Ok(())
-    }
-
-    fn read_next(&self, storage: &dyn Storage) -> Result<LinkedBatch> {
-        let next = storage.read_batch(self.length)?;
-        if next.previous != self.last {
-            return Err(Error::Internal(format!(
-                "batch {} belongs to another journal",
-                self.length
-            )));
-        }
-        Ok(next)
+        let verified = store.catalogue().verified_batches() as u32;
+        let with_journal = |slot: &mut Option<CheckedJournal>| {
+            check(
+                &CheckedJournal::assuming(slot, (verified, true), store, &self.pool, stop)?.checker,
+            )
+        };
+        store.tables().retrying(stop, || self.checked.with(with_journal))
     }
 }

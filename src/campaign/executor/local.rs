@@ -4,9 +4,9 @@ use super::engines::Engines;
 use super::interface::Executor;
 use super::queue::{Cores, TaskQueue};
 use crate::budget::{self, Budget};
-use crate::campaign::settings::Shares;
 use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, Task};
 use crate::error::{Error, Result};
+use crate::pool::Pool;
 use crate::stop::Stop;
 use crate::store::Store;
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -24,7 +24,7 @@ const TICK: Duration = Duration::from_millis(20);
 pub struct Local {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
-    shares: Shares,
+    pool: Arc<Pool>,
     start: Instant,
 }
 
@@ -49,11 +49,12 @@ struct State {
 }
 
 impl Local {
-    pub fn new(store: Arc<Store>, budget: Budget, shares: Shares) -> Result<Self> {
+    pub fn new(store: Arc<Store>, budget: Budget) -> Result<Self> {
+        let pool = Pool::new(budget::usable(budget.memory));
         let state = State {
             queue: TaskQueue::default(),
             cores: Cores::new(budget.threads),
-            engines: Arc::new(Engines::new(shares, store.spill_directory())),
+            engines: Arc::new(Engines::new(&pool)),
             error: None,
             is_closing: false,
         };
@@ -61,7 +62,7 @@ impl Local {
         let state = Mutex::new(state);
         let shared =
             Arc::new(Shared { store, budget, state, has_work, has_results, is_cancelling, pools });
-        let mut local = Local { shared, threads: vec![], shares, start: Instant::now() };
+        let mut local = Local { shared, threads: vec![], pool, start: Instant::now() };
         for _ in 0..budget.threads {
             let shared = local.shared.clone();
             let thread = budget::spawn(move || shared.serve());
@@ -123,7 +124,7 @@ impl Executor for Local {
             is_idle: state.queue.is_idle() && state.error.is_none(),
             takes_segments: state.queue.takes_segments(threads, (0, 0.0)),
             takes_searches: state.queue.takes_searches(1),
-            memory: BlockMemory { tablebase: self.shares.tablebase, budget: memory },
+            memory: BlockMemory { pool: self.pool.size(), budget: memory },
         }
     }
 
@@ -152,7 +153,7 @@ impl Executor for Local {
     }
 
     fn forget(&mut self) {
-        let engines = Engines::new(self.shares, self.shared.store.spill_directory());
+        let engines = Engines::new(&self.pool);
         self.shared.state.lock().engines = Arc::new(engines);
     }
 }

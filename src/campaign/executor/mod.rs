@@ -2,6 +2,7 @@
 
 pub mod engines;
 pub mod interface;
+pub mod journals;
 pub mod local;
 pub mod queue;
 #[cfg(test)]

@@ -4,11 +4,11 @@
 use super::engines::Engines;
 use super::interface::Executor;
 use super::queue::{Cores, TaskId, TaskQueue};
-use crate::campaign::settings::{Settings, Shares};
 use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, SegmentJob, Stage, Task};
 use crate::error::{Error, Result};
 use crate::finite::{self, Verdict};
 use crate::format::segment::{Rows, Segment, SegmentHead, Tail};
+use crate::pool::Pool;
 use crate::position::{Position, theorems};
 use crate::stop::Stop;
 use crate::store::Store;
@@ -60,16 +60,12 @@ pub struct Simulated {
     pub trace: Rc<RefCell<Trace>>,
 }
 
-fn shares() -> Shares {
-    Shares::of(MEMORY, Settings::default(), true)
-}
-
 impl Simulated {
     pub fn new(store: Arc<Store>, world: World, cores: usize, core_seconds: f64) -> Self {
         Simulated {
             store,
             world,
-            engines: Engines::new(shares(), std::env::temp_dir()),
+            engines: Engines::new(&Pool::new(MEMORY)),
             pool: rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap(),
             queue: TaskQueue::default(),
             cores: Cores::new(cores),
@@ -198,7 +194,7 @@ impl Executor for Simulated {
             is_idle: self.queue.is_idle(),
             takes_segments: self.queue.takes_segments(cores, (0, 0.0)),
             takes_searches: self.queue.takes_searches(1),
-            memory: BlockMemory { tablebase: shares().tablebase, budget: MEMORY },
+            memory: BlockMemory { pool: MEMORY / 8, budget: MEMORY },
         }
     }
 
@@ -227,6 +223,6 @@ impl Executor for Simulated {
     }
 
     fn forget(&mut self) {
-        self.engines = Engines::new(shares(), std::env::temp_dir());
+        self.engines = Engines::new(&Pool::new(MEMORY));
     }
 }

@@ -88,7 +88,7 @@ impl Costs {
     /// An estimate that is close where that decides whether the block fits the memory.
     pub fn shapes_to_admit(&mut self, half: &Semigroup, memory: BlockMemory) -> u64 {
         let shapes = self.shapes(half);
-        let load = Tablebase::memory_needed(half, shapes, 0) as f64 / memory.tablebase as f64;
+        let load = Tablebase::memory_needed(half, shapes, 0) as f64 / memory.pool as f64;
         if !(0.3..3.0).contains(&load) {
             return shapes;
         }
@@ -176,8 +176,8 @@ pub fn admit(
     }
     let shapes = if built.segments > 0 { built.shapes.into() } else { shapes(half) };
     let needed = Tablebase::memory_needed(half, shapes, index);
-    if needed > memory.tablebase {
-        let whole_budget = needed as f64 * memory.budget as f64 / memory.tablebase.max(1) as f64;
+    if needed > memory.pool {
+        let whole_budget = needed as f64 * memory.budget as f64 / memory.pool.max(1) as f64;
         return Err(Error::TooLarge(format!(
             "its block has some {} shapes, and would need --memory of about {}",
             show_count(shapes),

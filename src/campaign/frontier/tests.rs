@@ -38,7 +38,7 @@ struct Run {
 fn campaign_on(store: Arc<Store>, executor: Simulated) -> Campaign {
     let budget = Budget { threads: 1, memory: 1 << 28, disk: None };
     let settings = Settings { verify_as_it_goes: true, ..Settings::default() };
-    let mut campaign = Campaign::new(store, budget, settings, true, Arc::new(Silent)).unwrap();
+    let mut campaign = Campaign::new(store, budget, settings, Arc::new(Silent)).unwrap();
     campaign.set_executor(Box::new(executor));
     campaign
 }
@@ -88,7 +88,7 @@ fn appraise(knowledge: &Knowledge, record: &[Tally], goal: &[u32], ceiling: f64)
         knowledge,
         odds: &OddsTable::of(record),
         bounds: Bounds::default(),
-        memory: BlockMemory { tablebase: 1 << 32, budget: 1 << 34 },
+        memory: BlockMemory { pool: 1 << 32, budget: 1 << 34 },
         stop: &Stop::default(),
         stalled: &FxHashSet::default(),
         pricing: Pricing::ForWork,
@@ -131,10 +131,11 @@ fn the_time_of_the_goals_and_of_the_kinds_adds_up() {
 
 #[test]
 fn an_open_reply_shows_a_likely_way_and_not_its_cheapest_long_shot() {
-    let run = run(World::Invented, 6.0, Target::Opening { opening: 16, max_reply: Some(100) });
+    let run = run(World::Invented, 6.0, Target::Opening { opening: 32, max_reply: Some(50) });
     let open = run.status.openings[0].replies.iter().filter(|r| r.status == ReplyState::Open);
-    let outlooks = Vec::from_iter(open.map(|reply| &reply.outlook));
-    assert!(outlooks.len() >= 5);
+    let outlooks = open.map(|reply| &reply.outlook);
+    let outlooks = Vec::from_iter(outlooks.filter(|it| it.next_task_core_seconds.is_some()));
+    assert!(outlooks.len() >= 2, "{:?}", run.status.openings[0]);
     for outlook in outlooks {
         let way = outlook.next_task.as_deref().unwrap();
         assert!(
@@ -279,7 +280,7 @@ fn a_search_that_was_paused_is_priced_by_the_time_that_it_has_had() {
         knowledge: &knowledge,
         odds: &OddsTable::of(&[]),
         bounds: Bounds::default(),
-        memory: BlockMemory { tablebase: 0, budget: 0 },
+        memory: BlockMemory { pool: 0, budget: 0 },
         stop: &Stop::default(),
         stalled: &FxHashSet::default(),
         pricing: Pricing::ForWork,

@@ -48,7 +48,7 @@ struct Line<'a> {
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let (position, verify) = (one_position(&arguments.position)?, arguments.verify);
     let stop = stop_on_signals()?.within(common.time);
-    let (mut campaign, progress) = setup::for_questions(common, Settings::default(), verify)?;
+    let (mut campaign, progress) = setup::for_questions(common, Settings::default())?;
     setup::tell_if_open_problem(&campaign, &position);
     setup::remind_of_store(common, &progress);
     let solved =

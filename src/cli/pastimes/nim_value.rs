@@ -50,7 +50,7 @@ fn solve_large(
     }
     let time = Some(common.time.map_or(DEFAULT_SOLVING_TIME, |all| all / positions.len() as u32));
     let (mut campaign, progress) =
-        setup::for_questions(&Common { time, ..common.clone() }, Settings::default(), false)?;
+        setup::for_questions(&Common { time, ..common.clone() }, Settings::default())?;
     let answers = positions.iter().map(|position| {
         let solve =
             || campaign::solve(&mut campaign, position, Question::default(), &stop.within(time));

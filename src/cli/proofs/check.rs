@@ -3,6 +3,7 @@
 use crate::campaign::{self, Campaign, Observer, Settings};
 use crate::cli::Common;
 use crate::cli::progress::Progress;
+use crate::disk::DiskBudget;
 use crate::error::{AtPath, Result};
 use crate::format::claim::Claim;
 use crate::input::name_of;
@@ -35,11 +36,10 @@ impl Check<'_> {
         let file = ProofReader::new(input, name_of(path), budget.memory)?;
         let follow = |recipe: &Recipe, sink: Sink<'_>| {
             let (store, settings) = (Store::open_scratch(None, budget.disk)?, Settings::default());
-            let campaign = Campaign::new(store, budget, settings, false, self.progress.clone())?;
+            let campaign = Campaign::new(store, budget, settings, self.progress.clone())?;
             let store = campaign::follow(campaign, recipe, self.stop)?;
-            let batches = store.catalogue().batches().len();
             self.progress.begin("checking the proof", None);
-            for_each_needed(recipe, &store, batches, budget.memory / 4, self.stop, sink)
+            for_each_needed(recipe, &store, budget.memory / 4, self.stop, sink)
         };
         self.progress.begin("checking the proof", None);
         self.with_checker(|checker| checker.check_file(file, follow, |piece| self.show(piece)))
@@ -64,8 +64,11 @@ impl Check<'_> {
         work: impl FnOnce(Checker<'_>) -> Result<T> + Send,
     ) -> Result<T> {
         let budget = self.common.budget()?;
-        let limits =
-            Limits { memory: budget.memory, disk: budget.disk, directory: self.directory.into() };
+        let limits = Limits {
+            memory: budget.memory,
+            disk: DiskBudget::new(budget.disk),
+            directory: self.directory.into(),
+        };
         budget.thread_pool()?.install(|| work(Checker::new(limits, self.stop)?))
     }
 

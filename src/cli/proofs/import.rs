@@ -50,7 +50,7 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
     // A locked store should be heard of before the check, and a failed check should make no store.
     let open = || Store::open_writer(path, &common.store_options());
     let store = Store::exists(path).then(open).transpose()?;
-    let directory = store.as_ref().map_or_else(std::env::temp_dir, Store::spill_directory);
+    let directory = store.as_ref().map_or_else(tempfile::env::temp_dir, Store::spill_directory);
     let (stop, progress) = (stop_on_signals()?.within(common.time), Progress::start(common));
     let check = Check { common, progress: &progress, directory: &directory, stop: &stop };
     let checked = if source.is_dir() {
@@ -67,7 +67,7 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
     })?;
 
     let store = store.map_or_else(open, Ok)?;
-    let mut campaign = Campaign::new(store, budget, Settings::default(), true, progress.clone())?;
+    let mut campaign = Campaign::new(store, budget, Settings::default(), progress.clone())?;
     progress.begin("merging", None);
     let added = campaign::import(&mut campaign, &checked, &stop);
     progress.clear();

@@ -72,7 +72,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         }
         positions => positions?,
     };
-    let (mut campaign, progress) = setup::for_questions(common, Settings::default(), true)?;
+    let (mut campaign, progress) = setup::for_questions(common, Settings::default())?;
     positions.iter().for_each(|position| setup::tell_if_open_problem(&campaign, position));
     setup::remind_of_store(common, &progress);
     let memory = common.budget()?.memory;
@@ -173,8 +173,7 @@ fn write(
             writer.write(&piece)
         };
         if !is_recipe {
-            let batches = store.catalogue().verified_batches();
-            for_each_needed(&recipe, store, batches, memory / 2, stop, &mut write)?;
+            for_each_needed(&recipe, store, memory / 2, stop, &mut write)?;
         }
         claims.into_iter().map(Piece::Claim).try_for_each(write)?;
         writer.finish().map(drop)

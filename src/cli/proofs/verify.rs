@@ -12,6 +12,7 @@ use crate::format::claim::Claim;
 use crate::position::Position;
 use crate::proof::{Checked, Totals, totals_of};
 use crate::stop::Stop;
+use crate::store::tables::Journal;
 use crate::store::{Depth, Store};
 use crate::units::show_list;
 use crate::verify::LEMMAS;
@@ -52,7 +53,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
 fn proof(path: &Path, common: &Common) -> Result<Exit> {
     // There is nothing to save, so a signal may simply end the process.
     let (stop, progress) = (Stop::default().within(common.time), Progress::start(common));
-    let directory = std::env::temp_dir();
+    let directory = tempfile::env::temp_dir();
     let checked = Check { common, progress: &progress, directory: &directory, stop: &stop };
     let checked = checked.proof(path);
     progress.clear();
@@ -128,9 +129,11 @@ fn store(common: &Common) -> Result<Exit> {
     }
     let store = Store::open_writer(path, &common.store_options())?;
     store.repair(Depth::AllPacks)?;
+    // The stop is its only error, and is heard of below.
+    let _ = store.tables().scrub(&stop);
     let mut faults: Vec<String> = store.take_damage().iter().map(Error::to_string).collect();
     let is_resumed = store.catalogue().audit_is_unfinished();
-    let (mut campaign, progress) = setup::over(store, common, Settings::default(), true)?;
+    let (mut campaign, progress) = setup::over(store, common, Settings::default())?;
     faults.iter().for_each(|fault| progress.warn(&format!("{fault}; what was lost is rebuilt")));
     if is_resumed {
         progress.announce("going on with the check that was stopped");

@@ -93,13 +93,13 @@ impl Backlog {
     /// Gives new tasks their workers, and returns those that no worker has the memory for, each
     /// with the reason. Until the crew `is_settled`, a task waits for one that suits it.
     pub fn place(&mut self, is_settled: bool) -> Vec<(TaskId, String)> {
-        let Some(most) = self.crew.iter().map(|slot| slot.memory.tablebase).max() else {
+        let Some(most) = self.crew.iter().map(|slot| slot.memory.pool).max() else {
             return vec![];
         };
         let mut too_large = vec![];
         for id in std::mem::take(&mut self.unplaced) {
             let Entry { memory: need, shard, genus, .. } = self.entries[&id];
-            let able = self.crew.iter().filter(|slot| slot.memory.tablebase >= need);
+            let able = self.crew.iter().filter(|slot| slot.memory.pool >= need);
             match choose(able, self.objection(id), |slot| slot.distance(shard)) {
                 Some((slot, objection)) if is_settled || !objection.made_it => {
                     self.waiting.entry(slot.id).or_default().insert((genus, id));
@@ -168,7 +168,7 @@ impl Backlog {
         let owner = self.crew.iter().find(|other| other.id == owner)?;
         let suits = |&&(_, id): &&Turn| {
             let objection = self.objection(id);
-            objection(slot) <= objection(owner) && self.entries[&id].memory <= slot.memory.tablebase
+            objection(slot) <= objection(owner) && self.entries[&id].memory <= slot.memory.pool
         };
         let cores = self.crew.iter().map(|slot| slot.threads).sum::<usize>() as f64;
         let longest = ORDER_SECONDS.max(ORDER_SECONDS_PER_CORE * cores);
@@ -199,9 +199,9 @@ mod tests {
     use crate::position::Semigroup;
 
     const SMALL: WorkerSlot =
-        WorkerSlot { id: 1, threads: 1, memory: BlockMemory { tablebase: 1 << 20, budget: 0 } };
+        WorkerSlot { id: 1, threads: 1, memory: BlockMemory { pool: 1 << 20, budget: 0 } };
     const LARGE: WorkerSlot =
-        WorkerSlot { id: 2, threads: 1, memory: BlockMemory { tablebase: 1 << 30, budget: 0 } };
+        WorkerSlot { id: 2, threads: 1, memory: BlockMemory { pool: 1 << 30, budget: 0 } };
 
     fn add(backlog: &mut Backlog, n: u32, shapes: u64, makers: &[WorkerId]) {
         let half = Semigroup::generated_by([2, 2 * n + 3]).unwrap();

@@ -5,9 +5,9 @@ use super::gateway::{Event, Gateway};
 use super::placing::WorkerSlot;
 use super::roster::{PendingOrder, Roster};
 use super::terms::Terms;
+use crate::campaign::Observer;
 use crate::campaign::executor::engines::Engines;
 use crate::campaign::task::{Ending, Job};
-use crate::campaign::{Observer, Shares};
 use crate::cluster::frames::Frame;
 use crate::cluster::link::{self, Access};
 use crate::cluster::protocol::{
@@ -16,6 +16,7 @@ use crate::cluster::protocol::{
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::segment::SegmentSource;
+use crate::pool::Pool;
 use crate::stop::Stop;
 use crate::store::Store;
 use crossbeam::channel::{self, Receiver};
@@ -68,7 +69,7 @@ impl Dispatcher {
         store: Arc<Store>,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
-        let checker = own_checker(&terms, &store);
+        let checker = own_checker(&terms);
         let (runtime, (sender, events)) = (link::runtime()?, channel::unbounded());
         let (gateway, subscribers) =
             runtime.block_on(Gateway::open(access, terms, observer, sender))?;
@@ -104,7 +105,9 @@ impl Dispatcher {
     }
 
     pub fn note_maker(&mut self, digest: Digest, worker: WorkerId) {
-        if self.roster().terms.uses().checker && !self.makers_of(&digest).contains(&worker) {
+        if self.roster().terms.settings.verify_as_it_goes
+            && !self.makers_of(&digest).contains(&worker)
+        {
             self.makers.entry(digest).or_default().push(worker);
         }
     }
@@ -121,7 +124,7 @@ impl Dispatcher {
     pub fn begin_epoch(&mut self) {
         self.epoch = fastrand::u64(..);
         self.appended.clear();
-        let checker = own_checker(&self.roster().terms, &self.store);
+        let checker = own_checker(&self.roster().terms);
         self.checker = checker;
         let catalogue = self.store.catalogue();
         let held: FxHashSet<Digest> = (catalogue.blocks())
@@ -148,8 +151,8 @@ impl Dispatcher {
 
     /// Queues an order in the worker's shard, and returns its number.
     pub fn send(&self, shard: WorkerId, work: Work) -> Result<u64> {
-        let (tasks, uses) = (work.tasks(), self.roster().terms.uses());
-        let order = Frame::of_order(&Order { epoch: self.epoch, uses, work })?;
+        let tasks = work.tasks();
+        let order = Frame::of_order(&Order { epoch: self.epoch, work })?;
         let mut roster = self.roster();
         let number = roster.next_number;
         roster.next_number += 1;
@@ -270,14 +273,8 @@ impl Dispatcher {
     }
 }
 
-fn own_checker(terms: &Terms, store: &Store) -> Engines {
-    let shares = Shares {
-        tablebase: 0,
-        block_checker: terms.memory,
-        finite: 0,
-        journal_checker: terms.memory / 2,
-    };
-    Engines::new(shares, store.spill_directory())
+fn own_checker(terms: &Terms) -> Engines {
+    Engines::new(&Pool::new(terms.memory))
 }
 
 impl Drop for Dispatcher {

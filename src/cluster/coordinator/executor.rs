@@ -53,7 +53,7 @@ impl Executor for Coordinator {
         self.clock =
             (self.clock.0 + self.clock.1.elapsed().as_secs_f64() * cores as f64, Instant::now());
         // Until it is known who the workers are, no block is too large.
-        let memory = crew.iter().map(|slot| slot.memory).max_by_key(|memory| memory.tablebase);
+        let memory = crew.iter().map(|slot| slot.memory).max_by_key(|memory| memory.pool);
         Capacity {
             cores,
             core_seconds: self.clock.0,
@@ -62,7 +62,7 @@ impl Executor for Coordinator {
             takes_searches: self.queue.takes_searches(crew.len().max(1)),
             memory: memory
                 .filter(|_| is_settled)
-                .unwrap_or(BlockMemory { tablebase: u64::MAX, budget: u64::MAX }),
+                .unwrap_or(BlockMemory { pool: u64::MAX, budget: u64::MAX }),
         }
     }
 

@@ -65,7 +65,7 @@ mod tests {
     }
 
     fn crew() -> [WorkerSlot; 3] {
-        let memory = BlockMemory { tablebase: 0, budget: 0 };
+        let memory = BlockMemory { pool: 0, budget: 0 };
         [(11, 1), (12, 3), (13, 4)].map(|(id, threads)| WorkerSlot { id, threads, memory })
     }
 

@@ -4,12 +4,12 @@ use super::placing::WorkerSlot;
 use super::terms::Terms;
 use crate::campaign::Observer;
 use crate::campaign::task::BlockMemory;
-use crate::cluster::engine_shares;
 use crate::cluster::frames::Frame;
 use crate::cluster::link::Link;
 use crate::cluster::overview::{
     self, FailedTask, Overview, Presence, Tasks, Totals, WorkerOverview,
 };
+use crate::cluster::pool_size;
 use crate::cluster::protocol::{Greeting, Hello, Report, Welcome, WorkerId, version};
 use crate::units::show_size;
 use rustc_hash::FxHashSet;
@@ -109,11 +109,10 @@ impl Roster {
     }
 
     fn slot(&self, Hello { id, threads, memory, .. }: &Hello) -> WorkerSlot {
-        let tablebase = engine_shares(*memory, self.terms.uses()).tablebase;
         WorkerSlot {
             id: *id,
             threads: *threads,
-            memory: BlockMemory { tablebase, budget: *memory },
+            memory: BlockMemory { pool: pool_size(*memory), budget: *memory },
         }
     }
 

@@ -1,7 +1,7 @@
 //! How a run uses its cluster.
 
 use crate::campaign::Settings;
-use crate::cluster::protocol::Uses;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -19,11 +19,4 @@ pub struct Terms {
     pub store: PathBuf,
     /// What the coordinator may use to check claims, and to settle a dispute between two workers.
     pub memory: u64,
-}
-
-impl Terms {
-    pub(super) fn uses(&self) -> Uses {
-        let Settings { use_finite_search, verify_as_it_goes, .. } = self.settings;
-        Uses { finite_search: use_finite_search, checker: verify_as_it_goes }
-    }
 }

@@ -4,12 +4,12 @@ use super::orders::Computed;
 use super::storage::OrderStorage;
 use super::supply::OrderContext;
 use super::{Epoch, Worker};
-use crate::campaign::Shares;
 use crate::campaign::executor::engines::Engines;
 use crate::campaign::task::{Job, SegmentJob, Stage};
 use crate::cluster::protocol::{Input, Item, Journal, Listed, TaskResult};
 use crate::error::{Error, Result};
 use crate::format::Digest;
+use crate::pool::Pool;
 use crate::position::Semigroup;
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
@@ -47,8 +47,8 @@ impl Seen {
 }
 
 impl BlockEngines {
-    pub fn new(shares: Shares) -> Self {
-        BlockEngines { engines: Engines::new(shares, std::env::temp_dir()), seen: Mutex::default() }
+    pub fn new(pool: &Arc<Pool>) -> Self {
+        BlockEngines { engines: Engines::new(pool), seen: Mutex::default() }
     }
 
     fn admit(&self, inputs: &[Input]) -> bool {
@@ -66,12 +66,12 @@ fn listed(inputs: &[Input]) -> impl Iterator<Item = (&[u32], &Listed)> {
 
 fn engines_for(
     current: &Mutex<Arc<BlockEngines>>,
-    shares: Shares,
+    pool: &Arc<Pool>,
     inputs: &[Input],
 ) -> Arc<BlockEngines> {
     let mut engines = current.lock();
     if !engines.admit(inputs) {
-        *engines = Arc::new(BlockEngines::new(shares));
+        *engines = Arc::new(BlockEngines::new(pool));
         engines.admit(inputs);
     }
     engines.clone()
@@ -80,13 +80,13 @@ fn engines_for(
 /// Fetches ahead what the order is sure to read, and then takes each item through `stage`.
 pub async fn run(
     worker: &Arc<Worker>,
-    epoch: &Epoch,
+    epoch: &Arc<Epoch>,
     stage: Stage,
     items: Vec<Item>,
     inputs: Vec<Input>,
     context: &OrderContext,
 ) -> Result<Computed> {
-    let (blocks, supply) = (engines_for(&epoch.blocks, epoch.shares, &inputs), &worker.supply);
+    let (blocks, supply) = (engines_for(&epoch.blocks, &worker.memory, &inputs), &worker.supply);
     let (mut room, mut fetches) = (supply.capacity / 2, vec![]);
     for (half, Listed { index, place, is_needed }) in listed(&inputs) {
         if *is_needed && !supply.holds(&place.digest) && u64::from(place.length) <= room {
@@ -95,9 +95,9 @@ pub async fn run(
         }
     }
     try_join_all(fetches).await?;
-    let (context, epoch) = (context.clone(), epoch.id);
+    let (context, epoch) = (context.clone(), epoch.clone());
     let work = move |worker: &Worker| {
-        let storage = OrderStorage::new(worker, &context, epoch, &inputs, Journal::default());
+        let storage = OrderStorage::new(worker, &context, &epoch, &inputs, Journal::default());
         let mut results = vec![];
         for Item { half: generators, index, shapes, may_check_own } in items {
             let half = Semigroup::generated_by(generators.iter().copied());
@@ -125,7 +125,6 @@ pub async fn run(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::campaign::Settings;
     use crate::format::segment::Tail;
     use crate::store::record::Place;
 
@@ -144,12 +143,12 @@ mod tests {
 
     #[test]
     fn engines_that_saw_other_bytes_for_a_segment_are_not_used_again() {
-        let shares = Shares::of(32 << 20, Settings::default(), true);
-        let current = Mutex::new(Arc::new(BlockEngines::new(shares)));
-        let first = engines_for(&current, shares, &[input(&[2, 3], 1)]);
-        let agreeing = engines_for(&current, shares, &[input(&[2, 5], 2), input(&[2, 3], 1)]);
-        let differing = engines_for(&current, shares, &[input(&[2, 3], 3)]);
-        let back = engines_for(&current, shares, &[input(&[2, 3], 1)]);
+        let pool = &Pool::new(32 << 20);
+        let current = Mutex::new(Arc::new(BlockEngines::new(pool)));
+        let first = engines_for(&current, pool, &[input(&[2, 3], 1)]);
+        let agreeing = engines_for(&current, pool, &[input(&[2, 5], 2), input(&[2, 3], 1)]);
+        let differing = engines_for(&current, pool, &[input(&[2, 3], 3)]);
+        let back = engines_for(&current, pool, &[input(&[2, 3], 1)]);
         assert!(Arc::ptr_eq(&first, &agreeing));
         assert!(!Arc::ptr_eq(&first, &differing) && !Arc::ptr_eq(&differing, &back));
     }

@@ -10,20 +10,25 @@ mod supply;
 
 use super::link::{self, Access, Link, RETRY_PAUSE};
 use super::protocol::{Greeting, Hello, Order, Welcome, WorkerId, version};
-use super::{cache_share, engine_shares};
+use super::{cache_share, pool_size};
 use crate::budget::Budget;
+use crate::campaign::Observer;
 use crate::campaign::executor::engines::Engines;
-use crate::campaign::{Observer, Shares};
+use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
 use crate::format::Digest;
+use crate::pool::Pool;
 use crate::stop::Stop;
+use crate::store::layout::Layout;
+use crate::store::record::Place;
+use crate::store::tables::Tables;
 use orders::Term;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 use supply::Supply;
 use tokio::task::JoinHandle;
@@ -60,10 +65,16 @@ pub struct Service {
 
 struct Worker {
     id: WorkerId,
-    memory: u64,
+    memory: Arc<Pool>,
+    disk: DiskBudget,
+    /// The folder of the store's tables, if this machine can see it.
+    tables: Option<PathBuf>,
     link: Link,
     supply: Supply,
     pool: rayon::ThreadPool,
+    /// Finite work has threads of its own. One of them that took up a block while it waited for the others
+    /// could wait for ever for the memory that its own search holds.
+    finite_pool: rayon::ThreadPool,
     observer: Arc<dyn Observer>,
     epoch: Mutex<Option<Arc<Epoch>>>,
     /// The pieces made here. It lets a resumed run still have them checked elsewhere.
@@ -74,7 +85,11 @@ struct Worker {
 /// All that is remembered of one state of the store.
 struct Epoch {
     id: u64,
-    shares: Shares,
+    /// The journal, as far as it has been heard of.
+    journal_length: AtomicU32,
+    places: Mutex<FxHashMap<u32, Place>>,
+    tables: Tables,
+    has_caught_up: AtomicBool,
     blocks: Mutex<Arc<blocks::BlockEngines>>,
     /// Held while a search or a check of the journal runs, as each takes all the threads.
     finite: Arc<tokio::sync::Mutex<Engines>>,
@@ -92,10 +107,13 @@ pub fn serve(
     let Posting { name, budget, store, patience } = posting;
     let worker = Arc::new(Worker {
         id: fastrand::u64(..),
-        memory: budget.memory,
+        memory: Pool::new(pool_size(budget.memory)),
+        disk: DiskBudget::new(budget.disk),
+        tables: store.clone().map(|root| Layout { root }.tables()),
         supply: Supply::new(link.clone(), store, cache_share(budget.memory)),
         link,
         pool: budget.thread_pool()?,
+        finite_pool: budget.thread_pool()?,
         observer,
         epoch: Mutex::default(),
         made: Mutex::default(),
@@ -130,10 +148,19 @@ impl Worker {
         let mut current = self.epoch.lock();
         current.take_if(|epoch| epoch.id != order.epoch);
         let new = || {
-            let shares = engine_shares(self.memory, order.uses);
-            let blocks = Mutex::new(Arc::new(blocks::BlockEngines::new(shares)));
-            let finite = Arc::new(Engines::new(shares, std::env::temp_dir()).into());
-            Arc::new(Epoch { id: order.epoch, shares, blocks, finite })
+            let blocks = Mutex::new(Arc::new(blocks::BlockEngines::new(&self.memory)));
+            let finite = Arc::new(Engines::new(&self.memory).into());
+            let tables = Tables::open(self.tables.clone(), false, self.disk.clone());
+            let (journal_length, places, has_caught_up) = Default::default();
+            Arc::new(Epoch {
+                id: order.epoch,
+                journal_length,
+                places,
+                tables,
+                has_caught_up,
+                blocks,
+                finite,
+            })
         };
         current.get_or_insert_with(new).clone()
     }

@@ -1,8 +1,8 @@
 //! The coordinator's store, as far as one order lets a worker see it.
 
-use super::Worker;
 use super::supply::OrderContext;
-use crate::campaign::executor::engines::{LinkedBatch, Storage};
+use super::{Epoch, Worker};
+use crate::campaign::executor::engines::Storage;
 use crate::cluster::frames::Frame;
 use crate::cluster::protocol::{FrameName, Input, Journal, Listed, Reply, Request};
 use crate::error::{Error, Result};
@@ -11,8 +11,10 @@ use crate::format::journal::Batch;
 use crate::format::segment::{BlockSummary, Segment, SegmentSource};
 use crate::store::Store;
 use crate::store::record::Place;
+use crate::store::tables::{self, LinkedBatch, Tables};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A batch has this digest wherever it is in the journal.
 pub fn content(batch: &Batch) -> Digest {
@@ -22,11 +24,9 @@ pub fn content(batch: &Batch) -> Digest {
 pub struct OrderStorage<'a> {
     worker: &'a Worker,
     context: &'a OrderContext,
-    epoch: u64,
+    epoch: &'a Epoch,
     inputs: FxHashMap<&'a [u32], &'a Input>,
-    journal_length: u32,
-    /// The places of some batches, and the index of the first of them.
-    batches: Mutex<(Vec<Place>, u32)>,
+
     /// The segments built, which go with the report.
     pub built: Mutex<Vec<Frame>>,
 }
@@ -35,22 +35,15 @@ impl<'a> OrderStorage<'a> {
     pub fn new(
         worker: &'a Worker,
         context: &'a OrderContext,
-        epoch: u64,
+        epoch: &'a Epoch,
         inputs: &'a [Input],
         journal: Journal,
     ) -> Self {
         let inputs = inputs.iter().map(|input| (&input.half[..], input)).collect();
         let first = journal.length.saturating_sub(journal.last.len() as u32);
-        let (journal_length, batches) = (journal.length, Mutex::new((journal.last, first)));
-        OrderStorage {
-            worker,
-            context,
-            epoch,
-            inputs,
-            journal_length,
-            batches,
-            built: Mutex::default(),
-        }
+        epoch.places.lock().extend((first..).zip(journal.last));
+        epoch.journal_length.fetch_max(journal.length, Relaxed);
+        OrderStorage { worker, context, epoch, inputs, built: Mutex::default() }
     }
 
     pub fn listed(&self, half: &[u32], index: u32) -> Result<&Listed> {
@@ -62,8 +55,7 @@ impl<'a> OrderStorage<'a> {
     }
 
     fn known_place(&self, index: u32) -> Option<Place> {
-        let (places, first) = &*self.batches.lock();
-        places.get(index.checked_sub(*first)? as usize).copied()
+        self.epoch.places.lock().get(&index).copied()
     }
 }
 
@@ -96,40 +88,54 @@ impl Storage for OrderStorage<'_> {
         Ok(())
     }
 
-    fn journal_length(&self) -> u32 {
-        self.journal_length
-    }
-
-    fn read_batch(&self, index: u32) -> Result<LinkedBatch> {
-        let (supply, OrderContext { network, stop }) = (&self.worker.supply, self.context);
-        let request = Request::ListBatches { epoch: self.epoch, from: index };
-        if self.known_place(index).is_none()
-            && let Reply::Batches(places) = network.block_on(supply.ask(&request, stop))?
-        {
-            *self.batches.lock() = (places, index);
-        }
-        let missing = || Error::Internal(format!("the journal has no batch {index}"));
-        let place = self.known_place(index).ok_or_else(missing)?;
-        let frame = network.block_on(supply.fetch(FrameName::Batch(index), place, stop))?;
-        let (previous, batch) = frame.batch().ok_or_else(missing)?;
-        Ok(LinkedBatch { previous, batch, digest: place.digest })
-    }
-
     fn keep_batch(&self, batch: Batch) -> Result<u32> {
         let (worker, OrderContext { network, stop }) = (self.worker, self.context);
         let frame = Frame::of_batch(Digest::default(), &batch)?;
-        let request = Request::Append { worker: worker.id, epoch: self.epoch, batch: frame.blob() };
+        let request =
+            Request::Append { worker: worker.id, epoch: self.epoch.id, batch: frame.blob() };
         worker.note_made(content(&batch));
         let Reply::Appended { index } =
             network.block_on(worker.supply.deliver(&[frame], &request, stop))?
         else {
             return Err(Error::Internal("the coordinator no longer wants this search".into()));
         };
+        self.epoch.journal_length.fetch_max(index + 1, Relaxed);
         worker.observer.found_finite(batch.members.into());
         Ok(index)
     }
 
     fn store(&self) -> Option<&Store> {
         None
+    }
+}
+
+impl tables::Journal for OrderStorage<'_> {
+    fn journal_length(&self) -> u32 {
+        self.epoch.journal_length.load(Relaxed)
+    }
+
+    fn batch_place(&self, index: u32) -> Result<Place> {
+        let (supply, OrderContext { network, stop }) = (&self.worker.supply, self.context);
+        let request = Request::ListBatches { epoch: self.epoch.id, from: index };
+        if self.known_place(index).is_none()
+            && let Reply::Batches(places) = network.block_on(supply.ask(&request, stop))?
+        {
+            self.epoch.places.lock().extend((index..).zip(places));
+        }
+        let missing = || Error::Internal(format!("the journal has no batch {index}"));
+        self.known_place(index).ok_or_else(missing)
+    }
+
+    fn read_batch(&self, index: u32) -> Result<LinkedBatch> {
+        let (supply, OrderContext { network, stop }) = (&self.worker.supply, self.context);
+        let place = self.batch_place(index)?;
+        let frame = network.block_on(supply.fetch(FrameName::Batch(index), place, stop))?;
+        let missing = || Error::Internal(format!("the journal's piece {index} is no batch"));
+        let (previous, batch) = frame.batch().ok_or_else(missing)?;
+        Ok(LinkedBatch { previous, batch, digest: place.digest })
+    }
+
+    fn tables(&self) -> &Tables {
+        &self.epoch.tables
     }
 }

@@ -89,7 +89,7 @@ mod tests {
         let budget = Budget::new(Some(1), Some(256 << 20), None).unwrap();
         let store = Store::open_scratch(None, None).unwrap();
         let mut campaign =
-            Campaign::new(store, budget, Settings::default(), false, Arc::new(Silent)).unwrap();
+            Campaign::new(store, budget, Settings::default(), Arc::new(Silent)).unwrap();
         let (mut random, mut naive) = (fastrand::Rng::with_seed(3), Naive::default());
         for _ in 0..60 {
             let mut board = Board::new(random_finite(&mut random, 9, 30)).unwrap();

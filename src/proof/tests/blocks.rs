@@ -199,12 +199,14 @@ impl SegmentSource for Forgetful<'_> {
 #[test]
 fn a_fault_in_the_tablebase_is_caught() {
     let (blocks, half) = (Blocks::default(), position(&[8, 10, 22]).reduced().unwrap());
-    blocks.cover(&Tablebase::new(MEMORY), &half, 0);
+    blocks.cover(&Tablebase::new(&crate::pool::Pool::new(MEMORY)), &half, 0);
     let (cone, mut caught) = (cone(&[8, 10, 22], 0), 0);
     for gap in half.gaps() {
         let child = half.adjoin(gap);
         let faulty = Forgetful(&blocks, child.generators());
-        let built = Tablebase::new(MEMORY).build(&faulty, &half, 0, &Stop::default()).unwrap();
+        let built = Tablebase::new(&crate::pool::Pool::new(MEMORY))
+            .build(&faulty, &half, 0, &Stop::default())
+            .unwrap();
         let is_wrong = built.unpack().unwrap() != cone.last().unwrap().unpack().unwrap();
         let pieces = forged(&cone, |segment| *segment = built);
         assert_eq!(rejection(&any_goal(), &pieces).is_some(), is_wrong);
@@ -216,8 +218,10 @@ fn a_fault_in_the_tablebase_is_caught() {
 #[test]
 fn a_limit_is_no_verdict() {
     let (blocks, half) = (Blocks::default(), position(&[10, 14]).reduced().unwrap());
-    blocks.cover(&Tablebase::new(MEMORY), &half, 0);
-    let check = |memory, stop| BlockChecker::new(memory).check(&blocks, &[5, 7], 0, &stop);
+    blocks.cover(&Tablebase::new(&crate::pool::Pool::new(MEMORY)), &half, 0);
+    let check = |memory, stop| {
+        BlockChecker::new(&crate::pool::Pool::new(memory)).check(&blocks, &[5, 7], 0, &stop)
+    };
     assert!(check(MEMORY, Stop::default()).is_ok());
     assert!(matches!(check(4096, Stop::default()), Err(Error::TooLarge(_))));
     let due = Stop::default().within(Some(Duration::ZERO));

@@ -84,8 +84,11 @@ fn a_proof_of_a_different_claim_is_rejected() {
 #[test]
 fn finite_claims_are_accepted_exactly_when_true() {
     let (mut random, mut naive) = (fastrand::Rng::with_seed(5), Naive::default());
-    let (blocks, tablebase, none) =
-        (Blocks::default(), Tablebase::new(1 << 28), JournalChecker::default());
+    let (blocks, tablebase, none) = (
+        Blocks::default(),
+        Tablebase::new(&crate::pool::Pool::new(1 << 28)),
+        JournalChecker::default(),
+    );
     let mut p_positions = 0;
     for _ in 0..300 {
         let finite = random_finite(&mut random, 8, 35);

@@ -1,8 +1,9 @@
 use super::*;
 use crate::format::journal::{BY_SYMMETRY, BatchWriter, Member};
 use crate::spill::Room;
+use crate::store::Store;
 use crate::testing::{Naive, random_finite};
-use crate::verify::{ClaimChecker, JournalChecker, Needs};
+use crate::verify::{ClaimChecker, JournalChecker};
 
 /// Kunz coordinates and replies.
 type Members = Vec<(Vec<u32>, Vec<u32>)>;
@@ -36,14 +37,16 @@ fn generators(kunz: &[u32]) -> Vec<u32> {
 
 /// Just the members that a P-position needs.
 fn proof(numbers: &[u32]) -> Members {
-    let mut members = members_of(&journal(&mut finite_engine(), numbers));
-    let mut seen = std::collections::HashSet::new();
-    members.retain(|(kunz, _)| seen.insert(kunz.clone()));
-    let mut needs = Needs::new(Room::default());
-    needs.want(numbers).unwrap();
-    let mut is_needed = needs.take(&batch(&members), &Stop::default()).unwrap().into_iter();
-    members.retain(|_| is_needed.next().unwrap());
-    members
+    let (store, stop, mut needed) =
+        (Store::open_scratch(None, None).unwrap(), Stop::default(), vec![]);
+    journal(&mut finite_engine(), numbers).into_iter().for_each(|it| store.add_batch(it).unwrap());
+    let members = NeededMembers::of(&store, &[numbers.to_vec()], MEMORY, &stop).unwrap();
+    let mut keep = |batch| {
+        needed.push(batch);
+        Ok(())
+    };
+    members.for_each(&store, &stop, &mut keep).unwrap();
+    members_of(&needed)
 }
 
 fn p_position() -> (Claim, Members) {
@@ -144,9 +147,12 @@ fn a_batch_that_is_refused_leaves_no_trace() {
     assert!(is_known(&journal));
 
     let no_directory = tempfile::NamedTempFile::new().unwrap();
-    let mut cramped =
-        JournalChecker::new(Room { memory: 64, directory: no_directory.path().into() });
-    assert!(matches!(cramped.check(&batch(&members), &stop), Err(Error::TooLarge(_))));
+    let mut cramped = JournalChecker::new(Room {
+        memory: 64,
+        directory: no_directory.path().into(),
+        ..Room::default()
+    });
+    assert!(matches!(cramped.check(&batch(&members), &stop), Err(Error::Io { .. })));
     assert!(!is_known(&cramped));
 }
 
@@ -154,7 +160,11 @@ fn a_batch_that_is_refused_leaves_no_trace() {
 fn a_journal_beyond_the_memory_is_checked_in_files() {
     let ((goal, members), stop) = (p_position(), Stop::default());
     let check = |members: &[_]| -> Result<_> {
-        let mut journal = JournalChecker::new(Room { memory: 64, directory: std::env::temp_dir() });
+        let mut journal = JournalChecker::new(Room {
+            memory: 64,
+            directory: tempfile::env::temp_dir(),
+            ..Room::default()
+        });
         members.chunks(3).try_for_each(|members| journal.check(&batch(members), &stop))?;
         ClaimChecker::default().check(&goal, &Blocks::default(), &journal)
     };

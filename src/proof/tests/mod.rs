@@ -42,7 +42,7 @@ fn write(goal: &Claim, pieces: &[Piece]) -> Vec<u8> {
 }
 
 fn limits() -> Limits {
-    Limits { memory: MEMORY, disk: None, directory: std::env::temp_dir() }
+    Limits { memory: MEMORY, disk: Default::default(), directory: tempfile::env::temp_dir() }
 }
 
 fn read_all(file: &[u8]) -> Result<(Vec<Claim>, Checked)> {
@@ -78,7 +78,11 @@ fn assert_rejected(goal: &Claim, pieces: &[Piece], why: &str) {
 /// The tablebase's segments for the cone of an even position through `index`. Its own come last.
 fn cone(numbers: &[u32], index: u32) -> Vec<Segment> {
     let blocks = Blocks::default();
-    blocks.cover(&Tablebase::new(1 << 28), &position(numbers).reduced().unwrap(), index);
+    blocks.cover(
+        &Tablebase::new(&crate::pool::Pool::new(1 << 28)),
+        &position(numbers).reduced().unwrap(),
+        index,
+    );
     let mut segments: Vec<Segment> = blocks.0.into_inner().into_values().flatten().collect();
     segments
         .sort_by_cached_key(|s| (genus(&s.head.half).unwrap(), s.head.half.clone(), s.head.index));
@@ -90,7 +94,7 @@ fn pieces_of(segments: &[Segment]) -> Vec<Piece> {
 }
 
 fn finite_engine() -> FiniteEngine {
-    FiniteEngine::new(MEMORY, std::env::temp_dir())
+    FiniteEngine::new(crate::pool::Pool::new(MEMORY).borrow(MEMORY, &Stop::default()).unwrap())
 }
 
 /// What `engine` journals as it decides a finite position.
@@ -100,6 +104,6 @@ fn journal(engine: &mut FiniteEngine, numbers: &[u32]) -> Vec<Batch> {
         batches.lock().push(batch);
         Ok(())
     };
-    engine.solve(&position(numbers), &Stop::default(), &keep).unwrap();
+    engine.solve(&position(numbers), &[], &Stop::default(), &keep).unwrap();
     batches.into_inner()
 }

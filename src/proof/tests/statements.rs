@@ -78,13 +78,13 @@ fn a_list_of_winners_is_confirmed_only_if_it_is_whole() {
         }
     }
     // It is long, and its block is dead. Nothing bounds the winners of the other two.
-    let long = all_moves(&mut { campaign }, &[10, 14, 16, 18], true).unwrap();
+    let long = all_moves(&mut { campaign }, &[10, 14, 22, 26], true).unwrap();
     let campaign = with_verified_cone(&[10, 14]);
     for left_out in &long.winning_moves {
         let others = long.winning_moves.iter().copied().filter(|n| n != left_out).collect();
-        assert!(!holds(&campaign, &[10, 14, 16, 18], Statement::OnlyWinners(others)));
+        assert!(!holds(&campaign, &[10, 14, 22, 26], Statement::OnlyWinners(others)));
     }
-    assert!(long.verified && long.complete && !long.winning_moves.is_empty(), "{long:?}");
+    assert!(long.verified && long.complete && long.winning_moves == [83, 101], "{long:?}");
     for numbers in [&[4][..], &[16, 22, 24, 26]] {
         assert!(!holds(&campaign, numbers, Statement::OnlyWinners((2..100).collect())));
     }

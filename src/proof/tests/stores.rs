@@ -13,7 +13,7 @@ const BUDGET: Budget = Budget { threads: 1, memory: 1 << 28, disk: None };
 
 pub fn campaign(settings: Settings) -> Campaign {
     let store = Store::open_scratch(None, None).unwrap();
-    Campaign::new(store, BUDGET, settings, true, Arc::new(Silent)).unwrap()
+    Campaign::new(store, BUDGET, settings, Arc::new(Silent)).unwrap()
 }
 
 fn solve(campaign: &mut Campaign, numbers: &[u32], verify: bool) -> Result<Answer> {
@@ -67,7 +67,7 @@ fn mark_everything(store: &Store) {
 
 #[test]
 fn a_fault_planted_in_each_engine_is_caught_and_its_results_are_made_again() {
-    let blocks_only = Settings { use_finite_search: false, ..Settings::default() };
+    let blocks_only = Settings::default();
     let search_only = Settings { use_tablebase: false, ..Settings::default() };
     for (fault, settings, numbers) in [
         (Fault::EvenMoveForgotten, blocks_only, &[8, 14][..]),
@@ -85,8 +85,7 @@ fn a_fault_planted_in_each_engine_is_caught_and_its_results_are_made_again() {
 
         Fault::remove_from_this_thread();
         let mut campaign =
-            Campaign::new(campaign.store().clone(), BUDGET, settings, true, Arc::new(Silent))
-                .unwrap();
+            Campaign::new(campaign.store().clone(), BUDGET, settings, Arc::new(Silent)).unwrap();
         let answer = solve(&mut campaign, numbers, true).unwrap();
         assert!(answer.verified && answer.outcome == Some(Outcome::P));
     }
@@ -159,8 +158,7 @@ fn proof_of(campaign: &mut Campaign, numbers: &[u32]) -> (Claim, Vec<Piece>) {
         pieces.push(piece);
         Ok(())
     };
-    let batches = store.catalogue().verified_batches();
-    for_each_needed(&recipe, store, batches, MEMORY, &stop, &mut keep).unwrap();
+    for_each_needed(&recipe, store, MEMORY, &stop, &mut keep).unwrap();
     pieces.extend(claims.into_iter().map(Piece::Claim));
     (goal, pieces)
 }

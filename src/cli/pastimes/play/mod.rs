@@ -53,7 +53,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?;
     // Progress bars would draw over the prompt.
     let quiet = Common { quiet: true, ..common.clone() };
-    let (campaign, _) = setup::for_questions(&quiet, Settings::default(), false)?;
+    let (campaign, _) = setup::for_questions(&quiet, Settings::default())?;
     let mut game = Game {
         board,
         earlier: vec![],

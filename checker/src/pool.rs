@@ -1,0 +1,263 @@
+//! One pool of memory for the engines and the checker. Nothing here bears on what is accepted.
+//!
+//! Work borrows what it needs, and waits for that if it must. Caches keep what is free, and give it
+//! back when work or a cache of lower rank asks for it.
+
+use crate::error::Result;
+use crate::stop::Stop;
+use lru::LruCache;
+use parking_lot::{Condvar, Mutex};
+use rustc_hash::FxBuildHasher;
+use std::hash::Hash;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+/// A byte of a cache of segments outranks one of a table of finite positions by this much, as it is
+/// cheaper to read again.
+pub const SEGMENT_RANK: u64 = 4;
+
+/// Beyond this part of the pool, more segments at hand save less than fresh pages cost.
+const MOST_FOR_SEGMENTS: u64 = 6;
+
+pub trait Cache: Send + Sync {
+    /// The highest gives way first.
+    fn rank(&self) -> u64;
+
+    /// Frees some memory, unless it has none or is in use.
+    fn shed(&self) -> bool;
+}
+
+pub struct Pool {
+    size: u64,
+    lent: Mutex<u64>,
+    returned: Condvar,
+    caches: Mutex<Vec<Weak<dyn Cache>>>,
+    /// Held by the one borrower that waits, so that smaller ones cannot keep it waiting for ever.
+    turn: Mutex<()>,
+    has_waiter: AtomicBool,
+}
+
+impl Pool {
+    pub fn new(size: u64) -> Arc<Self> {
+        let (lent, returned, caches, turn, has_waiter) = Default::default();
+        Arc::new(Pool { size, lent, returned, caches, turn, has_waiter })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// What is kept for later should be dropped while this holds.
+    pub fn has_waiter(&self) -> bool {
+        self.has_waiter.load(Relaxed)
+    }
+
+    pub fn register<C: Cache + 'static>(&self, cache: C) -> Arc<C> {
+        let (cache, mut caches) = (Arc::new(cache), self.caches.lock());
+        caches.retain(|cache| cache.strong_count() > 0);
+        caches.push(Arc::downgrade(&cache) as Weak<dyn Cache>);
+        cache
+    }
+
+    pub fn empty_loan(self: &Arc<Self>) -> Loan {
+        Loan { pool: self.clone(), bytes: 0 }
+    }
+
+    /// Waits until `bytes`, or the whole pool if that is less, are free. The caller must hold no loan.
+    pub fn borrow(self: &Arc<Self>, bytes: u64, stop: &Stop) -> Result<Loan> {
+        let (_turn, mut loan) = (self.turn.lock(), self.empty_loan());
+        let mut waited = Ok(());
+        while waited.is_ok() && !loan.make_room(bytes.min(self.size), 0) {
+            self.has_waiter.store(true, Relaxed);
+            self.returned.wait_for(&mut self.lent.lock(), Duration::from_millis(20));
+            waited = stop.check();
+        }
+        self.has_waiter.store(false, Relaxed);
+        waited.map(|()| loan)
+    }
+
+    fn shed(&self, least_rank: u64) -> bool {
+        let caches = Vec::from_iter(self.caches.lock().iter().filter_map(Weak::upgrade));
+        let mut ranked = Vec::from_iter(caches.iter().map(|cache| (cache.rank(), cache)));
+        ranked.sort_by_key(|&(rank, _)| std::cmp::Reverse(rank));
+        ranked.iter().any(|(rank, cache)| *rank >= least_rank && cache.shed())
+    }
+}
+
+/// Bytes of a pool, which go back when it is dropped.
+pub struct Loan {
+    pool: Arc<Pool>,
+    bytes: u64,
+}
+
+impl Loan {
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub fn pool(&self) -> &Arc<Pool> {
+        &self.pool
+    }
+
+    /// Takes from the caches of at least `rank` if it must, and does not wait. False if that is not enough.
+    pub fn resize(&mut self, bytes: u64, rank: u64) -> bool {
+        let may_ask = bytes <= self.bytes || bytes <= self.pool.size && !self.pool.has_waiter();
+        may_ask && self.make_room(bytes, rank)
+    }
+
+    fn make_room(&mut self, bytes: u64, rank: u64) -> bool {
+        while !self.take_free(bytes) {
+            if !self.pool.shed(rank) {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn take_free(&mut self, bytes: u64) -> bool {
+        let mut lent = self.pool.lent.lock();
+        let others = *lent - self.bytes;
+        if bytes > self.pool.size - others {
+            return false;
+        }
+        if bytes < self.bytes {
+            self.pool.returned.notify_all();
+        }
+        (*lent, self.bytes) = (others + bytes, bytes);
+        true
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.take_free(0);
+    }
+}
+
+/// Holds the segments used last, in whatever form.
+pub struct Recent<K, V> {
+    pool: Arc<Pool>,
+    entries: Mutex<LruCache<K, (V, Loan), FxBuildHasher>>,
+    bytes: AtomicU64,
+}
+
+impl<K: Hash + Eq + Send + 'static, V: Clone + Send + 'static> Recent<K, V> {
+    pub fn new(pool: &Arc<Pool>) -> Arc<Self> {
+        let entries = Mutex::new(LruCache::unbounded_with_hasher(FxBuildHasher));
+        pool.register(Recent { pool: pool.clone(), entries, bytes: 0.into() })
+    }
+
+    pub fn get(&self, key: &K) -> Option<V> {
+        self.entries.lock().get(key).map(|(value, _)| value.clone())
+    }
+
+    /// Keeps the value if there is room for its `bytes`.
+    pub fn put(&self, key: K, value: V, bytes: u64) {
+        let most = self.pool.size / MOST_FOR_SEGMENTS;
+        while self.bytes.load(Relaxed) + bytes > most && self.shed() {}
+        let mut loan = self.pool.empty_loan();
+        if loan.resize(bytes, self.rank()) {
+            self.bytes.fetch_add(bytes, Relaxed);
+            let replaced = self.entries.lock().put(key, (value, loan));
+            self.release(replaced);
+        }
+    }
+
+    pub fn remove(&self, key: &K) {
+        let removed = self.entries.lock().pop(key);
+        self.release(removed);
+    }
+
+    fn release(&self, entry: Option<(V, Loan)>) -> bool {
+        entry.map(|(_, loan)| self.bytes.fetch_sub(loan.bytes, Relaxed)).is_some()
+    }
+}
+
+impl<K: Hash + Eq + Send + 'static, V: Clone + Send + 'static> Cache for Recent<K, V> {
+    fn rank(&self) -> u64 {
+        self.bytes.load(Relaxed).saturating_mul(SEGMENT_RANK)
+    }
+
+    fn shed(&self) -> bool {
+        let oldest = self.entries.lock().pop_lru();
+        self.release(oldest.map(|(_, entry)| entry))
+    }
+}
+
+pub trait Borrower: Send + 'static {
+    fn loan(&self) -> &Loan;
+}
+
+/// One value that is kept from job to job, and is dropped whole when its memory is needed.
+pub struct Kept<T> {
+    slot: Mutex<Option<T>>,
+    bytes: AtomicU64,
+}
+
+impl<T: Borrower> Kept<T> {
+    pub fn new(pool: &Pool) -> Arc<Self> {
+        pool.register(Kept { slot: Mutex::new(None), bytes: 0.into() })
+    }
+
+    pub fn with<R>(&self, work: impl FnOnce(&mut Option<T>) -> R) -> R {
+        let mut slot = self.slot.lock();
+        let result = work(&mut slot);
+        slot.take_if(|value| value.loan().pool.has_waiter());
+        self.bytes.store(slot.as_ref().map_or(0, |value| value.loan().bytes), Relaxed);
+        result
+    }
+}
+
+impl<T: Borrower> Cache for Kept<T> {
+    fn rank(&self) -> u64 {
+        self.bytes.load(Relaxed)
+    }
+
+    fn shed(&self) -> bool {
+        let value = self.slot.try_lock().and_then(|mut slot| slot.take());
+        value.inspect(|_| self.bytes.store(0, Relaxed)).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Error;
+
+    impl Borrower for Loan {
+        fn loan(&self) -> &Loan {
+            self
+        }
+    }
+
+    #[test]
+    fn caches_keep_what_is_free_and_work_can_have_it_all() {
+        let (pool, stop) = (Pool::new(1200), Stop::default());
+        let (segments, table) = (Recent::new(&pool), Kept::new(&pool));
+        (0..10).for_each(|key| segments.put(key, (), 50));
+        table.with(|slot| *slot = Some(pool.borrow(900, &stop).unwrap()));
+        drop(pool.borrow(100, &stop).unwrap());
+        assert_eq!((*pool.lent.lock(), segments.get(&6), segments.get(&5)), (1100, Some(()), None));
+
+        let all = pool.borrow(1200, &stop).unwrap();
+        assert!(table.with(|slot| slot.is_none()) && segments.get(&9).is_none());
+        let impatient = stop.within(Some(Duration::from_millis(1)));
+        assert!(matches!(pool.borrow(1, &impatient), Err(Error::Stopped)));
+        drop(all);
+        assert_eq!(*pool.lent.lock(), 0);
+    }
+
+    #[test]
+    fn a_table_grows_at_the_cost_of_a_larger_one_only() {
+        let (pool, stop) = (Pool::new(1000), Stop::default());
+        let other = Kept::new(&pool);
+        for (others_bytes, wanted, is_granted) in [(300, 800, false), (700, 400, true)] {
+            other.with(|slot| slot.take());
+            other.with(|slot| *slot = Some(pool.borrow(others_bytes, &stop).unwrap()));
+            assert_eq!(pool.empty_loan().resize(wanted, wanted), is_granted);
+            assert_eq!(other.with(|slot| slot.is_none()), is_granted);
+        }
+    }
+}

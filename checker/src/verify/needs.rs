@@ -1,0 +1,69 @@
+//! The members that some positions rest on, found by reading a journal backwards. This serves to
+//! write small proofs and journals, and has no say in what is accepted.
+
+use super::finite::Finite;
+use super::journal::{Keys, Play, finite};
+use super::keys::KeySet;
+use crate::error::Result;
+use crate::format::journal::Batch;
+use crate::spill::Room;
+use crate::stop::Stop;
+use crate::table::Table;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub struct Needs {
+    tables: Vec<Arc<Table>>,
+    wanted: KeySet,
+    /// The batches that hold wanted members and have not been read.
+    batches: BTreeSet<u32>,
+    keys: Keys,
+}
+
+impl Needs {
+    /// The tables must cover the whole journal.
+    pub fn new(room: Room, tables: Vec<Arc<Table>>) -> Self {
+        Needs { tables, wanted: KeySet::new(room), batches: BTreeSet::new(), keys: Keys::default() }
+    }
+
+    /// False if the position is no member.
+    pub fn want(&mut self, position: &[u32]) -> Result<bool> {
+        finite(position).map_or(Ok(false), |position| self.want_member(&position))
+    }
+
+    fn want_member(&mut self, position: &Finite) -> Result<bool> {
+        position.write_key(&mut self.keys.own);
+        if self.wanted.find(&self.keys.own).is_some() {
+            return Ok(true);
+        }
+        let Some(batch) = self.keys.batch_of(position, &self.tables) else { return Ok(false) };
+        self.batches.insert(batch);
+        self.wanted.insert(&self.keys.own).map(|()| true)
+    }
+
+    /// The batch to [`Needs::take`] next.
+    pub fn last_batch(&self) -> Option<u32> {
+        self.batches.last().copied()
+    }
+
+    /// For each member of that batch, whether it is needed. What its replies lead to is wanted too.
+    pub fn take(&mut self, batch: &Batch, stop: &Stop) -> Result<Vec<bool>> {
+        let (index, mut play, mut members) = (self.last_batch(), Play::default(), vec![]);
+        batch.for_each(|member| {
+            members.push((Finite::from_kunz(member.kunz)?, member.replies.to_vec()));
+            Ok(())
+        })?;
+        let mut is_needed = vec![false; members.len()];
+        for ((position, replies), is_needed) in members.iter().zip(&mut is_needed).rev() {
+            position.write_key(&mut self.keys.own);
+            *is_needed = self.wanted.find(&self.keys.own).is_some()
+                && self.keys.batch_of(position, &self.tables) == index;
+            if *is_needed {
+                stop.check()?;
+                play.for_each_answer(position, replies, stop, |next| self.want_member(next))?;
+            }
+        }
+        self.batches.retain(|&other| Some(other) < index);
+        Ok(is_needed)
+    }
+}

@@ -1,0 +1,60 @@
+//! Brings back the batches that came after a lost one. Their members are still true, and only what
+//! their replies lead to in the lost batch has to be found again.
+
+use super::steps::search_to_the_end;
+use crate::campaign::executor::journals::CheckedJournal;
+use crate::campaign::main_loop::Campaign;
+use crate::error::{Error, Result};
+use crate::finite::Verdict;
+use crate::pool::Pool;
+use crate::position::Position;
+use crate::stop::Stop;
+use crate::store::tables::Journal;
+
+/// Appends each orphaned batch again, after the members that it lacks, and then deletes the orphans.
+/// The checker sees them as it does any new batch. A later call goes on from where this one stops.
+pub fn rejoin_orphans(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
+    let store = campaign.store().clone();
+    let orphans = store.catalogue().orphans().to_vec();
+    if orphans.is_empty() || !store.is_kept() {
+        return Ok(());
+    }
+    // The executor's pool is nearly idle meanwhile, so this may take a part of the same memory.
+    let (pool, mut slot) = (Pool::new(campaign.budget.memory / 4), None);
+    let threads = campaign.budget.thread_pool()?;
+    let members = orphans.iter().map(|orphan| u64::from(orphan.members)).sum();
+    campaign.observer().begin("joining the journal up again", Some(members));
+    for orphan in orphans {
+        let batch = store.read(orphan)?;
+        let mut rejoin = || {
+            let all = (store.journal_length(), false);
+            let checker =
+                &mut CheckedJournal::assuming(&mut slot, all, &*store, &pool, stop)?.checker;
+            let Some(lacking) = threads.install(|| checker.lacking(&batch, stop))? else {
+                return Ok(());
+            };
+            for generators in lacking {
+                let all = (store.journal_length(), false);
+                let held = CheckedJournal::assuming(&mut slot, all, &*store, &pool, stop)?;
+                // The search for one mostly finds the next ones too.
+                if !held.checker.contains(&generators) {
+                    let position = Position::named(generators);
+                    if search_to_the_end(campaign, &position, stop)? != Verdict::P {
+                        return Err(Error::Rejected(format!("{position} is not P")));
+                    }
+                }
+            }
+            store.add_batch(batch.clone())
+        };
+        match rejoin() {
+            // It was never verified, or needs what this run cannot find. Later ones can do without it.
+            Ok(()) | Err(Error::Rejected(_) | Error::TooLarge(_)) => {}
+            Err(error) => return Err(error),
+        }
+        campaign.observer().advance(orphan.members.into());
+    }
+    let deleted = store.delete_dead_batches(stop);
+    // Records have moved within their packs.
+    campaign.forget();
+    deleted
+}

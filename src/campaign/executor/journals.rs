@@ -1,0 +1,230 @@
+//! What the finite search and the checker each hold of the journal: its later members in memory, and
+//! the earlier ones in sealed tables. Either can drop its memory at any time, and start again from
+//! the tables.
+
+use crate::error::{Error, Result};
+use crate::finite::{FiniteEngine, Verdict};
+use crate::format::Digest;
+use crate::format::journal::Batch;
+use crate::pool::{Borrower, Loan, Pool};
+use crate::position::Position;
+use crate::stop::Stop;
+use crate::store::tables::{Journal, LinkedBatch, Sealing};
+use crate::table::Table;
+use crate::verify::JournalChecker;
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+use std::sync::Arc;
+
+/// Seals what is due, with the memory for that. The caller must hold no loan.
+pub fn seal(journal: &dyn Journal, length: u32, pool: &Arc<Pool>, stop: &Stop) -> Result<u32> {
+    let sealing = Sealing::within(pool.size());
+    let _loan = pool.borrow(2 * sealing.draft, stop)?;
+    let tables = journal.tables().cover(journal, length, sealing, stop)?;
+    Ok(tables.last().map_or(0, |table| table.batches().end))
+}
+
+/// Seals what is due, unless that would mean waiting for memory. A later start is then quick.
+pub fn seal_for_later(journal: &dyn Journal, pool: &Arc<Pool>, stop: &Stop) -> Result<()> {
+    let (sealing, length) = (Sealing::within(pool.size()), journal.journal_length());
+    let mut loan = pool.empty_loan();
+    if !journal.is_within(journal.tables().end()..length, sealing.tail)?
+        && loan.resize(2 * sealing.draft, 0)
+    {
+        journal.tables().cover(journal, length, sealing, stop)?;
+    }
+    Ok(())
+}
+
+/// The tables that hold the batches before `end`, which have been sealed before.
+fn tables_before(
+    journal: &dyn Journal,
+    end: u32,
+    pool: &Pool,
+    stop: &Stop,
+) -> Result<Vec<Arc<Table>>> {
+    if end == 0 {
+        return Ok(vec![]);
+    }
+    let sealing = Sealing::within(pool.size()).leaving_no_tail();
+    let mut tables = journal.tables().cover(journal, end, sealing, stop)?;
+    tables.retain(|table| table.batches().start < end);
+    Ok(tables)
+}
+
+pub struct Searcher {
+    engine: FiniteEngine,
+    /// Its memory holds the batches from the first of these up to the second, and its own.
+    start: u32,
+    loaded: u32,
+    own: Mutex<FxHashSet<u32>>,
+}
+
+impl Borrower for Searcher {
+    fn loan(&self) -> &Loan {
+        self.engine.loan()
+    }
+}
+
+/// Appends a batch to the journal, and returns its index.
+pub type Keep<'a> = &'a (dyn Fn(Batch) -> Result<u32> + Sync);
+
+impl Searcher {
+    /// `search_stop` is asked when the search itself begins.
+    pub fn decide(
+        slot: &mut Option<Self>,
+        position: &Position,
+        (journal, keep): (&dyn Journal, Keep<'_>),
+        pool: &Arc<Pool>,
+        stop: &Stop,
+        mut search_stop: impl FnMut() -> Stop,
+    ) -> Result<Verdict> {
+        let (length, tail) = (journal.journal_length(), Sealing::within(pool.size()).tail);
+        if let Some(searcher) = slot.as_mut() {
+            while searcher.own.get_mut().remove(&searcher.loaded) {
+                searcher.loaded += 1;
+            }
+            if !journal.is_within(searcher.loaded..length, 4 * tail)? {
+                *slot = None;
+            }
+        }
+        let mut least_memory = FiniteEngine::least_memory(pool.size());
+        loop {
+            let is_fresh = slot.is_none();
+            let searcher = match slot {
+                Some(searcher) => searcher,
+                None => {
+                    let start = seal(journal, journal.journal_length(), pool, stop)?;
+                    let engine = FiniteEngine::new(pool.borrow(least_memory, stop)?);
+                    slot.insert(Searcher { engine, start, loaded: start, own: Mutex::default() })
+                }
+            };
+            let tables = tables_before(journal, searcher.start, pool, stop)?;
+            let verdict = searcher.catch_up(journal, stop).and_then(|()| {
+                let Searcher { engine, own, .. } = &mut *searcher;
+                let append = |batch| keep(batch).map(|index| _ = own.lock().insert(index));
+                engine.solve(position, &tables, &search_stop(), &append)
+            });
+            if !searcher.engine.is_out_of_room() {
+                return verdict;
+            }
+            let has_found_some = !searcher.own.get_mut().is_empty();
+            *slot = None;
+            // All that it held goes into the tables, or the next would only be full again.
+            let sealing = Sealing::within(pool.size());
+            let loan = pool.borrow(2 * sealing.draft, stop)?;
+            let length = journal.journal_length();
+            journal.tables().cover(journal, length, sealing.leaving_no_tail(), stop)?;
+            drop(loan);
+            if is_fresh && !has_found_some {
+                if least_memory >= pool.size() {
+                    return verdict;
+                }
+                least_memory *= 2;
+            }
+        }
+    }
+
+    fn catch_up(&mut self, journal: &dyn Journal, stop: &Stop) -> Result<()> {
+        while self.loaded < journal.journal_length() {
+            stop.check()?;
+            if !self.own.get_mut().remove(&self.loaded) {
+                self.engine.load(&journal.read_batch(self.loaded)?.batch)?;
+            }
+            self.loaded += 1;
+        }
+        Ok(())
+    }
+}
+
+/// A checker that takes the journal's first batches as true.
+pub struct CheckedJournal {
+    pub checker: JournalChecker,
+    loan: Loan,
+    /// It holds the batches before `length`: those from `start` on in its memory.
+    start: u32,
+    length: u32,
+    last: Digest,
+    /// It has itself accepted all from this one on.
+    assumed: u32,
+}
+
+impl Borrower for CheckedJournal {
+    fn loan(&self) -> &Loan {
+        &self.loan
+    }
+}
+
+impl CheckedJournal {
+    /// Leaves in `slot` a checker that takes the first `length` batches as true, and no others. If
+    /// `may_hold_more`, it may also hold later ones that it has itself accepted.
+    pub fn assuming<'a>(
+        slot: &'a mut Option<Self>,
+        (length, may_hold_more): (u32, bool),
+        journal: &dyn Journal,
+        pool: &Arc<Pool>,
+        stop: &Stop,
+    ) -> Result<&'a mut Self> {
+        let (tail, spare) = (Sealing::within(pool.size()).tail, (pool.size() / 32).min(16 << 20));
+        if let Some(held) = slot.as_mut() {
+            let trusted = if may_hold_more { held.assumed } else { held.length };
+            // Its table may have to double, and is copied for that.
+            let bytes = 2 * held.checker.bytes_in_memory() + spare;
+            if trusted > length
+                || !journal.is_within(held.length..length, 4 * tail)?
+                || !held.loan.resize(bytes.min(pool.size()), bytes)
+            {
+                *slot = None;
+            }
+        }
+        let held = match slot {
+            Some(held) => held,
+            None => {
+                let start = seal(journal, length, pool, stop)?.min(length);
+                let last =
+                    start.checked_sub(1).map(|last| journal.batch_place(last)).transpose()?;
+                slot.insert(CheckedJournal {
+                    checker: JournalChecker::default(),
+                    loan: pool.borrow(4 * tail + spare, stop)?,
+                    start,
+                    length: start,
+                    last: last.map(|place| place.digest).unwrap_or_default(),
+                    assumed: start,
+                })
+            }
+        };
+        held.checker.rely_on(tables_before(journal, held.start, pool, stop)?, held.start);
+        while held.length < length {
+            stop.check()?;
+            let next = held.read_next(journal)?;
+            held.assumed = held.length + 1;
+            held.checker.recall(&next.batch)?;
+            (held.length, held.last) = (held.length + 1, next.digest);
+        }
+        Ok(held)
+    }
+
+    /// Checks the batch after those that it holds, which must have this digest.
+    pub fn check_next(
+        &mut self,
+        digest: &Digest,
+        journal: &dyn Journal,
+        stop: &Stop,
+    ) -> Result<()> {
+        let next = self.read_next(journal)?;
+        if next.digest != *digest {
+            return Err(Error::Internal(format!("batch {} is not the one to check", self.length)));
+        }
+        self.checker.check(&next.batch, stop)?;
+        (self.length, self.last) = (self.length + 1, next.digest);
+        Ok(())
+    }
+
+    fn read_next(&self, journal: &dyn Journal) -> Result<LinkedBatch> {
+        let (index, next) = (self.length, journal.read_batch(self.length)?);
+        if next.previous != self.last {
+            return Err(Error::Internal(format!("batch {index} belongs to another journal")));
+        }
+        Ok(next)
+    }
+}
