@@ -14,6 +14,8 @@ const REPLIES: &str = "search --opening 18 --max-reply 16 --resume";
 
 /// A summary without what depends on timing.
 fn knowledge(mut summary: Value) -> Value {
+    let by_chance = ["finite_p_positions", "verified_finite_p_positions"];
+    summary.as_object_mut().unwrap().retain(|key, _| !by_chance.contains(&key.as_str()));
     for key in ["core_seconds", "core_seconds_by_kind", "disk_bytes", "latest_run", "this_run"] {
         summary.as_object_mut().unwrap().remove(key);
     }

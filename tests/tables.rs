@@ -8,7 +8,8 @@ use std::path::Path;
 use std::process::Command;
 
 /// Some tens of thousands of finite P-positions, which is enough for a table.
-const FILL: &str = "solve 14,17,53 15,17,41 12,15,18 --verify --engine finite --store sylver-store";
+const FILL: &str =
+    "solve 13,19,53 16,21,33,34 12,15,18 --verify --engine finite --store sylver-store";
 
 fn tables(folder: &Folder) -> Vec<std::path::PathBuf> {
     let files = fs::read_dir(folder.path("sylver-store/tables")).into_iter().flatten();
@@ -38,9 +39,9 @@ fn a_later_command_finds_the_members_without_finding_them_again() {
 fn a_store_without_tables_is_read_as_it_is_and_gets_them_from_its_next_writer() {
     let folder = Folder::new();
     folder.ok(FILL);
-    let known = folder.json("solve 14,17,53");
+    let known = folder.json("solve 13,19,53");
     fs::remove_dir_all(folder.path("sylver-store/tables")).unwrap();
-    folder.ok("prove 14,17,53 --out p");
+    folder.ok("prove 13,19,53 --out p");
     assert_eq!(folder.json("verify p")["outcome"], known["outcome"]);
     assert!(folder.json("solve 13,17 --all-moves --verify")["verified"] == true);
     assert!(tables(&folder).is_empty());
@@ -69,7 +70,7 @@ fn compact_drops_the_work_on_undecided_positions_and_keeps_every_result() {
     let folder = Folder::new();
     folder.ok(FILL);
     folder.ok("search --opening 8 --resume");
-    assert_eq!(folder.run("solve 19,23,111 --time 0.5s --store sylver-store").code, 3);
+    assert_eq!(folder.run("solve 16,198,685 --time 0.5s --store sylver-store").code, 3);
     let (listed, before) = (folder.ok("export").out, folder.json("status"));
     let done = folder.json("compact");
     let count = |value: &serde_json::Value| value.as_u64().unwrap();
@@ -79,7 +80,7 @@ fn compact_drops_the_work_on_undecided_positions_and_keeps_every_result() {
     let after = folder.json("status");
     assert_eq!(after["verified_finite_p_positions"], done["finite_p_positions"]);
     assert_eq!((folder.ok("export").out, &after["openings"]), (listed, &before["openings"]));
-    folder.ok("prove 14,17,53 15,17,41 --out p");
+    folder.ok("prove 13,19,53 16,21,33,34 --out p");
     folder.ok("verify p");
     folder.ok("verify");
     assert!(folder.ok("compact").out.starts_with("Dropped 0 "));
@@ -89,7 +90,7 @@ fn compact_drops_the_work_on_undecided_positions_and_keeps_every_result() {
 #[test]
 fn the_disk_budget_counts_the_tables_too() {
     let folder = Folder::new();
-    let summary = folder.json("search --position 19,23,111 --memory 32M --disk 5M");
+    let summary = folder.json("search --position 16,198,685 --memory 32M --disk 5M");
     assert!(summary["stopped"] == "disk" && !tables(&folder).is_empty());
     assert!(bytes_in(&folder.path("sylver-store")) <= 5 << 20);
 }
@@ -108,7 +109,7 @@ fn temporary_files_go_to_scratch_and_a_full_one_is_an_error() {
     assert!(folder.run("solve 5 --scratch p").err.contains("p: "));
 
     // A limit on file size makes a write fail as a full disk does.
-    let script = "ulimit -f 100; exec \"$0\" solve 19,23,111 --time 60s --scratch mine";
+    let script = "ulimit -f 100; exec \"$0\" solve 16,198,685 --time 60s --scratch mine";
     let mut shell = Command::new("sh");
     let run = Run::of(
         shell.args(["-c", script, env!("CARGO_BIN_EXE_sylver")]).current_dir(folder.path("")),

@@ -111,13 +111,11 @@ fn a_journal_that_outgrows_the_memory_is_still_verified() {
     let mut campaign = Campaign::new(store, budget, settings, Arc::new(Silent)).unwrap();
     let question = Question { all_moves: true, verify: true };
     let answer =
-        solve(&mut campaign, &"13,17".parse().unwrap(), question, &Stop::default()).unwrap();
-    assert_eq!((answer.winning_moves, answer.verified), (vec![15, 27], true));
+        solve(&mut campaign, &"16,23,36".parse().unwrap(), question, &Stop::default()).unwrap();
+    assert_eq!((answer.outcome, answer.verified), (Some(Outcome::P), true));
 
     const LEAST_BYTES_A_MEMBER: u64 = 28;
-    assert!(
-        campaign.status().verified_finite_p_positions * LEAST_BYTES_A_MEMBER > budget.memory / 2
-    );
+    assert!(campaign.status().verified_finite_p_positions * LEAST_BYTES_A_MEMBER > budget.memory);
 }
 
 #[test]

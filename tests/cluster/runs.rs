@@ -141,8 +141,8 @@ fn workers_that_see_the_store_read_from_it() {
 #[test]
 fn a_task_too_large_for_every_worker_is_left_for_the_next_run() {
     let Some(rig) = Rig::new() else { return };
-    // The root's block has 2^14 shapes.
-    let options = "--position 30,32,34,36,38,40,42,44,46,48,50,52,54,56,58 --whole-cone";
+    // The root's block has 2^16 shapes.
+    let options = "--position 34,36,38,40,42,44,46,48,50,52,54,56,58,60,62,64,66 --whole-cone";
     let _small = rig.worker("small", "--memory 32M");
     let run = rig.search("s", options).end();
     assert!(run.code == 0 && run.err.contains("--memory"), "{}", run.err);
@@ -150,7 +150,7 @@ fn a_task_too_large_for_every_worker_is_left_for_the_next_run() {
 
     let _large = rig.worker("large", "");
     let summary = rig.search("s", options).summary();
-    assert_eq!([&summary["blocks"], &summary["verified_blocks"]], [380, 380]);
+    assert_eq!([&summary["blocks"], &summary["verified_blocks"]], [785, 785]);
     assert_eq!(summary["cluster"]["tasks"]["failed"], 0);
 }
 

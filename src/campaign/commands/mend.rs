@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 use crate::format::claim::Step;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
+use crate::store::tables::{Journal, Sealing};
+use crate::verify::JournalChecker;
 use rustc_hash::FxHashSet;
 use std::time::Duration;
 
@@ -44,15 +46,16 @@ pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
     campaign.observer().begin("deriving the results again", None);
     for claim in claims {
         let Ok(position) = Position::new(&claim.position) else { continue };
-        match claim.step {
-            Step::Move(n @ 2..) => {
-                decide(campaign, position.after(n), stop)?;
-                if position.is_legal(n) {
-                    campaign.knowledge.derive_move(&position, n)?;
-                }
-            }
-            _ => decide(campaign, position.clone(), stop)?,
+        let winner = if let Step::Move(n) = claim.step { Some(n) } else { None };
+        let winner = winner.filter(|&n| position.is_legal(n));
+        let target = winner.map_or_else(|| position.clone(), |n| position.after(n));
+        // Cheapest first: the journal, then any way that is cheap, and last a search at any price.
+        if is_in_journal(campaign, &target, stop)? {
+            search_for_a_while(campaign, &target, stop)?;
         }
+        decide(campaign, &target, stop)?;
+        search_for_a_while(campaign, &target, stop)?;
+        winner.map(|n| campaign.knowledge.derive_move(&position, n)).transpose()?;
         if campaign.knowledge.claimed(&position).is_none() {
             campaign.pursue(deciding(vec![position], MENDING_PRICE), Vigilance::Nothing, stop)?;
         }
@@ -60,15 +63,30 @@ pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
     campaign.store().note_mended()
 }
 
-fn decide(campaign: &mut Campaign, position: Position, stop: &Stop) -> Result<()> {
-    if position.gcd() == 1 && campaign.knowledge.outcome(&position)?.is_none() {
-        match search_to_the_end(campaign, &position, &stop.within(Some(MENDING_SEARCH))) {
-            Ok(_) | Err(Error::Stopped | Error::TooLarge(_)) => stop.check()?,
-            Err(error) => return Err(error),
-        }
+fn is_in_journal(campaign: &Campaign, position: &Position, stop: &Stop) -> Result<bool> {
+    let (store, mut journal) = (&**campaign.store(), JournalChecker::default());
+    let (length, sealing) = (store.journal_length(), Sealing::within(campaign.budget.memory));
+    journal.rely_on(store.tables().cover(store, length, sealing, stop)?, length);
+    Ok(position.gcd() == 1 && journal.contains(position.generators()))
+}
+
+fn decide(campaign: &mut Campaign, position: &Position, stop: &Stop) -> Result<()> {
+    if campaign.knowledge.outcome(position)?.is_none() {
+        campaign.pursue(
+            deciding(vec![position.clone()], MENDING_PRICE),
+            Vigilance::Nothing,
+            stop,
+        )?;
     }
-    if campaign.knowledge.outcome(&position)?.is_some() {
-        return stop.check();
+    stop.check()
+}
+
+fn search_for_a_while(campaign: &mut Campaign, position: &Position, stop: &Stop) -> Result<()> {
+    if position.gcd() != 1 || campaign.knowledge.outcome(position)?.is_some() {
+        return Ok(());
     }
-    campaign.pursue(deciding(vec![position], MENDING_PRICE), Vigilance::Nothing, stop).map(drop)
+    match search_to_the_end(campaign, position, &stop.within(Some(MENDING_SEARCH))) {
+        Ok(_) | Err(Error::Stopped | Error::TooLarge(_)) => stop.check(),
+        Err(error) => Err(error),
+    }
 }
