@@ -3,7 +3,7 @@
 use crate::campaign::status::Status;
 use crate::format::segment::SegmentSource;
 use crate::input::{Text, read_positions_from};
-use crate::position::Position;
+use crate::position::{Naming, Position};
 use crate::proof::{Checker, Limits, ProofReader};
 use crate::stop::Stop;
 use crate::store::{Store, frame};
@@ -19,13 +19,14 @@ pub fn position(bytes: &[u8]) {
     }
 }
 
-/// The first byte says whether the rest comes through a pipe.
+/// The first byte says whether the rest comes through a pipe, and whether it lists gaps.
 pub fn list(bytes: &[u8]) {
     let (Some((first, rest)), name) = (bytes.split_first(), Path::new("list")) else { return };
     let (is_stream, mut last_line) = (first % 2 == 1, 0);
+    let naming = if first & 2 == 0 { Naming::Generators } else { Naming::Gaps };
     let _ = Text::of(std::io::Cursor::new(rest.to_vec()), name).and_then(|text| {
-        read_positions_from(text, name, is_stream, &mut |row| {
-            assert!(is_stream || row.line > last_line);
+        read_positions_from(text, name, naming, is_stream, &mut |row| {
+            assert!(is_stream || row.line >= last_line);
             last_line = row.line;
             Ok(())
         })

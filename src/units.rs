@@ -65,6 +65,26 @@ pub fn show_list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// `a, b or c`, with this word before the last.
+pub fn show_joined<T: ToString>(items: &[T], word: &str) -> String {
+    let shown = |items: &[T]| show_list(items.iter().map(T::to_string));
+    match items {
+        [first @ .., last] if !first.is_empty() => {
+            format!("{} {word} {}", shown(first), last.to_string())
+        }
+        _ => shown(items),
+    }
+}
+
+/// What follows "is N": the moves that win, or else those of which one does.
+pub fn show_winners(winning_moves: &[u32], one_of: &[u32]) -> String {
+    match (winning_moves, one_of) {
+        ([], []) => String::new(),
+        ([], _) => format!(" by {}", show_joined(one_of, "or")),
+        _ => format!(" by {}", show_list(winning_moves)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -24,6 +24,14 @@ impl Stop {
         Stop { deadline: own.into_iter().chain(self.deadline).min(), signal: self.signal.clone() }
     }
 
+    /// Stops on the same signal, and `grace` later than `self`.
+    pub fn with_grace(&self, grace: Duration) -> Self {
+        Stop {
+            deadline: self.deadline.and_then(|deadline| deadline.checked_add(grace)),
+            signal: self.signal.clone(),
+        }
+    }
+
     pub fn signalled(&self) -> bool {
         self.signal.load(Ordering::Relaxed)
     }

@@ -7,7 +7,7 @@ use super::task::{Done, Ending, Job, Stage};
 use crate::position::{Outcome, Position};
 use crate::store::Store;
 use crate::store::tables::Journal;
-use crate::units::{show_count, show_list};
+use crate::units::{show_count, show_joined, show_list};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
@@ -99,12 +99,16 @@ impl Announcer {
     pub fn tell_of_replies(&mut self, store: &Store, only_verified: bool) {
         self.held_back.retain(|&(opening, reply)| {
             let position = Position::generated_by([opening, reply]);
-            let Finding { outcome, winning_moves, verified } =
+            let Finding { outcome, winning_moves, one_of, verified } =
                 Finding::of(&store.catalogue(), &position);
             let (trust, answers) = (trust_name(verified), show_list(winning_moves));
             self.observer.announce(&match outcome.filter(|_| verified || !only_verified) {
                 Some(Outcome::P) => {
                     format!("the opening {opening} loses to the reply {reply} ({trust})")
+                }
+                Some(Outcome::N) if !one_of.is_empty() => {
+                    let answers = show_joined(&one_of, "or");
+                    format!("opening {opening}: {reply} loses by cases, to {answers} ({trust})")
                 }
                 Some(Outcome::N) => {
                     format!("opening {opening}: {reply} is answered by {answers} ({trust})")

@@ -10,6 +10,7 @@ use super::frontier::{Aim, Frontier, Next};
 use super::knowledge::Knowledge;
 use super::observer::Observer;
 use super::run_record::RunRecord;
+use super::scope::Classification;
 use super::settings::Settings;
 use super::status::Status;
 use super::task::Done;
@@ -41,6 +42,8 @@ pub struct Campaign {
     pub(super) budget: Budget,
     /// Only a search has one, and saves the checkpoint, which marks the store as holding a run.
     pub(super) run: Option<RunRecord>,
+    /// The account of a search that has surveyed.
+    pub survey: Option<Classification>,
     last_save: Instant,
     /// All are read again at each repair, since a store that is only read keeps its damage.
     damaged: Vec<PathBuf>,
@@ -67,6 +70,7 @@ impl Campaign {
             settings,
             budget,
             run: None,
+            survey: None,
             last_save: Instant::now(),
             damaged: vec![],
             recoveries: 0,
@@ -107,6 +111,7 @@ impl Campaign {
                         tasks.into_iter().for_each(|task| self.executor.submit(task))
                     }
                     Next::Derive(line) => self.knowledge.derive_along(&line)?,
+                    Next::DeriveByCases(goal) => self.knowledge.derive_by_cases(&goal)?,
                 }
                 steps += 1;
             }

@@ -2,10 +2,9 @@
 
 use super::frontier::checkpoint::{Checkpoint, GoalState, RunGains, Sample, TimeSpent};
 use super::knowledge::outcomes::{moves_into_claims, outcome_of};
-use crate::format::claim::Step;
 use crate::position::theorems::{needs_replies, replies};
 use crate::position::{Outcome, Position};
-use crate::store::{Catalogue, Store};
+use crate::store::{Catalogue, Store, StoredClaim};
 use crate::units::{show_chance, show_estimate};
 use serde::Serialize;
 
@@ -32,11 +31,14 @@ pub struct Status {
 }
 
 /// A position's outcome as the claims have it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Finding {
     #[serde(serialize_with = "serialize_outcome")]
     pub outcome: Option<Outcome>,
     pub winning_moves: Vec<u32>,
+    /// For an N by cases, the moves of which one wins.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub one_of: Vec<u32>,
     pub verified: bool,
 }
 
@@ -58,6 +60,16 @@ pub struct OpeningStatus {
     pub least_open_reply: Option<u32>,
     /// Of an opening that is still open, as far as the search has looked.
     pub replies: Vec<ReplyStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ruled_out: Vec<RuledOut>,
+}
+
+/// A reply that loses by cases, so that no answer to it can be named.
+#[derive(Clone, Debug, Serialize)]
+pub struct RuledOut {
+    pub reply: u32,
+    pub one_of: Vec<u32>,
+    pub verified: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -150,17 +162,25 @@ fn serialize_outcome<S: serde::Serializer>(
 impl Finding {
     /// If any claim on the position is verified, only those that are.
     pub fn of(catalogue: &Catalogue, position: &Position) -> Self {
-        let mut steps: Vec<(Step, bool)> = catalogue.steps(position.generators()).collect();
-        let verified = steps.iter().any(|&(_, verified)| verified);
-        steps.retain(|&(_, is_verified)| is_verified == verified);
-        let named =
-            |&(step, _): &(Step, bool)| if let Step::Move(n) = step { Some(n) } else { None };
-        let mut winning_moves: Vec<u32> = steps.iter().filter_map(named).collect();
+        let mut claims = Vec::from_iter(catalogue.claims_on(position.generators()));
+        let verified = claims.iter().any(|stored| catalogue.is_marked(&stored.digest));
+        claims.retain(|stored| catalogue.is_marked(&stored.digest) == verified);
+        Finding { verified, ..Finding::by(claims) }
+    }
+
+    /// What these claims on one position say, as not verified.
+    pub fn by<'a>(claims: impl IntoIterator<Item = &'a StoredClaim>) -> Self {
+        let claims = Vec::from_iter(claims);
+        let mut winning_moves =
+            Vec::from_iter(claims.iter().filter_map(|it| it.claim.step.winning_move()));
         winning_moves.sort_unstable();
+        let cases =
+            claims.iter().find_map(|it| it.cases.as_ref()).filter(|_| winning_moves.is_empty());
         Finding {
-            outcome: steps.first().map(|&(step, _)| outcome_of(step)),
+            outcome: claims.first().map(|it| outcome_of(it.claim.step)),
             winning_moves,
-            verified,
+            one_of: cases.map(|cases| cases.one_of()).unwrap_or_default(),
+            verified: false,
         }
     }
 }
@@ -172,7 +192,7 @@ impl Status {
 
     pub(super) fn with_checkpoint(store: &Store, checkpoint: &Checkpoint) -> Self {
         let catalogue = &*store.catalogue();
-        let openings = checkpoint.openings.iter();
+        let openings = checkpoint.openings.keys();
         let positions = checkpoint.positions.iter().filter_map(|p| Position::new(p).ok());
         let blocks = || catalogue.blocks().map(|(_, block)| block).filter(|b| b.found.segments > 0);
         let mut p_positions: Vec<(&[u32], bool)> = (catalogue.claims().iter())
@@ -187,7 +207,7 @@ impl Status {
         let members =
             |batches| catalogue.batches().iter().take(batches).map(|b| u64::from(b.members)).sum();
         Status {
-            openings: openings.map(|(&n, &last)| opening(catalogue, checkpoint, n, last)).collect(),
+            openings: openings.map(|&n| opening(catalogue, checkpoint, n)).collect(),
             positions: positions
                 .map(|position| {
                     let finding = Finding::of(catalogue, &position);
@@ -224,27 +244,29 @@ impl Status {
     }
 }
 
-fn opening(
-    catalogue: &Catalogue,
-    checkpoint: &Checkpoint,
-    opening: u32,
-    last: u32,
-) -> OpeningStatus {
+pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> OpeningStatus {
+    let last = checkpoint.openings.get(&opening).copied().unwrap_or(0);
     let position = Position::generated_by([opening]);
     let mut finding = Finding::of(catalogue, &position);
     // A winning reply counts whichever run found it, and is verified once the opening is claimed.
     let winning_moves = moves_into_claims(catalogue, &position);
     if finding.outcome.is_none() && !winning_moves.is_empty() {
-        finding = Finding { outcome: Some(Outcome::N), winning_moves, verified: false };
+        finding = Finding { outcome: Some(Outcome::N), winning_moves, ..Finding::default() };
     }
     if finding.outcome.is_some() || !needs_replies(opening) {
-        return OpeningStatus { opening, finding, least_open_reply: None, replies: vec![] };
+        return OpeningStatus {
+            opening,
+            finding,
+            least_open_reply: None,
+            replies: vec![],
+            ruled_out: vec![],
+        };
     }
     let reply = |reply: u32| {
         let position = position.after(reply);
         let finding = Finding::of(catalogue, &position);
         let outlook = Outlook::of(checkpoint, &position, &finding);
-        let Finding { outcome, winning_moves, verified } = finding;
+        let Finding { outcome, winning_moves, verified, .. } = finding;
         ReplyStatus {
             reply,
             status: match outcome {
@@ -260,10 +282,15 @@ fn opening(
     let least_open = replies(opening).find(|&r| reply(r).status == ReplyState::Open);
     // The checkpoint can be some seconds behind the claims.
     let listed = replies(opening).take_while(|&r| r <= last || Some(r) < least_open);
-    OpeningStatus {
-        opening,
-        finding,
-        least_open_reply: least_open,
-        replies: listed.map(reply).collect(),
+    let (mut replies, mut ruled_out) = (vec![], vec![]);
+    for status in listed.map(reply) {
+        let ReplyStatus { reply, verified, .. } = status;
+        if status.status == ReplyState::Answered && status.answer.is_none() {
+            let one_of = Finding::of(catalogue, &position.after(reply)).one_of;
+            ruled_out.push(RuledOut { reply, one_of, verified });
+        } else {
+            replies.push(status);
+        }
     }
+    OpeningStatus { opening, finding, least_open_reply: least_open, replies, ruled_out }
 }

@@ -5,7 +5,7 @@ use crate::format::Digest;
 use crate::format::claim::Claim;
 use crate::format::segment::{BlockSummary, SegmentSource};
 use crate::position::{Position, Semigroup};
-use crate::store::Store;
+use crate::store::{Store, StoredClaim};
 use std::time::Duration;
 
 /// Checks come first, so that results are verified soon after they are found.
@@ -35,7 +35,7 @@ pub struct SegmentJob {
 /// Claims to check in order. All that they rest on is verified, or comes earlier among them.
 #[derive(Clone, Debug, Default)]
 pub struct ClaimsJob {
-    pub claims: Vec<Claim>,
+    pub claims: Vec<StoredClaim>,
     /// The verified claims that they rest on.
     pub premises: Vec<Claim>,
     pub reads_journal: bool,

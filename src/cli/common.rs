@@ -2,7 +2,7 @@
 
 use crate::budget::Budget;
 use crate::error::{AtPath, Error, Result};
-use crate::position::Position;
+use crate::position::{Naming, Position};
 use crate::store::StoreOptions;
 use crate::units::{parse_size, parse_time};
 use std::io::Write;
@@ -71,6 +71,19 @@ impl Common {
 
     pub fn budget(&self) -> Result<Budget> {
         Budget::new(self.threads, self.memory, self.disk)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct NamingOption {
+    /// Each list of numbers is the gaps of a position, and not its generators
+    #[arg(long)]
+    gaps: bool,
+}
+
+impl NamingOption {
+    pub fn naming(&self) -> Naming {
+        if self.gaps { Naming::Gaps } else { Naming::Generators }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::input::{Row, name_of, read_positions};
+use crate::position::Naming;
 use crate::stop::Stop;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
@@ -42,13 +43,17 @@ impl<T: Send + 'static> Feed<T> {
 }
 
 impl Feed<Row> {
-    /// The rows of a file of positions. A bad row's error names the file and the line.
-    pub fn of_positions(path: PathBuf) -> Result<Self> {
+    pub fn of_rows(path: PathBuf, naming: Naming) -> Result<Self> {
+        Feed::start(ROWS_READ_AHEAD, move |send| read_positions(&path, naming, send))
+    }
+
+    /// Likewise, where a bad position's error names the file and the line.
+    pub fn of_positions(path: PathBuf, naming: Naming) -> Result<Self> {
         Feed::start(ROWS_READ_AHEAD, move |send| {
             let name = name_of(&path).display();
-            read_positions(&path, &mut |Row { line, position }| {
-                let locate = |error| Error::Input(format!("{name}, line {line}: {error}"));
-                send(Row { line, position: position.map_err(locate) })
+            read_positions(&path, naming, &mut |row| {
+                let locate = |error| Error::Input(format!("{name}, line {}: {error}", row.line));
+                send(Row { position: row.position.map_err(locate), ..row })
             })
         })
     }

@@ -1,16 +1,20 @@
 //! The command line: it parses, calls the library and prints.
 
+mod check;
 mod cluster;
 mod common;
 mod compact;
 mod completions;
+mod explain;
 mod feed;
+mod glossary;
 mod job;
 mod listings;
 mod output;
 mod pastimes;
 mod progress;
 mod proofs;
+mod questions;
 mod report;
 mod search;
 mod setup;
@@ -29,7 +33,7 @@ use std::sync::LazyLock;
 
 /// A fast, self-checking engine for Sylver coinage.
 #[derive(Parser)]
-#[command(name = "sylver", version = version(), after_help = EXIT_CODES)]
+#[command(name = "sylver", version = version(), after_help = HELP)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -37,7 +41,7 @@ struct Arguments {
     common: Common,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 done; 1 verification failed; 2 bad input or another \
+const HELP: &str = "Example:\n  sylver solve 5,7 --all-moves\n\nExit codes: 0 done; 1 verification failed; 2 bad input or another \
                           error; 3 a question was left unknown (never for search).";
 
 fn version() -> &'static str {
@@ -56,6 +60,10 @@ enum Command {
     Search(Box<search::Arguments>),
     /// Find the outcome of positions, and a winning move
     Solve(solve::Arguments),
+    /// Show why a position is P or N, or what is known of it and what would decide it
+    Explain(explain::Arguments),
+    /// Confirm or refute each claim of a table
+    Check(check::Arguments),
     /// Show what the store knows, also while a search runs
     Status(status::Arguments),
     /// Drop the finite P-positions that no result rests on, and give their space back
@@ -98,7 +106,7 @@ pub fn run_command_line() -> ExitCode {
 
 /// This process's arguments, joined by those of a job file.
 fn parse() -> Result<Arguments> {
-    let mut command = Arguments::command();
+    let mut command = glossary::with_words_defined(Arguments::command());
     let matches = command.get_matches_mut();
     let search = matches.subcommand_matches("search").zip(command.find_subcommand("search"));
     let job = search.and_then(|(given, _)| given.get_one::<PathBuf>("job"));
@@ -117,6 +125,8 @@ fn parse() -> Result<Arguments> {
 fn run(command: Command, common: &Common) -> Result<Exit> {
     common.place_temporary_files()?;
     match command {
+        Command::Check(arguments) => check::run(arguments, common),
+        Command::Explain(arguments) => explain::run(arguments, common),
         Command::Compact(arguments) => compact::run(arguments, common),
         Command::Search(arguments) => search::run(*arguments, common),
         Command::Solve(arguments) => solve::run(arguments, common),

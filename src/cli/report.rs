@@ -27,7 +27,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { out }: Arguments, common: &Common) -> Result<Exit> {
     let destination = Destination::of(&out, common.store_path())?;
-    let report = Report::of(&setup::reader(common)?);
+    let report = Report::of(&setup::reader(common)?.into())?;
     let page = report.html();
     // Writing takes a moment, and a signal must not leave a draft behind.
     (!destination.is_standard_output()).then(stop_on_signals).transpose()?;

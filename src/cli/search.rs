@@ -4,17 +4,19 @@ use super::common::{one_position, say, say_json, warn};
 use super::signals::stop_on_signals;
 use super::{Common, Exit, cluster, setup, status};
 use crate::campaign::checkpoint::RunGains;
+use crate::campaign::scope::{Classification, Scope};
 use crate::campaign::status::Status;
 use crate::campaign::{self, Bounds, DEFAULT_ROWS, Settings, Stopped, Target};
 use crate::cluster::overview::Overview;
 use crate::error::{Error, Result};
 use crate::format::segment::MAX_ROWS;
 use crate::position::{MAX_NUMBER, Position, Semigroup, theorems};
-use crate::store::{Store, StoreOptions};
+use crate::store::{Store, StoreOptions, is_full_disk};
 use crate::tablebase;
+use crate::units::{parse_time, show_list};
 use clap::builder::RangedI64ValueParser;
-use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::time::Duration;
 
 const HELP: &str = "\
 Examples:
@@ -23,6 +25,7 @@ Examples:
   sylver search --opening 18 --max-reply 22 --resume   ends once those replies are settled
   sylver search --position 16,26 --whole-cone --resume
   sylver search --survey --max-genus 12 --resume
+  sylver search --survey --gcd 3 --max-genus 9 --resume
   sylver search --job jobs/overnight.toml --time 2h    flags override the file
   sylver search --target 2,3 --resume --server nats://127.0.0.1:4222   `sylver worker`s compute";
 
@@ -31,8 +34,10 @@ pub const TARGETS: [(&str, &[&str]); 4] = [
     ("target", &["max_opening", "max_reply"]),
     ("opening", &["max_reply"]),
     ("position", &["whole_cone"]),
-    ("survey", &["max_genus", "max_shapes"]),
+    ("survey", &["max_genus", "max_shapes", "gcd", "within", "effort"]),
 ];
+
+const DEFAULT_EFFORT: Duration = Duration::from_secs(30);
 
 fn number() -> RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(2..=i64::from(MAX_NUMBER))
@@ -51,8 +56,8 @@ pub struct Arguments {
     /// Work on one position until it is decided
     #[arg(long, value_name = "POS", num_args = 1.., allow_negative_numbers = true)]
     position: Option<Vec<String>>,
-    /// Build every gcd-2 block, cheapest first, to list P-positions. Beside other work it comes
-    /// first, and needs a bound
+    /// Classify every position with gcd 2, a genus at a time, to list the P-positions. Beside other
+    /// work it comes first, and needs a bound
     #[arg(long)]
     survey: bool,
     /// Take options from a TOML file, such as `max-reply = 36`; flags override it
@@ -71,13 +76,23 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = number())]
     max_answer: Option<u32>,
     /// Extend no block beyond N rows, rounded up to whole segments; row r is the odd move 2r+1
-    /// [default: 512 for --whole-cone and --survey]
+    /// [default: 512 for --whole-cone; a survey goes beyond 512 where it must]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_ROWS)))]
     rows: Option<u32>,
     /// With --position: build its entire gcd-2 cone
     #[arg(long)]
     whole_cone: bool,
-    /// With --survey: take no half of genus above N
+    /// With --survey: 2, or 3 for the short positions with gcd 3 [default: 2]
+    #[arg(long, value_name = "2|3", value_parser = clap::value_parser!(u32).range(2..=3))]
+    gcd: Option<u32>,
+    /// With --survey: only positions that contain this one
+    #[arg(long, value_name = "POS", num_args = 1.., allow_negative_numbers = true)]
+    within: Option<Vec<String>>,
+    /// With --survey: leave a position undecided if a success is expected to take longer than this
+    /// on one core [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    effort: Option<Duration>,
+    /// With --survey: take no position of genus above N
     #[arg(long, value_name = "N")]
     max_genus: Option<u32>,
     /// With --survey: take no block of more than N shapes
@@ -99,6 +114,8 @@ struct Summary {
     status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     cluster: Option<Overview>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    survey: Option<Classification>,
     this_run: RunGains,
     stopped: Stopped,
 }
@@ -136,24 +153,35 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         }
         Err(error) => return Err(error),
     };
-    let status = campaign.status();
+    let (status, survey) = (campaign.status(), campaign.survey.take());
     // A coordinator writes its last overview as it ends.
     is_on_cluster.then(|| drop(campaign));
     let cluster = Overview::read(common.store_path()).filter(|_| is_on_cluster);
     if common.json {
         let this_run = status.latest_run.unwrap_or_default();
-        say_json(&Summary { status, cluster, this_run, stopped })?;
+        say_json(&Summary { status, cluster, survey, this_run, stopped })?;
     } else {
         status::print(&status, "this run", false)?;
         cluster.iter().try_for_each(cluster::print_overview)?;
+        if let (Some(survey), Some(Target::Survey(scope, _))) = (&survey, targets.first()) {
+            print_survey(survey, scope)?;
+        }
         say(describe(stopped))?;
     }
     Ok(exit)
 }
 
-fn is_full_disk(error: &Error) -> bool {
-    let full = [ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge];
-    matches!(error, Error::Io { source, .. } if full.contains(&source.kind()))
+fn print_survey(survey: &Classification, scope: &Scope) -> Result<()> {
+    let genus = |position: &Position| position.reduced().map_or(0, |core| core.genus());
+    for same in survey.p_positions.chunk_by(|a, b| genus(a) == genus(b)).filter(|_| scope.gcd == 3)
+    {
+        say(&format!("P at genus {}: {}", genus(&same[0]), show_list(same)))?;
+    }
+    say(&survey.describe(scope))?;
+    if survey.undecided.is_empty() {
+        return Ok(());
+    }
+    say("A higher --effort, with no --rows or --max-answer, may decide more of them.")
 }
 
 fn describe(stopped: Stopped) -> &'static str {
@@ -180,7 +208,12 @@ impl Arguments {
             (.., Some(words)) => Some(("position", Target::Position(one_position(words)?))),
             _ => None,
         };
-        let survey = self.survey.then_some(("survey", Target::Survey { max_genus, max_shapes }));
+        let effort = self.effort.unwrap_or(DEFAULT_EFFORT);
+        let survey = self
+            .survey
+            .then(|| self.scope())
+            .transpose()?
+            .map(|scope| ("survey", Target::Survey(scope, effort)));
         let (names, targets): (Vec<&str>, Vec<Target>) = survey.into_iter().chain(goal).unzip();
         let bounds = [
             ("max_opening", max_opening.is_some()),
@@ -188,6 +221,9 @@ impl Arguments {
             ("whole_cone", self.whole_cone),
             ("max_genus", max_genus.is_some()),
             ("max_shapes", max_shapes.is_some()),
+            ("gcd", self.gcd.is_some()),
+            ("within", self.within.is_some()),
+            ("effort", self.effort.is_some()),
         ];
         let fits = |bound| TARGETS.iter().any(|(n, its)| names.contains(n) && its.contains(&bound));
         let stray = bounds.into_iter().find(|&(bound, is_given)| is_given && !fits(bound));
@@ -207,6 +243,18 @@ impl Arguments {
             }
             _ => return Ok(targets),
         }))
+    }
+
+    fn scope(&self) -> Result<Scope> {
+        let within = self.within.as_deref().map(one_position).transpose()?.unwrap_or_default();
+        let (gcd, Arguments { max_genus, max_shapes, .. }) = (self.gcd.unwrap_or(2), self);
+        if !within.gcd().is_multiple_of(gcd) {
+            return Err(Error::Input(format!("no position with gcd {gcd} contains {within}")));
+        }
+        if gcd == 3 && max_shapes.is_some() {
+            return Err(Error::Input("--max-shapes has no meaning with --gcd 3".into()));
+        }
+        Ok(Scope { gcd, within, max_genus: *max_genus, max_shapes: *max_shapes })
     }
 
     /// `--max-answer` bounds the rows too, or a run could not be sure to end.

@@ -12,9 +12,6 @@ use std::time::Duration;
 /// Work that has lasted this long is worth keeping.
 const LONG_WORK: Duration = Duration::from_secs(2);
 
-/// The least opening that the literature leaves open.
-const LEAST_OPEN_OPENING: u32 = 16;
-
 /// For a command that answers questions. It starts from the default store if there is one, and
 /// writes only to a store that is named.
 ///
@@ -51,7 +48,7 @@ pub fn remind_of_store(common: &Common, progress: &Arc<Progress>) {
 /// Says so before work begins on an opening that the conjecture is about.
 pub fn tell_if_open_problem(campaign: &Campaign, position: &Position) {
     if let [opening] = *position.generators()
-        && opening >= LEAST_OPEN_OPENING
+        && opening >= theorems::LEAST_OPEN_OPENING
         && theorems::needs_replies(opening)
         && campaign.knowledge().claimed(position).is_none()
     {

@@ -1,19 +1,18 @@
 //! `sylver solve`.
 
-use super::common::{group_arguments, say, say_json, warn};
+use super::common::{NamingOption, group_arguments, say, say_json, warn};
 use super::feed::Feed;
-use super::progress::Progress;
+use super::questions::Questions;
 use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
 use crate::campaign::status::{outcome_name, trust_name};
-use crate::campaign::{self, Answer, Campaign, Question, Settings};
+use crate::campaign::{self, Answer, Question, Settings};
 use crate::error::{Error, Result};
 use crate::input::name_of;
-use crate::position::Position;
+use crate::position::{Naming, Position};
 use crate::stop::Stop;
-use crate::units::show_list;
+use crate::units::show_winners;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 const HELP: &str = "\
 Examples:
@@ -30,20 +29,18 @@ Limits: a position has up to 1,000 numbers, each from 2 to 2,000,000,000. A file
 It starts from the store in sylver-store if there is one, and keeps its work only in a store named \
 by --store.";
 
-/// What a claim takes in a store's catalogue, and the part of the memory that new ones may fill.
-const BYTES_PER_CLAIM: u64 = 600;
-const CLAIMS_PART: u64 = 16;
-
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
 pub struct Arguments {
     /// Positions, such as 16,26 or "{16, 26}". Bare numbers side by side are one position
     #[arg(value_name = "POS", required_unless_present = "file", allow_negative_numbers = true)]
     positions: Vec<String>,
-    /// Read positions from a file: one a line, or a table with a column `position`. `-` is
+    /// Read positions from a file: one a line, a table with a column `position`, JSON or GAP. `-` is
     /// standard input, where each line of a plain list is answered as it arrives
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
+    #[command(flatten)]
+    naming: NamingOption,
     /// List every winning move that can be found
     #[arg(long)]
     all_moves: bool,
@@ -68,6 +65,8 @@ struct Line<'a> {
     position: &'a [u32],
     outcome: &'static str,
     winning_moves: &'a [u32],
+    #[serde(skip_serializing_if = "<[u32]>::is_empty")]
+    one_of: &'a [u32],
     complete: bool,
     verified: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,44 +76,38 @@ struct Line<'a> {
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let texts = group_arguments(&arguments.positions);
-    let named = texts.iter().map(|text| text.parse()).collect::<Result<Vec<Position>>>()?;
+    let naming = arguments.naming.naming();
+    let named = texts.iter().map(|text| naming.parse(text)).collect::<Result<Vec<Position>>>()?;
+    let settings =
+        Settings { use_tablebase: arguments.engine == Engine::Auto, ..Settings::default() };
     let mut solver = Solver {
-        settings: Settings {
-            use_tablebase: arguments.engine == Engine::Auto,
-            ..Settings::default()
-        },
         question: Question { all_moves: arguments.all_moves, verify: arguments.verify },
-        most_claims: (common.budget()?.memory / CLAIMS_PART / BYTES_PER_CLAIM) as usize,
         stop: stop_on_signals()?,
         common,
-        opened: None,
+        questions: Questions::new(common, settings)?,
         exit: Exit::Done,
     };
-    let answered = solver.answer_all(&named, arguments.file);
-    let closed = solver.opened.map_or(Ok(()), |mut opened| opened.campaign.close());
-    answered.and(closed).map(|()| solver.exit)
+    let answered = solver.answer_all(&named, arguments.file, naming);
+    answered.and(solver.questions.close()).map(|()| solver.exit)
 }
 
 struct Solver<'a> {
     common: &'a Common,
-    settings: Settings,
     question: Question,
     stop: Stop,
-    most_claims: usize,
-    opened: Option<Opened>,
+    questions: Questions<'a>,
     /// A bad line outranks an unknown.
     exit: Exit,
 }
 
-struct Opened {
-    campaign: Campaign,
-    progress: Arc<Progress>,
-    first_claims: usize,
-}
-
 impl Solver<'_> {
-    fn answer_all(&mut self, named: &[Position], file: Option<PathBuf>) -> Result<()> {
-        let rows = file.clone().map(Feed::of_positions).transpose()?;
+    fn answer_all(
+        &mut self,
+        named: &[Position],
+        file: Option<PathBuf>,
+        naming: Naming,
+    ) -> Result<()> {
+        let rows = file.clone().map(|file| Feed::of_positions(file, naming)).transpose()?;
         let next_row = |stop: &Stop| rows.as_ref().map_or(Ok(None), |rows| rows.next(stop));
         // A fault of the whole file comes first, before there is any answer or store.
         let mut row = match next_row(&self.stop) {
@@ -134,7 +127,16 @@ impl Solver<'_> {
             }
             self.answer(position)?;
         }
+        let mut unheeded = name.as_ref();
         loop {
+            let has_claim =
+                matches!(&row, Ok(Some(row)) if row.claim.as_ref().is_ok_and(|it| !it.is_empty()));
+            if let Some(name) = unheeded.take_if(|_| has_claim) {
+                warn(&format!(
+                    "note: {name} also claims outcomes or moves, which `solve` does not compare with \
+                     its own; `sylver check` confirms or refutes them"
+                ));
+            }
             match row.map(|row| row.map(|row| row.position)) {
                 Ok(None) => return Ok(()),
                 Ok(Some(Ok(position))) if !self.stop.signalled() => self.answer(&position)?,
@@ -166,36 +168,14 @@ impl Solver<'_> {
     fn answer(&mut self, position: &Position) -> Result<()> {
         let (question, stop) = (self.question, self.stop.clone());
         let (time, is_json) = (self.common.time, self.common.json);
-        let Opened { campaign, progress, .. } = self.open()?;
-        setup::tell_if_open_problem(campaign, position);
-        let answer = campaign::solve(campaign, position, question, &stop.within(time));
-        progress.clear();
-        let answer = answer?;
+        let answer = self.questions.ask(|campaign| {
+            setup::tell_if_open_problem(campaign, position);
+            campaign::solve(campaign, position, question, &stop.within(time))
+        })?;
         if !answer.settles(question) {
             self.note_unknown();
         }
         if is_json { say_json(&line(&answer)) } else { say(&sentence(&answer)) }
-    }
-
-    /// Work that is not kept anyway is dropped once its claims fill their part of the memory.
-    fn open(&mut self) -> Result<&mut Opened> {
-        let claims = |campaign: &Campaign| campaign.store().catalogue().claims().len();
-        let is_first = self.opened.is_none();
-        self.opened.take_if(|opened| {
-            let is_full = claims(&opened.campaign) > opened.first_claims + self.most_claims;
-            is_full && self.common.store.is_none()
-        });
-        let opened = match self.opened.take() {
-            Some(opened) => opened,
-            None => {
-                let (campaign, progress) = setup::for_questions(self.common, self.settings)?;
-                if is_first {
-                    setup::remind_of_store(self.common, &progress);
-                }
-                Opened { first_claims: claims(&campaign), campaign, progress }
-            }
-        };
-        Ok(self.opened.insert(opened))
     }
 }
 
@@ -204,6 +184,7 @@ fn line(answer: &Answer) -> Line<'_> {
         position: answer.position.generators(),
         outcome: outcome_name(answer.outcome),
         winning_moves: &answer.winning_moves,
+        one_of: &answer.one_of,
         complete: answer.complete,
         verified: answer.verified,
         period: answer.period,
@@ -216,10 +197,7 @@ fn sentence(answer: &Answer) -> String {
     if outcome.is_none() {
         return format!("{position} is unknown: {reason}");
     }
-    let moves = match &winning_moves[..] {
-        [] => String::new(),
-        moves => format!(" by {}", show_list(moves)),
-    };
+    let moves = show_winners(winning_moves, &answer.one_of);
     let period = answer.period.map_or(String::new(), |period| format!(", with period {period}"));
     let trust = trust_name(answer.verified);
     format!("{position} is {}{moves}{period} ({trust}): {reason}", outcome_name(*outcome))

@@ -6,12 +6,13 @@ use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::odds::Tally;
 use crate::campaign::run_record::{describe_disk, describe_gains, describe_time};
 use crate::campaign::status::{
-    Finding, OpeningStatus, Outlook, ReplyState, ReplyStatus, Status, outcome_name, trust_name,
+    Finding, OpeningStatus, Outlook, ReplyState, ReplyStatus, RuledOut, Status, outcome_name,
+    trust_name,
 };
 use crate::cluster::overview::Overview;
 use crate::error::Result;
 use crate::position::Position;
-use crate::units::{show_count, show_list, show_seconds};
+use crate::units::{show_count, show_joined, show_list, show_seconds, show_winners};
 
 const HELP: &str = "\
 Examples:
@@ -117,13 +118,10 @@ pub fn print(status: &Status, run: &str, with_frontier: bool) -> Result<()> {
     lines.iter().try_for_each(|line| say(line))
 }
 
-fn describe(Finding { outcome, winning_moves, verified }: &Finding) -> String {
+fn describe(Finding { outcome, winning_moves, one_of, verified }: &Finding) -> String {
     let (name, trust) = (outcome_name(*outcome), trust_name(*verified));
-    match &winning_moves[..] {
-        _ if outcome.is_none() => name.into(),
-        [] => format!("{name} ({trust})"),
-        moves => format!("{name} by {} ({trust})", show_list(moves)),
-    }
+    let winners = show_winners(winning_moves, one_of);
+    if outcome.is_none() { name.into() } else { format!("{name}{winners} ({trust})") }
 }
 
 fn describe_opening(opening: &OpeningStatus, with_frontier: bool, lines: &mut Vec<String>) {
@@ -148,6 +146,13 @@ fn describe_opening(opening: &OpeningStatus, with_frontier: bool, lines: &mut Ve
             show_list(with(ReplyState::Answered).map(answer))
         ));
     }
+    lines.extend(opening.ruled_out.iter().map(|RuledOut { reply, one_of, verified }| {
+        format!(
+            "  {reply} loses by cases, to {} ({})",
+            show_joined(one_of, "or"),
+            trust_name(*verified)
+        )
+    }));
     let shown = if with_frontier { usize::MAX } else { OUTLOOKS_SHOWN };
     let outlook = |reply: &ReplyStatus| {
         format!("  open {}: {}", reply.reply, describe_outlook(&reply.outlook))

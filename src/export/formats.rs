@@ -1,19 +1,20 @@
 //! Writes P-positions one at a time, in constant memory.
 
-use crate::position::{Position, theorems};
+use super::grid::latex_text;
+use crate::position::{Kind, Position};
 use std::fmt;
 use std::io::{BufWriter, Result, Write};
 
-const GAP_HEAD: &str = "\
-# P-positions of Sylver coinage, each as the list of its minimal generators.
-SylverPPositions := [";
+const GAP_TITLE: &str =
+    "# P-positions of Sylver coinage, each as the list of its minimal generators.";
 
-/// The widths are fixed, so that one run of LaTeX aligns every page.
-const LATEX_HEAD: &str = r"\documentclass{article}
+const LATEX_TITLE: &str = r"\documentclass{article}
 \usepackage{longtable}
 \begin{document}
-\section*{P-positions of Sylver coinage}
-\begin{longtable}{p{0.62\linewidth}p{0.12\linewidth}p{0.14\linewidth}}
+\section*{P-positions of Sylver coinage}";
+
+/// The widths are fixed, so that one run of LaTeX aligns every page.
+const LATEX_HEAD: &str = r"\begin{longtable}{p{0.62\linewidth}p{0.12\linewidth}p{0.14\linewidth}}
 Position & gcd & Kind \\
 \hline
 \endhead
@@ -27,40 +28,12 @@ pub enum Format {
     Csv,
     /// One JSON object a line
     Jsonl,
+    /// One JSON array of those objects
+    Json,
     /// A GAP file that defines the list SylverPPositions
     Gap,
     /// A LaTeX document with one long table
     Latex,
-}
-
-/// The classes of docs/mathematics.md.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Finite,
-    Short,
-    Long,
-    /// With composite gcd.
-    Composite,
-}
-
-impl Kind {
-    pub fn of(position: &Position) -> Self {
-        match position.gcd() {
-            1 => Kind::Finite,
-            gcd if !theorems::is_prime(gcd) => Kind::Composite,
-            _ if theorems::is_short(position) => Kind::Short,
-            _ => Kind::Long,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Kind::Finite => "finite",
-            Kind::Short => "short",
-            Kind::Long => "long",
-            Kind::Composite => "composite",
-        }
-    }
 }
 
 /// Numbers with a separator between them, written with no allocation, as rows come by the million.
@@ -82,13 +55,22 @@ pub struct ListWriter<W: Write> {
 }
 
 impl<W: Write> ListWriter<W> {
-    pub fn new(format: Format, output: W) -> Result<Self> {
-        let head = match format {
-            Format::Tsv => "position\tgcd\tkind\n",
-            Format::Csv => "position,gcd,kind\n",
-            Format::Jsonl => "",
-            Format::Gap => GAP_HEAD,
-            Format::Latex => LATEX_HEAD,
+    /// `scope` says in what sense the list is complete, in the formats that have room for that.
+    pub fn new(format: Format, scope: Option<&str>, output: W) -> Result<Self> {
+        let head: String = match format {
+            Format::Tsv => "position\tgcd\tkind\n".into(),
+            Format::Csv => "position,gcd,kind\n".into(),
+            Format::Jsonl => "".into(),
+            Format::Json => "[".into(),
+            Format::Gap => {
+                let scope = scope.map(|scope| format!("# {scope}\n")).unwrap_or_default();
+                format!("{GAP_TITLE}\n{scope}SylverPPositions := [")
+            }
+            Format::Latex => {
+                let scope =
+                    scope.map(|scope| format!("{{\\raggedright {}\\par}}\n", latex_text(scope)));
+                format!("{LATEX_TITLE}\n{}{LATEX_HEAD}", scope.unwrap_or_default())
+            }
         };
         let mut output = BufWriter::with_capacity(1 << 16, output);
         output.write_all(head.as_bytes())?;
@@ -104,8 +86,17 @@ impl<W: Write> ListWriter<W> {
             // The braces keep a spreadsheet from reading 16,260 as a number, or 4,6,9 as a date.
             Format::Tsv => writeln!(output, "{{{}}}\t{gcd}\t{kind}", joined(",")),
             Format::Csv => writeln!(output, "\"{{{}}}\",{gcd},{kind}", joined(",")),
-            Format::Jsonl => {
-                writeln!(output, r#"{{"position":[{}],"gcd":{gcd},"kind":"{kind}"}}"#, joined(","))
+            Format::Jsonl | Format::Json => {
+                let (before, after) = match (self.format, self.rows) {
+                    (Format::Jsonl, _) => ("", "\n"),
+                    (_, 1) => ("\n", ""),
+                    _ => (",\n", ""),
+                };
+                write!(
+                    output,
+                    r#"{before}{{"position":[{}],"gcd":{gcd},"kind":"{kind}"}}{after}"#,
+                    joined(",")
+                )
             }
             Format::Gap => {
                 write!(output, "{}\n  [{}]", if self.rows > 1 { "," } else { "" }, joined(","))
@@ -121,6 +112,7 @@ impl<W: Write> ListWriter<W> {
     pub fn finish(mut self) -> Result<u64> {
         let tail = match self.format {
             Format::Tsv | Format::Csv | Format::Jsonl => "",
+            Format::Json => "\n]\n",
             Format::Gap => "\n];\n",
             Format::Latex if self.rows == 0 => "none & & \\\\\n\\end{longtable}\n\\end{document}\n",
             Format::Latex => "\\end{longtable}\n\\end{document}\n",
@@ -143,7 +135,7 @@ mod tests {
 
     fn written(format: Format, positions: &[Position]) -> String {
         let mut bytes = vec![];
-        let mut writer = ListWriter::new(format, &mut bytes).unwrap();
+        let mut writer = ListWriter::new(format, None, &mut bytes).unwrap();
         positions.iter().for_each(|position| writer.write(position).unwrap());
         assert_eq!(writer.finish().unwrap(), positions.len() as u64);
         String::from_utf8(bytes).unwrap()
@@ -151,12 +143,15 @@ mod tests {
 
     #[test]
     fn tables_are_read_back() {
-        for format in [Format::Tsv, Format::Csv] {
+        for format in [Format::Tsv, Format::Csv, Format::Json, Format::Jsonl, Format::Gap] {
             for positions in [samples(), vec![position(&[7])], vec![]] {
                 let file = tempfile::NamedTempFile::new().unwrap();
                 std::fs::write(&file, written(format, &positions)).unwrap();
                 let mut read = vec![];
-                read_positions(file.path(), &mut |row| row.position.map(|p| read.push(p))).unwrap();
+                read_positions(file.path(), Default::default(), &mut |row| {
+                    row.position.map(|p| read.push(p))
+                })
+                .unwrap();
                 assert_eq!(read, positions);
             }
         }

@@ -1,8 +1,9 @@
-//! Lists of P-positions, for other programs to read.
+//! Lists of P-positions and tables of results, for papers and other programs.
 
 mod distinct;
 mod formats;
+pub mod grid;
 mod select;
 
-pub use formats::{Format, Kind, ListWriter};
+pub use formats::{Format, ListWriter};
 pub use select::Filter;

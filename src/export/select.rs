@@ -16,6 +16,8 @@ pub struct Filter {
     pub within: Position,
     /// `None` for any above 1.
     pub gcd: Option<u32>,
+    /// Of the position over its gcd.
+    pub max_genus: Option<u32>,
 }
 
 impl Filter {
@@ -33,7 +35,7 @@ impl Filter {
             stop.check()?;
             for_each_p_cell(&store.verified(), half.generators(), stop, &mut |name| {
                 let position = Position::named(name);
-                if self.is_within(&position) { visit(&position) } else { Ok(()) }
+                if self.is_within_bounds(&position) { visit(&position) } else { Ok(()) }
             })?;
         }
         self.outside_blocks(store, stop)?.for_each(stop, visit)
@@ -52,11 +54,14 @@ impl Filter {
 
     fn passes(&self, position: &Position) -> bool {
         let gcd = position.gcd();
-        self.gcd.map_or(gcd > 1, |wanted| gcd == wanted) && self.is_within(position)
+        self.gcd.map_or(gcd > 1, |wanted| gcd == wanted) && self.is_within_bounds(position)
     }
 
-    fn is_within(&self, position: &Position) -> bool {
-        self.within.generators().is_empty() || position.contains(&self.within)
+    fn is_within_bounds(&self, position: &Position) -> bool {
+        let is_small =
+            |most: u32| position.reduced().is_some_and(|core| core.genus() <= most.into());
+        (self.within.generators().is_empty() || position.contains(&self.within))
+            && self.max_genus.is_none_or(is_small)
     }
 
     /// The positions with a P claim that has a mark, or that has none.
@@ -80,6 +85,7 @@ impl Filter {
         let halves = verified.filter_map(|(half, _)| Semigroup::generated_by(half.iter().copied()));
         let mut halves: Vec<Semigroup> =
             halves.filter(|half| needed.iter().all(|&n| half.contains(n))).collect();
+        halves.retain(|half| self.max_genus.is_none_or(|most| half.genus() <= most.into()));
         halves.sort_by_cached_key(|half| (half.genus(), half.generators().to_vec()));
         halves
     }

@@ -1,10 +1,13 @@
 //! Reads files as people and spreadsheets save them.
 
 mod cells;
+mod claims;
+mod nested;
 mod rows;
 mod table;
 mod text;
 
+pub use claims::Claimed;
 pub use rows::read_positions;
 pub use table::Row;
 pub use text::{name_of, read_text};

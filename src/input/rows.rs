@@ -1,9 +1,11 @@
-//! Takes a file of positions through the reader of tables, in constant memory.
+//! Takes a file of positions through its reader. Lists and tables take constant memory.
 
 use super::cells::MAX_LINE;
-use super::table::{Overview, Reader, Row};
+use super::nested;
+use super::table::{Overview, Reader, Row, is_skipped};
 use super::text::{Text, name_of};
 use crate::error::{AtPath, Error, Result};
+use crate::position::Naming;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
 use tempfile::SpooledTempFile;
@@ -17,19 +19,36 @@ pub type Visit<'a> = &'a mut dyn FnMut(Row) -> Result<()>;
 ///
 /// A fault of a whole file comes before any row. From a pipe or a terminal, the rows of a plain list
 /// are shown as they arrive.
-pub fn read_positions(path: &Path, visit: Visit<'_>) -> Result<()> {
-    read_positions_from(Text::open(path)?, name_of(path), path == "-" || !path.is_file(), visit)
+pub fn read_positions(path: &Path, naming: Naming, visit: Visit<'_>) -> Result<()> {
+    let is_stream = path == "-" || !path.is_file();
+    read_positions_from(Text::open(path)?, name_of(path), naming, is_stream, visit)
 }
 
 pub fn read_positions_from(
-    text: impl Iterator<Item = Result<String>>,
+    mut text: impl Iterator<Item = Result<String>>,
     name: &Path,
+    naming: Naming,
     is_stream: bool,
     visit: Visit<'_>,
 ) -> Result<()> {
     let refuse = |cause: String| Error::Input(format!("{}: {cause}", name.display()));
+    let mut start = String::new();
+    while let Some(piece) = text.next().transpose()? {
+        let is_inside_line = !start.is_empty() && !start.ends_with('\n');
+        start.push_str(&piece);
+        let mut lines = piece.lines().skip(is_inside_line.into());
+        match lines.find(|line| !is_skipped(line)).map(nested::begins) {
+            Some(true) => {
+                text.try_for_each(|piece| piece.map(|piece| start.push_str(&piece)))?;
+                return nested::read(&start, naming, refuse, visit);
+            }
+            Some(false) => break,
+            None => {}
+        }
+    }
+    let text = (!start.is_empty()).then_some(Ok(start)).into_iter().chain(text);
     let (mut spool, temporary) = (SpooledTempFile::new(MOST_IN_MEMORY), tempfile::env::temp_dir());
-    let mut list = is_stream.then(Reader::default);
+    let mut list = is_stream.then(|| Reader::new(naming, Overview::default()));
     // The line of the first position shown so far, and that of the last row.
     let (mut first_shown, mut last_shown) = (None, 0);
     for piece in text {
@@ -54,10 +73,10 @@ pub fn read_positions_from(
         return Ok(());
     }
     // How a row reads can depend on later ones, so a first pass looks the whole text over.
-    let mut pass = |overview: Option<Overview>, visit: Visit<'_>| {
+    let mut pass = |overview: Overview, visit: Visit<'_>| {
         spool.rewind().at(&temporary)?;
         let mut window = Window::over(BufReader::new(&mut spool));
-        let mut reader = overview.map(Reader::knowing).unwrap_or_default();
+        let mut reader = Reader::new(naming, overview);
         while let Some(text) = window.rest().at(&temporary)? {
             let (length, row) = reader.read(text).map_err(refuse)?;
             window.start += length;
@@ -65,10 +84,10 @@ pub fn read_positions_from(
         }
         reader.finish().map_err(refuse)
     };
-    let overview = pass(None, &mut |_| Ok(()))?;
+    let overview = pass(Overview::default(), &mut |_| Ok(()))?;
     // A header may have come after all, which makes a title of what was shown.
     let is_new = |row: &Row| row.line > last_shown || Some(row.line) == first_shown && row.is_bad();
-    pass(Some(overview), &mut |row| if is_new(&row) { visit(row) } else { Ok(()) }).map(drop)
+    pass(overview, &mut |row| if is_new(&row) { visit(row) } else { Ok(()) }).map(drop)
 }
 
 /// The lines from some place on, as many as one row can take.

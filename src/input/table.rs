@@ -1,11 +1,12 @@
 //! Finds the positions in a list or table. A row that can be read in two ways is an error.
 
 use super::cells::{Cell, MAX_LINE, first_line, split_row};
+use super::claims::{self, Claimed, split_remark};
 use crate::error::{Error, Result};
-use crate::position::Position;
+use crate::position::{Naming, Position};
 use crate::units::{show_count, show_size};
 
-const MAX_ROWS: usize = 2_000_000;
+pub(super) const MAX_ROWS: usize = 2_000_000;
 const DELIMITERS: [char; 3] = ['\t', ';', ','];
 const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#DIV/0!"];
 
@@ -14,7 +15,17 @@ const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#N
 pub struct Row {
     /// From 1.
     pub line: usize,
+    /// As it was written.
+    pub input: String,
     pub position: Result<Position>,
+    pub claim: Result<Claimed>,
+}
+
+/// A row's position and claim.
+type Reading = (Result<Position>, Result<Claimed>);
+
+pub(super) fn too_many_rows() -> String {
+    format!("a file may have at most {} rows", show_count(MAX_ROWS as u64))
 }
 
 impl Row {
@@ -35,6 +46,7 @@ pub(super) struct Overview {
 /// Its rows are final only if it knows the overview from an earlier pass, or they are of a plain list.
 #[derive(Default)]
 pub(super) struct Reader {
+    naming: Naming,
     known: Overview,
     seen: Overview,
     lines: usize,
@@ -43,11 +55,13 @@ pub(super) struct Reader {
     table: Option<Table>,
     /// The first two rows, in case they belong to a table that lacks our column.
     opening: Vec<String>,
+    /// The last line left a list open, so that this one is only a part of something.
+    is_in_brackets: bool,
 }
 
 impl Reader {
-    pub fn knowing(known: Overview) -> Self {
-        Reader { known, ..Reader::default() }
+    pub fn new(naming: Naming, known: Overview) -> Self {
+        Reader { naming, known, ..Reader::default() }
     }
 
     pub fn is_in_list(&self) -> bool {
@@ -58,32 +72,33 @@ impl Reader {
     /// says why none of the text can be read.
     pub fn read(&mut self, text: &str) -> Result<(usize, Option<Row>), String> {
         let line = self.lines + 1;
-        let (length, position) =
+        let (length, reading) =
             self.read_row(text).map_err(|cause| format!("line {line} {cause}"))?;
         self.lines = line + text[..length].matches('\n').count();
-        self.rows += usize::from(position.is_some());
+        self.rows += usize::from(reading.is_some());
         if self.rows > MAX_ROWS {
-            return Err(format!("a file may have at most {} rows", show_count(MAX_ROWS as u64)));
+            return Err(too_many_rows());
         }
         // What comes before a header is a title, unless it reads as a position: that must not vanish.
-        let position = match self.known.first_header.filter(|&header| line < header) {
-            None => position,
-            Some(header) => position.filter(Result::is_ok).map(|_| {
-                bad(format!(
+        let reading = match self.known.first_header.filter(|&header| line < header) {
+            None => reading,
+            Some(header) => reading.filter(|(position, _)| position.is_ok()).map(|_| {
+                unclaimed(bad(format!(
                     "these numbers stand above the header on line {header}; move them below it, or \
                      start a title with #"
-                ))
+                )))
             }),
         };
-        Ok((text.len().min(length + 1), position.map(|position| Row { line, position })))
+        let row = |(position, claim)| Row { line, input: text[..length].into(), position, claim };
+        Ok((text.len().min(length + 1), reading.map(row)))
     }
 
-    fn read_row(&mut self, text: &str) -> Result<(usize, Option<Result<Position>>), String> {
+    fn read_row(&mut self, text: &str) -> Result<(usize, Option<Reading>), String> {
         let line = first_line(text);
         if line.len() > MAX_LINE {
             let limit = show_size(MAX_LINE as u64);
             let error = bad(format!("the line is longer than the limit of {limit}"));
-            return Ok((line.len(), Some(error)));
+            return Ok((line.len(), Some(unclaimed(error))));
         } else if let Some(delimiter) = declared_delimiter(line) {
             self.declared_delimiter = Some(delimiter);
         } else if let Some((table, length)) = self.header(text)? {
@@ -92,20 +107,37 @@ impl Reader {
             }
             self.seen.numbers_follow.push(false);
             return Ok((length, None));
-        } else if !is_blank(line) && !is_comment(line) {
+        } else if !is_skipped(line) {
             if let Some(table) = self.table.as_ref().filter(|table| !table.is_list()) {
                 let (cells, length) = split_row(text, table.delimiter);
                 let place = self.seen.numbers_follow.len() - 1;
                 let numbers_follow = &mut self.seen.numbers_follow[place];
                 *numbers_follow |= self.known.numbers_follow.get(place) == Some(&true);
-                return Ok((length, Some(table.position(&cells, numbers_follow))));
+                let position = table.position(&cells, numbers_follow, self.naming);
+                return Ok((length, Some((position, table.claim(&cells)))));
             }
             if self.opening.len() < 2 && self.table.is_none() {
                 self.opening.push(line.into());
             }
-            return Ok((line.len(), Some(listed(line))));
+            return Ok((line.len(), Some(self.listed_with_remark(line))));
         }
         Ok((line.len(), None))
+    }
+
+    fn listed_with_remark(&mut self, line: &str) -> Reading {
+        let text = without_comment(line).trim_end();
+        let [opened, closed] =
+            [['[', '{', '('], [']', '}', ')']].map(|it| text.matches(it).count());
+        let was_in_brackets = self.is_in_brackets;
+        self.is_in_brackets =
+            opened + usize::from(was_in_brackets) > closed && text.ends_with([',', '[', '{', '(']);
+        if was_in_brackets && opened == 0 {
+            return unclaimed(bad(
+                "this continues a list from the line above; write each position on one line".into(),
+            ));
+        }
+        let (position, remark) = split_remark(text.trim_matches(is_padding));
+        (listed(position, self.naming), Claimed::of_remark(remark))
     }
 
     /// The table whose header `text` starts with, if it does, and the header's length.
@@ -126,7 +158,7 @@ impl Reader {
             let is_prose = delimiter != '\t' && header[..length].trim().contains(' ');
             let is_row = self.table.as_ref().is_some_and(|table| {
                 let cell = names.get(table.column).filter(|_| table.delimiter == delimiter);
-                cell.is_some_and(|cell| parse(cell).is_ok())
+                cell.is_some_and(|cell| parse(cell, self.naming).is_ok())
             });
             if is_row || (commented && (is_prose || names.len() == 1)) {
                 return Ok(None);
@@ -134,8 +166,12 @@ impl Reader {
             if names[column + 1..].iter().any(is_ours) {
                 return Err("has two columns named `position`; rename one".into());
             }
-            let table =
-                Table { delimiter, names: names.into_iter().map(Into::into).collect(), column };
+            let table = Table {
+                delimiter,
+                claim_columns: claims::columns(&names),
+                names: names.into_iter().map(Into::into).collect(),
+                column,
+            };
             return Ok(Some((table, text.len() - header.len() + length)));
         }
         Ok(None)
@@ -157,6 +193,8 @@ struct Table {
     delimiter: char,
     names: Vec<String>,
     column: usize,
+    /// Of the outcome, and of the winning moves.
+    claim_columns: [Option<usize>; 2],
 }
 
 impl Table {
@@ -164,7 +202,19 @@ impl Table {
         self.column == 0 && self.names[1..].iter().all(|name| name.is_empty())
     }
 
-    fn position(&self, cells: &[Cell], numbers_follow: &mut bool) -> Result<Position> {
+    fn claim(&self, cells: &[Cell]) -> Result<Claimed> {
+        let text = |column: Option<usize>| {
+            column.and_then(|at| cells.get(at)).map_or("", |cell| cell.text)
+        };
+        Claimed::of_cells(text(self.claim_columns[0]), text(self.claim_columns[1]))
+    }
+
+    fn position(
+        &self,
+        cells: &[Cell],
+        numbers_follow: &mut bool,
+        naming: Naming,
+    ) -> Result<Position> {
         let cell = |column: usize| cells.get(column).copied().unwrap_or_default();
         let (ours, next) = (cell(self.column), cell(self.column + 1));
         if cells.iter().skip(self.names.len()).any(|cell| !cell.text.is_empty()) {
@@ -179,22 +229,26 @@ impl Table {
             return bad("the `position` cell is empty".into());
         }
         if cells.len() == 1 && !ours.enclosed {
-            return listed(ours.text);
+            return listed(ours.text, naming);
         }
         if count_numbers(next.text) == 0 || next.text.contains(char::is_alphabetic) {
-            return parse(ours.text);
+            return parse(ours.text, naming);
         }
         let is_next_named = self.names.get(self.column + 1).is_some_and(|name| !name.is_empty());
         let is_whole = ours.enclosed || count_numbers(ours.text) > 1;
         *numbers_follow |= is_whole;
         if !(is_whole || next.enclosed || (is_next_named && self.delimiter == '\t')) {
-            let position = parse(ours.text)?;
+            let position = parse(ours.text, naming)?;
             let is_as_it_seems =
                 is_next_named && cells.len() == self.names.len() && *numbers_follow;
             return if is_as_it_seems { Ok(position) } else { spilled() };
         }
-        parse(ours.text)
+        parse(ours.text, naming)
     }
+}
+
+fn unclaimed(position: Result<Position>) -> Reading {
+    (position, Ok(Claimed::default()))
 }
 
 fn bad(cause: String) -> Result<Position> {
@@ -207,9 +261,8 @@ fn spilled() -> Result<Position> {
 }
 
 /// A line that holds a position and nothing else, but for padding and a comment.
-fn listed(line: &str) -> Result<Position> {
+fn listed(line: &str, naming: Naming) -> Result<Position> {
     let text = without_comment(line).trim_matches(is_padding);
-    let position = parse(text)?;
     let has_columns = |delimiter| {
         let parts: Vec<&str> = text.split(delimiter).map(str::trim).collect();
         let is_broken_at_comma = |part: &&str| part.starts_with(',') || part.ends_with(',');
@@ -217,20 +270,30 @@ fn listed(line: &str) -> Result<Position> {
             && parts.iter().any(|part| count_numbers(part) > 1)
             && !parts.iter().any(is_broken_at_comma)
     };
-    if text.starts_with(char::is_numeric) && ['\t', ';', ' '].into_iter().any(has_columns) {
-        return bad("the line may be one position or several columns; write the position in \
-                    braces, or separate columns as in a header that names `position`"
-            .into());
+    let is_bare = text.starts_with(char::is_numeric) && !text.contains("..");
+    let is_unclear = is_bare && ['\t', ';', ' '].into_iter().any(has_columns);
+    let has_remark =
+        is_bare && text.split(is_padding).skip(1).any(|word| word.contains(char::is_alphabetic));
+    let advice =
+        "write the position in braces, or separate columns as in a header that names `position`";
+    match parse(text, naming) {
+        Err(error) if has_remark => {
+            bad(format!("{error}, and it is not clear where the position ends; {advice}"))
+        }
+        _ if is_unclear => {
+            bad(format!("the line may be one position or several columns; {advice}"))
+        }
+        position => position,
     }
-    Ok(position)
 }
 
 /// Reads a cell, without the marks that keep a spreadsheet from taking it for a number.
-fn parse(cell: &str) -> Result<Position> {
+fn parse(cell: &str, naming: Naming) -> Result<Position> {
     let text = without_comment(cell).trim();
     let formula = text.strip_prefix('=').filter(|rest| rest.starts_with('"'));
     let marked = text.strip_prefix('\'').filter(|rest| !rest.ends_with('\''));
-    formula.or(marked).unwrap_or(text).parse()
+    // A star marks a long position in some lists.
+    naming.parse(formula.or(marked).unwrap_or(text).trim_end_matches('*'))
 }
 
 fn without_comment(text: &str) -> &str {
@@ -243,6 +306,10 @@ fn count_numbers(text: &str) -> usize {
 
 fn is_padding(c: char) -> bool {
     c.is_whitespace() || DELIMITERS.contains(&c)
+}
+
+pub(super) fn is_skipped(line: &str) -> bool {
+    is_blank(line) || is_comment(line)
 }
 
 fn is_blank(line: &str) -> bool {

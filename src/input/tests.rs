@@ -1,12 +1,12 @@
 use super::*;
 use crate::error::Result;
-use crate::position::Position;
+use crate::position::{Naming, Position};
 use std::path::Path;
 
 fn read_as(is_stream: bool, bytes: &[u8]) -> Result<Vec<(usize, Result<Position>)>> {
     let (mut rows, name) = (vec![], Path::new("list"));
     let text = Text::of(std::io::Cursor::new(bytes.to_vec()), name)?;
-    read_positions_from(text, name, is_stream, &mut |row| {
+    read_positions_from(text, name, Naming::Generators, is_stream, &mut |row| {
         rows.push((row.line, row.position));
         Ok(())
     })?;
@@ -146,4 +146,89 @@ fn a_header_that_comes_late_in_a_stream_is_not_passed_over() {
     let rows = read_as(true, b"2026\nposition,move\n{7},3\n").unwrap();
     let shown = Vec::from_iter(rows.iter().map(|(line, row)| (*line, row.is_ok())));
     assert_eq!(shown, [(1, true), (1, false), (3, true)]);
+}
+
+/// Each row as its position and claim, with `!` for what cannot be read.
+fn claims(naming: Naming, text: &str) -> String {
+    let (mut rows, name) = (vec![], Path::new("list"));
+    let text = Text::of(std::io::Cursor::new(text.to_owned()), name).unwrap();
+    let read = read_positions_from(text, name, naming, false, &mut |row| {
+        let claim = row.claim.map_or("!".into(), |Claimed { outcome, moves }| {
+            let moves = moves.iter().map(|n| format!("+{n}"));
+            String::from_iter(outcome.iter().map(|it| format!("{it:?}")).chain(moves))
+        });
+        rows.push(row.position.map_or("!".into(), |position| format!("{position}{claim}")));
+        Ok(())
+    });
+    read.map_or_else(|error| error.to_string(), |()| rows.join(" "))
+}
+
+#[test]
+fn reads_claims_beside_positions() {
+    for (text, expected) in [
+        ("{4,7}: N [13]\n{4,7,13}: P\n{8,10,22}*\n", "{4,7}N+13 {4,7,13}P {8,10,22}"),
+        (
+            "4 7 13\tP\n4 7 9\tN\n5,7,n,8\n\"5,7\";N-position;8\n",
+            "{4,7,13}P {4,7,9}N {5,7}N+8 {5,7}N+8",
+        ),
+        ("{5,7} is N by 8\n{9,10,12} [11, 13]\n[5,7]: N # 8\n", "{5,7}N+8 {9,10,12}+11+13 {5,7}N"),
+        ("{6,7,16} 1\n{4 7 13}  1.5 note\n{5,7}: P [8]\n", "{6,7,16}! {4,7,13}! {5,7}!"),
+        (
+            "Winning move(s);Position;RESULT\n8.0;5,7;n\n-;{4,6}*;P\n;7;won\n",
+            "{5,7}N+8 {4,6}P {7}!",
+        ),
+        ("position\tmove\n8,30,34\t49,337\n8,30,34\t[49,337]\n", "{8,30,34}! {8,30,34}+49+337"),
+        (
+            "{\"position\":[5,7],\"outcome\":\"N\",\"winning_moves\":[8]}\n{\"gaps\":[1,3]}",
+            "{5,7}N+8 {2,5}",
+        ),
+        ("6,7,16 1\n4 7 13  1.5 note\n(2) 5,7\n{4,6} {6,9}\n{4,7} + 13\n5,7 nice\n", "! ! ! ! ! !"),
+    ] {
+        assert_eq!(claims(Naming::Generators, text), expected, "{text}");
+    }
+    for line in ["6,7,16 1", "4 7 13  1.5 note"] {
+        let error = read(line.as_bytes()).unwrap().remove(0).1.unwrap_err().to_string();
+        assert!(error.contains("braces") && error.contains("header"), "{error}");
+    }
+}
+
+#[test]
+fn reads_lists_of_lists_in_json_and_gap() {
+    for (text, expected) in [
+        (
+            "{\n \"list\": [\n [4, 7, 13],\n [6, 9]\n ], \"years\": [2025, 2026]\n}",
+            "3:{4,7,13} 4:{6,9}",
+        ),
+        ("[\n [\n 4,\n 7\n ],\n [\n 6,\n 9\n ]\n]\n", "2:{4,7} 6:{6,9}"),
+        (
+            "[ [ 4, 7, 13 ], [ 4 .. 7 ],\n  [ 6, 7,\n 16 ], [ 4, 6 .. 10 ] ]",
+            "1:{4,7,13} 1:{4,5,6,7} 2:{6,7,16} 3:{4,6}",
+        ),
+        ("# ours\nList := [\n [2,3],\n [7]\n];\n", "3:{2,3} 4:{7}"),
+        ("[ NumericalSemigroup(4,7), (6, 9) ]", "1:{4,7} 1:{6,9}"),
+        ("[ 4 .. 7 ]\n[ 7 .. 4 ]\n[2 .. 2000000000]\n", "1:{4,5,6,7} 2:! 3:!"),
+        ("[\n4,\n7\n]", "1:{4,7}"),
+        ("[\n]", ""),
+        ("[\"4,7\", \"5\", null, {\"a\": [[5]]}]", "1:{4,7} 1:{5} 1:! 1:!"),
+        ("[[4, 7], 13]\n[\"4\", \"7\"]", "1:! 2:!"),
+        ("My list\n[\n4,\n7\n]\n5\n", "1:! 2:! 3:! 4:! 5:! 6:{5}"),
+    ] {
+        assert_eq!(rows(text), expected, "{text}");
+    }
+    let long_line = format!("[{}[5,7]]", "[4,6],".repeat(40_000));
+    assert_eq!(
+        read(long_line.as_bytes()).unwrap().iter().filter(|row| row.1.is_ok()).count(),
+        40_001
+    );
+    assert!(refusal(b"[\n[4,\n7],\n[6,\n").contains("cut short"));
+    assert!(refusal(b"{\"p\": [[4,6]], \"n\": [[5,7]]}").contains("`n` and `p`"));
+}
+
+#[test]
+fn reads_sets_of_gaps_only_when_told_to() {
+    let text = "[1, 2, 3]\n[1, 2, 3, 4, 6]\n[1, 4]\n[4, 6]\n[1 .. 2]\n";
+    assert_eq!(claims(Naming::Gaps, text), "{4,5,6,7} {5,7,8,9,11} ! ! {3,4,5}");
+    assert!(
+        read(text.as_bytes()).unwrap()[0].1.as_ref().unwrap_err().to_string().contains("--gaps")
+    );
 }

@@ -1,11 +1,13 @@
 //! Positions: their canonical names, how they are read, and the theorems that apply to them.
 
+mod kind;
 mod minimal;
 mod parse;
 mod semigroup;
 pub(crate) mod theorems;
 
-pub(crate) use parse::parse_numbers;
+pub(crate) use kind::Kind;
+pub(crate) use parse::{Naming, parse_numbers};
 pub(crate) use semigroup::{MAX_MULTIPLICITY, Semigroup};
 
 use crate::error::{Error, Result};

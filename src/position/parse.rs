@@ -1,9 +1,12 @@
 //! Reads a position as people write it.
 
-use super::{MAX_NUMBER, Position};
+use super::{MAX_NUMBER, MAX_NUMBERS, Position};
 use crate::error::{Error, Result};
+use std::collections::BTreeSet;
 use std::str::FromStr;
 use unicode_normalization::UnicodeNormalization;
+
+const LONGEST_RANGE: u32 = 65_536;
 
 const BRACKETS: [(&str, &str); 10] = [
     ("\"", "\""),
@@ -22,19 +25,100 @@ impl FromStr for Position {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if text.chars().flat_map(plain_forms).all(is_separator) {
-            return Err(Error::Input(
-                "the position is empty; write {} for the start of the game".into(),
-            ));
+        Position::new(&some_numbers(text)?)
+    }
+}
+
+/// What the numbers of a written position are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Naming {
+    #[default]
+    Generators,
+    Gaps,
+}
+
+impl Naming {
+    pub fn parse(self, text: &str) -> Result<Position> {
+        let numbers = some_numbers(text)?;
+        match self {
+            Naming::Gaps => with_gaps(&numbers),
+            Naming::Generators if numbers.len() > 1 && numbers[0] == 1 => {
+                Err(Error::Input(format!(
+                    "{}; if these are the gaps of a position, add --gaps",
+                    out_of_range("1", true)
+                )))
+            }
+            Naming::Generators => Position::new(&numbers),
         }
-        Position::new(&parse_numbers(text)?)
+    }
+}
+
+fn some_numbers(text: &str) -> Result<Vec<u32>> {
+    if text.chars().flat_map(plain_forms).all(is_separator) {
+        return Err(Error::Input(
+            "the position is empty; write {} for the start of the game".into(),
+        ));
+    }
+    parse_numbers(text)
+}
+
+/// The finite position that lacks just these numbers.
+fn with_gaps(gaps: &[u32]) -> Result<Position> {
+    let gaps = BTreeSet::from_iter(gaps.iter().copied());
+    let refuse = |cause: String| Err(Error::Input(cause));
+    let (Some(1), Some(&last)) = (gaps.first().copied(), gaps.last()) else {
+        return refuse(
+            "the gaps of a position start with 1; for generators, leave out --gaps".into(),
+        );
+    };
+    let least = (2..).find(|n| !gaps.contains(n)).expect("the gaps end");
+    if last > LONGEST_RANGE || least as usize > MAX_NUMBERS {
+        return refuse(format!(
+            "gaps go up to {LONGEST_RANGE}, and must leave out a number up to {MAX_NUMBERS}"
+        ));
+    }
+    let position = Position::generated_by((least..=last + least).filter(|n| !gaps.contains(n)));
+    let members = position.reduced().expect("its least number is small");
+    match gaps.iter().find(|&&gap| members.contains(gap.into())) {
+        Some(sum) => refuse(format!(
+            "these are not the gaps of a position: {sum} is a sum of numbers that are not listed"
+        )),
+        None => Ok(position),
     }
 }
 
 /// The numbers of a list written as a position is, with none dropped.
 pub(crate) fn parse_numbers(text: &str) -> Result<Vec<u32>> {
     let plain: String = text.chars().flat_map(plain_forms).collect();
-    unwrapped(&plain).split(is_separator).filter(|token| !token.is_empty()).map(number).collect()
+    let numbers = |text: &str| {
+        text.split(is_separator)
+            .filter(|token| !token.is_empty())
+            .map(number)
+            .collect::<Result<Vec<u32>>>()
+    };
+    let inner = unwrapped(&plain);
+    match inner.split_once("..").filter(|_| !inner.contains("...")) {
+        Some((start, end)) => range(&numbers(start)?, &numbers(end)?),
+        None => numbers(inner),
+    }
+}
+
+/// As GAP writes them: `4 .. 7`, or `4, 6 .. 10` with a step.
+fn range(start: &[u32], end: &[u32]) -> Result<Vec<u32>> {
+    let (first, step, last) = match (start, end) {
+        (&[first], &[last]) => (first, 1, last),
+        (&[first, second], &[last]) => (first, second.saturating_sub(first), last),
+        _ => (0, 0, 0),
+    };
+    if step == 0 || last < first || !(last - first).is_multiple_of(step) {
+        return Err(Error::Input(
+            "a range must ascend to its last number, as [4 .. 7] and [4, 6 .. 10] do".into(),
+        ));
+    }
+    if (last - first) / step >= LONGEST_RANGE {
+        return Err(Error::Input(format!("a range may have at most {LONGEST_RANGE} numbers")));
+    }
+    Ok((first..=last).step_by(step as usize).collect())
 }
 
 /// Full-width forms become ASCII. Other look-alikes stay, or 2⁴ would be read as 24.

@@ -75,6 +75,9 @@ impl ShortMoves {
     }
 }
 
+/// The least opening that the literature leaves open. It is for messages, and decides nothing.
+pub const LEAST_OPEN_OPENING: u32 = 16;
+
 /// Whether an opening can only be decided through its replies: a product of several 2s and 3s.
 pub fn needs_replies(opening: u32) -> bool {
     opening > 3 && prime_factors(opening).iter().all(|&p| p < 5)

@@ -2,11 +2,11 @@
 
 use super::members::NeededMembers;
 use crate::error::{Error, Result};
-use crate::format::claim::Claim;
+use crate::format::claim::{Cases, Claim, Step};
 use crate::format::segment::SegmentSource;
 use crate::stop::Stop;
-use crate::store::Store;
 use crate::store::tables::{Journal, Sealing};
+use crate::store::{Store, StoredClaim};
 use crate::verify::{ClaimChecker, Grounds, JournalChecker, children, genus, name};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use sylver_checker::proof::{Piece, Recipe, Sink, Totals};
@@ -23,7 +23,11 @@ pub fn for_each_in_store(store: &Store, sink: Sink<'_>) -> Result<()> {
         blocks.filter_map(|(half, block)| Some((half.to_vec(), last(block.found.segments)?)));
     for_each_segment(store, &depths.collect(), sink)?;
     (0..catalogue.batches().len()).try_for_each(|index| sink(Piece::Batch(store.batch(index)?)))?;
-    catalogue.claims().iter().try_for_each(|stored| sink(Piece::Claim(stored.claim.clone())))
+    catalogue.claims().iter().try_for_each(|stored| sink(piece_of(stored)))
+}
+
+fn piece_of(StoredClaim { claim, cases, .. }: &StoredClaim) -> Piece {
+    cases.as_deref().cloned().map_or_else(|| Piece::Claim(claim.clone()), Piece::Cases)
 }
 
 pub fn totals_of(store: &Store) -> Totals {
@@ -41,8 +45,9 @@ pub fn totals_of(store: &Store) -> Totals {
 /// What some goals rest on.
 #[derive(Default)]
 pub struct Selection {
-    /// Each after those that it rests on, and without the goals that no other rests on.
-    pub claims: Vec<Claim>,
+    /// Claims and cases, each after those that it rests on. The goals that no other rests on are
+    /// left out, but not their cases.
+    pub claims: Vec<Piece>,
     /// The segments and members that the claims and the goals use directly.
     pub recipe: Recipe,
 }
@@ -77,38 +82,56 @@ struct Tracer<'a> {
     memory: u64,
     stop: &'a Stop,
     seen: HashSet<Claim>,
-    claims: Vec<Claim>,
+    claims: Vec<Piece>,
     depths: Depths,
     members: BTreeSet<Vec<u32>>,
 }
 
 impl Tracer<'_> {
-    /// This ends, because a claim rests only on claims about positions one move later.
+    /// This ends, because a claim rests only on claims about later positions.
     fn trace(&mut self, claim: &Claim) -> Result<()> {
         self.stop.check()?;
-        let grounds = self.grounds(claim)?;
+        let cases = self.cases_of(claim);
+        if cases.is_some() && !self.seen.insert(claim.clone()) {
+            return Ok(());
+        }
+        let grounds = self.grounds(claim, cases.as_ref())?;
         for (half, index) in grounds.segments {
             deepen(&mut self.depths, &half, index);
         }
         self.members.extend(grounds.members);
         for claim in grounds.claims {
-            if self.seen.insert(claim.clone()) {
+            if claim.step == Step::Cases {
                 self.trace(&claim)?;
-                self.claims.push(claim);
+            } else if self.seen.insert(claim.clone()) {
+                self.trace(&claim)?;
+                self.claims.push(Piece::Claim(claim));
             }
         }
+        self.claims.extend(cases.map(Piece::Cases));
         Ok(())
     }
 
-    fn grounds(&mut self, claim: &Claim) -> Result<Grounds> {
+    fn cases_of(&self, claim: &Claim) -> Option<Cases> {
+        let catalogue = self.store.catalogue();
+        let is_it =
+            |stored: &&StoredClaim| stored.claim == *claim && catalogue.is_marked(&stored.digest);
+        catalogue.claims_on(&claim.position).find(is_it)?.cases.as_deref().cloned()
+    }
+
+    fn grounds(&mut self, claim: &Claim, cases: Option<&Cases>) -> Result<Grounds> {
         let (store, stop, mut journal) = (self.store, self.stop, JournalChecker::default());
-        match self.checker.check(claim, &store.verified(), &journal) {
+        let mut check = |journal: &JournalChecker| match cases {
+            Some(cases) => self.checker.check_cases(cases, &store.verified(), journal, stop),
+            None => self.checker.check(claim, &store.verified(), journal),
+        };
+        match check(&journal) {
             // The journal may have to be sealed first, so that waits until a step fails without it.
             Err(Error::Rejected(_)) => store.tables().retrying(stop, || {
                 let verified = store.catalogue().verified_batches() as u32;
                 let sealing = Sealing::within(self.memory).leaving_no_tail();
                 journal.rely_on(store.tables().cover(store, verified, sealing, stop)?, verified);
-                self.checker.check(claim, &store.verified(), &journal)
+                check(&journal)
             }),
             grounds => grounds,
         }

@@ -1,14 +1,29 @@
 //! The open goals, each with its likeliest way to an answer and the whole cost of that, or its hinges.
 
 use super::{escape, placeholder};
+use crate::campaign::knowledge::Knowledge;
+use crate::campaign::knowledge::prospects::{Exclusions, no_winner_up_to};
 use crate::campaign::status::{Outlook, ReplyState, Status};
+use crate::error::Result;
 use crate::position::Position;
+use crate::stop::Stop;
 use crate::units::show_seconds;
+use std::time::Duration;
 
 /// A full bar: about eleven days. The scale is logarithmic, from one second.
 const FULL_BAR_SECONDS: f64 = 1e6;
 
-pub fn html(status: &Status) -> String {
+/// What is looked up of the goals, from the least on, ends after this long.
+const LOOKING_TIME: Duration = Duration::from_secs(3);
+
+pub struct Goal {
+    position: Position,
+    outlook: Outlook,
+    /// What is established of its moves or its hinges.
+    established: Vec<String>,
+}
+
+pub fn goals(status: &Status, knowledge: &Knowledge) -> Result<Vec<Goal>> {
     let replies = status.openings.iter().flat_map(|opening| {
         let open = opening.replies.iter().filter(|reply| reply.status == ReplyState::Open);
         open.map(|reply| (vec![opening.opening, reply.reply], &reply.outlook))
@@ -20,10 +35,24 @@ pub fn html(status: &Status) -> String {
     // {16,54} is a reply to both 16 and 54.
     let mut seen = rustc_hash::FxHashSet::default();
     goals.retain(|(goal, _)| seen.insert(goal.clone()));
+    let stop = Stop::default().within(Some(LOOKING_TIME));
+    let goal = |(position, outlook): (Position, &Outlook)| {
+        let mut established =
+            Vec::from_iter(Exclusions::of(knowledge, &position, &stop)?.describe());
+        for hinge in outlook.blocked_on.iter().filter_map(|hinge| Position::new(hinge).ok()) {
+            let reach = no_winner_up_to(knowledge, &hinge, &stop)?;
+            established.extend((reach > 3).then(|| format!("{hinge} is searched up to {reach}")));
+        }
+        Ok(Goal { position, outlook: outlook.clone(), established })
+    };
+    goals.into_iter().map(goal).collect()
+}
+
+pub fn html(goals: &[Goal]) -> String {
     if goals.is_empty() {
         return placeholder("No goal is open.");
     }
-    let rows: String = goals.iter().map(|(goal, outlook)| row(goal, outlook)).collect();
+    let rows: String = goals.iter().map(row).collect();
     let count = goals.len();
     format!(
         "<div class=\"scroll\" tabindex=\"0\"><table><thead><tr><th>Goals ({count})<th>Likeliest way\
@@ -31,8 +60,9 @@ pub fn html(status: &Status) -> String {
     )
 }
 
-fn row(goal: &Position, outlook: &Outlook) -> String {
-    let way = escape(outlook.next_task.as_deref().unwrap_or("not taken up yet"));
+fn row(Goal { position: goal, outlook, established }: &Goal) -> String {
+    let mut way = escape(outlook.next_task.as_deref().unwrap_or("not taken up yet"));
+    way.extend(established.iter().map(|words| format!("<p class=\"note\">{}</p>", escape(words))));
     let spent = outlook.core_seconds.map_or("–".into(), show_seconds);
     let chance = outlook.next_task_chance.map_or("–".into(), |chance| match 100.0 * chance {
         ..1.0 => "under 1%".into(),
@@ -44,8 +74,8 @@ fn row(goal: &Position, outlook: &Outlook) -> String {
         show_seconds(seconds) + &bar
     });
     format!(
-        "<tr><td class=\"position\">{goal}<td>{way}<td class=\"number\">{spent}\
-         <td class=\"number\">{chance}<td class=\"number\">{cost}\n"
+        "<tr><td class=\"position\">{goal}<td>{way}<td class=\"number\" data-label=\"spent\">{spent}\
+         <td class=\"number\" data-label=\"chance\">{chance}<td class=\"number\" data-label=\"cost\">{cost}\n"
     )
 }
 
@@ -62,8 +92,12 @@ mod tests {
             next_task_chance: Some(0.25),
             ..Outlook::default()
         };
-        let row = row(&position(&[16, 40]), &outlook);
-        for part in ["{16,40}", "&lt;b&gt; &amp; co", "25%", "17 min", "width:50%"] {
+        let row = row(&Goal {
+            position: position(&[16, 40]),
+            outlook,
+            established: vec!["up to 61".into()],
+        });
+        for part in ["{16,40}", "&lt;b&gt; &amp; co", "up to 61", "25%", "17 min", "width:50%"] {
             assert!(row.contains(part), "{row}");
         }
     }

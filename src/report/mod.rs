@@ -9,21 +9,25 @@ mod strips;
 mod table;
 
 use crate::campaign::checkpoint::Checkpoint;
+use crate::campaign::knowledge::Knowledge;
 use crate::campaign::run_record::{describe_disk, describe_gains, describe_time};
 use crate::campaign::status::{Outlook, ReplyState, ReplyStatus, Status};
+use crate::error::Result;
 use crate::store::Store;
 use crate::units::{show_count, show_seconds};
+use std::sync::Arc;
 use std::time::SystemTime;
 use table::Table;
 
 pub struct Report {
     pub status: Status,
     checkpoint: Checkpoint,
+    goals: Vec<frontier::Goal>,
     table: Table,
 }
 
 impl Report {
-    pub fn of(store: &Store) -> Self {
+    pub fn of(store: &Arc<Store>) -> Result<Self> {
         let mut status = Status::of(store);
         // Each strip shows its first open reply, even if the search has not come to it.
         for opening in &mut status.openings {
@@ -38,7 +42,8 @@ impl Report {
             }));
         }
         let checkpoint = Checkpoint::decode(store.checkpoint());
-        Report { status, checkpoint, table: Table::of(&store.catalogue()) }
+        let goals = frontier::goals(&status, &Knowledge::new(store.clone(), true))?;
+        Ok(Report { status, checkpoint, goals, table: Table::of(&store.catalogue()) })
     }
 
     pub fn html(&self) -> String {
@@ -49,7 +54,7 @@ impl Report {
             totals = self.totals(),
             accounts = self.accounts(),
             strips = strips::html(&self.status),
-            frontier = frontier::html(&self.status),
+            frontier = frontier::html(&self.goals),
             charts = charts::html(&self.checkpoint.history, self.status.sample()),
             table = self.table.html(),
             version = env!("CARGO_PKG_VERSION"),

@@ -1,9 +1,10 @@
 //! Each opening's replies, as a strip of cells.
 
 use super::placeholder;
-use crate::campaign::status::{Finding, OpeningStatus, ReplyState, ReplyStatus, Status};
+use crate::campaign::status::{Finding, OpeningStatus, ReplyState, ReplyStatus, RuledOut, Status};
 use crate::position::{Outcome, Position};
-use crate::units::show_list;
+use crate::units::{show_joined, show_list, show_winners};
+use std::collections::BTreeMap;
 
 /// The least openings get most of the time. Any more are folded away.
 const UNFOLDED_OPENINGS: usize = 4;
@@ -43,16 +44,29 @@ pub fn html(status: &Status) -> String {
 
 fn replies(opening: &OpeningStatus) -> String {
     let number = opening.opening;
-    let cells =
+    let named =
         opening.replies.iter().map(|&ReplyStatus { reply, status, answer, verified, .. }| {
             let outcome = match status {
                 ReplyState::Answered => Some(Outcome::N),
                 ReplyState::Wins => Some(Outcome::P),
                 ReplyState::Open => None,
             };
-            let finding = Finding { outcome, winning_moves: Vec::from_iter(answer), verified };
-            cell(&reply.to_string(), &Position::generated_by([number, reply]), &finding)
+            (
+                reply,
+                Finding {
+                    outcome,
+                    winning_moves: Vec::from_iter(answer),
+                    one_of: vec![],
+                    verified,
+                },
+            )
         });
+    let by_cases = opening.ruled_out.iter().cloned().map(|RuledOut { reply, one_of, verified }| {
+        (reply, Finding { outcome: Some(Outcome::N), winning_moves: vec![], one_of, verified })
+    });
+    let cells = BTreeMap::from_iter(named.chain(by_cases)).into_iter().map(|(reply, finding)| {
+        cell(&reply.to_string(), &Position::generated_by([number, reply]), &finding)
+    });
     let winner = opening.replies.iter().find(|reply| reply.status == ReplyState::Wins);
     let note = match (winner, opening.least_open_reply) {
         (Some(winner), _) if winner.verified => format!("the reply {} wins", winner.reply),
@@ -81,7 +95,10 @@ fn cell(label: &str, position: &Position, finding: &Finding) -> String {
     let (below, words) = match (finding.outcome, finding.winning_moves.first()) {
         (None, _) => ("?".into(), "open".into()),
         (Some(Outcome::P), _) => ("★ P".into(), "P".into()),
-        (Some(Outcome::N), None) => ("N".into(), "N".into()),
+        (Some(Outcome::N), None) if finding.one_of.is_empty() => ("N".into(), "N".into()),
+        (Some(Outcome::N), None) => {
+            (show_joined(&finding.one_of, "or"), format!("N{}", show_winners(&[], &finding.one_of)))
+        }
         (Some(Outcome::N), Some(n)) => (n.to_string(), format!("N by {n}")),
     };
     let description = format!("{position} is {words}{trust}");
@@ -108,7 +125,8 @@ mod tests {
             };
             let html = replies(&OpeningStatus {
                 opening: 12,
-                finding: Finding { outcome: None, winning_moves: vec![], verified: false },
+                finding: Finding::default(),
+                ruled_out: vec![],
                 least_open_reply: Some(10),
                 replies: vec![reply],
             });

@@ -1,9 +1,8 @@
 //! The P-positions with gcd above 1, as data for `table.js`.
 
 use super::placeholder;
-use crate::export::Kind;
 use crate::format::claim::Step;
-use crate::position::Position;
+use crate::position::{Kind, Position};
 use crate::store::Catalogue;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -68,7 +67,7 @@ fn rule_name(step: Step) -> &'static str {
         Step::Pairing => "Pairing",
         Step::Short => "Short",
         Step::Periodic => "Periodicity",
-        Step::Cell | Step::Journal | Step::Move(_) | Step::Symmetric => "–",
+        Step::Cell | Step::Journal | Step::Move(_) | Step::Symmetric | Step::Cases => "–",
     }
 }
 

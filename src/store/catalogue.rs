@@ -2,11 +2,12 @@
 
 use super::record::{Entry, Place, Record};
 use crate::format::Digest;
-use crate::format::claim::{Claim, Step};
+use crate::format::claim::{Cases, Claim, Step};
 use crate::format::segment::{BlockSummary, SegmentHead, Tail};
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 /// The segments of one half. After a loss, some may be missing from the middle.
 #[derive(Debug, Default)]
@@ -68,7 +69,17 @@ fn find(segments: &[(SegmentHead, Place)], index: u32) -> Result<usize, usize> {
 #[derive(Clone, Debug)]
 pub struct StoredClaim {
     pub claim: Claim,
+    /// Those of a claim by cases.
+    pub cases: Option<Arc<Cases>>,
     pub digest: Digest,
+}
+
+impl StoredClaim {
+    /// The claim, and those inside its branches, which hold only there.
+    pub fn with_inner_claims(&self) -> impl Iterator<Item = &Claim> {
+        let branches = self.cases.iter().flat_map(|cases| &cases.branches);
+        [&self.claim].into_iter().chain(branches.flat_map(|branch| &branch.claims))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +103,7 @@ pub struct Catalogue {
     marks: FxHashSet<Digest>,
     /// After a loss and until it is mended: the claims that it withdrew.
     to_mend: Option<Vec<Claim>>,
-    /// Until then too: the batches that came after a lost one.
+    /// The batches that came after a lost one.
     orphans: Vec<StoredBatch>,
     audit_is_unfinished: bool,
 }
@@ -112,7 +123,14 @@ impl Catalogue {
             Record::Batch { previous, members } if previous == self.last_batch() => {
                 self.batches.push(StoredBatch { members, place });
             }
-            Record::Claim(claim) => self.add_claim(StoredClaim { claim, digest: place.digest }),
+            Record::Claim(claim) => {
+                self.add_claim(StoredClaim { claim, cases: None, digest: place.digest })
+            }
+            Record::Cases(cases) => self.add_claim(StoredClaim {
+                claim: cases.claim(),
+                cases: Some(Arc::new(cases)),
+                digest: place.digest,
+            }),
             Record::Verified { digest, checker } if checker == self.checker => {
                 self.marks.insert(digest);
                 if let Some(at) = self.unmarked.remove(&digest) {
@@ -128,7 +146,7 @@ impl Catalogue {
                 let to_mend = self.to_mend.get_or_insert_default();
                 to_mend.extend(withdrawn.into_iter().map(|stored| stored.claim));
             }
-            Record::Mended => (self.to_mend, self.orphans) = (None, vec![]),
+            Record::Mended => self.to_mend = None,
             Record::Audit => {
                 self.marks.clear();
                 self.verified_batches = 0;
@@ -232,10 +250,6 @@ impl Catalogue {
         self.place_of(half).map(|at| &self.blocks[at])
     }
 
-    pub fn block_count(&self) -> usize {
-        self.blocks.len()
-    }
-
     /// Each half's generators and block, in no particular order.
     pub fn blocks(&self) -> impl Iterator<Item = (&[u32], &Block)> {
         self.blocks.iter().map(|block| (block.half(), block))
@@ -270,8 +284,9 @@ impl Catalogue {
         self.to_mend.as_deref()
     }
 
+    /// Those of a loss that has been mended are only waiting to be deleted.
     pub fn orphans(&self) -> &[StoredBatch] {
-        &self.orphans
+        if self.to_mend.is_some() { &self.orphans } else { &[] }
     }
 
     pub fn audit_is_unfinished(&self) -> bool {

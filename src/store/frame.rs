@@ -18,7 +18,8 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 pub const MAGIC: &[u8; 8] = b"SYLVER\0\n";
-pub const FORMAT_VERSION: u32 = 1;
+/// Only the manifest says 2, and only once the store has a proof by cases.
+pub const FORMAT_VERSION: u32 = 2;
 pub const HEADER_BYTES: usize = MAGIC.len() + 4;
 
 const MARKER: &[u8; 4] = b"\xf5REC";
@@ -26,13 +27,20 @@ const DIGEST_END: usize = MARKER.len() + size_of::<Digest>();
 const PREFIX_BYTES: usize = DIGEST_END + 8;
 
 pub fn header() -> Vec<u8> {
-    [&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat()
+    header_of(1)
+}
+
+pub fn header_of(version: u32) -> Vec<u8> {
+    [&MAGIC[..], &version.to_le_bytes()].concat()
+}
+
+pub fn version_of(bytes: &[u8]) -> Option<u32> {
+    bytes.strip_prefix(MAGIC)?.first_chunk().map(|&version| u32::from_le_bytes(version))
 }
 
 /// Refuses a file that a later release wrote, which must not be mistaken for a damaged one.
 pub fn refuse_later_format(bytes: &[u8], path: &Path) -> Result<()> {
-    let version = bytes.strip_prefix(MAGIC).and_then(|rest| rest.first_chunk());
-    match version.map(|&version| u32::from_le_bytes(version)) {
+    match version_of(bytes) {
         Some(version) if version > FORMAT_VERSION => Err(Error::Input(format!(
             "{} has store format {version}, and this release reads formats up to \
              {FORMAT_VERSION}; use a later release of sylver, or another --store",
@@ -105,7 +113,8 @@ where
 
 /// The frame of a file that holds just one.
 pub fn sole_frame(bytes: &[u8]) -> Option<Frame<'_>> {
-    let rest = bytes.strip_prefix(&header()[..])?;
+    version_of(bytes).filter(|version| (1..=FORMAT_VERSION).contains(version))?;
+    let rest = &bytes[HEADER_BYTES..];
     decode(rest).filter(|frame| frame.bytes.len() == rest.len())
 }
 
@@ -118,18 +127,19 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// Replaces the file by a header and `frames`. A crash leaves the old file or the new one.
 pub fn replace_file<'a>(path: &Path, frames: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
-    replace_file_with(path, |write| frames.into_iter().try_for_each(write))
+    replace_file_with(path, 1, |write| frames.into_iter().try_for_each(write))
 }
 
-/// As [`replace_file`], with the frames that `frames` hands over.
+/// As [`replace_file`], with this version and the frames that `frames` hands over.
 pub fn replace_file_with(
     path: &Path,
+    version: u32,
     frames: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>,
 ) -> Result<()> {
     let temporary = path.with_extension("new");
     let write = || {
         let mut file = std::io::BufWriter::new(File::create(&temporary).at(path)?);
-        file.write_all(&header()).at(path)?;
+        file.write_all(&header_of(version)).at(path)?;
         frames(&mut |frame| file.write_all(frame).at(path))?;
         file.flush().and_then(|()| file.get_ref().sync_all()).at(path)?;
         rename(&temporary, path).and_then(|()| sync_directory_of(path)).at(path)

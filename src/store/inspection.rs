@@ -99,6 +99,8 @@ impl InspectedPack {
 pub struct Inspection {
     pub packs: Vec<InspectedPack>,
     pub checkpoint: Vec<u8>,
+    /// Whether it is of format 2.
+    pub has_cases: bool,
     /// Each an [`Error::Damaged`].
     pub damage: Vec<Error>,
 }
@@ -140,6 +142,12 @@ impl Inspection {
             inspection.packs.push(pack);
         }
         inspection.packs.sort_by_key(|pack| pack.state.number);
+        if manifest.is_none() {
+            let has_cases = |pack: &InspectedPack| {
+                pack.entries().any(|it| matches!(it.record, Record::Cases(_)))
+            };
+            inspection.has_cases = inspection.packs.iter().any(has_cases);
+        }
         Ok(inspection)
     }
 
@@ -158,7 +166,8 @@ impl Inspection {
         let Some(frame) = frame::sole_frame(&bytes) else {
             return layout.refuse_foreign().map(|()| None);
         };
-        self.checkpoint = frame.bulk.to_vec();
+        (self.checkpoint, self.has_cases) =
+            (frame.bulk.to_vec(), frame::version_of(&bytes) > Some(1));
         Ok(frame::unarchive(frame.head))
     }
 
@@ -233,8 +242,12 @@ fn lost_claims(listed: Option<StoredIndex>, whole: &Index) -> Vec<Claim> {
     let Some(listed) = listed else { return vec![] };
     let whole = FxHashSet::from_iter(whole.entries.iter().map(|entry| entry.place.digest));
     let lost = listed.entries().filter(|entry| !whole.contains(&entry.place.digest));
-    lost.filter_map(|it| if let Record::Claim(claim) = it.record { Some(claim) } else { None })
-        .collect()
+    let claim = |entry: Entry| match entry.record {
+        Record::Claim(claim) => Some(claim),
+        Record::Cases(cases) => Some(cases.claim()),
+        _ => None,
+    };
+    lost.filter_map(claim).collect()
 }
 
 const MISSING: &str = "it is missing";

@@ -28,6 +28,7 @@ pub struct Log {
     full_packs: Vec<PackState>,
     open: OpenPack,
     space: Space,
+    has_cases: bool,
     pub checkpoint: Vec<u8>,
 }
 
@@ -63,7 +64,17 @@ impl Log {
         let state = PackState { number: SCRATCH_PACK, ..PackState::default() };
         let index = Index::default();
         let open = OpenPack { file: file.clone(), path, state, index, index_is_stale: false };
-        Ok((Log { layout: None, full_packs: vec![], open, space, checkpoint: vec![] }, file))
+        Ok((
+            Log {
+                layout: None,
+                full_packs: vec![],
+                open,
+                space,
+                has_cases: false,
+                checkpoint: vec![],
+            },
+            file,
+        ))
     }
 
     /// Puts right what `inspection` found, and updates it. The caller holds the lock.
@@ -111,7 +122,7 @@ impl Log {
                 },
             )?,
             None => {
-                write_manifest(layout, vec![], &inspection.checkpoint)?;
+                write_manifest(layout, vec![], &inspection.checkpoint, inspection.has_cases)?;
                 OpenPack::create(layout, 1)?
             }
         };
@@ -121,6 +132,7 @@ impl Log {
             full_packs: states.filter(|state| state.number != open.state.number).collect(),
             open,
             space: Space::new(layout.root.clone(), disk.count(layout.bytes_beside_tables())),
+            has_cases: inspection.has_cases,
             checkpoint: inspection.checkpoint.clone(),
         };
         log.sync()?;
@@ -129,6 +141,10 @@ impl Log {
 
     /// One write, so that killing the process loses nothing that was appended.
     pub fn append(&mut self, record: Record, bulk: &[u8]) -> Result<Entry> {
+        if matches!(record, Record::Cases(_)) && !std::mem::replace(&mut self.has_cases, true) {
+            // First, or a release that reads only format 1 would take the record for damage.
+            self.sync()?;
+        }
         let (bytes, digest) = frame::encode(&frame::archive(&record), bulk)?;
         // Small records still go in at the limit: they say what the bulk has already shown.
         let in_index = bytes.len() - bulk.len() + INDEX_ENTRY_BYTES;
@@ -169,7 +185,7 @@ impl Log {
         self.open.file.sync_data().at(&self.open.path)?;
         self.open.state.synced = self.open.index.covered;
         let packs = self.full_packs.iter().copied().chain([self.open.state]).collect();
-        write_manifest(layout, packs, &self.checkpoint)
+        write_manifest(layout, packs, &self.checkpoint, self.has_cases)
     }
 
     /// The file that [`Log::sync`] would wait for, to wait for it without holding up appends.
@@ -199,16 +215,24 @@ pub fn thin_pack(
     let pack = &mut inspection.packs[place];
     pack.load();
     pack.index.entries.retain(is_wanted);
-    // First, or the shorter file would pass for a damaged one.
-    (pack.state.synced, pack.state.indexed, pack.is_untidy) = (HEADER_BYTES as u64, false, true);
+    // First, or the shorter file would pass for a damaged one. With nothing promised, a broken frame
+    // is not taken for the pack's end.
+    (pack.state.synced, pack.state.indexed, pack.is_untidy) = (0, false, true);
     let states = inspection.packs.iter().map(|pack| pack.state).collect();
-    write_manifest(layout, states, &inspection.checkpoint)?;
+    write_manifest(layout, states, &inspection.checkpoint, inspection.has_cases)?;
     tidy(layout, &mut inspection.packs[place])
 }
 
-fn write_manifest(layout: &Layout, packs: Vec<PackState>, checkpoint: &[u8]) -> Result<()> {
+fn write_manifest(
+    layout: &Layout,
+    packs: Vec<PackState>,
+    checkpoint: &[u8],
+    has_cases: bool,
+) -> Result<()> {
     let (frame, _) = frame::encode(&frame::archive(&Manifest { packs }), checkpoint)?;
-    frame::replace_file(&layout.manifest(), [&frame[..]])
+    frame::replace_file_with(&layout.manifest(), if has_cases { 2 } else { 1 }, |write| {
+        write(&frame)
+    })
 }
 
 fn write_index(layout: &Layout, number: u32, index: &Index) -> Result<()> {

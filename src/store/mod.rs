@@ -14,10 +14,11 @@ pub mod tables;
 
 pub use catalogue::{Catalogue, StoredBatch, StoredClaim};
 pub use inspection::Depth;
+pub use space::is_full_disk;
 
 use crate::disk::DiskBudget;
 use crate::error::{AtPath, Error, Result};
-use crate::format::claim::Claim;
+use crate::format::claim::{Cases, Claim};
 use crate::format::journal::Batch;
 use crate::format::segment::{BlockSummary, Segment, SegmentSource};
 use crate::format::{CHECKER_VERSION, Digest};
@@ -237,6 +238,16 @@ impl Store {
         self.append_with(record, &[])
     }
 
+    /// Does nothing if the store has just these cases already. Returns their digest.
+    pub fn add_cases(&self, cases: &Cases) -> Result<Digest> {
+        let digest = |catalogue: &Catalogue| {
+            let mut claims = catalogue.claims_on(&cases.position);
+            claims.find(|stored| stored.cases.as_deref() == Some(cases)).map(|stored| stored.digest)
+        };
+        self.append_with(|c| digest(c).is_none().then(|| Record::Cases(cases.clone())), &[])?;
+        digest(&self.catalogue()).ok_or_else(|| Error::Internal("cases were not kept".into()))
+    }
+
     /// Records that the checker accepted the piece with this digest, and all that it rests on.
     pub fn mark(&self, digest: Digest) -> Result<()> {
         self.append(Record::Verified { digest, checker: CHECKER_VERSION }, &[])
@@ -324,7 +335,7 @@ impl Store {
         let pack = self.own_layout()?.pack(self.log()?.lock().next_pack_number());
         let old = self.catalogue().batches().iter().map(|batch| batch.place.digest).collect();
         let (mut previous, mut space) = (Digest::default(), self.disk.count(0));
-        frame::replace_file_with(&pack, |write| {
+        frame::replace_file_with(&pack, 1, |write| {
             let mut add = |record: Record, bulk: &[u8]| {
                 let (frame, digest) = frame::encode(&frame::archive(&record), bulk)?;
                 space.ask(frame.len() as u64).and_then(|()| write(&frame)).map(|()| digest)

@@ -1,7 +1,7 @@
 //! What the store's log can say. Later records may rest on earlier ones, never the reverse.
 
 use crate::format::Digest;
-use crate::format::claim::Claim;
+use crate::format::claim::{Cases, Claim};
 use crate::format::segment::SegmentHead;
 use rkyv::{Archive, Deserialize, Serialize};
 
@@ -33,6 +33,8 @@ pub enum Record {
     Audit,
     /// That check has ended.
     Audited,
+    /// A claim by cases, with its branches. It needs format 2.
+    Cases(Cases),
 }
 
 /// Where a frame is.

@@ -1,7 +1,7 @@
 //! Keeps the store within `--disk`, and stops it before the disk is full.
 
 use crate::disk::Reservation;
-use crate::error::{AtPath, Result};
+use crate::error::{AtPath, Error, Result};
 use crate::units::show_size;
 use std::io;
 use std::path::PathBuf;
@@ -54,4 +54,10 @@ impl Space {
         }
         Ok(spare)
     }
+}
+
+pub fn is_full_disk(error: &Error) -> bool {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    let full = [StorageFull, QuotaExceeded, FileTooLarge];
+    matches!(error, Error::Io { source, .. } if full.contains(&source.kind()))
 }

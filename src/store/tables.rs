@@ -5,7 +5,7 @@
 
 use super::frame::{discard, rename};
 use super::record::Place;
-use super::space::Space;
+use super::space::{Space, is_full_disk};
 use crate::disk::{DiskBudget, Reservation};
 use crate::error::{AtPath, Error, Result};
 use crate::format::Digest;
@@ -18,6 +18,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Reading a batch at all costs as much as so many of its bytes.
@@ -103,6 +104,8 @@ pub struct Tables {
     disk: DiskBudget,
     /// By ascending batches.
     entries: Mutex<Vec<Entry>>,
+    /// Lowered when the disk has no room for a merger, so that it is not tried again and again.
+    room_for_merger: AtomicU64,
     damage: Mutex<Vec<Error>>,
     notices: Mutex<Vec<String>>,
 }
@@ -113,7 +116,8 @@ impl Tables {
         let files = folder.iter().flat_map(std::fs::read_dir).flatten().flatten();
         let paths = Vec::from_iter(files.map(|file| file.path()));
         let (entries, damage, notices) = Default::default();
-        let tables = Tables { home: folder.filter(|_| is_writer), disk, entries, damage, notices };
+        let (home, room_for_merger) = (folder.filter(|_| is_writer), u64::MAX.into());
+        let tables = Tables { home, disk, entries, room_for_merger, damage, notices };
         let mut found = vec![];
         for path in paths {
             let opened = File::open(&path).at(&path).and_then(|file| Table::open(&file, &path));
@@ -313,11 +317,12 @@ impl Tables {
     /// Merges the newest run of tables in which none is much larger than all after it. So a member is
     /// written a few times at most, and a look-up meets few tables. False if nothing changed.
     fn merge_some(&self, entries: &mut Vec<Entry>, sealing: Sealing, stop: &Stop) -> Result<bool> {
+        let most_merged = sealing.most_merged.min(self.room_for_merger.load(Relaxed));
         let run_until = |end: usize| {
             let (mut start, mut bytes) = (end - 1, entries[end - 1].table.bytes());
             while let Some(earlier) = start.checked_sub(1).map(|at| entries[at].table.bytes())
                 && earlier <= bytes + bytes / 2
-                && earlier + bytes <= sealing.most_merged
+                && earlier + bytes <= most_merged
             {
                 (start, bytes) = (start - 1, bytes + earlier);
             }
@@ -334,7 +339,11 @@ impl Tables {
         let parts = Vec::from_iter(entries[run.clone()].iter().map(|entry| &*entry.table));
         let merged = match self.write(&Plan::merging(&parts), parts[run.len() - 1].digest(), stop) {
             // It would only have made look-ups quicker.
-            Err(Error::Disk(_)) => return Ok(false),
+            Err(error) if matches!(error, Error::Disk(_)) || is_full_disk(&error) => {
+                let bytes: u64 = parts.iter().map(|part| part.bytes()).sum();
+                self.room_for_merger.store(bytes / 2, Relaxed);
+                return Ok(true);
+            }
             merged => merged?,
         };
         entries.splice(run, [merged]).for_each(|part| self.remove(part.path.as_deref()));

@@ -182,3 +182,15 @@ fn status_shows_the_work_while_the_run_goes_on() {
     assert_eq!(coordinator.summary()["stopped"], "signal");
     assert_eq!(rig.folder.json("status --store s")["cluster"]["running"], false);
 }
+
+#[test]
+fn a_worker_that_joins_late_builds_blocks_without_the_journal() {
+    let Some(rig) = Rig::new() else { return };
+    rig.folder.ok("search --position 13,19,53 --store s");
+    let journal = rig.folder.json("status --store s")["disk_bytes"].as_u64().unwrap();
+    let search = rig.search("s", "--position 8,14 --whole-cone");
+    let _worker = rig.worker("late", "");
+    let summary = search.summary();
+    assert!(summary["blocks"] != 0 && summary["blocks"] == summary["verified_blocks"], "{summary}");
+    assert!(summary["cluster"]["fetched_bytes"].as_u64().unwrap() < journal / 20, "{summary}");
+}

@@ -7,6 +7,7 @@
 //! - a position with gcd 2 is N if its block has a pure P cell.
 
 use rkyv::{Archive, Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// How a claim follows from what came before.
 #[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,11 +28,17 @@ pub enum Step {
     Cell,
     /// P: finite, and a member of the journal.
     Journal,
+    /// N: by the [`Cases`] for this position.
+    Cases,
 }
 
 impl Step {
     pub fn proves_p(self) -> bool {
-        !matches!(self, Step::Move(_) | Step::Symmetric)
+        !matches!(self, Step::Move(_) | Step::Symmetric | Step::Cases)
+    }
+
+    pub fn winning_move(self) -> Option<u32> {
+        if let Step::Move(n) = self { Some(n) } else { None }
     }
 }
 
@@ -41,4 +48,38 @@ pub struct Claim {
     /// The minimal generators, ascending.
     pub position: Vec<u32>,
     pub step: Step,
+}
+
+/// A proof that a position is N: some move wins in each branch, and one of the branches is the truth.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Cases {
+    pub position: Vec<u32>,
+    pub branches: Vec<Branch>,
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Branch {
+    /// From the outermost split inward.
+    pub assumptions: Vec<Assumption>,
+    /// They hold only under the assumptions. The last names the position's winning move.
+    pub claims: Vec<Claim>,
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Assumption {
+    pub position: Vec<u32>,
+    pub is_p: bool,
+}
+
+impl Cases {
+    /// What it proves.
+    pub fn claim(&self) -> Claim {
+        Claim { position: self.position.clone(), step: Step::Cases }
+    }
+
+    /// The moves of which at least one wins, ascending.
+    pub fn one_of(&self) -> Vec<u32> {
+        let ends = self.branches.iter().filter_map(|branch| branch.claims.last());
+        Vec::from_iter(BTreeSet::from_iter(ends.filter_map(|claim| claim.step.winning_move())))
+    }
 }

@@ -4,7 +4,7 @@ use super::shelf::Shelf;
 use super::{Heading, Piece, ProofReader, Recipe, Sink};
 use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
-use crate::format::claim::{Claim, Step};
+use crate::format::claim::{Cases, Claim, Step};
 use crate::format::journal::{BY_SYMMETRY, Batch};
 use crate::format::segment::{SegmentHead, SegmentSource, Tail};
 use crate::pool::Pool;
@@ -40,7 +40,7 @@ impl Totals {
                 self.shapes += is_first * u64::from(segment.head.shapes);
             }
             Piece::Batch(batch) => self.finite_positions += u64::from(batch.members),
-            Piece::Claim(_) => self.claims += 1,
+            Piece::Claim(_) | Piece::Cases(_) => self.claims += 1,
         }
     }
 }
@@ -67,7 +67,6 @@ pub struct Checker<'a> {
     /// `None` once the segments are over, which leaves its memory to the journal.
     blocks: Option<BlockChecker>,
     journal: JournalChecker,
-    claims: ClaimChecker,
     wave: Wave,
     so_far: Checked,
     stop: &'a Stop,
@@ -76,6 +75,7 @@ pub struct Checker<'a> {
 /// A stream of which the checker has accepted every piece.
 pub struct Checked {
     shelf: Shelf,
+    claims: ClaimChecker,
     pub totals: Totals,
     /// The theorems that any piece calls on.
     pub theorems: BTreeSet<Theorem>,
@@ -88,9 +88,13 @@ impl<'a> Checker<'a> {
         Ok(Checker {
             blocks: Some(BlockChecker::new(&Pool::new(memory))),
             journal: JournalChecker::new(Room { memory, directory, disk }),
-            claims: ClaimChecker::default(),
             wave: Wave::default(),
-            so_far: Checked { shelf, totals: Totals::default(), theorems: BTreeSet::new() },
+            so_far: Checked {
+                shelf,
+                claims: ClaimChecker::default(),
+                totals: Totals::default(),
+                theorems: BTreeSet::new(),
+            },
             stop,
         })
     }
@@ -120,6 +124,7 @@ impl<'a> Checker<'a> {
             Piece::Segment(segment) => self.join_wave(&segment.head)?,
             Piece::Batch(batch) => self.check_batch(batch)?,
             Piece::Claim(claim) => self.check_claim(claim)?,
+            Piece::Cases(cases) => self.check_cases(cases)?,
         }
         self.so_far.totals.count(&piece);
         self.so_far.shelf.add(piece)
@@ -181,8 +186,15 @@ impl<'a> Checker<'a> {
 
     fn check_claim(&mut self, claim: &Claim) -> Result<()> {
         self.end_segments()?;
-        let grounds = self.claims.check(claim, &self.so_far.shelf, &self.journal)?;
+        let grounds = self.so_far.claims.check(claim, &self.so_far.shelf, &self.journal)?;
         self.so_far.theorems.extend(grounds.theorems);
+        Ok(())
+    }
+
+    fn check_cases(&mut self, cases: &Cases) -> Result<()> {
+        self.end_segments()?;
+        let Checked { shelf, claims, theorems, .. } = &mut self.so_far;
+        theorems.extend(claims.check_cases(cases, shelf, &self.journal, self.stop)?.theorems);
         Ok(())
     }
 }
@@ -190,6 +202,11 @@ impl<'a> Checker<'a> {
 impl Checked {
     pub fn for_each(&self, sink: Sink<'_>) -> Result<()> {
         self.shelf.for_each(sink)
+    }
+
+    /// The moves of which one wins, if the claim is by cases.
+    pub fn one_of(&self, claim: &Claim) -> &[u32] {
+        self.claims.one_of(claim).unwrap_or_default()
     }
 
     /// The period in x that one of the claims rests on, if it does so directly.

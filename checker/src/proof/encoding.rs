@@ -2,7 +2,7 @@
 
 use super::{Heading, Piece, Recipe};
 use crate::error::{Error, Result};
-use crate::format::claim::{Claim, Step};
+use crate::format::claim::{Assumption, Branch, Cases, Claim, Step};
 use crate::format::journal::Batch;
 use crate::format::segment::{Segment, SegmentHead, Tail};
 use crate::format::varint;
@@ -13,9 +13,10 @@ pub const HEADING: u32 = 1;
 const SEGMENT: u32 = 2;
 const BATCH: u32 = 3;
 const CLAIM: u32 = 4;
+const CASES: u32 = 5;
 
 /// The steps with the codes 1, 2 and so on. A move has the code 0.
-const STEPS: [Step; 7] = [
+const STEPS: [Step; 8] = [
     Step::Symmetric,
     Step::Prime,
     Step::Pairing,
@@ -23,6 +24,7 @@ const STEPS: [Step; 7] = [
     Step::Periodic,
     Step::Cell,
     Step::Journal,
+    Step::Cases,
 ];
 
 /// The most entries in any list.
@@ -51,6 +53,16 @@ impl Body {
         }
     }
 
+    fn branch(&mut self, Branch { assumptions, claims }: &Branch) {
+        self.numbers(&[assumptions.len() as u32]);
+        for Assumption { position, is_p } in assumptions {
+            self.list(position);
+            self.numbers(&[u32::from(*is_p)]);
+        }
+        self.numbers(&[claims.len() as u32]);
+        claims.iter().for_each(|claim| self.claim(claim));
+    }
+
     /// Bulk data goes in unpacked, so that the file has just one layer of compression.
     fn bulk(&mut self, packed: &[u8]) -> Result<()> {
         zstd::stream::copy_decode(packed, &mut self.0)
@@ -58,15 +70,18 @@ impl Body {
     }
 }
 
-/// The version that holds the heading, which is the earliest that can, and its body.
-pub fn encode_heading(Heading { goals, recipe }: &Heading) -> Result<(u32, Vec<u8>)> {
+/// The earliest version that can hold the file, and the heading's body.
+pub fn encode_heading(
+    Heading { goals, recipe }: &Heading,
+    has_cases: bool,
+) -> Result<(u32, Vec<u8>)> {
     let named = recipe.iter().flat_map(|recipe| [recipe.blocks.len(), recipe.members.len()]);
     if named.chain([goals.len()]).any(|length| length > MAX_LIST as usize) {
         return Err(Error::TooLarge(format!(
             "a proof holds at most {MAX_LIST} goals, and a recipe as many blocks or positions"
         )));
     }
-    let (version, mut body) = (if goals.len() == 1 { 1 } else { 2 }, Body::default());
+    let (version, mut body) = (if goals.len() == 1 && !has_cases { 1 } else { 2 }, Body::default());
     if version > 1 {
         body.numbers(&[goals.len() as u32]);
     }
@@ -109,6 +124,12 @@ pub fn encode_piece(piece: &Piece) -> Result<(u32, Vec<u8>)> {
             body.claim(claim);
             CLAIM
         }
+        Piece::Cases(Cases { position, branches }) => {
+            body.list(position);
+            body.numbers(&[branches.len() as u32]);
+            branches.iter().for_each(|branch| body.branch(branch));
+            CASES
+        }
     };
     Ok((kind, body.0))
 }
@@ -139,6 +160,20 @@ impl Rest<'_> {
             code => *STEPS.get(code as usize - 1).ok_or_else(|| unknown("step", code))?,
         };
         Ok(Claim { position, step })
+    }
+
+    fn assumption(&mut self) -> Result<Assumption> {
+        match (self.list()?, self.number()?) {
+            (position, code @ (0 | 1)) => Ok(Assumption { position, is_p: code == 1 }),
+            (_, code) => Err(unknown("outcome", code)),
+        }
+    }
+
+    fn branch(&mut self) -> Result<Branch> {
+        Ok(Branch {
+            assumptions: self.list_of(Self::assumption)?,
+            claims: self.list_of(Self::claim)?,
+        })
     }
 
     /// All the rest, packed as a store packs it.
@@ -180,7 +215,7 @@ pub fn decode_heading(version: u32, body: &[u8]) -> Result<Heading> {
     rest.end(Heading { goals, recipe })
 }
 
-pub fn decode_piece(kind: u32, body: &[u8]) -> Result<Piece> {
+pub fn decode_piece(version: u32, kind: u32, body: &[u8]) -> Result<Piece> {
     let mut rest = Rest(body);
     match kind {
         SEGMENT => {
@@ -200,6 +235,10 @@ pub fn decode_piece(kind: u32, body: &[u8]) -> Result<Piece> {
         }
         BATCH => Ok(Piece::Batch(Batch { members: rest.number()?, packed: rest.bulk()? })),
         CLAIM => rest.claim().and_then(|claim| rest.end(Piece::Claim(claim))),
+        CASES if version > 1 => {
+            let cases = Cases { position: rest.list()?, branches: rest.list_of(Rest::branch)? };
+            rest.end(Piece::Cases(cases))
+        }
         _ => Err(unknown("piece", kind)),
     }
 }

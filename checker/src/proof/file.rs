@@ -28,10 +28,11 @@ pub struct ProofWriter<W: Write> {
 }
 
 impl<W: Write> ProofWriter<W> {
-    pub fn new(out: W, path: &Path, heading: &Heading) -> Result<Self> {
+    /// `has_cases` says whether a proof by cases is among the pieces to come.
+    pub fn new(out: W, path: &Path, heading: &Heading, has_cases: bool) -> Result<Self> {
         let mut stream = zstd::Encoder::new(out, LEVEL).at(path)?;
         stream.include_checksum(true).and_then(|()| stream.window_log(WINDOW_LOG)).at(path)?;
-        let (mut start, (version, heading)) = (MAGIC.to_vec(), encode_heading(heading)?);
+        let (mut start, (version, heading)) = (MAGIC.to_vec(), encode_heading(heading, has_cases)?);
         varint::write(&mut start, version);
         stream.write_all(&start).at(path)?;
         let mut writer = ProofWriter { stream, path: path.into() };
@@ -64,6 +65,7 @@ pub struct ProofReader<R: Read> {
     stream: BufReader<zstd::Decoder<'static, BufReader<Restored<R>>>>,
     path: PathBuf,
     longest_record: u64,
+    version: u32,
 }
 
 impl<R: Read> ProofReader<R> {
@@ -79,7 +81,8 @@ impl<R: Read> ProofReader<R> {
         let mut stream = zstd::Decoder::new(restored.chain(input)).at(path)?;
         stream.window_log_max(WINDOW_LOG).at(path)?;
         let stream = BufReader::new(stream);
-        let mut reader = ProofReader { stream, path: path.into(), longest_record: memory / 16 };
+        let mut reader =
+            ProofReader { stream, path: path.into(), longest_record: memory / 16, version: 0 };
         if reader.up_to(MAGIC.len() as u64)? != MAGIC {
             return Err(no_proof());
         }
@@ -91,6 +94,7 @@ impl<R: Read> ProofReader<R> {
                 VERSIONS.end()
             )));
         }
+        reader.version = version;
         match reader.record()? {
             (HEADING, body) => Ok((reader, decode_heading(version, &body)?)),
             _ => Err(malformed("it does not start with its claim")),
@@ -103,7 +107,7 @@ impl<R: Read> ProofReader<R> {
             match self.record()? {
                 (END, body) if body.is_empty() && self.up_to(1)?.is_empty() => return Ok(()),
                 (END, _) => return Err(malformed("data follows its end")),
-                (kind, body) => sink(decode_piece(kind, &body)?)?,
+                (kind, body) => sink(decode_piece(self.version, kind, &body)?)?,
             }
         }
     }

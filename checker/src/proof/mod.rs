@@ -13,7 +13,7 @@ pub use encoding::MAX_LIST;
 pub use file::{ProofReader, ProofWriter, VERSIONS};
 
 use crate::error::Result;
-use crate::format::claim::Claim;
+use crate::format::claim::{Cases, Claim};
 use crate::format::journal::Batch;
 use crate::format::segment::Segment;
 
@@ -23,6 +23,7 @@ pub enum Piece {
     Segment(Segment),
     Batch(Batch),
     Claim(Claim),
+    Cases(Cases),
 }
 
 /// What a recipe holds in place of segments and batches.

@@ -28,7 +28,7 @@ fn bulk_of(piece: &mut Piece) -> Option<&mut Vec<u8>> {
     match piece {
         Piece::Segment(segment) => Some(&mut segment.packed_rows),
         Piece::Batch(batch) => Some(&mut batch.packed),
-        Piece::Claim(_) => None,
+        Piece::Claim(_) | Piece::Cases(_) => None,
     }
 }
 
@@ -63,6 +63,13 @@ impl Shelf {
             }
             Piece::Batch(_) => 0,
             Piece::Claim(claim) => claim.position.len(),
+            Piece::Cases(cases) => {
+                let names = cases.branches.iter().flat_map(|branch| {
+                    let assumed = branch.assumptions.iter().map(|it| &it.position);
+                    assumed.chain(branch.claims.iter().map(|it| &it.position))
+                });
+                names.map(|name| 8 + name.len()).sum()
+            }
         };
         // This counts the copies in the tables here and in the checker of claims.
         self.bytes_in_memory += 320 + 8 * numbers as u64;

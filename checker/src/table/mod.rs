@@ -19,7 +19,7 @@ use rkyv::rancor;
 use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
 const MAGIC: &[u8] = b"sylver table 1\n";
 
@@ -221,7 +221,7 @@ fn pattern(hash: u64) -> u64 {
 }
 
 fn record_checksum(hash: u64, batch: u32) -> u32 {
-    hash as u32 ^ (hash >> 32) as u32 ^ batch
+    xxh3_64_with_seed(&batch.to_le_bytes(), hash) as u32
 }
 
 #[cfg(test)]

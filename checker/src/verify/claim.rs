@@ -1,5 +1,6 @@
 //! Checks claims, each one step from what is accepted already, so that there can be no cycle.
 
+use super::cases::check_splits;
 use super::cells::{fetch, stored_row, unpack};
 use super::journal::JournalChecker;
 use super::semigroup::{Semigroup, gcd, minimal_generators};
@@ -8,10 +9,10 @@ use super::statement::Statement;
 use super::theorems::{Theorem, flaw_in_pairing, is_n_by_symmetry, is_prime};
 use super::{name, require};
 use crate::error::{Error, Result};
-use crate::format::claim::{Claim, Step};
+use crate::format::claim::{Cases, Claim, Step};
 use crate::format::segment::{SegmentSource, Tail, rows_of_segment, segment_of_row};
 use crate::stop::Stop;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// What a step used directly.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,6 +29,8 @@ pub struct Grounds {
 #[derive(Default)]
 pub struct ClaimChecker {
     accepted: HashMap<Vec<u32>, Step>,
+    /// For each position that cases have shown N, the moves of which one wins.
+    one_of: HashMap<Vec<u32>, Vec<u32>>,
 }
 
 impl ClaimChecker {
@@ -39,19 +42,44 @@ impl ClaimChecker {
         blocks: &dyn SegmentSource,
         journal: &JournalChecker,
     ) -> Result<Grounds> {
-        let grounds = Grounds::default();
-        let mut check = Check { accepted: &self.accepted, blocks, journal, grounds };
-        check.step(&claim.position, claim.step).map_err(|error| match error {
-            Error::Rejected(reason) => {
-                let outcome = if claim.step.proves_p() { 'P' } else { 'N' };
-                let position = name(&claim.position);
-                Error::Rejected(format!("{position} is not shown {outcome}: {reason}"))
-            }
-            other => other,
-        })?;
+        let mut check = self.begin(blocks, journal);
+        check.claim(claim)?;
         let grounds = check.grounds;
         self.recall(claim);
         Ok(grounds)
+    }
+
+    /// Checks a proof by cases likewise. Only its conclusion is accepted, and nothing from a branch.
+    pub fn check_cases(
+        &mut self,
+        cases: &Cases,
+        blocks: &dyn SegmentSource,
+        journal: &JournalChecker,
+        stop: &Stop,
+    ) -> Result<Grounds> {
+        let mut check = self.begin(blocks, journal);
+        let position = name(&cases.position);
+        let checked = check.cases(cases, stop);
+        checked.map_err(after_words(format!("{position} is not shown N by cases: ")))?;
+        let grounds = check.grounds;
+        self.one_of.entry(cases.position.clone()).or_insert_with(|| cases.one_of());
+        self.recall(&cases.claim());
+        Ok(grounds)
+    }
+
+    /// The moves of which one wins, if the claim is by cases that were accepted here.
+    pub fn one_of(&self, claim: &Claim) -> Option<&[u32]> {
+        self.one_of.get(&claim.position).filter(|_| claim.step == Step::Cases).map(Vec::as_slice)
+    }
+
+    fn begin<'a>(
+        &'a self,
+        blocks: &'a dyn SegmentSource,
+        journal: &'a JournalChecker,
+    ) -> Check<'a> {
+        let (accepted, one_of, (in_branch, grounds)) =
+            (&self.accepted, &self.one_of, Default::default());
+        Check { accepted, one_of, in_branch, blocks, journal, grounds }
     }
 
     /// Checks a statement about a position, over the accepted claims and `blocks`, as above.
@@ -62,12 +90,9 @@ impl ClaimChecker {
         blocks: &dyn SegmentSource,
         stop: &Stop,
     ) -> Result<()> {
-        let (journal, grounds) = (&JournalChecker::default(), Grounds::default());
-        let mut check = Check { accepted: &self.accepted, blocks, journal, grounds };
-        statement.check(&mut check, position, stop).map_err(|error| match error {
-            Error::Rejected(reason) => Error::Rejected(format!("in {}, {reason}", name(position))),
-            other => other,
-        })
+        let journal = JournalChecker::default();
+        let checked = statement.check(&mut self.begin(blocks, &journal), position, stop);
+        checked.map_err(after_words(format!("in {}, ", name(position))))
     }
 
     /// Takes in a claim that this version of the checker accepted in an earlier run.
@@ -76,23 +101,60 @@ impl ClaimChecker {
     }
 }
 
+/// Puts `words` before the reason for a rejection.
+fn after_words(words: String) -> impl FnOnce(Error) -> Error {
+    move |error| match error {
+        Error::Rejected(reason) => Error::Rejected(words + &reason),
+        other => other,
+    }
+}
+
 pub(super) struct Check<'a> {
     pub accepted: &'a HashMap<Vec<u32>, Step>,
+    one_of: &'a HashMap<Vec<u32>, Vec<u32>>,
+    /// What is assumed or derived in the branch at hand: positions, each with whether it is P.
+    in_branch: HashSet<(Vec<u32>, bool)>,
     pub blocks: &'a dyn SegmentSource,
     journal: &'a JournalChecker,
     grounds: Grounds,
 }
 
 impl Check<'_> {
+    fn claim(&mut self, Claim { position, step }: &Claim) -> Result<()> {
+        let outcome = if step.proves_p() { 'P' } else { 'N' };
+        let checked = self.step(position, *step);
+        checked.map_err(after_words(format!("{} is not shown {outcome}: ", name(position))))
+    }
+
+    fn cases(&mut self, Cases { position, branches }: &Cases, stop: &Stop) -> Result<()> {
+        check_splits(&Vec::from_iter(branches), 0)?;
+        for branch in branches {
+            self.in_branch.clear();
+            for assumption in &branch.assumptions {
+                stop.check()?;
+                check_name(&assumption.position)?;
+                self.in_branch.insert((assumption.position.clone(), assumption.is_p));
+            }
+            for claim in &branch.claims {
+                stop.check()?;
+                self.claim(claim)?;
+                self.in_branch.insert((claim.position.clone(), claim.step.proves_p()));
+            }
+            let wins =
+                |last: &Claim| last.position == *position && last.step.winning_move().is_some();
+            require!(
+                branch.claims.last().is_some_and(wins),
+                "a branch does not end in a move that wins it"
+            );
+        }
+        Ok(())
+    }
+
     fn step(&mut self, position: &[u32], step: Step) -> Result<()> {
-        require!(position.iter().all(|&n| n > 1), "a position holds only numbers above 1");
-        require!(position.is_sorted_by(|a, b| a < b), "its generators are not ascending");
-        match minimal_generators(position.to_vec()) {
+        match check_name(position) {
             // A move reads no more than the monoid, so a name too large to try does no harm.
             Err(Error::TooLarge(_)) if matches!(step, Step::Move(_)) => {}
-            minimal => {
-                require!(minimal? == position, "its generators are not minimal");
-            }
+            checked => checked?,
         }
         let g = gcd(position);
         match step {
@@ -143,6 +205,9 @@ impl Check<'_> {
             Step::Journal => {
                 require!(self.is_member(position), "it is not in the journal");
             }
+            Step::Cases => {
+                require!(self.one_of.contains_key(position), "no cases are given for it");
+            }
         }
         Ok(())
     }
@@ -173,7 +238,7 @@ impl Check<'_> {
     fn is_claimed(&mut self, position: &[u32], is_p: bool) -> bool {
         let step = self.accepted.get(position).filter(|step| step.proves_p() == is_p);
         self.grounds.claims.extend(step.map(|&step| Claim { position: position.to_vec(), step }));
-        step.is_some()
+        step.is_some() || self.in_branch.contains(&(position.to_vec(), is_p))
     }
 
     fn is_member(&mut self, position: &[u32]) -> bool {
@@ -237,6 +302,13 @@ impl Check<'_> {
         let offset = (row - rows_of_segment(index).start) as usize;
         Ok(offset < rows.len() && rows.row(offset).contains(&place))
     }
+}
+
+fn check_name(position: &[u32]) -> Result<()> {
+    require!(position.iter().all(|&n| n > 1), "a position holds only numbers above 1");
+    require!(position.is_sorted_by(|a, b| a < b), "its generators are not ascending");
+    require!(minimal_generators(position.to_vec())? == position, "its generators are not minimal");
+    Ok(())
 }
 
 /// The minimal generators after the move `n`.

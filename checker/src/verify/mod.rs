@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod block;
+mod cases;
 mod cells;
 mod claim;
 mod finite;

@@ -65,7 +65,7 @@ impl Certifier {
             Ground::Segment(half, index) => self.want_segment(half, *index, Account::default()),
             Ground::Journal(batches) => self.batches_wanted = self.batches_wanted.max(*batches),
             Ground::Claim(stored) if self.claims_wanted.insert(stored.digest) => {
-                let grounds = grounds::of_claim(knowledge, &stored.claim);
+                let grounds = grounds::of_stored(knowledge, stored);
                 grounds.iter().for_each(|ground| self.want(ground, knowledge));
                 self.claims.push_back((stored.clone(), grounds));
             }
@@ -166,7 +166,7 @@ impl Certifier {
                 }
             }
             taken.insert(stored.digest);
-            job.claims.push(stored.claim.clone());
+            job.claims.push(stored.clone());
         }
         self.has_claims_out |= !job.claims.is_empty();
         (!job.claims.is_empty()).then_some(job)

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::format::Digest;
-use crate::format::claim::Claim;
+use crate::format::claim::{Cases, Claim, Step};
 use crate::format::journal::Batch;
 use crate::format::segment::{Segment, SegmentSource, Tail};
 use crate::proof::{Checked, Piece, Totals};
@@ -33,7 +33,10 @@ pub fn merge(store: &Store, checked: &Checked, added: &mut Totals, stop: &Stop) 
         let (digest, is_new) = match piece {
             Piece::Segment(segment) => merge.segment(segment)?,
             Piece::Batch(batch) => merge.batch(batch)?,
+            // It only repeats what its cases have shown.
+            Piece::Claim(claim) if claim.step == Step::Cases => return Ok(()),
             Piece::Claim(claim) => merge.claim(claim)?,
+            Piece::Cases(cases) => merge.cases(&cases)?,
         };
         if is_new {
             *added = with_piece;
@@ -50,7 +53,7 @@ pub fn replace_journal(store: &Store, checked: &Checked, stop: &Stop) -> Result<
     store.replace_journal(|add| {
         checked.for_each(&mut |piece| match piece {
             Piece::Batch(batch) => stop.check().and_then(|()| add(batch)),
-            Piece::Segment(_) | Piece::Claim(_) => Ok(()),
+            Piece::Segment(_) | Piece::Claim(_) | Piece::Cases(_) => Ok(()),
         })
     })
 }
@@ -89,6 +92,12 @@ impl Merge<'_> {
         }
         self.store.add_batch(batch)?;
         Ok((self.store.catalogue().batches().last().map(|stored| stored.place.digest), true))
+    }
+
+    fn cases(&self, cases: &Cases) -> Result<Placed> {
+        let claims = || self.store.catalogue().claims().len();
+        let (before, digest) = (claims(), self.store.add_cases(cases)?);
+        Ok((Some(digest), claims() > before))
     }
 
     fn claim(&mut self, claim: Claim) -> Result<Placed> {

@@ -5,13 +5,13 @@ use super::steps::establish;
 use crate::campaign::certifier::merge::replace_journal;
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::main_loop::Campaign;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::claim::Step;
 use crate::position::Position;
 use crate::proof::{Checker, Limits, NeededMembers, totals_of};
 use crate::stop::Stop;
-use crate::store::Store;
 use crate::store::tables::{Journal, Sealing};
+use crate::store::{Store, StoredClaim};
 
 #[derive(serde::Serialize)]
 pub struct Compaction {
@@ -28,6 +28,10 @@ pub fn compact(campaign: &mut Campaign, stop: &Stop) -> Result<Compaction> {
     let sealing = Sealing::within(budget.memory).leaving_no_tail();
     campaign.recovering(|campaign| {
         mend(campaign, stop)?;
+        if store.catalogue().to_mend().is_some() {
+            let reason = "the store must be mended first, which needs more --memory or disk";
+            return Err(Error::TooLarge(reason.into()));
+        }
         establish(campaign, &[Ground::whole_journal(&store)], stop)?;
         // The engines are done, and their memory is needed.
         campaign.forget();
@@ -66,13 +70,14 @@ pub fn compact(campaign: &mut Campaign, stop: &Stop) -> Result<Compaction> {
 /// The finite positions that claims call P. Those that are cells need not be in the journal.
 fn claimed_members(store: &Store) -> Vec<Vec<u32>> {
     let catalogue = store.catalogue();
-    let called_p = catalogue.claims().iter().filter_map(|stored| {
-        let position = || Position::new(&stored.claim.position).ok();
-        match stored.claim.step {
-            Step::Journal => position(),
-            Step::Move(n @ 2..) => Some(position()?.after(n)),
-            _ => None,
-        }
-    });
+    let called_p =
+        catalogue.claims().iter().flat_map(StoredClaim::with_inner_claims).filter_map(|claim| {
+            let position = || Position::new(&claim.position).ok();
+            match claim.step {
+                Step::Journal => position(),
+                Step::Move(n @ 2..) => Some(position()?.after(n)),
+                _ => None,
+            }
+        });
     called_p.filter(|position| position.gcd() == 1).map(|p| p.generators().to_vec()).collect()
 }

@@ -40,14 +40,16 @@ pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
         Err(error) => return Err(error),
     }
 
-    rejoin_orphans(campaign, stop)?;
+    let is_journal_whole = rejoin_orphans(campaign, stop)?;
 
     // In their old order, so that each finds the claims that it rests on.
     campaign.observer().begin("deriving the results again", None);
     for claim in claims {
         let Ok(position) = Position::new(&claim.position) else { continue };
-        let winner = if let Step::Move(n) = claim.step { Some(n) } else { None };
-        let winner = winner.filter(|&n| position.is_legal(n));
+        if claim.step == Step::Cases {
+            campaign.knowledge.derive_by_cases(&position)?;
+        }
+        let winner = claim.step.winning_move().filter(|&n| position.is_legal(n));
         let target = winner.map_or_else(|| position.clone(), |n| position.after(n));
         // Cheapest first: the journal, then any way that is cheap, and last a search at any price.
         if is_in_journal(campaign, &target, stop)? {
@@ -60,7 +62,7 @@ pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
             campaign.pursue(deciding(vec![position], MENDING_PRICE), Vigilance::Nothing, stop)?;
         }
     }
-    campaign.store().note_mended()
+    if is_journal_whole { campaign.store().note_mended() } else { Ok(()) }
 }
 
 fn is_in_journal(campaign: &Campaign, position: &Position, stop: &Stop) -> Result<bool> {

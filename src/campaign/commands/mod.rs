@@ -1,12 +1,15 @@
 //! What users ask of a campaign. Each command is a few aims for the frontier, and a few grounds for
 //! the certifier.
 
+pub mod analyse;
 pub mod audit;
 pub mod compact;
 mod cones;
+pub mod judge;
 pub mod mend;
 mod rejoin;
 pub mod responses;
 pub mod search;
 pub mod solve;
 mod steps;
+mod survey;

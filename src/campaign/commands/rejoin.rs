@@ -13,48 +13,59 @@ use crate::store::tables::Journal;
 
 /// Appends each orphaned batch again, after the members that it lacks, and then deletes the orphans.
 /// The checker sees them as it does any new batch. A later call goes on from where this one stops.
-pub fn rejoin_orphans(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
+///
+/// False if a limit is in the way of some. All are then kept, for a run with more room.
+pub fn rejoin_orphans(campaign: &mut Campaign, stop: &Stop) -> Result<bool> {
     let store = campaign.store().clone();
     let orphans = store.catalogue().orphans().to_vec();
     if orphans.is_empty() || !store.is_kept() {
-        return Ok(());
+        return Ok(true);
     }
     // The executor's pool is nearly idle meanwhile, so this may take a part of the same memory.
     let (pool, mut slot) = (Pool::new(campaign.budget.memory / 4), None);
     let threads = campaign.budget.thread_pool()?;
     let members = orphans.iter().map(|orphan| u64::from(orphan.members)).sum();
     campaign.observer().begin("joining the journal up again", Some(members));
+    let mut obstacle = None;
     for orphan in orphans {
         let batch = store.read(orphan)?;
         let mut rejoin = || {
             let all = (store.journal_length(), false);
             let checker =
                 &mut CheckedJournal::assuming(&mut slot, all, &*store, &pool, stop)?.checker;
-            let Some(lacking) = threads.install(|| checker.lacking(&batch, stop))? else {
-                return Ok(());
+            let lacking = match threads.install(|| checker.lacking(&batch, stop)) {
+                Ok(Some(lacking)) => lacking,
+                // It is back already, or is false. Later ones can do without a false one.
+                Ok(None) | Err(Error::Rejected(_)) => return Ok(()),
+                Err(error) => return Err(error),
             };
             for generators in lacking {
                 let all = (store.journal_length(), false);
                 let held = CheckedJournal::assuming(&mut slot, all, &*store, &pool, stop)?;
                 // The search for one mostly finds the next ones too.
-                if !held.checker.contains(&generators) {
-                    let position = Position::named(generators);
-                    if search_to_the_end(campaign, &position, stop)? != Verdict::P {
-                        return Err(Error::Rejected(format!("{position} is not P")));
-                    }
+                if !held.checker.contains(&generators)
+                    && search_to_the_end(campaign, &Position::named(generators), stop)?
+                        != Verdict::P
+                {
+                    return Ok(());
                 }
             }
             store.add_batch(batch.clone())
         };
         match rejoin() {
-            // It was never verified, or needs what this run cannot find. Later ones can do without it.
-            Ok(()) | Err(Error::Rejected(_) | Error::TooLarge(_)) => {}
-            Err(error) => return Err(error),
+            Err(Error::TooLarge(reason)) => obstacle = obstacle.or(Some(reason)),
+            rejoined => rejoined?,
         }
         campaign.observer().advance(orphan.members.into());
+    }
+    if let Some(reason) = obstacle {
+        campaign.observer().warn(&format!(
+            "some finite P-positions are not restored yet, and are kept for a later run: {reason}"
+        ));
+        return Ok(false);
     }
     let deleted = store.delete_dead_batches(stop);
     // Records have moved within their packs.
     campaign.forget();
-    deleted
+    deleted.map(|()| true)
 }

@@ -5,6 +5,7 @@ use super::steps::{establish, limit_reached, search_to_the_end};
 use crate::campaign::certifier::statements::confirm;
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::main_loop::Campaign;
+use crate::campaign::status::Finding;
 use crate::error::{Error, Result};
 use crate::finite::Verdict;
 use crate::format::claim::Step;
@@ -16,7 +17,7 @@ use crate::tablebase::answers::answers_to_odd_moves;
 use crate::tablebase::cells::Cell;
 #[cfg(test)]
 use crate::testing::Fault;
-use crate::units::show_count;
+use crate::units::{show_count, show_joined};
 use crate::verify::{Progression, Statement};
 use serde::Serialize;
 
@@ -215,7 +216,13 @@ impl Lister<'_> {
                 self.find_move(&child)?;
             }
             let (answer, ground) = self.claimed_move(&child).ok_or_else(|| {
-                Error::TooLarge(format!("no answer to {first_move} is found within the limits"))
+                let one_of = Finding::of(&self.campaign.store().catalogue(), &child).one_of;
+                Error::TooLarge(match &one_of[..] {
+                    [] => format!("no answer to {first_move} is found within the limits"),
+                    moves => {
+                        format!("{first_move} loses by cases, to {}", show_joined(moves, "or"))
+                    }
+                })
             })?;
             let grounds = [ground];
             let is_grounded = match self.verify {

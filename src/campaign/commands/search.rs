@@ -3,11 +3,13 @@
 use super::cones::{announce_cone, build_whole_cone};
 use super::mend::mend;
 use super::steps::{verify_pending, what_is_next};
+use super::survey::Survey;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::frontier::Aim;
 use crate::campaign::frontier::goals::{Goals, products};
 use crate::campaign::main_loop::Campaign;
 use crate::campaign::run_record::RunRecord;
+use crate::campaign::scope::{Classification, Scope};
 use crate::campaign::settings::Bounds;
 use crate::error::{Error, Result};
 use crate::position::{Position, Semigroup};
@@ -33,10 +35,8 @@ pub enum Target {
     },
     Position(Position),
     WholeCone(Semigroup),
-    Survey {
-        max_genus: Option<u32>,
-        max_shapes: Option<u64>,
-    },
+    /// With the highest price of a way to decide one position.
+    Survey(Scope, Duration),
 }
 
 /// Why a run ended.
@@ -129,10 +129,12 @@ fn work_on(campaign: &mut Campaign, target: Target, bounds: Bounds, stop: &Stop)
             campaign.knowledge.derive_along(std::slice::from_ref(&position))?;
             campaign.knowledge.claimed(&position).is_some()
         }
-        Target::Survey { max_genus, max_shapes } => {
-            let aim = Aim::Survey { max_genus, max_shapes, bounds };
-            let obstacle = campaign.pursue(aim, Vigilance::Nothing, stop)?.obstacle;
-            obstacle.map_or(Ok(false), |reason| Err(Error::TooLarge(reason)))?
+        Target::Survey(scope, effort) => {
+            let mut account = Classification::default();
+            let surveyed =
+                Survey { scope: &scope, effort, bounds }.run(campaign, &mut account, stop);
+            campaign.survey = Some(account);
+            surveyed.map(|()| false)?
         }
     };
     catch_up(campaign, stop)?;

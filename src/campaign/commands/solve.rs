@@ -1,14 +1,16 @@
 //! Answers one question about one position.
 
 use super::cones::describe_cone;
-use super::steps::{admit, cover, deciding, establish, limit_reached, what_is_next};
+use super::steps::{admit, blocked_on, cover, deciding, establish, limit_reached, what_is_next};
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::certifier::statements::confirm;
 use crate::campaign::frontier::costs::next_depth;
 use crate::campaign::knowledge::grounds::{self, Ground};
 use crate::campaign::knowledge::outcomes::{moves_into_claims, outcome_of};
+use crate::campaign::knowledge::prospects::{self, Exclusions};
 use crate::campaign::main_loop::Campaign;
 use crate::campaign::settings::Bounds;
+use crate::campaign::status::Finding;
 use crate::campaign::task::Stage;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
@@ -46,6 +48,8 @@ pub struct Answer {
     pub outcome: Option<Outcome>,
     /// Ascending. It may be empty for an N-position that rests on a theorem.
     pub winning_moves: Vec<u32>,
+    /// For a position that is N by cases, with no winning move known: at least one of these wins.
+    pub one_of: Vec<u32>,
     /// Whether no other move wins.
     pub complete: bool,
     /// Whether the checker has accepted everything that this answer rests on.
@@ -88,13 +92,26 @@ pub fn solve(
     question: Question,
     stop: &Stop,
 ) -> Result<Answer> {
-    campaign.recovering(|campaign| Solving { campaign, position, question, stop }.answer())
+    solve_at_price(campaign, position, question, f64::INFINITY, stop)
+}
+
+/// With ways of no higher price. Any finite one also leaves out the far moves of hinges.
+pub fn solve_at_price(
+    campaign: &mut Campaign,
+    position: &Position,
+    question: Question,
+    most_price: f64,
+    stop: &Stop,
+) -> Result<Answer> {
+    campaign
+        .recovering(|campaign| Solving { campaign, position, question, most_price, stop }.answer())
 }
 
 struct Solving<'a> {
     campaign: &'a mut Campaign,
     position: &'a Position,
     question: Question,
+    most_price: f64,
     stop: &'a Stop,
 }
 
@@ -105,6 +122,7 @@ impl Solving<'_> {
             position: position.clone(),
             outcome: None,
             winning_moves: vec![],
+            one_of: vec![],
             complete: false,
             verified: false,
             period: None,
@@ -113,9 +131,10 @@ impl Solving<'_> {
         if self.campaign.knowledge.outcome(position)?.is_some() {
             self.campaign.knowledge.derive_along(std::slice::from_ref(position))?;
         }
-        let limit = limit_reached(self.decide(vec![position.clone()], f64::INFINITY), stop)?.err();
+        let limit =
+            limit_reached(self.decide(vec![position.clone()], self.most_price), stop)?.err();
         let Some(outcome) = self.campaign.knowledge.claimed(position) else {
-            answer.reason = self.what_is_missing(limit);
+            answer.reason = self.what_is_missing(limit)?;
             return Ok(answer);
         };
         (answer.outcome, answer.complete) = (Some(outcome), outcome == Outcome::P);
@@ -159,9 +178,8 @@ impl Solving<'_> {
             claims.retain(|stored| store.catalogue().is_marked(&stored.digest));
         }
         let steps = Vec::from_iter(claims.iter().map(|stored| stored.claim.step));
-        let named = |step: &Step| if let Step::Move(n) = step { Some(*n) } else { None };
-        answer.winning_moves = steps.iter().filter_map(named).collect();
-        answer.winning_moves.sort_unstable();
+        Finding { winning_moves: answer.winning_moves, one_of: answer.one_of, .. } =
+            Finding::by(&claims);
         let half = position.half();
         let is_own_block =
             |g: &Ground| matches!(g, Ground::Segment(other, _) if Some(other) == half.as_ref());
@@ -178,7 +196,7 @@ impl Solving<'_> {
             };
         notes.extend(unverified.map(|why| format!("not verified: {why}")));
         let best = answer.winning_moves.first().map(|&n| Step::Move(n)).or(steps.last().copied());
-        let reasons = best.map(|step| explain(position, step)).into_iter().chain(notes);
+        let reasons = best.map(|step| describe_step(position, step)).into_iter().chain(notes);
         answer.reason = reasons.collect::<Vec<_>>().join("; ");
         Ok(answer)
     }
@@ -209,8 +227,8 @@ impl Solving<'_> {
         if !grounds.iter().all(|ground| ground.is_verified(store)) {
             return Ok(Some("its grounds are not checked".into()));
         }
-        let named = |step| if let Step::Move(n) = step { Some(n) } else { None };
-        let winners = self.claims().into_iter().filter_map(|stored| named(stored.claim.step));
+        let winners =
+            self.claims().into_iter().filter_map(|stored| stored.claim.step.winning_move());
         let statement = Statement::OnlyWinners(winners.collect());
         let verdict = confirm(store, self.position, &statement, grounds, stop);
         Ok(limit_reached(verdict, self.stop)?.err())
@@ -227,7 +245,7 @@ impl Solving<'_> {
         self.campaign.pursue(deciding(positions, most_price), vigilance, self.stop).map(drop)
     }
 
-    fn what_is_missing(&mut self, limit: Option<String>) -> String {
+    fn what_is_missing(&mut self, limit: Option<String>) -> Result<String> {
         let (position, mut parts) = (self.position, Vec::from_iter(limit));
         let goal = self.campaign.frontier.checkpoint().goals.get(&position.to_string());
         parts.extend(goal.and_then(|goal| match (&goal.next_task, goal.next_seconds) {
@@ -260,7 +278,19 @@ impl Solving<'_> {
         } else if position.gcd() > 2 && !theorems::is_short(position) {
             parts.push("only a winning move could decide it, as no rule can prove it P".into());
         }
-        parts.join("; ")
+        let (knowledge, counting) =
+            (&self.campaign.knowledge, Stop::default().within(Some(COUNTING_TIME)));
+        if !self.stop.signalled() {
+            parts.extend(Exclusions::of(knowledge, position, &counting)?.describe());
+        }
+        let is_blocked = blocked_on(self.campaign, position).is_some();
+        parts.extend(
+            is_blocked
+                .then(|| prospects::if_hinges_lose(knowledge, position))
+                .transpose()?
+                .flatten(),
+        );
+        Ok(parts.join("; "))
     }
 
     /// Claims every winning move that it can, adds what rules out the others to `grounds`, and
@@ -281,7 +311,7 @@ impl Solving<'_> {
             self.stop.check()?;
             open.extend((!self.settle(n, grounds)?).then_some(n));
         }
-        let most_price = if shortfall.is_some() { SAMPLED_PRICE } else { f64::INFINITY };
+        let most_price = if shortfall.is_some() { SAMPLED_PRICE } else { self.most_price };
         let decided = self.decide(open.iter().map(|&n| position.after(n)).collect(), most_price);
         if !matches!(decided, Ok(()) | Err(Error::Stopped | Error::Disk(_))) {
             return decided.map(|()| None);
@@ -376,7 +406,7 @@ impl Solving<'_> {
 }
 
 /// One step of a proof, in words.
-pub fn explain(position: &Position, step: Step) -> String {
+pub fn describe_step(position: &Position, step: Step) -> String {
     match step {
         Step::Move(n) => format!("{n} leads to the P-position {}", position.after(n)),
         Step::Symmetric => "finite and symmetric, so N by Hutchings' theorem".into(),
@@ -387,5 +417,9 @@ pub fn explain(position: &Position, step: Step) -> String {
         Step::Periodic => "every even move loses, and the odd moves repeat with no winner".into(),
         Step::Cell => "a P cell of the tablebase".into(),
         Step::Journal => "finite search found a reply to every move".into(),
+        Step::Cases => {
+            "by cases: one of those moves wins, whatever the undecided positions after it are"
+                .into()
+        }
     }
 }

@@ -11,6 +11,7 @@ use crate::finite::Verdict;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::tablebase::cone;
+use crate::units::show_list;
 
 /// The aim of deciding these positions, by ways of at most `most_price`.
 pub fn deciding(positions: Vec<Position>, most_price: f64) -> Aim {
@@ -20,6 +21,13 @@ pub fn deciding(positions: Vec<Position>, most_price: f64) -> Aim {
 /// Why a position is still open, as the frontier last saw it.
 pub fn what_is_next(campaign: &Campaign, position: &Position) -> Option<String> {
     campaign.frontier.checkpoint().goals.get(&position.to_string())?.next_task.clone()
+}
+
+/// Its hinges in words, if the frontier has found the position blocked.
+pub fn blocked_on(campaign: &Campaign, position: &Position) -> Option<String> {
+    let hinges = &campaign.frontier.checkpoint().goals.get(&position.to_string())?.blocked_on;
+    let names = show_list(hinges.iter().cloned().map(Position::named));
+    (!hinges.is_empty()).then(|| format!("blocked on {names}"))
 }
 
 /// `Error::TooLarge` if a limit or the budget rules out covering this segment.

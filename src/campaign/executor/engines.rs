@@ -154,8 +154,12 @@ impl Engines {
         let check = |journal: &JournalChecker| {
             let mut checker = ClaimChecker::default();
             job.premises.iter().for_each(|premise| checker.recall(premise));
-            for (accepted, claim) in job.claims.iter().enumerate() {
-                match stop.check().and_then(|()| checker.check(claim, &store.verified(), journal)) {
+            for (accepted, stored) in job.claims.iter().enumerate() {
+                let verdict = stop.check().and_then(|()| match &stored.cases {
+                    Some(cases) => checker.check_cases(cases, &store.verified(), journal, stop),
+                    None => checker.check(&stored.claim, &store.verified(), journal),
+                });
+                match verdict {
                     Ok(_) => {}
                     // This one comes first in the next job, and meets its error there.
                     Err(_) if accepted > 0 => return Ok(Ending::Accepted(accepted)),

@@ -1,11 +1,10 @@
 //! The frontier: it hands out the tasks for one aim at a time, and is charged for all of them.
 
 use super::checkpoint::Checkpoint;
-use super::costs::{self, Costs};
+use super::costs::Costs;
 use super::goals::Goals;
 use super::pursuit::Pursuit;
 use super::state::{FrontierState, News, Next};
-use super::survey::Survey;
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{Account, Capacity, Done, Ending, Job, SegmentJob, Stage, Task};
@@ -13,7 +12,6 @@ use crate::error::Result;
 use crate::finite::Verdict;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
-use crate::units::show_count;
 use std::time::Duration;
 
 /// A search that must end is taken up again after this long, which lets the checker in.
@@ -24,18 +22,9 @@ pub enum Aim {
     /// Nothing, so that only the certifier has tasks.
     Checks,
     /// Decide these, by ways of at most this price.
-    Goals {
-        goals: Goals,
-        bounds: Bounds,
-        most_price: f64,
-    },
+    Goals { goals: Goals, bounds: Bounds, most_price: f64 },
     /// Cover these segments.
     Segments(Vec<(Semigroup, u32)>),
-    Survey {
-        max_genus: Option<u32>,
-        max_shapes: Option<u64>,
-        bounds: Bounds,
-    },
     /// Search one finite position to the end, even if its outcome is known.
     Search(Position),
 }
@@ -57,7 +46,6 @@ enum Course {
     #[default]
     Listed,
     Goals(Box<Pursuit>),
-    Survey(Survey, Bounds),
     Search(Position),
 }
 
@@ -101,9 +89,6 @@ impl Frontier {
             Aim::Segments(segments) => {
                 segments.into_iter().for_each(|(half, index)| want(&mut self.state, half, index));
                 Course::Listed
-            }
-            Aim::Survey { max_genus, max_shapes, bounds } => {
-                Course::Survey(Survey::new(max_genus, max_shapes), bounds)
             }
             Aim::Search(position) => Course::Search(position),
         };
@@ -155,31 +140,12 @@ impl Frontier {
                     .then(|| Job::Search(position.clone(), SEARCH_SLICE));
                 return Ok(job.map(|job| Next::Run(vec![Task::new(job, 1.0, Account::default())])));
             }
-            Course::Listed | Course::Survey(..) if capacity.takes_segments => {}
-            Course::Listed | Course::Survey(..) => return Ok(None),
+            Course::Listed if capacity.takes_segments => {}
+            Course::Listed => return Ok(None),
         }
-        loop {
-            stop.check()?;
-            let tasks = state.planner.plan_wanted(knowledge.store());
-            if !tasks.is_empty() {
-                return Ok(Some(Next::Run(tasks)));
-            }
-            let Course::Survey(survey, bounds) = course else { break };
-            let Some((half, shapes)) = survey.pop() else { break };
-            if let Err(error) =
-                costs::admit(knowledge.store(), &half, 0, *bounds, capacity.memory, |_| shapes)
-            {
-                conclusion.obstacle.get_or_insert(format!("{}: {error}", Position::twice(&half)));
-                continue;
-            }
-            survey.descend(&half);
-            if state.news.is_empty() {
-                let blocks = show_count(knowledge.store().catalogue().block_count() as u64);
-                state.news.push(News::Activity(format!("the survey, at {blocks} blocks")));
-            }
-            want(state, half, bounds.last_listed_segment());
-        }
-        Ok(None)
+        stop.check()?;
+        let tasks = state.planner.plan_wanted(knowledge.store());
+        Ok((!tasks.is_empty()).then_some(Next::Run(tasks)))
     }
 
     /// The one place where a task's time is charged.

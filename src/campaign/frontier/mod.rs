@@ -16,7 +16,6 @@ pub mod odds;
 mod outlook;
 mod pursuit;
 mod state;
-mod survey;
 mod ways;
 
 pub use chooser::{Aim, Frontier};

@@ -81,6 +81,9 @@ pub struct Pursuit {
     /// Lines to derive along, and the starts of those handed out.
     findings: VecDeque<Vec<Position>>,
     derived: Vec<Position>,
+    /// The goals that cases will help, and what was undecided after each goal when they were last tried.
+    by_cases: Vec<Position>,
+    tried_by_cases: FxHashMap<Position, Vec<Position>>,
     claims_seen: usize,
     /// Each with its cost so far.
     open_bets: FxHashMap<Position, (Bet, f64)>,
@@ -108,6 +111,8 @@ impl Pursuit {
             forecaster: Forecaster::default(),
             findings: VecDeque::new(),
             derived: vec![],
+            by_cases: vec![],
+            tried_by_cases: FxHashMap::default(),
             claims_seen: usize::MAX,
             open_bets: FxHashMap::default(),
             stalled: FxHashSet::default(),
@@ -133,6 +138,11 @@ impl Pursuit {
             if let Some(line) = self.findings.pop_front() {
                 self.derived.push(line[0].clone());
                 return Ok(Some(Next::Derive(line)));
+            }
+            if let Some(goal) = self.by_cases.pop() {
+                self.derived.push(goal.clone());
+                self.walk.has_news = true;
+                return Ok(Some(Next::DeriveByCases(goal)));
             }
             let allowance = if self.goals.have_run_out() {
                 None
@@ -318,6 +328,12 @@ impl Pursuit {
                 appraisal.ways.first().map(|way| way.price).or(appraisal.beyond).unwrap_or(0.0);
             goal.appraised_at = self.now;
             if appraisal.is_barren()
+                && is_open_to_cases(position, knowledge, &mut self.tried_by_cases)?
+            {
+                self.by_cases.push(position.clone());
+                continue;
+            }
+            if appraisal.is_barren()
                 && appraisal.obstacle.is_none()
                 && self.most_allowance.is_infinite()
             {
@@ -452,4 +468,17 @@ impl Pursuit {
         self.blocked_seconds += if purpose.is_for_blocked { done.core_seconds } else { 0.0 };
         purpose.is_for_blocked
     }
+}
+
+/// Whether cases would decide a goal that has no other way, or a position after it. They are looked
+/// for again only once the undecided positions after it are others.
+fn is_open_to_cases(
+    goal: &Position,
+    knowledge: &Knowledge,
+    tried: &mut FxHashMap<Position, Vec<Position>>,
+) -> Result<bool> {
+    let graph = knowledge.undecided_graph(goal)?;
+    let undecided = Vec::from_iter(graph.0.iter().map(|node| node.position.clone()));
+    Ok(tried.insert(goal.clone(), undecided.clone()) != Some(undecided)
+        && graph.find_cases().is_some())
 }

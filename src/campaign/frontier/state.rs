@@ -11,6 +11,8 @@ pub enum Next {
     Run(Vec<Task>),
     /// Something may follow along this line of play, from its end back to its start.
     Derive(Vec<Position>),
+    /// This position, or a later one, can be shown N by cases.
+    DeriveByCases(Position),
 }
 
 /// What a user may want to hear.

@@ -57,7 +57,11 @@ pub fn of_outcome(knowledge: &Knowledge, position: &Position, outcome: Outcome) 
     }
 }
 
-pub fn of_claim(knowledge: &Knowledge, claim: &Claim) -> Vec<Ground> {
+pub fn of_stored(knowledge: &Knowledge, stored: &StoredClaim) -> Vec<Ground> {
+    stored.with_inner_claims().flat_map(|claim| of_claim(knowledge, claim)).collect()
+}
+
+fn of_claim(knowledge: &Knowledge, claim: &Claim) -> Vec<Ground> {
     // A claim that names no position has no grounds, and the checker says what is wrong.
     if claim.position.iter().any(|&n| n <= 1) || claim.step == Step::Move(0) {
         return vec![];

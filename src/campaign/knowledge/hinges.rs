@@ -1,5 +1,6 @@
 //! The long positions that an undecided position hinges on. No known rule can prove one P.
 
+use super::cases::Graph;
 use super::outcomes::Knowledge;
 use crate::error::Result;
 use crate::position::Position;
@@ -44,6 +45,20 @@ pub fn undecided_through_short(
 /// The hinges of a position: the long ones among those, ascending.
 pub fn hinges(knowledge: &Knowledge, start: &Position) -> Result<Vec<Position>> {
     Ok(undecided_through_short(knowledge, start)?.into_iter().filter(is_hinge).collect())
+}
+
+/// The hinges of a graph's last position, as far as the graph goes.
+pub fn among(graph: &Graph) -> Vec<Position> {
+    let mut reached = BTreeSet::from_iter(graph.0.len().checked_sub(1));
+    let mut hinges = BTreeSet::new();
+    while let Some(node) = reached.pop_last().map(|place| &graph.0[place]) {
+        if is_hinge(&node.position) {
+            hinges.insert(node.position.clone());
+        } else if theorems::is_short(&node.position) {
+            reached.extend(node.moves.iter().map(|&(_, child)| child));
+        }
+    }
+    Vec::from_iter(hinges)
 }
 
 /// Its hinges, and those of their undecided short children, which could yet win in them.

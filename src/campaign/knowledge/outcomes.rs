@@ -1,5 +1,6 @@
 //! Looks outcomes up, which writes nothing, and derives claims from them.
 
+use super::cases::{Graph, Node};
 use crate::campaign::task::{Done, Ending, Job, SegmentJob};
 use crate::error::{Error, Result};
 use crate::finite::Verdict;
@@ -9,12 +10,16 @@ use crate::position::theorems::{self, ShortMoves};
 use crate::position::{Outcome, Position, Semigroup};
 use crate::store::{Catalogue, Store};
 use crate::tablebase::{self, cells::Cell};
+use num_integer::Integer;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::sync::Arc;
 
 /// The values of cells are dropped beyond this many, as all can be read again.
 const MOST_CELLS_KEPT: usize = 100_000;
+
+/// A graph of undecided positions ends after looking at this many moves.
+const MOST_GRAPH_LOOKS: usize = 20_000;
 
 pub fn outcome_of(step: Step) -> Outcome {
     if step.proves_p() { Outcome::P } else { Outcome::N }
@@ -122,10 +127,15 @@ impl Knowledge {
         Ok(outcome)
     }
 
-    /// The step that decides an even or a short position from its children's outcomes.
-    fn step_from_children(&self, position: &Position) -> Result<Option<Step>> {
+    /// The moves that can be listed in an even or a short position, and the step that makes it P if
+    /// they all lose.
+    fn listed_moves(&self, position: &Position) -> (Vec<u32>, Option<Step>) {
+        // Quiet End does not cover the moves from {2} and {3} to {2,3}.
+        if let [n @ (2 | 3)] = *position.generators() {
+            return (vec![5 - n], None);
+        }
         let half = self.half(position).filter(|half| tablebase::accepts(half).is_ok());
-        let (moves, if_all_lose) = match half.map(|half| (self.block(&half), half)) {
+        match half.map(|half| (self.block(&half), half)) {
             Some((block, half)) => {
                 let is_periodic = matches!(block.tail, Tail::Periodic { .. });
                 let short = covers_loud_moves(&half, &block).then_some(Step::Short);
@@ -135,12 +145,86 @@ impl Knowledge {
             None => {
                 ShortMoves::of(position).map_or((vec![], None), |m| (m.all(), Some(Step::Short)))
             }
+        }
+    }
+
+    /// The undecided positions that moves lead to from `start`, which is the last. It is empty if
+    /// `start` is decided.
+    pub fn undecided_graph(&self, start: &Position) -> Result<Graph> {
+        let (mut graph, mut looks_left) = (Graph::default(), MOST_GRAPH_LOOKS);
+        if self.outcome(start)?.is_none() {
+            self.add_node(start, &mut graph, &mut FxHashMap::default(), &mut looks_left)?;
+        }
+        Ok(graph)
+    }
+
+    fn add_node(
+        &self,
+        position: &Position,
+        graph: &mut Graph,
+        places: &mut FxHashMap<Position, usize>,
+        looks_left: &mut usize,
+    ) -> Result<usize> {
+        if let Some(&place) = places.get(position) {
+            return Ok(place);
+        }
+        let (listed, mut if_all_lose) = self.moves_for_graph(position, *looks_left);
+        *looks_left -= listed.len();
+        let mut open = vec![];
+        for n in listed {
+            let child = position.after(n);
+            match self.outcome(&child)? {
+                Some(Outcome::N) => {}
+                // This position is N, which is for the usual steps to say.
+                Some(Outcome::P) => if_all_lose = None,
+                None => open.push((n, child)),
+            }
+        }
+        let mut moves = vec![];
+        for (n, child) in open {
+            moves.push((n, self.add_node(&child, graph, places, looks_left)?));
+        }
+        places.insert(position.clone(), graph.0.len());
+        graph.0.push(Node { position: position.clone(), moves, if_all_lose });
+        Ok(graph.0.len() - 1)
+    }
+
+    /// As [`Self::listed_moves`], and in any other infinite position its early moves that keep it
+    /// infinite. There are none if they would be more than `most`.
+    fn moves_for_graph(&self, position: &Position, most: usize) -> (Vec<u32>, Option<Step>) {
+        const LAST_MOVE: u32 = 1024;
+        let gcd = position.gcd();
+        let is_small = gcd > 1 && position.generators().iter().all(|&n| n <= LAST_MOVE);
+        let last = is_small
+            .then(|| position.reduced())
+            .flatten()
+            .map(|core| core.frobenius() * u64::from(gcd));
+        let Some(last) = last.filter(|&last| last <= LAST_MOVE.into()) else {
+            return (vec![], None);
         };
-        // Quiet End does not cover the moves from {2} and {3} to {2,3}.
-        let (moves, mut if_all_lose) = match *position.generators() {
-            [n @ (2 | 3)] => (vec![5 - n], None),
-            _ => (moves, if_all_lose),
+        let (moves, if_all_lose) = match self.listed_moves(position) {
+            (moves, None) if moves.is_empty() => {
+                let early = (2..=last as u32 + 2 * gcd).filter(|n| n.gcd(&gcd) > 1);
+                (early.filter(|&n| position.is_legal(n)).collect(), None)
+            }
+            listed => listed,
         };
+        if moves.len() <= most { (moves, if_all_lose) } else { (vec![], None) }
+    }
+
+    /// Claims by cases that the position is N, or else a later one, if either can be shown so.
+    pub fn derive_by_cases(&mut self, position: &Position) -> Result<()> {
+        let Some(cases) = self.undecided_graph(position)?.find_cases() else { return Ok(()) };
+        self.store.add_cases(&cases)?;
+        if let Some(own) = &mut self.own_claims {
+            own.insert(Position::named(cases.position), Outcome::N);
+        }
+        Ok(())
+    }
+
+    /// The step that decides an even or a short position from its children's outcomes.
+    fn step_from_children(&self, position: &Position) -> Result<Option<Step>> {
+        let (moves, mut if_all_lose) = self.listed_moves(position);
         for n in moves {
             match self.outcome(&position.after(n))? {
                 Some(Outcome::P) => return Ok(Some(Step::Move(n))),

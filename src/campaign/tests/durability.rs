@@ -197,18 +197,25 @@ fn many_more_seeded_kills_and_damage() {
 #[test]
 fn a_lost_batch_takes_none_of_the_later_ones_with_it() {
     let (folder, verified) = filled();
-    let store = Store::open_reader(folder.path()).unwrap();
-    let (first, members) = (store.catalogue().batches()[0], totals_of(&store).finite_positions);
-    let pack = folder.path().join(format!("packs/{:06}.pack", first.place.pack));
-    let (mut bytes, size) = (fs::read(&pack).unwrap(), store.disk_bytes());
-    bytes[first.place.offset as usize + first.place.length as usize - 1] ^= 1;
-    drop(store);
-    fs::write(pack, bytes).unwrap();
+    // The second loss lies before the record that says that the first is mended.
+    for _ in 0..2 {
+        let store = Store::open_reader(folder.path()).unwrap();
+        let (first, members) = (store.catalogue().batches()[0], totals_of(&store).finite_positions);
+        let pack = folder.path().join(format!("packs/{:06}.pack", first.place.pack));
+        let (mut bytes, size) = (fs::read(&pack).unwrap(), store.disk_bytes());
+        bytes[first.place.offset as usize + first.place.length as usize - 1] ^= 1;
+        let later_batches = store.catalogue().batches().len() - 1;
+        drop(store);
+        fs::write(pack, bytes).unwrap();
+        let orphans =
+            open(folder.path(), &Arc::default()).unwrap().store().catalogue().orphans().len();
+        assert_eq!(orphans, later_batches);
 
-    let (_, after) = resume_and_check(folder.path(), &verified, &mut Naive::default());
-    assert!(after.abs_diff(members) <= first.members.into(), "{members} became {after}");
-    fs::remove_dir_all(folder.path().join("damaged")).unwrap();
-    assert!(Store::open_reader(folder.path()).unwrap().disk_bytes() < size / 2 * 3);
+        let (_, after) = resume_and_check(folder.path(), &verified, &mut Naive::default());
+        assert!(after.abs_diff(members) <= first.members.into(), "{members} became {after}");
+        fs::remove_dir_all(folder.path().join("damaged")).unwrap();
+        assert!(Store::open_reader(folder.path()).unwrap().disk_bytes() < size / 2 * 3);
+    }
 }
 
 #[test]

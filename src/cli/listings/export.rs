@@ -1,11 +1,15 @@
 //! `sylver export`.
 
+use crate::campaign::scope::{Classification, Scope};
+use crate::campaign::status::Finding;
 use crate::cli::common::{one_position, warn};
 use crate::cli::output::Destination;
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{AtPath, Error, Result};
 use crate::export::{Filter, Format, ListWriter};
+use crate::format::segment::SegmentSource;
+use crate::position::{Outcome, Position};
 use crate::stop::Stop;
 use crate::store::Store;
 use crate::units::show_count;
@@ -17,10 +21,15 @@ const HELP: &str = "\
 Examples:
   sylver export > p-positions.tsv
   sylver export --within 16,26 --gcd 2 --format latex --out table.tex
+  sylver export --gcd 2 --max-genus 12 --format gap    with a line on how complete it is
   sylver export --gcd 1 --format jsonl | head
 
 Only verified P-positions are listed. Without --gcd 1 those are the ones with gcd above 1, sorted. \
 With it they are the finite ones, each once, in no set order. It can run beside a search.";
+
+/// The account of a list goes on to no further genus beyond either of these.
+const MOST_UNDECIDED: usize = 10_000;
+const WIDEST_LEVEL: usize = 500_000;
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
@@ -34,6 +43,9 @@ pub struct Arguments {
     /// Only positions with this gcd; 1 lists the finite ones
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     gcd: Option<u32>,
+    /// Only positions of genus up to N. The list then says how complete it is
+    #[arg(long, value_name = "N")]
+    max_genus: Option<u32>,
     /// Write to this file, in full or not at all [default: `-`, standard output]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -42,14 +54,20 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let format = format(&arguments, common)?;
     let within = (!arguments.within.is_empty()).then(|| one_position(&arguments.within));
-    let filter = Filter { within: within.transpose()?.unwrap_or_default(), gcd: arguments.gcd };
+    let filter = Filter {
+        within: within.transpose()?.unwrap_or_default(),
+        gcd: arguments.gcd,
+        max_genus: arguments.max_genus,
+    };
     let path = arguments.out.as_deref().unwrap_or(Path::new("-"));
     let out = Destination::of(path, common.store_path())?;
     let store = setup::reader(common)?;
     // Only a file has a draft to drop. A signal must still end a write to a pipe that nobody reads.
     let stop = if let Destination::File(_) = out { stop_on_signals()? } else { Stop::default() };
+    let scope = filter.max_genus.map(|most| completeness(&store, &filter, most)).transpose()?;
+    scope.iter().for_each(|scope| warn(scope));
     let listing =
-        Listing { store: &store, filter: &filter, format, stop: stop.within(common.time) };
+        Listing { store: &store, filter: &filter, format, scope, stop: stop.within(common.time) };
     let written = out.write(|output| listing.write(output, out.name()));
     let rows = match written {
         Err(Error::Stopped) => {
@@ -67,6 +85,36 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// In what sense the list is complete, by what is verified.
+fn completeness(store: &Store, filter: &Filter, max_genus: u32) -> Result<String> {
+    let gcd = filter.gcd.unwrap_or(if filter.within.gcd().is_multiple_of(2) { 2 } else { 3 });
+    let scope =
+        Scope { gcd, within: filter.within.clone(), max_genus: Some(max_genus), max_shapes: None };
+    let Some(first) = scope.first_level().filter(|_| matches!(gcd, 2 | 3)) else {
+        return Ok(format!(
+            "These are the P-positions of genus up to {max_genus} that are verified so far. There may be more."
+        ));
+    };
+    let verified = |position: &Position| {
+        let finding = Finding::of(&store.catalogue(), position);
+        let block = position.half().map(|half| store.verified().summary(half.generators()));
+        let by_odd_move =
+            block.is_some_and(|block| !block.winning_rows.is_empty()).then_some(Outcome::N);
+        Ok(finding.outcome.filter(|_| finding.verified).or(by_odd_move))
+    };
+    let (mut account, mut next) = (Classification::of(&scope), Some(first));
+    while let Some(level) = next.take_if(|_| account.undecided.len() < MOST_UNDECIDED) {
+        account.add(&scope, &level, verified, &Stop::default())?;
+        next = scope
+            .level_after(&level, &Stop::default())?
+            .filter(|next| next.width() <= WIDEST_LEVEL);
+    }
+    let is_all = filter.gcd == Some(2) && account.max_genus == max_genus;
+    let others =
+        if is_all { "" } else { " Of other positions, only those verified so far are listed." };
+    Ok(account.describe(&scope) + others)
+}
+
 fn format(arguments: &Arguments, common: &Common) -> Result<Format> {
     let extension = arguments.out.as_deref().and_then(|path| path.extension()?.to_str());
     let by_extension = extension.and_then(|extension| match extension {
@@ -77,7 +125,10 @@ fn format(arguments: &Arguments, common: &Common) -> Result<Format> {
     });
     match (arguments.format, common.json) {
         (None | Some(Format::Jsonl), true) => Ok(Format::Jsonl),
-        (Some(_), true) => Err(Error::Input("--json means --format jsonl, and no other".into())),
+        (Some(Format::Json), true) => Ok(Format::Json),
+        (Some(_), true) => {
+            Err(Error::Input("--json means --format jsonl, unless that is json".into()))
+        }
         (format, false) => Ok(format.or(by_extension).unwrap_or(Format::Tsv)),
     }
 }
@@ -86,12 +137,13 @@ struct Listing<'a> {
     store: &'a Store,
     filter: &'a Filter,
     format: Format,
+    scope: Option<String>,
     stop: Stop,
 }
 
 impl Listing<'_> {
     fn write(&self, output: impl Write, name: &Path) -> Result<u64> {
-        let mut writer = ListWriter::new(self.format, output).at(name)?;
+        let mut writer = ListWriter::new(self.format, self.scope.as_deref(), output).at(name)?;
         self.filter.for_each(self.store, &self.stop, |position| writer.write(position).at(name))?;
         writer.finish().at(name)
     }

@@ -2,6 +2,7 @@
 
 mod export;
 mod responses;
+mod table;
 
 use super::{Common, Exit};
 use crate::error::Result;
@@ -12,11 +13,14 @@ pub enum Command {
     Export(export::Arguments),
     /// For a P-position, a winning answer to each move
     Responses(responses::Arguments),
+    /// Write a table for a paper: the replies to openings, or all pairs
+    Table(table::Arguments),
 }
 
 pub fn run(command: Command, common: &Common) -> Result<Exit> {
     match command {
         Command::Export(arguments) => export::run(arguments, common),
         Command::Responses(arguments) => responses::run(arguments, common),
+        Command::Table(arguments) => table::run(arguments, common),
     }
 }

@@ -76,7 +76,7 @@ impl Check<'_> {
         match piece {
             Piece::Segment(segment) => self.progress.advance(segment.head.shapes.into()),
             Piece::Batch(batch) => self.progress.found_finite(batch.members.into()),
-            Piece::Claim(_) => {}
+            Piece::Claim(_) | Piece::Cases(_) => {}
         }
     }
 }

@@ -74,8 +74,7 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
     let closed = campaign.close();
     let added = closed.and(added)?;
 
-    let proves =
-        Vec::from_iter(goals.iter().map(|goal| Statement::of(goal, checked.period_of(goal))));
+    let proves = Vec::from_iter(goals.iter().map(|goal| Statement::of_goal(goal, &checked)));
     if common.json {
         let (claim, totals) = (proves.first().filter(|_| proves.len() == 1), checked.totals);
         return say_json(&json!({

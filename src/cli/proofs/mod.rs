@@ -7,9 +7,9 @@ mod verify;
 
 use super::{Common, Exit};
 use crate::error::Result;
-use crate::format::claim::{Claim, Step};
-use crate::proof::Totals;
-use crate::units::show_count;
+use crate::format::claim::Claim;
+use crate::proof::{Checked, Totals};
+use crate::units::{show_count, show_winners};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,15 +35,21 @@ struct Statement<'a> {
     position: &'a [u32],
     outcome: &'static str,
     winning_moves: Vec<u32>,
+    #[serde(skip_serializing_if = "<[u32]>::is_empty")]
+    one_of: &'a [u32],
     #[serde(skip_serializing_if = "Option::is_none")]
     period: Option<u64>,
 }
 
 impl<'a> Statement<'a> {
-    fn of(Claim { position, step }: &'a Claim, period: Option<u64>) -> Self {
+    fn of(Claim { position, step }: &'a Claim, period: Option<u64>, one_of: &'a [u32]) -> Self {
         let outcome = if step.proves_p() { "P" } else { "N" };
-        let winning_moves = if let Step::Move(n) = step { vec![*n] } else { vec![] };
-        Statement { position, outcome, winning_moves, period }
+        let winning_moves = Vec::from_iter(step.winning_move());
+        Statement { position, outcome, winning_moves, one_of, period }
+    }
+
+    fn of_goal(goal: &'a Claim, checked: &'a Checked) -> Self {
+        Statement::of(goal, checked.period_of(goal), checked.one_of(goal))
     }
 }
 
@@ -51,7 +57,7 @@ impl std::fmt::Display for Statement<'_> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let numbers: Vec<String> = self.position.iter().map(u32::to_string).collect();
         write!(formatter, "{{{}}} is {}", numbers.join(","), self.outcome)?;
-        self.winning_moves.iter().try_for_each(|n| write!(formatter, " by {n}"))?;
+        formatter.write_str(&show_winners(&self.winning_moves, self.one_of))?;
         self.period.iter().try_for_each(|period| write!(formatter, ", with period {period}"))
     }
 }

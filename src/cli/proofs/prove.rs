@@ -1,8 +1,8 @@
 //! `sylver prove`.
 
 use super::{Statement, describe};
-use crate::campaign::{self, Campaign, Question, Settings};
-use crate::cli::common::{group_arguments, say, warn};
+use crate::campaign::{self, Answer, Campaign, Question, Settings};
+use crate::cli::common::{NamingOption, group_arguments, say, warn};
 use crate::cli::feed::Feed;
 use crate::cli::output::Destination;
 use crate::cli::signals::stop_on_signals;
@@ -39,6 +39,8 @@ pub struct Arguments {
     /// Read positions from a file, as `solve --file` does
     #[arg(long, value_name = "LIST")]
     file: Option<PathBuf>,
+    #[command(flatten)]
+    naming: NamingOption,
     /// The file to write. `-` is standard output
     #[arg(long, short, value_name = "PROOF")]
     out: PathBuf,
@@ -47,8 +49,8 @@ pub struct Arguments {
     recipe: bool,
 }
 
-/// A verified claim, with its period if it has one.
-type Goal = (Claim, Option<u32>);
+/// A verified claim, with the answer that it is from.
+type Goal = (Claim, Answer);
 
 struct Proof {
     goals: Vec<Goal>,
@@ -109,8 +111,11 @@ fn read(arguments: &Arguments, stop: &Stop) -> Result<Vec<Position>> {
             false => Ok(()),
         }
     };
-    group_arguments(&arguments.positions).iter().try_for_each(|text| add(text.parse()?))?;
-    if let Some(rows) = arguments.file.clone().map(Feed::of_positions).transpose()? {
+    let naming = arguments.naming.naming();
+    group_arguments(&arguments.positions).iter().try_for_each(|text| add(naming.parse(text)?))?;
+    if let Some(rows) =
+        arguments.file.clone().map(|file| Feed::of_positions(file, naming)).transpose()?
+    {
         while let Some(row) = rows.next(stop)? {
             add(row.position?)?;
         }
@@ -140,10 +145,11 @@ fn decide(
         let answer = campaign::solve(campaign, position, question, stop)?;
         let catalogue = campaign.store().catalogue();
         let verified = catalogue.steps(position.generators()).filter(|step| step.1);
-        let least_move = |step: &Step| if let Step::Move(n) = step { *n } else { u32::MAX };
+        let least_move = |step: &Step| step.winning_move().unwrap_or(u32::MAX);
         match verified.map(|(step, _)| step).min_by_key(least_move) {
-            Some(step) => goals
-                .push((Claim { position: position.generators().to_vec(), step }, answer.period)),
+            Some(step) => {
+                goals.push((Claim { position: position.generators().to_vec(), step }, answer))
+            }
             None => unproved.push((answer.position, answer.reason)),
         }
     }
@@ -166,7 +172,8 @@ fn write(
     let heading = Heading { goals: claimed, recipe: is_recipe.then(|| recipe.clone()) };
     let mut totals = Totals { claims: goals.len() as u64, ..Totals::default() };
     let ((), bytes) = out.write(|output| {
-        let mut writer = ProofWriter::new(output, out.name(), &heading)?;
+        let has_cases = claims.iter().any(|piece| matches!(piece, Piece::Cases(_)));
+        let mut writer = ProofWriter::new(output, out.name(), &heading, has_cases)?;
         let mut write = |piece: Piece| {
             stop.check()?;
             totals.count(&piece);
@@ -175,7 +182,7 @@ fn write(
         if !is_recipe {
             for_each_needed(&recipe, store, memory / 2, stop, &mut write)?;
         }
-        claims.into_iter().map(Piece::Claim).try_for_each(write)?;
+        claims.into_iter().try_for_each(write)?;
         writer.finish().map(drop)
     })?;
     Ok(Proof { goals, totals, bytes })
@@ -202,8 +209,10 @@ fn tell_of_proof(
     out: &Destination,
     common: &Common,
 ) -> Vec<String> {
-    let statements =
-        proof.goals.iter().map(|(goal, period)| Statement::of(goal, period.map(u64::from)));
+    let statements = proof
+        .goals
+        .iter()
+        .map(|(goal, answer)| Statement::of(goal, answer.period.map(u64::from), &answer.one_of));
     let file = arguments.out.display().to_string();
     if common.json {
         let line = |statement| {

@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::{Statement, describe};
-use crate::campaign::{self, Observer, Settings, explain};
+use crate::campaign::{self, Observer, Settings, describe_step};
 use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
 use crate::cli::signals::stop_on_signals;
@@ -91,8 +91,8 @@ fn print_proof(goals: &[Claim], checked: &Checked, common: &Common) -> Result<()
     }
     let mut proves = Vec::from_iter(goals.iter().map(|goal| {
         let position = Position::new(&goal.position);
-        let reason = position.map_or("by its last step".into(), |p| explain(&p, goal.step));
-        Proved { statement: Statement::of(goal, checked.period_of(goal)), verified: true, reason }
+        let reason = position.map_or("by its last step".into(), |p| describe_step(&p, goal.step));
+        Proved { statement: Statement::of_goal(goal, checked), verified: true, reason }
     }));
     let Checked { totals, theorems, .. } = checked;
     let lemmas = if totals.blocks > 0 { &LEMMAS[..] } else { &[] };

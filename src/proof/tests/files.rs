@@ -124,7 +124,10 @@ fn oversized_files_are_refused_within_the_memory() {
 fn a_file_of_many_goals_holds_only_if_each_does() {
     let write = |goals: &[Claim]| {
         let heading = Heading { goals: goals.to_vec(), recipe: None };
-        ProofWriter::new(vec![], Path::new("test.proof"), &heading).unwrap().finish().unwrap()
+        ProofWriter::new(vec![], Path::new("test.proof"), &heading, false)
+            .unwrap()
+            .finish()
+            .unwrap()
     };
     let goals = [claim(&[8, 12], Step::Pairing), claim(&[12], Step::Move(8)), any_goal()];
     assert_eq!(read_all(&write(&goals)).unwrap().0, goals);
@@ -144,7 +147,10 @@ fn the_shipped_recipe_claims_just_sichermans_list() {
     let (_, heading) = ProofReader::new(file, Path::new("recipe"), MEMORY).unwrap();
     let mut listed = vec![];
     let list = Path::new(env!("CARGO_MANIFEST_DIR")).join("data/published/sicherman_gcd2.tsv");
-    crate::input::read_positions(&list, &mut |row| row.position.map(|p| listed.push(p))).unwrap();
+    crate::input::read_positions(&list, Default::default(), &mut |row| {
+        row.position.map(|p| listed.push(p))
+    })
+    .unwrap();
     assert!(listed.len() == 251 && heading.goals.iter().all(|goal| goal.step.proves_p()));
     assert!(
         heading.goals.iter().map(|goal| &goal.position).eq(listed.iter().map(|p| p.generators()))

@@ -1,6 +1,7 @@
 //! Every forgery here goes through a real file, so its checksum is valid.
 
 mod blocks;
+mod cases;
 mod claims;
 mod files;
 mod members;
@@ -36,7 +37,9 @@ fn any_goal() -> Claim {
 
 fn write(goal: &Claim, pieces: &[Piece]) -> Vec<u8> {
     let heading = Heading { goals: vec![goal.clone()], recipe: None };
-    let mut writer = ProofWriter::new(vec![], Path::new("test.proof"), &heading).unwrap();
+    let has_cases = pieces.iter().any(|piece| matches!(piece, Piece::Cases(_)));
+    let mut writer =
+        ProofWriter::new(vec![], Path::new("test.proof"), &heading, has_cases).unwrap();
     pieces.iter().for_each(|piece| writer.write(piece).unwrap());
     writer.finish().unwrap()
 }

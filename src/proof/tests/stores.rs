@@ -159,7 +159,7 @@ fn proof_of(campaign: &mut Campaign, numbers: &[u32]) -> (Claim, Vec<Piece>) {
         Ok(())
     };
     for_each_needed(&recipe, store, MEMORY, &stop, &mut keep).unwrap();
-    pieces.extend(claims.into_iter().map(Piece::Claim));
+    pieces.extend(claims);
     (goal, pieces)
 }
 

@@ -1,0 +1,65 @@
+//! One campaign for a long run of questions.
+
+use super::progress::Progress;
+use super::{Common, setup};
+use crate::campaign::{Campaign, Settings};
+use crate::error::Result;
+use std::sync::Arc;
+
+/// What a claim takes in a store's catalogue, and the part of the memory that new ones may fill.
+const BYTES_PER_CLAIM: u64 = 600;
+const CLAIMS_PART: u64 = 16;
+
+/// It opens the store at the first question. Work that is not kept anyway is dropped once its
+/// claims fill their part of the memory.
+pub struct Questions<'a> {
+    common: &'a Common,
+    settings: Settings,
+    most_claims: usize,
+    opened: Option<Opened>,
+}
+
+struct Opened {
+    campaign: Campaign,
+    progress: Arc<Progress>,
+    first_claims: usize,
+}
+
+impl<'a> Questions<'a> {
+    pub fn new(common: &'a Common, settings: Settings) -> Result<Self> {
+        let most_claims = (common.budget()?.memory / CLAIMS_PART / BYTES_PER_CLAIM) as usize;
+        Ok(Questions { common, settings, most_claims, opened: None })
+    }
+
+    /// Leaves the terminal clear for the answer.
+    pub fn ask<T>(&mut self, question: impl FnOnce(&mut Campaign) -> Result<T>) -> Result<T> {
+        let Opened { campaign, progress, .. } = self.open()?;
+        let answer = question(campaign);
+        progress.clear();
+        answer
+    }
+
+    pub fn close(&mut self) -> Result<()> {
+        self.opened.take().map_or(Ok(()), |mut opened| opened.campaign.close())
+    }
+
+    fn open(&mut self) -> Result<&mut Opened> {
+        let claims = |campaign: &Campaign| campaign.store().catalogue().claims().len();
+        let is_first = self.opened.is_none();
+        self.opened.take_if(|opened| {
+            let is_full = claims(&opened.campaign) > opened.first_claims + self.most_claims;
+            is_full && self.common.store.is_none()
+        });
+        let opened = match self.opened.take() {
+            Some(opened) => opened,
+            None => {
+                let (campaign, progress) = setup::for_questions(self.common, self.settings)?;
+                if is_first {
+                    setup::remind_of_store(self.common, &progress);
+                }
+                Opened { first_claims: claims(&campaign), campaign, progress }
+            }
+        };
+        Ok(self.opened.insert(opened))
+    }
+}
