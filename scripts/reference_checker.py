@@ -9,25 +9,31 @@ malformed, and with 2 if there is no verdict.
 import heapq
 import io
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 from math import gcd, isqrt
 from pathlib import Path
+from typing import TypeVar
 
 MAGIC = b"sylver proof\n"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_BYTES = 1 << 28
 MAX_SET_SIZE = 1 << 18
 
-Record = IntEnum("Record", "END HEADING SEGMENT BATCH CLAIM", start=0)
+Record = IntEnum("Record", "END HEADING SEGMENT BATCH CLAIM CASES", start=0)
 Tail = IntEnum("Tail", "OPEN DEAD PERIODIC", start=0)
-Step = IntEnum("Step", "MOVE SYMMETRIC PRIME PAIRING SHORT PERIODIC CELL JOURNAL", start=0)
+Step = IntEnum("Step", "MOVE SYMMETRIC PRIME PAIRING SHORT PERIODIC CELL JOURNAL CASES", start=0)
+Outcome = IntEnum("Outcome", "N P", start=0)
 
 # The minimal generators, ascending.
 Position = tuple[int, ...]
 # A shape is infinite, so it is held as the naturals that it LACKS.
 Shape = frozenset[int]
+Fact = tuple[Position, Outcome]
+Claim = tuple[Position, Step, int]  # the number is the move, or 0 for any other step
+Entry = TypeVar("Entry")
 
 
 class NoVerdictError(Exception):
@@ -130,23 +136,31 @@ class Reader(io.BytesIO):
                 return value
         raise ValueError("a number is too long")
 
-    def list_length(self) -> int:
+    def list_of(self, entry: Callable[[], Entry], at_most: int = 65536) -> list[Entry]:
         length = self.number()
-        require(length <= 65536, "a list is too long")
-        return length
+        require(length <= at_most, "a list is too long")
+        return [entry() for _ in range(length)]
 
     def numbers(self) -> tuple[int, ...]:
-        return tuple(self.number() for _ in range(self.list_length()))
+        return tuple(self.list_of(self.number))
 
     def name(self) -> Position:
         name = self.numbers()
         require(name == plus(name), f"{name} are not minimal generators, ascending")
         return name
 
-    def claim(self) -> tuple[Position, Step, int]:
-        t, step = self.name(), Step(self.number())
+    def position(self) -> Position:
+        t = self.name()
         require(t != (1,), "the naturals are no position")
+        return t
+
+    def claim(self) -> Claim:
+        t, step = self.position(), Step(self.number())
         return t, step, self.number() if step == Step.MOVE else 0
+
+    def branch(self) -> tuple[list[Fact], list[Claim]]:
+        assumptions = self.list_of(lambda: (self.position(), Outcome(self.number())), at_most=32)
+        return assumptions, self.list_of(self.claim)
 
     def record(self) -> tuple[Record, "Reader"]:
         return Record(self.number()), Reader(self.take(self.number()))
@@ -257,13 +271,27 @@ def check_tail(block: Block, children: dict[int, Block]) -> None:
         require(block.rows[s:a] == block.rows[s + p : a + p], "the rows do not repeat")
 
 
+# Cases
+
+
+def covers(branches: list[list[Fact]]) -> bool:
+    """Condition 1. Each branch is given by its assumptions after the first d."""
+    if not branches or [] in branches:
+        return len(branches) == 1
+    t, _ = branches[0][0]
+    if_n, if_p = ([b[1:] for b in branches if b[0] == (t, outcome)] for outcome in Outcome)
+    return len(if_n) + len(if_p) == len(branches) and covers(if_n) and covers(if_p)
+
+
 class Checker:
     """What the records so far have proved. After a fault it must not be used again."""
 
     def __init__(self) -> None:
         self.blocks: dict[Position, Block] = {}
         self.members: set[Position] = set()
-        self.claimed: dict[Position, str] = {}  # "P" or "N"
+        # In a branch whose assumptions are false, a position may be here as both P and N.
+        self.facts: set[Fact] = set()
+        self.cases: dict[Position, list[int]] = {}  # the last moves of the first record for each
 
     def check_segment(self, body: Reader) -> None:
         half, index, shape_count = body.name(), body.number(), body.number()
@@ -327,10 +355,10 @@ class Checker:
         return block.is_p(frozenset(j for j in block.pure if not contains(t, x + 2 * j)), x // 2)
 
     def known_p(self, t: Position) -> bool:
-        return self.claimed.get(t) == "P" or t in self.members or self.cell_is_p(t) is True
+        return (t, Outcome.P) in self.facts or t in self.members or self.cell_is_p(t) is True
 
     def known_n(self, t: Position) -> bool:
-        if self.claimed.get(t) == "N" or is_n_by_symmetry(t) or self.cell_is_p(t) is False:
+        if (t, Outcome.N) in self.facts or is_n_by_symmetry(t) or self.cell_is_p(t) is False:
             return True
         block = self.blocks.get(tuple(n // 2 for n in t)) if gcd(*t) == 2 else None
         return block is not None and bool(block.winning_rows)
@@ -360,14 +388,29 @@ class Checker:
                 return self.cell_is_p(t) is True
             case Step.JOURNAL:
                 return t in self.members
+            case Step.CASES:
+                return t in self.cases
 
     def check_claim(self, t: Position, step: Step, move: int) -> str:
-        value = "N" if step in (Step.MOVE, Step.SYMMETRIC) else "P"
-        how = f" by {move}" if step == Step.MOVE else ""
-        statement = "{" + ",".join(map(str, t)) + "} is " + value + how
+        outcome = Outcome.N if step in (Step.MOVE, Step.SYMMETRIC, Step.CASES) else Outcome.P
+        statement = "{" + ",".join(map(str, t)) + "} is " + outcome.name
+        if moves := {Step.MOVE: [move], Step.CASES: self.cases.get(t)}.get(step):
+            statement += " by " + " or ".join(", ".join(map(str, moves)).rsplit(", ", 1))
         require(self.step_holds(t, step, move), f"the step {step.name} does not show {statement}")
-        self.claimed[t] = value
+        self.facts.add((t, outcome))
         return statement
+
+    def check_cases(self, body: Reader) -> None:
+        t, branches = body.position(), body.list_of(body.branch)
+        require(covers([assumptions for assumptions, _ in branches]), "the branches do not cover")
+        outside = self.facts
+        for assumptions, claims in branches:
+            require(claims and claims[-1][:2] == (t, Step.MOVE), f"a branch ends in no move of {t}")
+            self.facts = outside | set(assumptions)  # a new set, which is dropped after the branch
+            for claim in claims:
+                self.check_claim(*claim)
+        self.facts = outside | {(t, Outcome.N)}
+        self.cases.setdefault(t, sorted({claims[-1][2] for _, claims in branches}))
 
 
 def check_proof(file: Reader) -> list[str]:
@@ -376,7 +419,7 @@ def check_proof(file: Reader) -> list[str]:
         raise NoVerdictError("not a proof file of version 1 or 2")
     kind, body = file.record()
     require(kind == Record.HEADING, "the heading is not first")
-    goals = [body.claim() for _ in range(1 if version == 1 else body.list_length())]
+    goals = [body.claim()] if version == 1 else body.list_of(body.claim)
     has_recipe = body.number()
     require(goals and has_recipe in (0, 1), "the heading is malformed")
     if has_recipe:
@@ -396,6 +439,9 @@ def check_proof(file: Reader) -> list[str]:
                 checker.check_batch(body)
             elif kind == Record.CLAIM:
                 checker.check_claim(*body.claim())
+            elif kind == Record.CASES:
+                require(version == 2, "cases in version 1")
+                checker.check_cases(body)
         except ValueError as fault:
             raise ValueError(f"the record at byte {offset}: {fault}") from fault
     body.finish()

@@ -33,6 +33,10 @@ def counted(numbers):
     return [len(numbers), *numbers]
 
 
+def listed(entries):
+    return [len(entries), *(n for entry in entries for n in entry.numbers())]
+
+
 def compress(contents):
     return zstd.compress(contents, options={zstd.CompressionParameter.checksum_flag: 1})
 
@@ -114,15 +118,48 @@ class Batch:
 
 
 @dataclass
+class Branch:
+    assumptions: list[tuple[tuple[int, ...], int]]  # a position and its outcome
+    claims: list[Claim]
+
+    @classmethod
+    def read(cls, body):
+        assumptions = body.list_of(lambda: (body.numbers(), body.number()))
+        return cls(assumptions, body.list_of(lambda: Claim.read(body)))
+
+    def numbers(self):
+        assumed = [n for t, outcome in self.assumptions for n in (*counted(t), outcome)]
+        return [len(self.assumptions), *assumed, *listed(self.claims)]
+
+
+@dataclass
+class Cases:
+    position: tuple[int, ...]
+    branches: list[Branch]
+
+    @classmethod
+    def read(cls, body):
+        return cls(body.numbers(), body.list_of(lambda: Branch.read(body)))
+
+    def encoded(self):
+        return record(Record.CASES, *counted(self.position), *listed(self.branches))
+
+
+@dataclass
 class Proof:
     goal: Claim
-    records: list[Segment | Batch | Claim] = field(default_factory=list)
+    records: list[Segment | Batch | Claim | Cases] = field(default_factory=list)
+    version: int = 1
+    later_goals: list[Claim] = field(default_factory=list)
 
     @classmethod
     def fixture(cls, name):
-        file = Reader(decompress(FIXTURES / f"{name}.proof").removeprefix(MAGIC + encode(1)))
-        proof = cls(Claim.read(file.record()[1]))
-        types = {Record.SEGMENT: Segment, Record.BATCH: Batch, Record.CLAIM: Claim}
+        file = Reader(decompress(FIXTURES / f"{name}.proof").removeprefix(MAGIC))
+        version, (_, heading) = file.number(), file.record()
+        count = 1 if version == 1 else heading.number()
+        goal, *later_goals = (Claim.read(heading) for _ in range(count))
+        proof = cls(goal, version=version, later_goals=later_goals)
+        types = {Record[each.__name__.upper()]: each for each in (Segment, Batch, Claim, Cases)}
         kind, body = file.record()
         while kind != Record.END:
             proof.records.append(types[kind].read(body))
@@ -136,6 +173,8 @@ class Proof:
         return next(s for s in self.all(Segment) if (s.half, s.index) == (half, index))
 
     def encoded(self):
+        if self.version == 2:
+            return version_2([self.goal, *self.later_goals], self.records)
         return file_contents(1, self.goal.numbers(), self.records)
 
 
@@ -146,4 +185,4 @@ def file_contents(version, goal_numbers, records):
 
 
 def version_2(goals, records=()):
-    return file_contents(2, [len(goals), *(n for goal in goals for n in goal.numbers())], records)
+    return file_contents(2, listed(goals), records)

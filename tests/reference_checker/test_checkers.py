@@ -13,6 +13,8 @@ import reference_checker
 from proof_file import (
     FIXTURES,
     Batch,
+    Branch,
+    Cases,
     Claim,
     Member,
     Proof,
@@ -22,10 +24,10 @@ from proof_file import (
     record,
     version_2,
 )
-from reference_checker import MAGIC, Record, Step, Tail
+from reference_checker import MAGIC, Outcome, Record, Step, Tail
 
 HOLDS, REJECTED, NO_VERDICT = 0, 1, 2
-STATEMENT = re.compile(r"^\{[\d,]*\} is (?:P|N by \d+|N)", re.MULTILINE)
+STATEMENT = re.compile(r"^\{[\d,]*\} is (?:P|N by \d+(?:(?:,| or) \d+)*|N)", re.MULTILINE)
 
 
 def sylver(*arguments):
@@ -111,7 +113,7 @@ def test_true_proofs_use_every_record_step_and_tail():
     proofs = TRUE_PROOFS.values()
     kinds = set()
     for proof in proofs:
-        file = reference_checker.Reader(proof.encoded().removeprefix(MAGIC + encode(1)))
+        file = reference_checker.Reader(proof.encoded()[len(MAGIC) + 1 :])
         kinds |= {file.record()[0] for _ in range(len(proof.records) + 2)}
     assert kinds == set(Record)
     assert {claim.step for p in proofs for claim in [p.goal, *p.all(Claim)]} == set(Step)
@@ -303,8 +305,8 @@ FORGERIES = {
     "no heading": ("not first", twelve_with(HEADING, b"")),
     "two headings": ("second heading", twelve_with(HEADING, HEADING * 2)),
     "a recipe flag of 2": ("heading is malformed", twelve_with(HEADING, HEADING[:-1] + b"\2")),
-    "an unknown record": ("valid Record", twelve_with(PAIRING, PAIRING + record(5))),
-    "an unknown step": ("valid Step", Proof(Claim((5,), 8))),
+    "an unknown record": ("valid Record", twelve_with(PAIRING, PAIRING + record(6))),
+    "an unknown step": ("valid Step", Proof(Claim((5,), 9))),
     "an unknown tail": ("valid Tail", changed_segment((2, 3), tail=[3])),
     "a long body": ("to spare", twelve_with(PAIRING, record(Record.CLAIM, 2, 8, 12, 3, 0))),
     "an end with a body": ("to spare", twelve_with(END, record(Record.END, 0))),
@@ -371,8 +373,212 @@ def test_version_2_states_no_goal_unless_all_holds(name, verdict):
     assert "(verified)" not in message
 
 
+N, P = Outcome
+# {4} is N by cases: if {4,6} is P then 6 wins. If it is N, then {4,10} is P by Short, since its
+# other moves to check lead to {2}, which is N by 3, and to {3,4}.
+GROUND = [Batch([Member([1], [])]), Claim((2,), Step.MOVE, 3)]
+FOUR = Claim((4,), Step.CASES)
+BY_6, BY_10 = Claim((4,), Step.MOVE, 6), Claim((4,), Step.MOVE, 10)
+SHORT = Claim((4, 10), Step.SHORT)
+IF_N, IF_P = Branch([((4, 6), N)], [SHORT, BY_10]), Branch([((4, 6), P)], [BY_6])
+SPLIT = Cases((4,), [IF_N, IF_P])
+NO_SPLIT = Cases((4,), [Branch([], [Claim((4, 6), Step.SHORT), BY_6])])
+
+
+def four(*branches, position=(4,), after=(), goals=(FOUR,)):
+    return version_2(goals, [*GROUND, Cases(position, list(branches)), *after])
+
+
+def under(branch, *assumptions):
+    return replace(branch, assumptions=[*branch.assumptions, *assumptions])
+
+
+def split_on(position, branch=IF_P):
+    return [under(branch, (position, N)), under(branch, (position, P))]
+
+
+def nested(depth):
+    """Each split but the first is needless, and its branch for P is split again."""
+    chain = [((100 + i,), P) for i in range(depth - 1)]
+    sides = [under(IF_P, *chain[:i], (t, N)) for i, (t, _) in enumerate(chain)]
+    return four(IF_N, *sides, under(IF_P, *chain))
+
+
+# {6,9} is P by Short once {3} is known N, which only this record shows.
+THREE = Cases((3,), split_on((6,), Branch([], [Claim((3,), Step.MOVE, 2)])))
+
+TRUE_CASES = {
+    "one split": (four(IF_N, IF_P), ["{4} is N by 6 or 10"]),
+    "P before N": (four(IF_P, IF_N), ["{4} is N by 6 or 10"]),
+    "no split": (four(*NO_SPLIT.branches), ["{4} is N by 6"]),
+    "nested splits": (
+        four(*split_on((6,), IF_N), *split_on((9,))),
+        ["{4} is N by 6 or 10"],
+    ),
+    "branches of a split apart": (
+        four(under(IF_P, ((9,), P)), IF_N, under(IF_P, ((9,), N))),
+        ["{4} is N by 6 or 10"],
+    ),
+    "32 assumptions": (nested(32), ["{4} is N by 6 or 10"]),
+    "three moves": (
+        four(
+            IF_P,
+            under(IF_N, ((4, 14), N)),
+            Branch([((4, 6), N), ((4, 14), P)], [Claim((4,), Step.MOVE, 14)]),
+        ),
+        ["{4} is N by 6, 10 or 14"],
+    ),
+    "a position assumed both ways": (four(IF_N, *split_on((4, 6))), ["{4} is N by 6 or 10"]),
+    "an assumption against a claim": (
+        version_2(
+            [FOUR],
+            [*GROUND, Claim((4, 6), Step.SHORT), Cases((4,), split_on((4, 6), Branch([], [BY_6])))],
+        ),
+        ["{4} is N by 6"],
+    ),
+    "the start as an assumption": (four(IF_N, *split_on(())), ["{4} is N by 6 or 10"]),
+    "two records for a position": (four(IF_N, IF_P, after=[NO_SPLIT]), ["{4} is N by 6 or 10"]),
+    "a batch and a claim after cases": (
+        four(IF_N, IF_P, after=[*batch(), FOUR], goals=[FIVE, FOUR]),
+        ["{5} is P", "{4} is N by 6 or 10"],
+    ),
+    "a later claim on cases": (
+        version_2([FIVE], [*GROUND, THREE, Claim((6, 9), Step.SHORT)]),
+        ["{5} is P"],
+    ),
+    "a goal on cases": (version_2([Claim((6, 9), Step.SHORT)], [*GROUND, THREE]), ["{6,9} is P"]),
+    "a branch on earlier cases": (
+        version_2(
+            [FOUR],
+            [
+                *GROUND,
+                THREE,
+                Cases((4,), [IF_N, replace(IF_P, claims=[Claim((3,), Step.CASES), BY_6])]),
+            ],
+        ),
+        ["{4} is N by 6 or 10"],
+    ),
+}
+
+FALSE_CASES = {
+    "no branch": ("not cover", four()),
+    "no branch for P": ("not cover", four(IF_N)),
+    "no branch for N": ("not cover", four(IF_P)),
+    "a nested branch missing": ("not cover", four(IF_N, under(IF_P, ((9,), N)))),
+    "a branch twice": ("not cover", four(IF_N, IF_P, IF_P)),
+    "a branch in place of its sibling": ("not cover", four(IF_P, IF_P)),
+    "no split twice": ("not cover", four(*NO_SPLIT.branches * 2)),
+    "a branch beside its own split": ("not cover", four(IF_N, IF_P, *split_on((9,)))),
+    "a split beside no split": ("not cover", four(IF_N, IF_P, *NO_SPLIT.branches)),
+    "siblings about different positions": (
+        "not cover",
+        four(IF_N, Branch([((4, 10), P)], [BY_10])),
+    ),
+    "a branch beside a whole split": (
+        "not cover",
+        four(IF_N, IF_P, Branch([((4, 10), P)], [BY_10])),
+    ),
+    "assumptions in another order": (
+        "not cover",
+        four(IF_N, *(replace(b, assumptions=b.assumptions[::-1]) for b in split_on((9,)))),
+    ),
+    "33 assumptions": ("too long", nested(33)),
+    "branches for different positions": (
+        "no move of",
+        four(IF_N, replace(IF_P, claims=[GROUND[1]])),
+    ),
+    "branches for another position": ("no move of", four(IF_N, IF_P, position=(6,), goals=[FIVE])),
+    "a branch without claims": ("no move of", four(IF_N, replace(IF_P, claims=[]))),
+    "a claim after the move": ("no move of", four(IF_N, replace(IF_P, claims=[BY_6, FIVE]))),
+    "a branch that ends in symmetry": (
+        "no move of",
+        four(Branch([], [PAIR]), position=(5, 7), goals=[FIVE]),
+    ),
+    "a branch that ends in cases": (
+        "no move of",
+        four(IF_N, IF_P, after=[Cases((4,), [Branch([], [FOUR])])]),
+    ),
+    "a false claim in a branch": (
+        "not show {25}",
+        four(IF_N, replace(IF_P, claims=[FALSE_GOAL, BY_6])),
+    ),
+    "a move to a position assumed N": (
+        "not show {4} is N by 6",
+        four(replace(IF_N, claims=[BY_6]), IF_P),
+    ),
+    "a branch on its own record": (
+        "CASES does not",
+        four(IF_N, replace(IF_P, claims=[FOUR, BY_6])),
+    ),
+    "an assumption in a sibling": (
+        "not show {4} is N by 6",
+        four(IF_P, replace(IF_N, claims=[BY_6])),
+    ),
+    "a claim in a sibling": ("not show {4} is N by 10", four(IF_N, replace(IF_P, claims=[BY_10]))),
+    **{
+        f"{what} of the {order} branch in {where}": (fault, four(*branches, **{key: [claim]}))
+        for what, fault, claim, own, other in [
+            ("an assumed P", "not show {4} is N by 6", BY_6, IF_P, IF_N),
+            ("an assumed N", "not show {4,10}", SHORT, IF_N, IF_P),
+            ("a claim", "not show {4} is N by 10", BY_10, IF_N, IF_P),
+        ]
+        for order, branches in [("first", [own, other]), ("last", [other, own])]
+        for where, key in [("a later claim", "after"), ("a goal", "goals")]
+    },
+    "an assumption in later cases": (
+        "not show {4} is N by 6",
+        four(IF_N, IF_P, after=[Cases((4,), [Branch([], [BY_6])])]),
+    ),
+    "a goal with no record": ("CASES does not", version_2([FOUR], GROUND)),
+    "a goal with another's record": ("CASES does not", version_2([FOUR], [*GROUND, THREE])),
+    "a goal with only a claim": ("CASES does not", version_2([Claim((2,), Step.CASES)], GROUND)),
+    "a claim before its record": ("CASES does not", version_2([FOUR], [*GROUND, FOUR, SPLIT])),
+    "a claim without the cases it needs": (
+        "not show {6,9}",
+        version_2([Claim((6, 9), Step.SHORT)], GROUND),
+    ),
+    "cases in version 1": ("in version 1", Proof(FOUR, [*GROUND, SPLIT])),
+    "unused cases in version 1": ("in version 1", Proof(FIVE, [*GROUND, SPLIT])),
+    "the outcome 2": ("valid Outcome", four(IF_N, Branch([((4, 6), 2)], [BY_6]))),
+    "an assumption that is not minimal": ("not minimal", four(IF_N, *split_on((4, 6, 8)))),
+    "a position that is not minimal": (
+        "not minimal",
+        four(IF_N, IF_P, position=(4, 8), goals=[FIVE]),
+    ),
+    "a claim that is not minimal": (
+        "not minimal",
+        four(IF_N, replace(IF_P, claims=[Claim((2, 4), Step.MOVE, 3), BY_6])),
+    ),
+    "the naturals as an assumption": ("no position", four(IF_N, *split_on((1,)))),
+    "a segment after cases": (
+        "too late",
+        version_2([FIVE], [Cases((), [Branch([], [FIVE, Claim((), Step.MOVE, 5)])]), *blocks()]),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TRUE_CASES)
+def test_true_cases_hold(name, verdict):
+    contents, statements = TRUE_CASES[name]
+    assert verdict(contents) == (HOLDS, "".join(f"{each} (verified)\n" for each in statements))
+
+
+def test_the_fixture_with_cases_states_both_moves(verdict):
+    assert verdict(Proof.fixture("12-27")) == (HOLDS, "{12,27} is N by 30 or 42 (verified)\n")
+
+
+@pytest.mark.parametrize("name", FALSE_CASES)
+def test_false_cases_are_rejected(name, verdict):
+    fault, contents = FALSE_CASES[name]
+    code, message = verdict(contents)
+    assert code == REJECTED
+    assert fault in message
+
+
 @pytest.mark.parametrize(
-    "contents", [TWELVE.encoded(), version_2([FIVE, PAIR])], ids=["version 1", "version 2"]
+    "contents",
+    [TWELVE.encoded(), version_2([FIVE, PAIR]), four(IF_N, IF_P)],
+    ids=["version 1", "version 2", "cases"],
 )
 def test_truncated_contents_are_rejected(contents, verdict):
     for length in range(len(MAGIC), len(contents)):
