@@ -61,6 +61,8 @@ fn the_exit_code_of_check_is_that_of_its_worst_row() {
         ("16,198,685\nx\n", "--claim P --time 0.1s", 2),
         ("16,198,685\n4,6\n", "--claim P --time 0.2s", 3),
         ("[1]\n", "--claim P --gaps", 0),
+        ("position,one_of\n{5,7},2 8\n{12,27},30 42\n", "", 0),
+        ("position,one_of\n{5,7},2 3\n", "", 1),
     ] {
         folder.write("list", list);
         assert_eq!(folder.run(&format!("check list {options}")).code, code, "{list}");
@@ -114,6 +116,10 @@ fn an_unknown_says_what_is_established_and_what_would_decide_it() {
     assert_eq!(unknown["would_decide"], "{12,27,30} is P exactly when all its hinges are N");
     let open = Vec::from_iter(moves(&unknown).iter().filter(|it| it["outcome"] != "N"));
     assert!(open.len() == 1 && open[0]["move"] == 21, "{open:?}");
+
+    assert!(
+        folder.run("explain 18,30 --depth 0 --time 1s --json").lines()[0]["would_decide"].is_null()
+    );
 
     let brief = folder.run("solve 12,27,30 --time 3s").out;
     assert!(brief.contains("except perhaps 21") && brief.contains("exactly when"), "{brief}");
@@ -222,7 +228,7 @@ fn the_table_of_pairs_names_winning_moves_and_can_be_checked() {
         folder.ok(&format!("table pairs --max 9 --out {file}"));
         assert!(folder.ok(&format!("check {file}")).err.contains("22 confirmed"));
     }
-    let hurried = folder.run("table pairs --max 17 --time 1ms --format markdown").out;
+    let hurried = folder.run("table pairs --max 16 --time 1ns --format markdown").out;
     assert!(
         hurried.starts_with("| position | outcome |") && hurried.contains("| {14,16} | unknown")
     );

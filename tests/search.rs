@@ -235,13 +235,23 @@ fn a_run_says_what_it_gained_and_where_the_time_and_the_disk_went() {
 }
 
 #[test]
+fn a_blocked_position_is_announced_with_its_hinges() {
+    let folder = Folder::new();
+    let run = folder.ok("search --position 12,27,30 --max-answer 116 --json");
+    assert!(run.err.contains("{12,27,30} is blocked on {12,21,27,30}"), "{}", run.err);
+    let summary = &run.lines()[0];
+    assert_eq!(summary["positions"][0]["blocked_on"], json!([[12, 21, 27, 30]]));
+    assert!(summary["core_seconds_by_kind"]["blocked"].as_f64() > Some(0.0));
+    assert!(folder.ok("status").out.contains("; {12,27,30} is blocked on "));
+}
+
+#[test]
+#[ignore = "takes many minutes"]
 fn a_blocked_reply_is_announced_with_its_hinges() {
     let folder = Folder::new();
-    let run = folder.ok("search --opening 27 --max-reply 12 --max-answer 116 --json");
-    assert!(run.err.contains("opening 27: 12 is left open: {12,27} is blocked on "), "{}", run.err);
-    let summary = &run.lines()[0];
-    let reply = list(&summary["openings"][0], "replies").last().unwrap();
-    assert!(list(reply, "blocked_on").any(|hinge| *hinge == json!([12, 21, 27, 30])), "{reply}");
-    assert!(summary["core_seconds_by_kind"]["blocked"].as_f64() > Some(0.0));
-    assert!(folder.ok("status").out.contains("open 12: {12,27} is blocked on "));
+    let run = folder.ok("search --opening 27 --max-reply 15 --max-answer 160 --json");
+    let words = "{15,27} is blocked on {15,27,48}, {15,27,63}, {15,27,66}";
+    assert!(run.err.contains(&format!("opening 27: 15 is left open: {words}")), "{}", run.err);
+    assert!(folder.ok("status").out.contains(&format!("open 15: {words}")));
+    assert!(folder.run("explain 15,27").out.contains("the opening 27 is settled"));
 }

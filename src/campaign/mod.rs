@@ -21,7 +21,7 @@ pub mod task;
 
 pub use commands::audit::{audit, follow, import};
 pub use commands::compact::compact;
-pub use commands::judge::{Ruling, judge, name_a_winner};
+pub use commands::judge::{Assertion, Ruling, judge, name_a_winner};
 pub use commands::mend::mend;
 pub use commands::search::{Stopped, Target, search};
 pub use commands::solve::{Answer, Question, describe_step, solve, solve_at_price};

@@ -5,7 +5,7 @@ use super::feed::Feed;
 use super::questions::Questions;
 use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
-use crate::campaign::{self, Ruling, Settings};
+use crate::campaign::{self, Assertion, Ruling, Settings};
 use crate::error::{Error, Result};
 use crate::input::{Claimed, Row, name_of};
 use crate::position::{Outcome, Position};
@@ -142,20 +142,34 @@ impl Checking<'_> {
         position: &Position,
         claim: &Claimed,
     ) -> Result<(String, (Ruling, String))> {
-        let by_moves = (!claim.moves.is_empty()).then_some(Outcome::N);
+        let by_moves = (claim.moves.len() + claim.one_of.len() > 0).then_some(Outcome::N);
         let Some(outcome) = claim.outcome.or(by_moves).or(self.default) else {
             let reason = format!(
                 "it claims nothing of {position}; for a list of P-positions, add --claim P"
             );
             return Ok((String::new(), (Ruling::Unreadable, reason)));
         };
+        let assertion = match (&claim.moves[..], &claim.one_of[..]) {
+            ([], []) => Assertion::Outcome(outcome),
+            ([], moves) => Assertion::OneWins(moves),
+            (moves, []) => Assertion::EachWins(moves),
+            _ => {
+                return Ok((
+                    String::new(),
+                    (Ruling::Unreadable, "it has both winning moves and `one_of`".into()),
+                ));
+            }
+        };
         let (stop, time) = (&self.stop, self.common.time);
         let ruling = self.questions.ask(|campaign| {
             if claim.moves.is_empty() {
                 setup::tell_if_open_problem(campaign, position);
             }
-            campaign::judge(campaign, position, outcome, &claim.moves, &stop.within(time))
+            campaign::judge(campaign, position, assertion, &stop.within(time))
         })?;
-        Ok((format!("{position} {outcome:?}{} is ", show_winners(&claim.moves, &[])), ruling))
+        Ok((
+            format!("{position} {outcome:?}{} is ", show_winners(&claim.moves, &claim.one_of)),
+            ruling,
+        ))
     }
 }

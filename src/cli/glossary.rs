@@ -10,7 +10,7 @@ const WORDS: [(&[&str], &str); 25] = [
         "an undecided long position with gcd 3 or more on which another's outcome depends",
     ),
     (
-        &["short", "long"],
+        &["short position", "long position"],
         "with a prime gcd, and symmetric (short) or not (long) when divided by it",
     ),
     (
@@ -73,7 +73,12 @@ pub fn with_words_defined(command: Command) -> Command {
     let mut lines = vec![];
     for (forms, meaning) in WORDS {
         let mut words = text.split(|c: char| !c.is_alphabetic() && c != '-');
-        if words.any(|word| forms.contains(&word.trim_start_matches('-'))) {
+        let is_used = forms.iter().any(|form| form.contains(' ') && text.contains(form))
+            || words.any(|word| forms.contains(&word.trim_start_matches('-')));
+        // The companion games have positions of their own.
+        if is_used
+            && !(forms[0] == "position" && ["games", "nim", "matrix"].contains(&command.get_name()))
+        {
             let is_form_of = |form: &&&str| {
                 !forms.iter().any(|other| {
                     form.len() > other.len() && form.starts_with(&other[..other.len().min(4)])

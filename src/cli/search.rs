@@ -164,21 +164,21 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         status::print(&status, "this run", false)?;
         cluster.iter().try_for_each(cluster::print_overview)?;
         if let (Some(survey), Some(Target::Survey(scope, _))) = (&survey, targets.first()) {
-            print_survey(survey, scope)?;
+            print_survey(survey, scope, stopped)?;
         }
         say(describe(stopped))?;
     }
     Ok(exit)
 }
 
-fn print_survey(survey: &Classification, scope: &Scope) -> Result<()> {
+fn print_survey(survey: &Classification, scope: &Scope, stopped: Stopped) -> Result<()> {
     let genus = |position: &Position| position.reduced().map_or(0, |core| core.genus());
     for same in survey.p_positions.chunk_by(|a, b| genus(a) == genus(b)).filter(|_| scope.gcd == 3)
     {
         say(&format!("P at genus {}: {}", genus(&same[0]), show_list(same)))?;
     }
     say(&survey.describe(scope))?;
-    if survey.undecided.is_empty() {
+    if survey.undecided.is_empty() || stopped != Stopped::Exhausted {
         return Ok(());
     }
     say("A higher --effort, with no --rows or --max-answer, may decide more of them.")

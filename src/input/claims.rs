@@ -5,22 +5,69 @@ use crate::position::{Outcome, parse_numbers};
 
 /// The names of columns and of JSON fields, in lower case and without what is no letter.
 const OUTCOME_NAMES: [&str; 4] = ["outcome", "result", "claim", "pn"];
-const MOVE_NAMES: [&str; 8] =
-    ["winningmoves", "winningmove", "winners", "winner", "moves", "move", "answers", "answer"];
+const MOVE_NAMES: [&str; 10] = [
+    "winningmoves",
+    "winningmove",
+    "winningreplies",
+    "winningreply",
+    "winners",
+    "wonby",
+    "moves",
+    "move",
+    "answers",
+    "answer",
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Claimed {
     pub outcome: Option<Outcome>,
     /// Each is said to win. Others may win too.
     pub moves: Vec<u32>,
+    /// At least one is said to win.
+    pub one_of: Vec<u32>,
 }
 
-/// Where the outcome and the winning moves are among these names.
-pub(super) fn columns(names: &[&str]) -> [Option<usize>; 2] {
-    let plain = |name: &&str| name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
-    let names = Vec::from_iter(names.iter().map(plain));
-    [&OUTCOME_NAMES[..], &MOVE_NAMES]
-        .map(|known| known.iter().find_map(|known| names.iter().position(|name| name == known)))
+/// Where the parts of a claim are in a row.
+pub(super) struct Columns {
+    outcome: Option<usize>,
+    moves: Vec<usize>,
+    one_of: Option<usize>,
+}
+
+impl Columns {
+    pub fn among(names: &[&str]) -> Self {
+        // `# moves` is a count.
+        let plain =
+            |name: &&str| name.to_lowercase().replace(|c: char| !c.is_alphabetic() && c != '#', "");
+        let plain = Vec::from_iter(names.iter().map(plain));
+        let find = |known: &[&str]| {
+            known.iter().find_map(|known| plain.iter().position(|name| name == known))
+        };
+        // A spreadsheet may have one move a cell: under `move 1` and `move 2`, or under no name.
+        let moves = find(&MOVE_NAMES).into_iter().flat_map(|first| {
+            let is_unnamed_since =
+                move |at: usize| names[first + 1..=at].iter().all(|name| name.is_empty());
+            let plain = &plain;
+            (first..names.len())
+                .filter(move |&at| plain[at] == plain[first] || is_unnamed_since(at))
+        });
+        Columns { outcome: find(&OUTCOME_NAMES), moves: moves.collect(), one_of: find(&["oneof"]) }
+    }
+
+    pub fn are_none(&self) -> bool {
+        self.outcome.is_none() && self.moves.is_empty() && self.one_of.is_none()
+    }
+
+    pub fn claim(&self, cells: &[&str]) -> Result<Claimed> {
+        let cell = |at: Option<usize>| at.and_then(|at| cells.get(at)).copied().unwrap_or_default();
+        if self.outcome.is_none() && cells.iter().any(|cell| outcome(cell).is_some()) {
+            return Err(Error::Input(
+                "a cell says P or N, but no column is named `outcome`".into(),
+            ));
+        }
+        let moves = Vec::from_iter(self.moves.iter().map(|&at| cell(Some(at))));
+        Claimed::of_cells(cell(self.outcome), &moves, cell(self.one_of))
+    }
 }
 
 fn is_empty(cell: &str) -> bool {
@@ -37,6 +84,9 @@ fn outcome(word: &str) -> Option<Outcome> {
 }
 
 fn moves(text: &str) -> Result<Vec<u32>> {
+    if is_empty(text) {
+        return Ok(vec![]);
+    }
     let groups = Vec::from_iter(text.split(','));
     let is_grouped = groups.len() > 1
         && groups[0].len() <= 3
@@ -57,16 +107,17 @@ impl Claimed {
         *self == Claimed::default()
     }
 
-    pub(super) fn of_cells(outcome_cell: &str, moves_cell: &str) -> Result<Self> {
-        let (word, list) = (outcome_cell.trim(), moves_cell.trim());
+    fn of_cells(word: &str, lists: &[&str], one_of: &str) -> Result<Self> {
         let neither =
             || Error::Input(format!("the outcome `{}` is neither P nor N", word.escape_debug()));
         let outcome = (!is_empty(word)).then(|| outcome(word).ok_or_else(neither)).transpose()?;
-        let moves = if is_empty(list) { vec![] } else { moves(list)? };
-        if outcome == Some(Outcome::P) && !moves.is_empty() {
+        let one_of = moves(one_of)?;
+        let moves =
+            lists.iter().map(|list| moves(list.trim())).collect::<Result<Vec<_>>>()?.concat();
+        if outcome == Some(Outcome::P) && moves.len() + one_of.len() > 0 {
             return Err(Error::Input("it says P, and names a winning move, which makes N".into()));
         }
-        Ok(Claimed { outcome, moves })
+        Ok(Claimed { outcome, moves, one_of })
     }
 
     /// What follows a position on its line, such as `: N [13]`, `P` or `is N by 8`.
@@ -79,8 +130,10 @@ impl Claimed {
         let remark = after(remark, "is ");
         let (word, rest) =
             remark.split_at(remark.find(|c| is_padding(c) || c == '[').unwrap_or(remark.len()));
-        if outcome(word).is_some() || is_empty(word) && (rest.is_empty() || rest.starts_with('[')) {
-            return Claimed::of_cells(word, &after(rest, "by "));
+        if outcome(word).is_some() && !rest.trim_start().starts_with('=')
+            || is_empty(word) && (rest.is_empty() || rest.starts_with('['))
+        {
+            return Claimed::of_cells(word, &[&after(rest, "by ")], "");
         }
         let example = "write a claim as {4,7}: N [13]";
         Err(Error::Input(format!("`{}` is no outcome; {example}", word.escape_debug())))
@@ -95,7 +148,11 @@ pub(super) fn split_remark(line: &str) -> (&str, &str) {
         && let Some((_, remark)) = inside.split_once(['}', '⟩'])
         && remark.starts_with(is_padding)
         && !remark.contains(['{', '}', '⟨', '⟩'])
-        && !remark.trim_start().starts_with(['+', '∪'])
+        && !remark.trim_start().starts_with(['+', '∪', '\\'])
+        && !remark.starts_with(" U ")
+        && !remark
+            .strip_prefix(',')
+            .is_some_and(|rest| rest.trim_start().starts_with(char::is_numeric))
     {
         return line.split_at(line.len() - remark.len());
     }

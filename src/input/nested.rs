@@ -1,13 +1,12 @@
 //! Finds the positions in a list of lists, as JSON or GAP writes it.
 
-use super::claims::{self, Claimed};
+use super::claims::{Claimed, Columns};
 use super::table::{MAX_ROWS, Row, too_many_rows};
 use crate::error::{Error, Result};
-use crate::position::Naming;
+use crate::position::{Naming, parse_numbers};
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 
-const DEEPEST_NESTING: usize = 8;
 const POSITION_FIELDS: [&str; 3] = ["position", "generators", "gaps"];
 
 /// Whether a text is such a list, if this is its first line but for comments.
@@ -15,12 +14,12 @@ pub(super) fn begins(line: &str) -> bool {
     let line = line.trim();
     let is_assignment = line.split_once(":=").is_some_and(|(name, _)| is_name(name.trim()));
     let rest = line.get(1..).unwrap_or_default().trim_start();
+    let is_open = rest.chars().all(|c| c.is_ascii_digit() || ",. \t".contains(c));
+    let is_nested =
+        rest.starts_with(['[', '{', '(', '"']) || rest.starts_with("NumericalSemigroup");
     is_assignment
         || line.starts_with('{') && (rest.is_empty() || rest.starts_with('"'))
-        || line.starts_with('[')
-            && (rest.starts_with(['[', '{', '(', '"'])
-                || rest.starts_with("NumericalSemigroup")
-                || !rest.contains(']') && rest.chars().last().is_none_or(|c| c == ','))
+        || line.starts_with('[') && (is_open || is_nested && parse_numbers(line).is_err())
 }
 
 fn is_name(text: &str) -> bool {
@@ -45,7 +44,8 @@ fn gap_as_json(text: &str) -> String {
                 _ => list_start = None,
             }
             json.push(if c == '\t' { ' ' } else { c });
-            if let Some(start) = list_start.take_if(|_| matches!(c, ']' | ')' | '}')) {
+            let closed = list_start.take_if(|_| matches!(c, ']' | ')' | '}'));
+            if let Some(start) = closed.filter(|&start| json[start..].contains(char::is_numeric)) {
                 json.insert(start, '"');
                 json.push('"');
             }
@@ -85,11 +85,8 @@ pub(super) fn read(
             (&converted[..], values?)
         }
     };
-    let mut entries = vec![];
-    values
-        .into_iter()
-        .try_for_each(|value| gather(value.get(), 0, &mut entries))
-        .map_err(refuse)?;
+    let entries =
+        entries(&Vec::from_iter(values.into_iter().map(RawValue::get))).map_err(refuse)?;
     let (mut line, mut counted) = (1, 0);
     entries.into_iter().try_for_each(|entry| {
         let start = entry.as_ptr().addr() - text.as_ptr().addr();
@@ -117,35 +114,40 @@ fn is_list_of_positions(json: &str) -> bool {
     })
 }
 
-/// Adds the values that each stand for one position, in the order of the text.
-fn gather<'a>(json: &'a str, depth: usize, entries: &mut Vec<&'a str>) -> Result<(), String> {
-    if depth > DEEPEST_NESTING {
-        return Err(format!("its lists are nested more than {DEEPEST_NESTING} deep"));
-    }
-    let inner = match (elements(json), fields(json)) {
-        (Some(all), _) if is_list_of_positions(json) && (depth == 0 || !all.is_empty()) => all,
-        (_, Some(fields)) if !POSITION_FIELDS.iter().any(|&name| fields.contains_key(name)) => {
-            let lists = fields.iter().filter(|(_, value)| is_list_of_positions(value));
-            let lists =
-                lists.filter(|(name, _)| *name == "positions" || !fields.contains_key("positions"));
-            match Vec::from_iter(lists)[..] {
-                [(_, list)] if depth == 0 => elements(list).unwrap_or_default(),
-                [(first, _), (second, _), ..] if depth == 0 => {
-                    return Err(format!(
-                        "both `{first}` and `{second}` may hold the positions; name that field `positions`"
-                    ));
-                }
-                _ => return add(json, entries),
-            }
+/// The values that each stand for one position: those of the text, or those of its one list.
+fn entries<'a>(values: &[&'a str]) -> Result<Vec<&'a str>, String> {
+    let lists = values.iter().map(|value| list_in(value)).collect::<Result<Vec<_>, _>>()?;
+    let is_bare = |value: &&str| !value.starts_with(['[', '{', '"']);
+    let entries = match lists[..] {
+        [Some(list)] => elements(list).unwrap_or_default(),
+        _ if lists.iter().any(Option::is_some) || values.iter().any(is_bare) => {
+            return Err("this holds several things in JSON or GAP, and it is not clear which are positions; keep just their list".into());
         }
-        _ => return add(json, entries),
+        _ => values.into(),
     };
-    inner.into_iter().try_for_each(|value| gather(value, depth + 1, entries))
+    if entries.len() > MAX_ROWS { Err(too_many_rows()) } else { Ok(entries) }
 }
 
-fn add<'a>(json: &'a str, entries: &mut Vec<&'a str>) -> Result<(), String> {
-    entries.push(json);
-    if entries.len() > MAX_ROWS { Err(too_many_rows()) } else { Ok(()) }
+/// The list of positions that a value is, or has as a field.
+fn list_in(json: &str) -> Result<Option<&str>, String> {
+    let Some(fields) = fields(json) else { return Ok(is_list_of_positions(json).then_some(json)) };
+    if POSITION_FIELDS.iter().any(|&name| fields.contains_key(name)) {
+        return Ok(None);
+    }
+    let may_be_it = |name: &str| match fields.contains_key("positions") {
+        true => name == "positions",
+        false => Columns::among(&[name]).are_none(),
+    };
+    match Vec::from_iter(
+        fields.iter().filter(|(name, it)| may_be_it(name) && is_list_of_positions(it)),
+    )[..]
+    {
+        [] => Ok(None),
+        [(_, list)] => Ok(Some(list)),
+        [(first, _), (second, _), ..] => Err(format!(
+            "both `{first}` and `{second}` may hold the positions; name that field `positions`"
+        )),
+    }
 }
 
 fn row(json: &str, line: usize, naming: Naming) -> Row {
@@ -159,9 +161,8 @@ fn row(json: &str, line: usize, naming: Naming) -> Row {
         (None, Some(gaps)) => Naming::Gaps.parse(&plain(gaps)),
         (None, None) => Err(Error::Input("this object has no field named `position`".into())),
     };
-    let (names, values): (Vec<&str>, Vec<&str>) =
-        fields.iter().map(|(name, value)| (&name[..], *value)).unzip();
-    let [outcome, moves] =
-        claims::columns(&names).map(|at| at.map(|at| plain(values[at])).unwrap_or_default());
-    Row { line, input, position, claim: Claimed::of_cells(&outcome, &moves) }
+    let (names, values): (Vec<&str>, Vec<String>) =
+        fields.iter().map(|(name, value)| (&name[..], plain(value))).unzip();
+    let claim = Columns::among(&names).claim(&Vec::from_iter(values.iter().map(String::as_str)));
+    Row { line, input, position, claim }
 }

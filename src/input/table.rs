@@ -1,7 +1,7 @@
 //! Finds the positions in a list or table. A row that can be read in two ways is an error.
 
 use super::cells::{Cell, MAX_LINE, first_line, split_row};
-use super::claims::{self, Claimed, split_remark};
+use super::claims::{Claimed, Columns, split_remark};
 use crate::error::{Error, Result};
 use crate::position::{Naming, Position};
 use crate::units::{show_count, show_size};
@@ -168,7 +168,7 @@ impl Reader {
             }
             let table = Table {
                 delimiter,
-                claim_columns: claims::columns(&names),
+                claim_columns: Columns::among(&names),
                 names: names.into_iter().map(Into::into).collect(),
                 column,
             };
@@ -193,8 +193,7 @@ struct Table {
     delimiter: char,
     names: Vec<String>,
     column: usize,
-    /// Of the outcome, and of the winning moves.
-    claim_columns: [Option<usize>; 2],
+    claim_columns: Columns,
 }
 
 impl Table {
@@ -203,10 +202,7 @@ impl Table {
     }
 
     fn claim(&self, cells: &[Cell]) -> Result<Claimed> {
-        let text = |column: Option<usize>| {
-            column.and_then(|at| cells.get(at)).map_or("", |cell| cell.text)
-        };
-        Claimed::of_cells(text(self.claim_columns[0]), text(self.claim_columns[1]))
+        self.claim_columns.claim(&Vec::from_iter(cells.iter().map(|cell| cell.text)))
     }
 
     fn position(

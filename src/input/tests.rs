@@ -153,7 +153,7 @@ fn claims(naming: Naming, text: &str) -> String {
     let (mut rows, name) = (vec![], Path::new("list"));
     let text = Text::of(std::io::Cursor::new(text.to_owned()), name).unwrap();
     let read = read_positions_from(text, name, naming, false, &mut |row| {
-        let claim = row.claim.map_or("!".into(), |Claimed { outcome, moves }| {
+        let claim = row.claim.map_or("!".into(), |Claimed { outcome, moves, .. }| {
             let moves = moves.iter().map(|n| format!("+{n}"));
             String::from_iter(outcome.iter().map(|it| format!("{it:?}")).chain(moves))
         });
@@ -182,6 +182,10 @@ fn reads_claims_beside_positions() {
             "{\"position\":[5,7],\"outcome\":\"N\",\"winning_moves\":[8]}\n{\"gaps\":[1,3]}",
             "{5,7}N+8 {2,5}",
         ),
+        ("position,outcome,moves,,,note\n{5,7},N,8,9,11,12\n", "{5,7}N+8+9+11"),
+        ("position,move 1,winner,move 2,# moves\n{5,7},8,1,9,2\n", "{5,7}+8+9"),
+        ("position,status\n{5,7,8},N\n", "{5,7,8}!"),
+        ("{5,7} n=12\n{4,7} U 13\n{4}, 7, 13\n", "{5,7}! ! !"),
         ("6,7,16 1\n4 7 13  1.5 note\n(2) 5,7\n{4,6} {6,9}\n{4,7} + 13\n5,7 nice\n", "! ! ! ! ! !"),
     ] {
         assert_eq!(claims(Naming::Generators, text), expected, "{text}");
@@ -210,6 +214,10 @@ fn reads_lists_of_lists_in_json_and_gap() {
         ("[\n4,\n7\n]", "1:{4,7}"),
         ("[\n]", ""),
         ("[\"4,7\", \"5\", null, {\"a\": [[5]]}]", "1:{4,7} 1:{5} 1:! 1:!"),
+        ("[[[4,7],[13]],[\"4,7\",\"13\"]]", "1:! 1:!"),
+        ("{\"pos\": [4,7], \"winners\": [[13]]}", "1:!"),
+        ("[ 4\n, 7\n, 13\n]", "1:{4,7,13}"),
+        ("[\"4,7\"]\n6 9\n[(5,7)]", "1:{4,7} 2:{6,9} 3:{5,7}"),
         ("[[4, 7], 13]\n[\"4\", \"7\"]", "1:! 2:!"),
         ("My list\n[\n4,\n7\n]\n5\n", "1:! 2:! 3:! 4:! 5:! 6:{5}"),
     ] {
@@ -220,6 +228,11 @@ fn reads_lists_of_lists_in_json_and_gap() {
         read(long_line.as_bytes()).unwrap().iter().filter(|row| row.1.is_ok()).count(),
         40_001
     );
+    for several in
+        ["L := [[4,7]];\nW := [[13]];", "n := 12;\nL := [4,7];", "[[4,7],[13]]\n[[5,7],[8]]"]
+    {
+        assert!(refusal(several.as_bytes()).contains("several things"), "{several}");
+    }
     assert!(refusal(b"[\n[4,\n7],\n[6,\n").contains("cut short"));
     assert!(refusal(b"{\"p\": [[4,6]], \"n\": [[5,7]]}").contains("`n` and `p`"));
 }

@@ -27,18 +27,27 @@ pub enum Ruling {
     Refuted,
 }
 
-/// Rules on the claim that each of `moves` wins or, if there are none, on `outcome`. With no time
-/// limit it gives up once the question is blocked.
+#[derive(Clone, Copy, Debug)]
+pub enum Assertion<'a> {
+    Outcome(Outcome),
+    EachWins(&'a [u32]),
+    OneWins(&'a [u32]),
+}
+
+/// With no time limit it gives up once the question is blocked.
 pub fn judge(
     campaign: &mut Campaign,
     position: &Position,
-    outcome: Outcome,
-    moves: &[u32],
+    assertion: Assertion<'_>,
     stop: &Stop,
 ) -> Result<(Ruling, String)> {
     let most_price = if stop.time_left().is_some() { f64::INFINITY } else { f64::MAX };
     let mut judge = Judge { campaign, position, most_price, stop };
-    if moves.is_empty() { judge.outcome(outcome) } else { judge.moves(moves) }
+    match assertion {
+        Assertion::Outcome(outcome) => judge.outcome(outcome),
+        Assertion::EachWins(moves) => judge.moves(moves),
+        Assertion::OneWins(moves) => judge.one_of(moves),
+    }
 }
 
 struct Judge<'a> {
@@ -125,6 +134,25 @@ impl Judge<'_> {
                 format!("{} each lead to a P-position", show_joined(moves, "and")),
             ),
         })
+    }
+
+    fn one_of(&mut self, moves: &[u32]) -> Result<(Ruling, String)> {
+        let answer = self.solve(self.position)?;
+        if answer.verified
+            && !answer.one_of.is_empty()
+            && answer.one_of.iter().all(|n| moves.contains(n))
+        {
+            return Ok((Ruling::Confirmed, answer.reason));
+        }
+        let mut rulings = vec![];
+        for &n in moves {
+            match self.moves(&[n])? {
+                confirmed @ (Ruling::Confirmed, _) => return Ok(confirmed),
+                other => rulings.push(other),
+            }
+        }
+        let mildest = rulings.iter().map(|(ruling, _)| *ruling).min().unwrap_or(Ruling::Unknown);
+        Ok((mildest, Vec::from_iter(rulings.into_iter().map(|(_, reason)| reason)).join("; ")))
     }
 
     /// With what is true instead, if that is quickly found.

@@ -13,7 +13,7 @@ use crate::budget::Budget;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::executor::simulated::{Simulated, Trace, World};
 use crate::campaign::knowledge::{Knowledge, hinges};
-use crate::campaign::status::{Outlook, ReplyState, Status};
+use crate::campaign::status::{ReplyState, Status};
 use crate::campaign::task::{BlockMemory, Job, Stage};
 use crate::campaign::{self, Bounds, Campaign, Settings, Silent, Stopped, Target};
 use crate::error::Error;
@@ -60,11 +60,6 @@ fn main_job() -> Target {
 }
 
 impl Run {
-    fn outlook(&self, opening: u32, reply: u32) -> &Outlook {
-        let opening = self.status.openings.iter().find(|o| o.opening == opening).unwrap();
-        &opening.replies.iter().find(|r| r.reply == reply).unwrap().outlook
-    }
-
     fn builds(&self) -> Vec<(Vec<u32>, u32)> {
         let build = |job: &Job| match job {
             Job::Segment(job) if job.stage == Stage::Build => {
@@ -224,13 +219,27 @@ fn a_hinge_is_blocked_once_its_near_moves_lose_and_then_gets_all_the_time_if_it_
 
 #[test]
 fn a_short_position_is_blocked_on_the_hinges_that_it_leads_to() {
-    let run = run(World::Real, 1.5, Target::Opening { opening: 27, max_reply: Some(12) });
-    let hinges = hinges::hinges(run.campaign.knowledge(), &position(&[12, 27])).unwrap();
+    let goal = position(&[12, 27, 42]);
+    let run = run(World::Real, 1.5, Target::Position(goal.clone()));
+    let hinges = hinges::hinges(run.campaign.knowledge(), &goal).unwrap();
     assert!(
         hinges.contains(&position(&[12, 21, 27, 30]))
             && hinges.iter().all(|h| !theorems::is_short(h))
     );
-    assert!(run.outlook(27, 12).blocked_on.iter().eq(hinges.iter().map(Position::generators)));
+    assert!(
+        run.status.positions[0]
+            .outlook
+            .blocked_on
+            .iter()
+            .eq(hinges.iter().map(Position::generators))
+    );
+}
+
+#[test]
+fn a_goal_that_cases_decide_is_not_blocked() {
+    let run = run(World::Real, 60.0, Target::Opening { opening: 27, max_reply: Some(12) });
+    assert_eq!(run.status.openings[0].ruled_out[0].one_of, [30, 42]);
+    assert_eq!(run.status.core_seconds_by_kind.blocked, 0.0);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What is established of an undecided position, and what would decide it.
 
 use super::cases::Value;
-use super::hinges::is_hinge;
+use super::hinges::{self, is_hinge};
 use super::outcomes::Knowledge;
 use crate::error::Result;
 use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
@@ -71,7 +71,13 @@ pub fn no_winner_up_to(knowledge: &Knowledge, hinge: &Position, stop: &Stop) -> 
 /// What follows for an undecided position if its hinges are all N, in words.
 pub fn if_hinges_lose(knowledge: &Knowledge, position: &Position) -> Result<Option<String>> {
     let graph = knowledge.undecided_graph(position)?;
-    let Some(root) = graph.0.last().filter(|_| !is_hinge(position)) else { return Ok(None) };
+    let Some(root) = graph
+        .0
+        .last()
+        .filter(|_| theorems::is_short(position) && !hinges::among(&graph).is_empty())
+    else {
+        return Ok(None);
+    };
     let is_hinge_at = |place: usize| is_hinge(&graph.0[place].position);
     let values = graph.values(|place| is_hinge_at(place).then_some(Outcome::N));
     let Some(&Value::Derived(step)) = values.last() else { return Ok(None) };

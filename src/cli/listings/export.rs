@@ -1,6 +1,6 @@
 //! `sylver export`.
 
-use crate::campaign::scope::{Classification, Scope};
+use crate::campaign::scope::{Classification, Level, Scope};
 use crate::campaign::status::Finding;
 use crate::cli::common::{one_position, warn};
 use crate::cli::output::Destination;
@@ -27,8 +27,9 @@ Examples:
 Only verified P-positions are listed. Without --gcd 1 those are the ones with gcd above 1, sorted. \
 With it they are the finite ones, each once, in no set order. It can run beside a search.";
 
-/// The account of a list goes on to no further genus beyond either of these.
+/// The account of a list goes on to no further genus beyond any of these.
 const MOST_UNDECIDED: usize = 10_000;
+const LAST_GENUS: u32 = 100;
 const WIDEST_LEVEL: usize = 500_000;
 
 #[derive(clap::Args)]
@@ -64,11 +65,13 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let store = setup::reader(common)?;
     // Only a file has a draft to drop. A signal must still end a write to a pipe that nobody reads.
     let stop = if let Destination::File(_) = out { stop_on_signals()? } else { Stop::default() };
-    let scope = filter.max_genus.map(|most| completeness(&store, &filter, most)).transpose()?;
-    scope.iter().for_each(|scope| warn(scope));
-    let listing =
-        Listing { store: &store, filter: &filter, format, scope, stop: stop.within(common.time) };
-    let written = out.write(|output| listing.write(output, out.name()));
+    let stop = stop.within(common.time);
+    let scope = filter.max_genus.map(|most| completeness(&store, &filter, most, &stop)).transpose();
+    let written = scope.and_then(|scope| {
+        scope.iter().for_each(|scope| warn(scope));
+        let listing = Listing { store: &store, filter: &filter, format, scope, stop };
+        out.write(|output| listing.write(output, out.name()))
+    });
     let rows = match written {
         Err(Error::Stopped) => {
             warn("stopped before the list was whole");
@@ -86,7 +89,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
 }
 
 /// In what sense the list is complete, by what is verified.
-fn completeness(store: &Store, filter: &Filter, max_genus: u32) -> Result<String> {
+fn completeness(store: &Store, filter: &Filter, max_genus: u32, stop: &Stop) -> Result<String> {
     let gcd = filter.gcd.unwrap_or(if filter.within.gcd().is_multiple_of(2) { 2 } else { 3 });
     let scope =
         Scope { gcd, within: filter.within.clone(), max_genus: Some(max_genus), max_shapes: None };
@@ -103,11 +106,12 @@ fn completeness(store: &Store, filter: &Filter, max_genus: u32) -> Result<String
         Ok(finding.outcome.filter(|_| finding.verified).or(by_odd_move))
     };
     let (mut account, mut next) = (Classification::of(&scope), Some(first));
-    while let Some(level) = next.take_if(|_| account.undecided.len() < MOST_UNDECIDED) {
-        account.add(&scope, &level, verified, &Stop::default())?;
-        next = scope
-            .level_after(&level, &Stop::default())?
-            .filter(|next| next.width() <= WIDEST_LEVEL);
+    let has_room = |level: &mut Level, account: &Classification| {
+        account.undecided.len() < MOST_UNDECIDED && level.genus <= LAST_GENUS
+    };
+    while let Some(level) = next.take_if(|level| has_room(level, &account)) {
+        account.add(&scope, &level, verified, stop)?;
+        next = scope.level_after(&level, stop)?.filter(|next| next.width() <= WIDEST_LEVEL);
     }
     let is_all = filter.gcd == Some(2) && account.max_genus == max_genus;
     let others =

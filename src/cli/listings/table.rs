@@ -227,7 +227,7 @@ impl Entry {
         show_list(self.blocked_on.iter().cloned().map(Position::named))
     }
 
-    fn mark(&self) -> &'static str {
+    fn star(&self) -> &'static str {
         if self.finding.outcome.is_some() && !self.finding.verified { "*" } else { "" }
     }
 
@@ -270,14 +270,14 @@ fn grid_of_replies(entries: &[Entry], format: GridFormat) -> Grid {
             None if entry.blocked_on.is_empty() => "unknown".into(),
             None => format!("unknown, blocked on {}", entry.hinges()),
         };
-        [&numbers[..], &[answer + entry.mark()]].concat()
+        [&numbers[..], &[answer + entry.star()]].concat()
     };
     let names = match format.is_for_programs() {
         true => "opening,reply,position,outcome,winning_moves,one_of,verified,blocked_on",
         false => "opening,reply,answer",
     };
     let rows = Vec::from_iter([header(names)].into_iter().chain(entries.iter().map(row)));
-    let always = "Other answers may win too. Replies coprime to their opening lose by Hutchings' theorem, and are left out.";
+    let always = "Other answers may win too. Replies coprime to an opening above 3 lose by Hutchings' theorem, and are left out.";
     let notes = notes_for(&rows, &[("", always), ("†", BY_CASES), ("*", UNVERIFIED)]);
     Grid { title: "Replies to openings of Sylver coinage".into(), rows, notes }
 }
@@ -299,7 +299,7 @@ fn grid_of_pairs(entries: &[Entry], max: u32, format: GridFormat) -> Grid {
                 winning_moves.iter().map(u32::to_string).chain((!is_complete).then(|| "…".into())),
             ),
         };
-        vec![entry.name(), format!("{}{}", outcome_name(*outcome), entry.mark()), moves]
+        vec![entry.name(), format!("{}{}", outcome_name(*outcome), entry.star()), moves]
     };
     let names = match format.is_for_programs() {
         true => "position,outcome,winning_moves,one_of,verified,complete",

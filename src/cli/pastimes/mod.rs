@@ -10,6 +10,9 @@ use super::{Common, Exit};
 use crate::error::{Error, Result};
 use crate::stop::Stop;
 
+const GAMES_HELP: &str =
+    "Example:\n  sylver games nim --help      the rules of that game, with examples";
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// The Sprague-Grundy value of a position, or of a sum of positions
@@ -19,7 +22,7 @@ pub enum Command {
     /// Play against the engine in the terminal
     Play(play::Arguments),
     /// Solve two companion games: mixed-radix Nim and the L/R matrix game
-    #[command(subcommand)]
+    #[command(subcommand, after_help = GAMES_HELP)]
     Games(Game),
 }
 
