@@ -35,7 +35,7 @@ pub enum Target {
     },
     Position(Position),
     WholeCone(Semigroup),
-    /// With the highest price of a way to decide one position.
+    /// With the core-time for each undecided position.
     Survey(Scope, Duration),
 }
 

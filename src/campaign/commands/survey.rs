@@ -20,7 +20,7 @@ const BLOCKS_AT_ONCE: usize = 16_384;
 
 pub struct Survey<'a> {
     pub scope: &'a Scope,
-    /// The highest price of a way to decide one position, which makes the survey end.
+    /// The core-time for each position that its block leaves undecided, which makes the survey end.
     pub effort: Duration,
     pub bounds: Bounds,
 }
@@ -86,9 +86,24 @@ impl Survey<'_> {
             let position = Position::scaled(core, self.scope.gcd);
             undecided.extend(campaign.knowledge.derive(&position)?.is_none().then_some(position));
         }
-        let (goals, most_price) = (Goals::named(undecided), self.effort.as_secs_f64());
-        campaign
-            .pursue(Aim::Goals { goals, bounds: self.bounds, most_price }, Vigilance::Nothing, stop)
-            .map(drop)
+        undecided.into_iter().try_for_each(|position| self.deepen(campaign, position, stop))
+    }
+
+    /// Gives a position what is left of its effort, over all runs.
+    fn deepen(&self, campaign: &mut Campaign, position: Position, stop: &Stop) -> Result<()> {
+        let goal = campaign.frontier.checkpoint().goals.get(&position.to_string());
+        let spent = Duration::try_from_secs_f64(goal.map_or(0.0, |goal| goal.core_seconds));
+        let left = self.effort.saturating_sub(spent.unwrap_or_default());
+        // Idle cores are charged to no goal, so a position that has had its time seems to have had less.
+        if left < self.effort / 2 {
+            return Ok(());
+        }
+        let time = left / campaign.executor.capacity().cores.max(1) as u32;
+        let (goals, bounds) = (Goals::named(vec![position]), self.bounds);
+        let aim = Aim::Goals { goals, bounds, most_price: f64::INFINITY };
+        match campaign.pursue(aim, Vigilance::Nothing, &stop.within(Some(time))) {
+            Ok(_) | Err(Error::Stopped) => stop.check(),
+            Err(error) => Err(error),
+        }
     }
 }
