@@ -99,7 +99,10 @@ fn add_moves(line: &Line, indent: &str, lines: &mut Vec<String>) {
             Some(Outcome::N) => "loses",
             None => "is open",
         };
-        let words = sentence(child, child.finding.verified != line.finding.verified);
+        let words = sentence(
+            child,
+            line.finding.outcome.is_none() || child.finding.verified != line.finding.verified,
+        );
         lines.push(format!("{indent}{} {verdict}: {words}", child.by_move.unwrap_or_default()));
         add_moves(child, &format!("{indent}  "), lines);
     }

@@ -436,6 +436,10 @@ impl Journal for Store {
         Ok(LinkedBatch { previous, batch: self.batch(index as usize)?, digest: digest(index)? })
     }
 
+    fn is_at_hand(&self) -> bool {
+        true
+    }
+
     fn tables(&self) -> &Tables {
         &self.tables
     }

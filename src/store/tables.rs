@@ -55,6 +55,11 @@ pub trait Journal: Sync {
 
     fn tables(&self) -> &Tables;
 
+    /// Whether its batches are on a disk, and not behind a network.
+    fn is_at_hand(&self) -> bool {
+        false
+    }
+
     /// Whether the batches are quicker to read than `most` bytes of the journal.
     fn is_within(&self, batches: Range<u32>, most: u64) -> Result<bool> {
         let mut bytes = 0;

@@ -4,7 +4,7 @@
 //! reply that leads to an earlier member. Then, by induction, every member is P.
 
 use super::finite::Finite;
-use super::keys::KeySet;
+use super::keys::{KeySet, hash};
 use super::semigroup::Semigroup;
 use super::{name, require};
 use crate::error::{Error, Result};
@@ -19,6 +19,8 @@ use std::sync::Arc;
 
 /// Members are checked in parallel, in groups with about this many moves.
 const GROUP_MOVES: usize = 1 << 18;
+
+const MOVES_AT_ONCE: usize = 128;
 
 /// Holds the members accepted so far.
 #[derive(Default)]
@@ -134,10 +136,19 @@ impl JournalChecker {
     ) -> Result<()> {
         // A sealed member that is needed once is mostly needed again, and memory is quicker.
         let unsealed = Mutex::new(KeySet::default());
-        let check = |(play, keys): &mut (Play, Keys), member: &Candidate| {
+        let check = |(play, keys, key, hashes): &mut (Play, Keys, Vec<u8>, Vec<u64>),
+                     member: &Candidate| {
             stop.check()?;
             member.position.check_closed()?;
-            play.for_each_answer(&member.position, &member.replies, stop, |answered| {
+            let prepare = |positions: &[Finite]| {
+                hashes.clear();
+                for position in positions {
+                    position.write_key(key);
+                    hashes.push(hash(key));
+                }
+                self.accepted.prepare_to_find(hashes);
+            };
+            play.for_each_answer(&member.position, &member.replies, stop, prepare, |answered| {
                 answered.write_key(&mut keys.own);
                 if self.accepted.find(&keys.own).is_some()
                     || new.find(&keys.own).is_some_and(|start| start < member.earlier)
@@ -199,32 +210,47 @@ impl Keys {
 #[derive(Default)]
 pub(super) struct Play {
     moved: Finite,
-    answered: Finite,
+    /// Some moves with their replies, and where those lead.
+    played: Vec<(u32, u32)>,
+    answered: Vec<Finite>,
 }
 
 impl Play {
-    /// Plays each move and its reply, and requires `is_member` of what they lead to. There are as
-    /// many `replies` as moves, by the layout of a batch.
+    /// Plays each move and its reply, and requires `is_member` of what they lead to. `prepare` sees
+    /// some of those first. There are as many `replies` as moves, by the layout of a batch.
     pub fn for_each_answer(
         &mut self,
         position: &Finite,
         replies: &[u32],
         stop: &Stop,
+        mut prepare: impl FnMut(&[Finite]),
         mut is_member: impl FnMut(&Finite) -> Result<bool>,
     ) -> Result<()> {
-        let Play { moved, answered } = self;
-        for (count, (n, &reply)) in position.moves().zip(replies).enumerate() {
-            if count % 1024 == 1023 {
-                stop.check()?;
+        let (Play { moved, played, answered }, mut moves) = (self, position.moves());
+        answered.resize_with(MOVES_AT_ONCE, Finite::default);
+        for replies in replies.chunks(MOVES_AT_ONCE) {
+            stop.check()?;
+            played.clear();
+            for (&reply, n) in replies.iter().zip(&mut moves) {
+                moved.set_to_after(position, n);
+                if reply == BY_SYMMETRY {
+                    require!(moved.is_n_by_symmetry(), "the move {n} is not lost by symmetry");
+                    continue;
+                }
+                require!(
+                    reply > 1 && !moved.contains(reply),
+                    "the reply {reply} to {n} is illegal"
+                );
+                answered[played.len()].set_to_after(moved, reply);
+                played.push((n, reply));
             }
-            moved.set_to_after(position, n);
-            if reply == BY_SYMMETRY {
-                require!(moved.is_n_by_symmetry(), "the move {n} is not lost by symmetry");
-                continue;
+            prepare(&answered[..played.len()]);
+            for ((n, reply), answered) in played.iter().zip(&*answered) {
+                require!(
+                    is_member(answered)?,
+                    "the reply {reply} to {n} leads to no earlier member"
+                );
             }
-            require!(reply > 1 && !moved.contains(reply), "the reply {reply} to {n} is illegal");
-            answered.set_to_after(moved, reply);
-            require!(is_member(answered)?, "the reply {reply} to {n} leads to no earlier member");
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use crate::spill::{Array, Room};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
+use std::hint::black_box;
 
 /// The keys in the order of arrival, each after its length, and a hash table of where each starts.
 /// A call that fails leaves the set as it was.
@@ -28,10 +29,25 @@ impl KeySet {
 
     /// Where `key` starts. An earlier key starts earlier.
     pub fn find(&self, key: &[u8]) -> Option<usize> {
-        let (hash, slots) = (FxBuildHasher.hash_one(key), &self.slots[..]);
-        let taken = probes(hash, slots.len()).map(|slot| slots[slot]);
-        let alike = taken.take_while(|&slot| slot != 0).filter(|slot| (slot ^ hash) & !START == 0);
-        alike.map(|slot| (slot & START) as usize - 1).find(|&at| key_at(&self.keys, at).0 == key)
+        self.starts_alike(hash(key)).find(|&at| key_at(&self.keys, at).0 == key)
+    }
+
+    fn starts_alike(&self, hash: u64) -> impl Iterator<Item = usize> {
+        let slots = &self.slots[..];
+        let taken = probes(hash, slots.len()).map(|slot| slots[slot]).take_while(|&slot| slot != 0);
+        taken
+            .filter(move |slot| (slot ^ hash) & !START == 0)
+            .map(|slot| (slot & START) as usize - 1)
+    }
+
+    /// Reads what finding these keys will, all at once, so that the waits for memory overlap.
+    /// It changes no result.
+    pub fn prepare_to_find(&self, hashes: &[u64]) {
+        let (slots, keys) = (&self.slots[..], &self.keys[..]);
+        let homes = hashes.iter().filter_map(|&hash| probes(hash, slots.len()).next());
+        black_box(homes.fold(0, |all, slot| all ^ slots[slot]));
+        let starts = hashes.iter().filter_map(|&hash| self.starts_alike(hash).next());
+        black_box(starts.fold(0, |all, at| all ^ keys[at]));
     }
 
     /// Where the next key will start.
@@ -95,12 +111,16 @@ impl KeySet {
     }
 }
 
+pub fn hash(key: &[u8]) -> u64 {
+    FxBuildHasher.hash_one(key)
+}
+
 fn probes(hash: u64, slots: usize) -> impl Iterator<Item = usize> {
     (0..slots).map(move |step| (hash as usize).wrapping_add(step) & (slots - 1))
 }
 
 fn place(slots: &mut [u64], start: usize, key: &[u8]) {
-    let hash = FxBuildHasher.hash_one(key);
+    let hash = hash(key);
     if let Some(free) = probes(hash, slots.len()).find(|&slot| slots[slot] == 0) {
         slots[free] = hash & !START | (start as u64 + 1);
     }

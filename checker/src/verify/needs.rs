@@ -60,7 +60,13 @@ impl Needs {
                 && self.keys.batch_of(position, &self.tables) == index;
             if *is_needed {
                 stop.check()?;
-                play.for_each_answer(position, replies, stop, |next| self.want_member(next))?;
+                play.for_each_answer(
+                    position,
+                    replies,
+                    stop,
+                    |_| (),
+                    |next| self.want_member(next),
+                )?;
             }
         }
         self.batches.retain(|&other| Some(other) < index);

@@ -15,6 +15,12 @@ use crate::verify::JournalChecker;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// Asking the tables makes a search about half as slow again. So searches that last earn as much time
+/// again for loading the journal, from its end back, if that is at most this part of the pool.
+const LOADED_PART: u64 = 8;
+const LEAST_CREDIT: Duration = Duration::from_millis(if cfg!(test) { 1 } else { 1000 });
 
 /// Seals what is due, with the memory for that. The caller must hold no loan.
 pub fn seal(journal: &dyn Journal, length: u32, pool: &Arc<Pool>, stop: &Stop) -> Result<u32> {
@@ -58,6 +64,8 @@ pub struct Searcher {
     start: u32,
     loaded: u32,
     own: Mutex<FxHashSet<u32>>,
+    /// The time that its searches have earned for bringing earlier batches into memory.
+    credit: Duration,
 }
 
 impl Borrower for Searcher {
@@ -96,14 +104,26 @@ impl Searcher {
                 None => {
                     let start = seal(journal, journal.journal_length(), pool, stop)?;
                     let engine = FiniteEngine::new(pool.borrow(least_memory, stop)?);
-                    slot.insert(Searcher { engine, start, loaded: start, own: Mutex::default() })
+                    slot.insert(Searcher {
+                        engine,
+                        start,
+                        loaded: start,
+                        own: Mutex::default(),
+                        credit: Duration::ZERO,
+                    })
                 }
             };
-            let tables = tables_before(journal, searcher.start, pool, stop)?;
-            let verdict = searcher.catch_up(journal, stop).and_then(|()| {
-                let Searcher { engine, own, .. } = &mut *searcher;
+            let loaded = searcher
+                .catch_up(journal, stop)
+                .and_then(|()| searcher.reach_back(journal, pool, stop));
+            let verdict = loaded.and_then(|()| {
+                let tables = tables_before(journal, searcher.start, pool, stop)?;
+                let (Searcher { engine, own, credit, .. }, began) =
+                    (&mut *searcher, Instant::now());
                 let append = |batch| keep(batch).map(|index| _ = own.lock().insert(index));
-                engine.solve(position, &tables, &search_stop(), &append)
+                let verdict = engine.solve(position, &tables, &search_stop(), &append);
+                *credit += began.elapsed();
+                verdict
             });
             if !searcher.engine.is_out_of_room() {
                 return verdict;
@@ -123,6 +143,20 @@ impl Searcher {
                 least_memory *= 2;
             }
         }
+    }
+
+    fn reach_back(&mut self, journal: &dyn Journal, pool: &Pool, stop: &Stop) -> Result<()> {
+        if self.credit < LEAST_CREDIT {
+            return Ok(());
+        }
+        let spent = stop.within(Some(std::mem::take(&mut self.credit)));
+        if journal.is_at_hand() && journal.is_within(0..self.loaded, pool.size() / LOADED_PART)? {
+            while self.start > 0 && !spent.is_due() {
+                self.engine.load(&journal.read_batch(self.start - 1)?.batch)?;
+                self.start -= 1;
+            }
+        }
+        Ok(())
     }
 
     fn catch_up(&mut self, journal: &dyn Journal, stop: &Stop) -> Result<()> {
