@@ -9,6 +9,9 @@ use std::collections::BTreeMap;
 /// The least openings get most of the time. Any more are folded away.
 const UNFOLDED_OPENINGS: usize = 4;
 
+/// And so are a strip's cells beyond these.
+const UNFOLDED_CELLS: usize = 50;
+
 const NO_OPENINGS: &str =
     "No opening has been taken up. <code>sylver search --target 2,3</code> starts on them.";
 
@@ -78,10 +81,16 @@ fn replies(opening: &OpeningStatus) -> String {
 }
 
 fn strip(title: &str, note: &str, cells: impl Iterator<Item = String>) -> String {
-    let cells: String = cells.collect();
+    let cells = Vec::from_iter(cells);
+    let (first, later) = cells.split_at(cells.len().min(UNFOLDED_CELLS));
+    let list = |cells: &[String]| format!("<ul class=\"cells\">\n{}</ul>", cells.concat());
+    let folded = (!later.is_empty()).then(|| {
+        format!("<details><summary>{} more</summary>{}</details>", later.len(), list(later))
+    });
     format!(
-        "<div class=\"strip\"><div><h3>{title}</h3><p class=\"note\">{note}</p></div>\
-         <ul class=\"cells\">\n{cells}</ul></div>\n"
+        "<div class=\"strip\"><div><h3>{title}</h3><p class=\"note\">{note}</p></div><div>{}{}</div></div>\n",
+        list(first),
+        folded.unwrap_or_default()
     )
 }
 

@@ -6,6 +6,7 @@
 
 mod agenda;
 mod appraiser;
+mod case_hunt;
 pub mod checkpoint;
 pub mod chooser;
 pub mod costs;

@@ -3,6 +3,7 @@
 
 use super::agenda::{Accounts, Agenda, Dispatch, Draft};
 use super::appraiser::Appraiser;
+use super::case_hunt::{CaseHunt, nearly_spent};
 use super::goals::Goals;
 use super::leaves::{Pricing, Terms};
 use super::odds::{self, OddsTable};
@@ -81,9 +82,7 @@ pub struct Pursuit {
     /// Lines to derive along, and the starts of those handed out.
     findings: VecDeque<Vec<Position>>,
     derived: Vec<Position>,
-    /// The goals that cases will help, and what was undecided after each goal when they were last tried.
-    by_cases: Vec<Position>,
-    tried_by_cases: FxHashMap<Position, Vec<Position>>,
+    case_hunt: CaseHunt,
     claims_seen: usize,
     /// Each with its cost so far.
     open_bets: FxHashMap<Position, (Bet, f64)>,
@@ -111,8 +110,7 @@ impl Pursuit {
             forecaster: Forecaster::default(),
             findings: VecDeque::new(),
             derived: vec![],
-            by_cases: vec![],
-            tried_by_cases: FxHashMap::default(),
+            case_hunt: CaseHunt::default(),
             claims_seen: usize::MAX,
             open_bets: FxHashMap::default(),
             stalled: FxHashSet::default(),
@@ -139,7 +137,7 @@ impl Pursuit {
                 self.derived.push(line[0].clone());
                 return Ok(Some(Next::Derive(line)));
             }
-            if let Some(goal) = self.by_cases.pop() {
+            if let Some(goal) = self.case_hunt.promising.pop() {
                 self.derived.push(goal.clone());
                 self.walk.has_news = true;
                 return Ok(Some(Next::DeriveByCases(goal)));
@@ -308,6 +306,7 @@ impl Pursuit {
             stalled: &stalled,
             pricing: Pricing::ForWork,
         };
+        let nearly_spent = nearly_spent(&state.checkpoint);
         let mut appraiser = Appraiser::new(terms, state);
         let (mut draft, mut far_draft, mut appraisals) =
             (Draft::default(), Draft::default(), vec![]);
@@ -327,10 +326,15 @@ impl Pursuit {
             goal.least_price =
                 appraisal.ways.first().map(|way| way.price).or(appraisal.beyond).unwrap_or(0.0);
             goal.appraised_at = self.now;
-            if appraisal.is_barren()
-                && is_open_to_cases(position, knowledge, &mut self.tried_by_cases)?
+            if appraisal.outcome.is_none()
+                && self.case_hunt.consider(
+                    position,
+                    appraisal.is_barren(),
+                    self.now,
+                    knowledge,
+                    &nearly_spent,
+                )?
             {
-                self.by_cases.push(position.clone());
                 continue;
             }
             if appraisal.is_barren()
@@ -468,17 +472,4 @@ impl Pursuit {
         self.blocked_seconds += if purpose.is_for_blocked { done.core_seconds } else { 0.0 };
         purpose.is_for_blocked
     }
-}
-
-/// Whether cases would decide a goal that has no other way, or a position after it. They are looked
-/// for again only once the undecided positions after it are others.
-fn is_open_to_cases(
-    goal: &Position,
-    knowledge: &Knowledge,
-    tried: &mut FxHashMap<Position, Vec<Position>>,
-) -> Result<bool> {
-    let graph = knowledge.undecided_graph(goal)?;
-    let undecided = Vec::from_iter(graph.0.iter().map(|node| node.position.clone()));
-    Ok(tried.insert(goal.clone(), undecided.clone()) != Some(undecided)
-        && graph.find_cases().is_some())
 }
