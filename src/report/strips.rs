@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 const UNFOLDED_OPENINGS: usize = 4;
 
 /// And so are a strip's cells beyond these.
-const UNFOLDED_CELLS: usize = 50;
+const UNFOLDED_CELLS: usize = 40;
 
 const NO_OPENINGS: &str =
     "No opening has been taken up. <code>sylver search --target 2,3</code> starts on them.";

@@ -2,7 +2,7 @@
 
 use super::cases::Value;
 use super::hinges::{self, is_hinge};
-use super::outcomes::Knowledge;
+use super::outcomes::{Knowledge, moves_into_claims};
 use crate::error::Result;
 use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
 use crate::stop::Stop;
@@ -18,7 +18,10 @@ fn cannot_win(knowledge: &Knowledge, position: &Position, n: u32) -> Result<bool
         return Ok(!block.winning_rows.contains(&(n / 2)));
     }
     let child = position.after(n);
-    Ok(child == *position || knowledge.outcome(&child)? == Some(Outcome::N))
+    // The search never claims a child that could not be shown P anyway, such as one with gcd 4.
+    let is_won =
+        || child.gcd() > 1 && !moves_into_claims(&knowledge.store().catalogue(), &child).is_empty();
+    Ok(child == *position || knowledge.outcome(&child)?.map_or_else(is_won, |it| it == Outcome::N))
 }
 
 /// No move up to `up_to` wins, except perhaps those named.
