@@ -88,8 +88,8 @@ pub struct Arguments {
     /// With --survey: only positions that contain this one
     #[arg(long, value_name = "POS", num_args = 1.., allow_negative_numbers = true)]
     within: Option<Vec<String>>,
-    /// With --survey: the time for each position that is hard to decide, summed over cores and runs
-    /// [default: 30s]
+    /// With --survey: the time for each position that is hard to decide, summed over runs. Several
+    /// threads get half of it [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     effort: Option<Duration>,
     /// With --survey: take no position of genus above N

@@ -98,7 +98,8 @@ impl Survey<'_> {
         if left < self.effort / 2 {
             return Ok(());
         }
-        let time = left / campaign.executor.capacity().cores.max(1) as u32;
+        // One position seldom keeps more than two cores busy.
+        let time = left / campaign.executor.capacity().cores.clamp(1, 2) as u32;
         let (goals, bounds) = (Goals::named(vec![position]), self.bounds);
         let aim = Aim::Goals { goals, bounds, most_price: f64::INFINITY };
         match campaign.pursue(aim, Vigilance::Nothing, &stop.within(Some(time))) {
