@@ -11,5 +11,6 @@ pub mod proof;
 pub mod spill;
 pub mod stop;
 pub mod table;
+pub mod threads;
 pub mod units;
 pub mod verify;

@@ -21,6 +21,9 @@ pub const SEGMENT_RANK: u64 = 4;
 /// Beyond this part of the pool, more segments at hand save less than fresh pages cost.
 const MOST_FOR_SEGMENTS: u64 = 6;
 
+/// A block's work is shared out by residue classes, of which few halves have more.
+const MOST_THREADS_A_BLOCK: u64 = 16;
+
 pub trait Cache: Send + Sync {
     /// The highest gives way first.
     fn rank(&self) -> u64;
@@ -31,6 +34,7 @@ pub trait Cache: Send + Sync {
 
 pub struct Pool {
     size: u64,
+    threads: usize,
     lent: Mutex<u64>,
     returned: Condvar,
     caches: Mutex<Vec<Weak<dyn Cache>>>,
@@ -41,8 +45,12 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(size: u64) -> Arc<Self> {
+        Self::for_threads(size, 1)
+    }
+
+    pub fn for_threads(size: u64, threads: usize) -> Arc<Self> {
         let (lent, returned, caches, turn, has_waiter) = Default::default();
-        Arc::new(Pool { size, lent, returned, caches, turn, has_waiter })
+        Arc::new(Pool { size, threads, lent, returned, caches, turn, has_waiter })
     }
 
     pub fn size(&self) -> u64 {
@@ -76,6 +84,15 @@ impl Pool {
         }
         self.has_waiter.store(false, Relaxed);
         waited.map(|()| loan)
+    }
+
+    /// The threads for work that takes `shared` bytes, and `own` more for each thread: as many as its loan
+    /// may keep waiting, and as there is room for.
+    pub fn threads_for(&self, shared: u64, own: u64) -> usize {
+        let side_by_side = (self.size / (shared + own).max(1)).max(1);
+        let with_room = self.size.saturating_sub(shared) / own.max(1);
+        let kept_waiting = (self.threads as u64).div_ceil(side_by_side);
+        kept_waiting.min(with_room).clamp(1, MOST_THREADS_A_BLOCK) as usize
     }
 
     fn shed(&self, least_rank: u64) -> bool {

@@ -47,7 +47,7 @@ impl Child {
         Ok(Some(Child { shapes: count, links: shapes.links, bands }))
     }
 
-    /// By node, for each 256 rows until the segment ends or the block is dead.
+    /// By node, for each 128 rows until the segment ends or the block is dead.
     pub fn planes(&self) -> impl Iterator<Item = &[Band]> {
         self.bands.chunks_exact(self.shapes)
     }

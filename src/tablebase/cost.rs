@@ -26,7 +26,7 @@ pub const CHECK_RATIO: f64 = 0.7;
 /// costs by its cells.
 pub fn build_seconds(half: &Semigroup, shapes: u64, index: u32) -> f64 {
     let (moves, rows) = (half.genus() as f64 + 1.0, rows_of_segment(index).len() as f64);
-    let per_shape = 2.5e-8 * moves + if index == 0 { 0.0 } else { 2e-9 * rows };
+    let per_shape = 1.6e-8 * moves + if index == 0 { 0.0 } else { 2e-9 * rows };
     5e-5 + 4e-6 * moves + 2e-7 * rows + per_shape * shapes as f64
 }
 

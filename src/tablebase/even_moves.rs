@@ -5,7 +5,8 @@
 
 use super::children::Child;
 use super::closure::Doubles;
-use super::plane::{BAND_ROWS, Band};
+use super::cpu::prefetch;
+use super::plane::{BAND_ROWS, Band, LANES};
 use super::shapes::{PURE, Shapes};
 use crate::position::Semigroup;
 use std::ops::Range;
@@ -41,7 +42,10 @@ impl EvenMoves {
     /// Takes in the move 2 · `gap`, which leads to `child`.
     #[inline(always)]
     pub fn add(&mut self, half: &Semigroup, shapes: &Shapes, gap: u32, child: &Child) {
-        shapes.map_into(&child.links, (PURE, 0), shapes.levels.len(), &mut self.images);
+        let first_plane = child.planes().next().unwrap_or_default();
+        shapes.map_into(&child.links, (PURE, 0), &mut self.images, |image| {
+            prefetch(first_plane, image as usize)
+        });
         for (winning, p_cells) in self.winning.chunks_exact_mut(self.shapes).zip(child.planes()) {
             for (band, &image) in winning.iter_mut().zip(&self.images) {
                 *band = band.or(p_cells[image as usize]);
@@ -53,7 +57,7 @@ impl EvenMoves {
         let planes = self.closed_to_p.chunks_exact_mut(self.shapes).zip(child.planes());
         for ((closed_to_p, p_cells), first_row) in planes.zip(self.rows.clone().step_by(BAND_ROWS))
         {
-            for lane in (0..4).take_while(|lane| 2 * (first_row + 64 * lane) < gap as usize) {
+            for lane in (0..LANES).take_while(|lane| 2 * (first_row + 64 * lane) < gap as usize) {
                 let unclosed = self.doubles.unclosed(gap, first_row + 64 * lane);
                 let cells = closed_to_p.iter_mut().zip(&self.images).zip(unclosed);
                 for ((band, &image), unclosed) in cells {
@@ -63,7 +67,14 @@ impl EvenMoves {
         }
     }
 
-    /// The cells of the segment's `plane`th 256 rows that have an even move to a P cell.
+    /// Takes in the moves that another thread has taken in.
+    pub fn join(&mut self, other: &EvenMoves) {
+        let own = self.winning.iter_mut().chain(&mut self.closed_to_p);
+        let others = other.winning.iter().chain(&other.closed_to_p);
+        own.zip(others).for_each(|(band, other)| *band = band.or(*other));
+    }
+
+    /// The cells of the segment's `plane`th 128 rows that have an even move to a P cell.
     pub fn winning(&self, plane: usize) -> &[Band] {
         &self.winning[plane * self.shapes..][..self.shapes]
     }

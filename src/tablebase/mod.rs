@@ -11,7 +11,8 @@ pub mod cone;
 pub mod cost;
 mod cpu;
 mod even_moves;
-mod odd_moves;
+mod moves_down;
+mod moves_up;
 mod period;
 mod plane;
 mod reader;
@@ -27,10 +28,14 @@ use crate::stop::Stop;
 use crate::units::{show_count, show_size};
 use children::{Child, ChildCache};
 use cpu::vectorised;
+use even_moves::EvenMoves;
+use moves_down::MovesDown;
+use moves_up::MovesUp;
 use reader::RowReader;
 use shapes::Shapes;
 use std::sync::Arc;
 use sweep::Moves;
+use sylver_checker::threads::side_by_side;
 use workspace::{Workspace, Workspaces};
 
 /// A half of multiplicity m has a block of 2^(m − 1) shapes in its cone, and ranks have 32 bits.
@@ -64,7 +69,8 @@ impl Tablebase {
 
     /// The pool that this segment of a block with so many shapes needs.
     pub fn memory_needed(half: &Semigroup, shapes: u64, index: u32) -> u64 {
-        shapes.saturating_mul(bytes_per_shape(half, index))
+        let (shared, own) = bytes_per_shape(half, index);
+        shapes.saturating_mul(shared + own)
     }
 
     /// Builds segment `index` of the half's block. `source` must hold the block's earlier segments,
@@ -77,9 +83,10 @@ impl Tablebase {
         stop: &Stop,
     ) -> Result<Segment> {
         let shapes = self.shapes_within_budget(half, index)?;
+        let (count, (shared, own)) = (shapes.len() as u32, bytes_per_shape(half, index));
         let mut loan =
-            self.workspaces.borrow(shapes.len() as u64 * bytes_per_shape(half, index), stop)?;
-        let Workspace { even, up, down, sweep } = &mut loan.workspace;
+            self.workspaces.borrow(shared * u64::from(count), own * u64::from(count), stop)?;
+        let Workspace { parts, up, sweep } = &mut loan.workspace;
         let rows = rows_of_segment(index);
 
         let mut own = RowReader::new(source, half.generators());
@@ -90,38 +97,17 @@ impl Tablebase {
         }
         let earlier_win = own.summary().winning_rows.first().copied().filter(|&r| r < rows.start);
 
-        vectorised(
-            #[inline(always)]
-            || even.reset(half, &shapes, rows.clone()),
-        );
-        for gap in half.gaps() {
-            stop.check()?;
-            #[cfg(test)]
-            if crate::testing::Fault::EvenMoveForgotten.is_planted() && gap == 3 {
-                continue;
-            }
-            if let Some(child) = self.children.get(source, &half.adjoin(gap), index)? {
-                vectorised(
-                    #[inline(always)]
-                    || even.add(half, &shapes, gap, &child),
-                );
-            }
-        }
-        vectorised(
-            #[inline(always)]
-            || up.compute(&shapes),
-        );
-        vectorised(
-            #[inline(always)]
-            || down.compute(&shapes, stop),
-        )?;
+        self.list_moves(source, (half, &shapes, index), (parts, up), stop)?;
+        let (mut evens, down): (Vec<_>, _) =
+            parts.iter_mut().map(|(even, down)| (even, down)).unzip();
+        let even = evens.pop().expect("there is a thread");
+        evens.iter().for_each(|other| even.join(other));
         let moves = Moves { shapes: &shapes, even, up, down };
         let found = vectorised(
             #[inline(always)]
             || sweep.run(moves, rows.clone(), &earlier, earlier_win, stop),
         )?;
 
-        let count = shapes.len() as u32;
         let wins = rows.clone().zip(found.iter()).filter(|(_, p)| p.last() == Some(&(count - 1)));
         let winning_rows: Vec<u32> = wins.map(|(row, _)| row).collect();
         let first_win = earlier_win.or(winning_rows.first().copied());
@@ -136,11 +122,61 @@ impl Tablebase {
         Ok(Segment { head, packed_rows: found.pack() })
     }
 
+    /// Each part takes a share of the even moves and of the moves down.
+    fn list_moves(
+        &self,
+        source: &dyn SegmentSource,
+        (half, shapes, index): (&Semigroup, &Shapes, u32),
+        (parts, up): (&mut [(EvenMoves, MovesDown)], &mut MovesUp),
+        stop: &Stop,
+    ) -> Result<()> {
+        let (count, m) = (parts.len(), half.multiplicity());
+        let list = |(part, (even, down)): (usize, &mut (EvenMoves, MovesDown))| {
+            vectorised(
+                #[inline(always)]
+                || even.reset(half, shapes, rows_of_segment(index)),
+            );
+            for gap in half.gaps().skip(part).step_by(count) {
+                stop.check()?;
+                #[cfg(test)]
+                if crate::testing::Fault::EvenMoveForgotten.is_planted() && gap == 3 {
+                    continue;
+                }
+                if let Some(child) = self.children.get(source, &half.adjoin(gap), index)? {
+                    vectorised(
+                        #[inline(always)]
+                        || even.add(half, shapes, gap, &child),
+                    );
+                }
+            }
+            let first_moves = (1..=m).skip(part).step_by(count);
+            vectorised(
+                #[inline(always)]
+                || down.compute((shapes, m), first_moves, stop),
+            )
+        };
+        // The moves up are the first part's, or beside several parts have a thread of their own.
+        let (own, beside) = if count == 1 { (Some(up), None) } else { (None, Some(up)) };
+        let ups = std::iter::once(own).chain(std::iter::repeat_with(|| None));
+        let shares = parts.iter_mut().enumerate().map(Some).zip(ups);
+        side_by_side(shares.chain(beside.map(|up| (None, Some(up)))), |(part, up)| {
+            part.map_or(Ok(()), list)?;
+            up.into_iter().for_each(|up| {
+                vectorised(
+                    #[inline(always)]
+                    || up.compute(shapes),
+                )
+            });
+            Ok(())
+        })
+        .map(drop)
+    }
+
     fn shapes_within_budget(&self, half: &Semigroup, index: u32) -> Result<Shapes> {
         accepts(half)?;
         // The lists of odd moves, which have at most f entries a shape, are indexed in 32 bits.
         let addressable = u64::from(u32::MAX) / (half.frobenius() + 2);
-        let affordable = self.workspaces.capacity() / bytes_per_shape(half, index);
+        let affordable = self.workspaces.capacity() / Self::memory_needed(half, 1, index);
         Shapes::new(half, addressable.min(affordable) as usize).ok_or_else(|| {
             let (position, shapes) = (Position::twice(half), cone::count_shapes(half));
             let need = if shapes > addressable {
@@ -157,11 +193,15 @@ impl Tablebase {
     }
 }
 
-/// A bound on a build's memory: the tree, the odd moves, the closure, and the planes of this block
-/// and one child, with the P cells found.
-fn bytes_per_shape(half: &Semigroup, index: u32) -> u64 {
-    let rows = rows_of_segment(index).len() as u64;
-    160 + 4 * half.genus() + 9 * half.frobenius() + 3 * rows / 4
+/// A build's memory: what its threads share, and what each has of its own. A test holds it against the lists.
+fn bytes_per_shape(half: &Semigroup, index: u32) -> (u64, u64) {
+    const TREE: u64 = 16;
+    let (f, planes) = (half.frobenius(), rows_of_segment(index).len() as u64 / 8);
+    // The P cells found, as a list and as planes, and the rows that the sweep holds.
+    let cells = 2 * planes + 32 + f / 8;
+    // The planes of even moves and of one child, the closure with its plane, and maps of the tree.
+    let own = 2 * planes + 80 + f / 3;
+    (TREE + MovesUp::bytes_per_shape(half) + MovesDown::bytes_per_shape(half) + cells, own)
 }
 
 #[cfg(test)]

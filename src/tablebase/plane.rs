@@ -2,20 +2,20 @@
 //!
 //! ```text
 //! by shape, for even moves                      by row, for the sweep
-//!            rows 0..256   rows 256..512                ranks 0..64  ranks 64..128
+//!            rows 0..128   rows 128..256                ranks 0..64  ranks 64..128
 //! plane 0    [node 0]                           row 0   [word]       [word]   …
 //!            [node 1] …                         row 1   [word]       [word]   …
 //! plane 1                  [node 0] …
 //! ```
 
-pub const BAND_ROWS: usize = 256;
+/// Most blocks are dead before this row, and so have one plane.
+pub const BAND_ROWS: usize = 128;
+pub const LANES: usize = BAND_ROWS / 64;
 
-/// One shape's cells in 256 consecutive rows, the lowest row in the lowest bit.
-///
-/// Aligning it to 32 bytes gains 3%, but a program that uses the library with glibc's allocator
-/// would then take twice the memory budget.
+/// One shape's cells in 128 consecutive rows, the lowest row in the lowest bit.
 #[derive(Clone, Copy, Default)]
-pub struct Band(pub [u64; 4]);
+#[repr(align(16))]
+pub struct Band(pub [u64; LANES]);
 
 const _: () = assert!(size_of::<Band>() * 8 == BAND_ROWS);
 
@@ -26,7 +26,8 @@ impl Band {
     }
 }
 
-/// Sets in `by_row`, which has 256 rows of one bit for each rank, the bits that `plane` has.
+/// Sets in `by_row` the bits that `plane` has, in as many of its 128 rows as `by_row` holds. A row has one
+/// bit for each rank.
 #[inline(always)]
 pub fn transpose_into(plane: &[Band], nodes_by_rank: &[u32], by_row: &mut [u64]) {
     let stride = nodes_by_rank.len().div_ceil(64);
@@ -39,14 +40,15 @@ pub fn transpose_into(plane: &[Band], nodes_by_rank: &[u32], by_row: &mut [u64])
         swap_corners::<4>(&mut square);
         swap_corners::<2>(&mut square);
         swap_corners::<1>(&mut square);
-        for lane in 0..4 {
-            let rows = by_row[64 * lane * stride..].chunks_exact_mut(stride);
-            rows.zip(&square).for_each(|(row, band)| row[word] |= band.0[lane]);
+        for (lane, rows) in by_row.chunks_mut(64 * stride).take(LANES).enumerate() {
+            rows.chunks_exact_mut(stride)
+                .zip(&square)
+                .for_each(|(row, band)| row[word] |= band.0[lane]);
         }
     }
 }
 
-/// One step of four 64 × 64 bit transpositions, side by side: in each square of side 2 · `SIDE`,
+/// One step of two 64 × 64 bit transpositions, side by side: in each square of side 2 · `SIDE`,
 /// the two corners off the diagonal change places.
 #[inline(always)]
 fn swap_corners<const SIDE: usize>(square: &mut [Band; 64]) {
@@ -54,7 +56,7 @@ fn swap_corners<const SIDE: usize>(square: &mut [Band; 64]) {
     for pair in square.chunks_exact_mut(2 * SIDE) {
         let (upper, lower) = pair.split_at_mut(SIDE);
         for (upper, lower) in upper.iter_mut().zip(lower) {
-            for lane in 0..4 {
+            for lane in 0..LANES {
                 let differing = (upper.0[lane] >> SIDE ^ lower.0[lane]) & mask;
                 lower.0[lane] ^= differing;
                 upper.0[lane] ^= differing << SIDE;

@@ -135,24 +135,25 @@ impl Shapes {
     }
 
     /// Fills `images` with each shape's image in the tree of `target`, under a map that takes the
-    /// pure shape to `root` and adds `shift` to every generator. The nodes of levels beyond
-    /// `levels` are left out.
+    /// pure shape to `root` and adds `shift` to every generator. `visit` sees each image at least once.
     #[inline(always)]
     pub fn map_into(
         &self,
         target: &Links,
         (root, shift): (u32, u32),
-        levels: usize,
         images: &mut [u32],
+        mut visit: impl FnMut(u32),
     ) {
         images[PURE as usize] = root;
-        for level in &self.levels[..levels] {
+        visit(root);
+        for level in &self.levels {
             let (earlier, own) = images[..level.nodes.end].split_at_mut(level.nodes.start);
             let pairs = own.iter_mut().zip(&self.parents[level.nodes.clone()]);
             match target.adder(level.gap + shift) {
-                Some(adder) => {
-                    pairs.for_each(|(image, &p)| *image = adder.add_to(earlier[p as usize]));
-                }
+                Some(adder) => pairs.for_each(|(image, &p)| {
+                    *image = adder.add_to(earlier[p as usize]);
+                    visit(*image);
+                }),
                 None => pairs.for_each(|(image, &p)| *image = earlier[p as usize]),
             }
         }

@@ -184,3 +184,48 @@ fn the_lower_bound_on_shapes_grows_with_the_gaps() {
     // Some 300 gaps each have 7 others within the multiplicity.
     assert!(fewest(&[12, 15, 508, 1001]) > 300 << 7);
 }
+
+#[test]
+fn the_lists_of_moves_stay_within_their_estimate() {
+    for generators in [&[8, 15][..], &[10, 11, 24], &[6, 37], &[5, 63], &[13, 14, 15, 16, 17]] {
+        let half = Semigroup::generated_by(generators.iter().copied()).unwrap();
+        let (shapes, m) = (Shapes::new(&half, usize::MAX).unwrap(), half.multiplicity());
+        let (mut up, mut down) = (MovesUp::default(), MovesDown::default());
+        up.compute(&shapes);
+        down.compute((&shapes, m), 1..=m, &Stop::default()).unwrap();
+        let estimate = MovesUp::bytes_per_shape(&half) + MovesDown::bytes_per_shape(&half);
+        let measured = (up.bytes() + down.bytes()) / shapes.len();
+        assert!(measured as u64 <= estimate, "{generators:?}: {measured} > {estimate}");
+    }
+}
+
+#[test]
+fn a_shape_needs_at_most_two_kilobytes_up_to_frobenius_number_250() {
+    let pairs = (2..=MAX_MULTIPLICITY).flat_map(|m| (m + 1..252).map(move |n| [m, n]));
+    let halves = pairs.filter_map(Semigroup::generated_by).filter(|half| half.frobenius() <= 250);
+    let most = halves.map(|half| Tablebase::memory_needed(&half, 1, 0)).max().unwrap();
+    assert!(most <= 2000, "{most}");
+}
+
+#[test]
+fn threads_that_share_a_block_build_and_check_the_same_cells() {
+    let (blocks, half, stop) = (Blocks::default(), half_of(&[14, 18]), Stop::default());
+    blocks.cover(&Tablebase::new(&Pool::new(1 << 28)), &half, 0);
+    let alone = blocks.segment(half.generators(), 0).unwrap();
+    let needed = Tablebase::memory_needed(&half, alone.head.shapes.into(), 0);
+    let pool = Pool::for_threads(2 * needed - 1, 3);
+    let (shared, own) = bytes_per_shape(&half, 0);
+    let shapes = u64::from(alone.head.shapes);
+    assert_eq!(pool.threads_for(shared * shapes, own * shapes), 3);
+    assert!(Tablebase::new(&pool).build(&blocks, &half, 0, &stop).unwrap() == alone);
+
+    let checker = crate::verify::BlockChecker::new(&Pool::for_threads(2 * needed, 16));
+    checker.check(&blocks, half.generators(), 0, &stop).unwrap();
+    let (rows, mut forged) = (alone.unpack().unwrap(), Rows::default());
+    for (row, ranks) in rows.iter().enumerate() {
+        ranks.iter().skip(usize::from(row == 30)).for_each(|&rank| forged.push(rank));
+        forged.end_row();
+    }
+    blocks.0.lock().get_mut(half.generators()).unwrap()[0].packed_rows = forged.pack();
+    assert!(matches!(checker.check(&blocks, half.generators(), 0, &stop), Err(Error::Rejected(_))));
+}

@@ -1,7 +1,8 @@
 //! The memory that builds work in: reused from block to block, and borrowed from the pool.
 
 use super::even_moves::EvenMoves;
-use super::odd_moves::{MovesDown, MovesUp};
+use super::moves_down::MovesDown;
+use super::moves_up::MovesUp;
 use super::sweep::Sweep;
 use crate::error::Result;
 use crate::pool::{Cache, Loan, Pool, SEGMENT_RANK};
@@ -11,9 +12,9 @@ use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Workspace {
-    pub even: EvenMoves,
+    /// One for each thread that shares the block.
+    pub parts: Vec<(EvenMoves, MovesDown)>,
     pub up: MovesUp,
-    pub down: MovesDown,
     pub sweep: Sweep,
 }
 
@@ -39,15 +40,18 @@ impl Workspaces {
         self.pool.size()
     }
 
-    /// Waits until `needed` bytes, which must be within the capacity, are free.
-    pub fn borrow(&self, needed: u64, stop: &Stop) -> Result<Borrowed<'_>> {
+    /// Waits until `shared` bytes are free, and `own` more for each of the threads that it has parts for.
+    pub fn borrow(&self, shared: u64, own: u64, stop: &Stop) -> Result<Borrowed<'_>> {
+        let threads = self.pool.threads_for(shared, own);
+        let needed = shared + own * threads as u64;
         let idle = self.idle.lock().pop().and_then(|(workspace, mut loan)| {
             loan.resize(needed.max(loan.bytes()), 0).then_some((workspace, loan))
         });
-        let (workspace, loan) = match idle {
+        let (mut workspace, loan) = match idle {
             Some(idle) => idle,
             None => (Workspace::default(), self.pool.borrow(needed, stop)?),
         };
+        workspace.parts.resize_with(threads, Default::default);
         Ok(Borrowed { owner: self, loan, workspace })
     }
 }

@@ -86,7 +86,10 @@ impl<'a> Checker<'a> {
         let shelf = Shelf::new(&directory, memory / 8, &disk)?;
         let memory = memory / 8 * 5;
         Ok(Checker {
-            blocks: Some(BlockChecker::new(&Pool::new(memory))),
+            blocks: Some(BlockChecker::new(&Pool::for_threads(
+                memory,
+                rayon::current_num_threads(),
+            ))),
             journal: JournalChecker::new(Room { memory, directory, disk }),
             wave: Wave::default(),
             so_far: Checked {

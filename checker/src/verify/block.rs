@@ -5,15 +5,17 @@
 //! any other must equal the cell that it closes to. Both rules refer only to a smaller genus, a
 //! lower row or a larger shape, so they have one solution: the outcomes of the game.
 
-use super::cells::{BAND, Cells, Checked, Reader, fetch, low_bits};
+use super::cells::{BAND, Band, Cells, Reader, fetch, unpack};
+use super::moves::{Found, Moves, join};
 use super::shapes::{Half, Shapes};
 use super::{name, require, too_large};
 use crate::error::{Error, Result};
 use crate::format::segment::{
-    MAX_ROWS, SegmentHead, SegmentSource, Tail, rows_of_segment, segment_of_row,
+    MAX_ROWS, Segment, SegmentHead, SegmentSource, Tail, rows_of_segment, segment_of_row,
 };
-use crate::pool::Pool;
+use crate::pool::{Pool, Recent};
 use crate::stop::Stop;
+use crate::threads::side_by_side;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -28,15 +30,19 @@ pub fn genus(half: &[u32]) -> Result<usize> {
     Ok(Half::new(half)?.gaps.len())
 }
 
+/// A half and an index.
+type SegmentKey = (Vec<u32>, u32);
+
 /// Checks segments, on any number of threads at once.
 pub struct BlockChecker {
-    checked: Arc<Checked>,
+    /// The P cells of checked segments.
+    checked: Arc<Recent<SegmentKey, Arc<Cells>>>,
     pool: Arc<Pool>,
 }
 
 impl BlockChecker {
     pub fn new(pool: &Arc<Pool>) -> Self {
-        BlockChecker { checked: Checked::new(pool), pool: pool.clone() }
+        BlockChecker { checked: Recent::new(pool), pool: pool.clone() }
     }
 
     /// Checks segment `index` of `half`: its cells, count of shapes, winning rows and tail.
@@ -76,193 +82,150 @@ impl BlockChecker {
             require!(tail == Tail::Open, "it follows the block's last segment");
         }
         let segment = fetch(source, generators, index)?;
-        let (head, rows) = (&segment.head, rows_of_segment(index));
+        let check = match half.frobenius {
+            ..64 => Self::check_with_sets::<1>,
+            64..128 => Self::check_with_sets::<2>,
+            128..256 => Self::check_with_sets::<4>,
+            256..1024 => Self::check_with_sets::<16>,
+            1024..4096 => Self::check_with_sets::<64>,
+            _ => Self::check_with_sets::<1025>,
+        };
+        check(self, source, &half, &segment, stop)
+    }
 
-        // A column of joins for each gap, and a bit a row in each of a few segments at a time.
-        let bits = 8 * rows.len() as u64 + 4 * u64::from(half.frobenius);
-        let bytes_a_shape = 4 * half.gaps.len() as u64 + bits / 8 + 64;
-        let (need, memory) = (bytes_a_shape * u64::from(head.shapes), self.pool.size());
-        let _loan = self.pool.borrow(need, stop)?;
-        let limit = u64::from(head.shapes).min(memory / bytes_a_shape) as u32;
-        let Some(shapes) = Shapes::of(&half, limit, stop)? else {
+    fn check_with_sets<const W: usize>(
+        &self,
+        source: &dyn SegmentSource,
+        half: &Half,
+        segment: &Segment,
+        stop: &Stop,
+    ) -> Result<()> {
+        let (head, memory) = (&segment.head, self.pool.size());
+        let (generators, rows) = (&head.half[..], rows_of_segment(head.index));
+        let (shared, own) = bytes_a_shape(half, W, rows.len());
+        let count = u64::from(head.shapes);
+        let threads = self.pool.threads_for(shared * count, own * count);
+        let _loan = self.pool.borrow((shared + own * threads as u64) * count, stop)?;
+        let limit = count.min(memory / (shared + own)) as u32;
+        let Some(shapes) = Shapes::<W>::of(half, limit) else {
             require!(limit < head.shapes, "the half has more than {limit} shapes");
+            let need = (shared + own) * count;
             return Err(too_large(&format!("the half {}", name(generators)), need, memory));
         };
         let count = shapes.count();
         require!(count == head.shapes as usize, "there are {count} shapes, not {}", head.shapes);
 
-        let cells = Arc::new(Cells::of(&segment, memory)?);
-        let own = Reader {
-            source,
-            checked: &self.checked,
-            memory,
-            half: generators,
-            shapes: count,
-            horizon: rows.end,
-            tail: Tail::Open,
-            loaded: vec![(index, cells.clone())],
+        let loaded = vec![(head.rows(), unpack(segment, memory)?)];
+        let (horizon, tail) = (head.rows().end, Tail::Open);
+        let own = Reader { source, memory, half: generators, shapes: count, horizon, tail, loaded };
+        let mut check = Check { half, head, own };
+        let children = half.gaps.iter().map(|&gap| Child::by(gap, half, head.index, source));
+        let children = children.collect::<Result<Vec<_>>>()?;
+        let child_cells = |gap: u32, shapes: usize| {
+            let child = &children[half.gaps.partition_point(|&other| other < gap)];
+            self.cells_of(child, shapes, head.index, source)
         };
-        let mut check = Check { half, shapes, head, own, stop };
-        let child_tails = check.cells()?;
-        check.tail(&child_tails)?;
-        self.checked.put((generators.to_vec(), index), cells.clone(), cells.bytes());
+
+        let stated = check.own.cells(head.rows())?;
+        let reach = half.frobenius.next_multiple_of(BAND);
+        let earlier = check.own.cells(rows.start.saturating_sub(reach)..rows.start)?;
+        if !stated.is_empty() {
+            let moves = Moves::new((half, &shapes), (earlier, rows.start, &stated), &child_cells);
+            let classes = |first| (first as u32..half.semigroup.multiplicity()).step_by(threads);
+            let mut parts =
+                side_by_side(0..threads, |first| moves.of_classes(classes(first), stop))?;
+            let mut found = parts.pop().expect("there is a thread");
+            for part in parts {
+                join(&mut found.wins, &part.wins);
+                join(&mut found.unclosed, &part.unclosed);
+            }
+            check.cells(&stated, &found)?;
+        }
+        check.tail(&children)?;
+        self.keep(generators, head.index, Arc::new(stated));
         Ok(())
+    }
+
+    /// The P cells of a child in the rows of segment `index`, until it is dead.
+    fn cells_of(
+        &self,
+        Child { half, horizon, tail }: &Child,
+        shapes: usize,
+        index: u32,
+        source: &dyn SegmentSource,
+    ) -> Result<Arc<Cells>> {
+        let fits = |cells: &Arc<Cells>| cells.iter().all(|band| band.len() == shapes);
+        if let Some(cells) = self.checked.get(&(half.clone(), index)).filter(fits) {
+            return Ok(cells);
+        }
+        let mut rows = rows_of_segment(index);
+        if let Tail::Dead { preperiod } = *tail {
+            rows.end = rows.end.min(preperiod);
+        }
+        let (memory, horizon, tail) = (self.pool.size(), *horizon, *tail);
+        let mut reader = Reader { source, memory, half, shapes, horizon, tail, loaded: vec![] };
+        let cells = Arc::new(reader.cells(rows)?);
+        self.keep(half, index, cells.clone());
+        Ok(cells)
+    }
+
+    fn keep(&self, half: &[u32], index: u32, cells: Arc<Cells>) {
+        let bytes = cells.iter().map(|band| size_of_val(&band[..]) as u64 + 32).sum::<u64>() + 256;
+        self.checked.put((half.to_vec(), index), cells, bytes);
+    }
+}
+
+/// The memory for one shape: what all threads share, and what each has of its own.
+fn bytes_a_shape(half: &Half, words: usize, rows: usize) -> (u64, u64) {
+    let (f, cells) = (u64::from(half.frobenius), rows as u64 / 8);
+    let longest_class = f / u64::from(half.semigroup.multiplicity()) + 1;
+    (80 + 16 * words as u64 + 3 * cells + f / 2, 96 + 4 * cells + 4 * longest_class + f / 16)
+}
+
+/// A child's block, as far as it is checked.
+struct Child {
+    half: Vec<u32>,
+    horizon: u32,
+    tail: Tail,
+}
+
+impl Child {
+    fn by(gap: u32, parent: &Half, index: u32, source: &dyn SegmentSource) -> Result<Self> {
+        let half = parent.semigroup.with(gap)?.generators;
+        let summary = source.summary(&half);
+        require!(summary.covers(index), "the child {} lacks these rows", name(&half));
+        let tail = if summary.segments <= index + 1 { summary.tail } else { Tail::Open };
+        Ok(Child { half, horizon: summary.horizon(), tail })
     }
 }
 
 /// The segment under check.
 struct Check<'a> {
-    half: Half,
-    shapes: Shapes,
+    half: &'a Half,
     head: &'a SegmentHead,
     own: Reader<'a>,
-    stop: &'a Stop,
-}
-
-/// 64 rows of the segment under check, as a word for each shape.
-struct Band {
-    first: i64,
-    /// The cells that the segment says are P.
-    stated: Vec<u64>,
-    /// The cells with a move to a P cell.
-    wins: Vec<u64>,
-    /// The cells that are no positions.
-    unclosed: Vec<u64>,
-}
-
-impl Band {
-    /// Takes in a move that leads from each shape to its entry of `targets` in `reached`.
-    fn add_move(&mut self, targets: &[u32], reached: &[u64]) {
-        for (wins, &target) in self.wins.iter_mut().zip(targets) {
-            *wins |= reached[target as usize];
-        }
-    }
-
-    fn cell(&self, shape: usize, bits: u64) -> String {
-        let is_p = self.stated[shape] >> bits.trailing_zeros() & 1 == 1;
-        let (row, value) =
-            (self.first + i64::from(bits.trailing_zeros()), if is_p { 'P' } else { 'N' });
-        format!("shape {shape} in row {row} is given as {value}")
-    }
 }
 
 impl Check<'_> {
-    /// Checks every cell, and returns the children's tails as far as they are checked.
-    fn cells(&mut self) -> Result<Vec<Tail>> {
+    /// A closed cell must be P exactly when it has no move to a P cell.
+    fn cells(&mut self, stated: &Cells, found: &Found) -> Result<()> {
         let rows = self.head.rows();
-        let mut bands = vec![];
-        for first in rows.clone().step_by(BAND as usize).map(i64::from) {
-            let (stated, none) = (self.own.full_band(first)?, vec![0; self.shapes.count()]);
-            bands.push(Band { first, stated, wins: none.clone(), unclosed: none });
-        }
-        let child_tails = self.even_moves(&mut bands)?;
-        self.odd_moves_up(&mut bands)?;
-        self.odd_moves_down(&mut bands)?;
-
-        for band in &bands {
-            // Row 0 is the move 1, which is illegal.
-            let row_zero = u64::from(band.first == 0);
-            let in_segment = low_bits(rows.end - band.first as u32);
-            for (shape, &stated) in band.stated.iter().enumerate() {
-                require!(stated & row_zero == 0, "{}: a win by naming 1", band.cell(shape, 1));
-                let closed = in_segment & !row_zero & !band.unclosed[shape];
-                let false_p = closed & stated & band.wins[shape];
-                require!(false_p == 0, "{}, but has a move to P", band.cell(shape, false_p));
-                let false_n = closed & !stated & !band.wins[shape];
-                require!(false_n == 0, "{}, but has no move to P", band.cell(shape, false_n));
-            }
-        }
-        Ok(child_tails)
-    }
-
-    /// The move 2g, for a gap g, leads to (H + ⟨g⟩, I + ⟨g⟩, r).
-    fn even_moves(&self, bands: &mut [Band]) -> Result<Vec<Tail>> {
-        let (index, first_row) = (self.head.index, self.head.rows().start);
-        let doubled =
-            if 2 * first_row < self.half.frobenius { self.shapes.doubled() } else { vec![] };
-        let mut tails = vec![];
-        for &g in &self.half.gaps {
-            self.stop.check()?;
-            let child = self.half.semigroup.with(g)?.generators;
-            let summary = self.own.source.summary(&child);
-            let tail = if summary.segments <= index + 1 { summary.tail } else { Tail::Open };
-            require!(summary.covers(index), "the child {} lacks these rows", name(&child));
-            tails.push(tail);
-            if matches!(tail, Tail::Dead { preperiod } if preperiod <= first_row && doubled.is_empty())
+        require!(rows.start > 0 || self.own.row(0)?.is_empty(), "row 0 has a win by naming 1");
+        for (band, first) in rows.clone().step_by(BAND as usize).enumerate() {
+            let in_segment = Band::of(|offset| (1..rows.end).contains(&(first + offset)));
+            for (shape, (&stated, &wins)) in stated[band].iter().zip(&found.wins[band]).enumerate()
             {
-                continue;
-            }
-            let (targets, shapes) = self.shapes.in_child(g);
-            let horizon = summary.horizon();
-            let mut reader =
-                Reader { half: &child, shapes, horizon, tail, loaded: vec![], ..self.own };
-            for band in &mut *bands {
-                if let Some(reached) = reader.band(band.first)? {
-                    band.add_move(&targets, &reached);
-                }
-                // x + I + I is closed under adding H, so if it holds a gap, it holds one of these.
-                if 2 * band.first < g.into() && self.half.is_pseudo_frobenius(g) {
-                    let reached = reader.full_band(band.first)?;
-                    self.closure(band, g, &doubled, &targets, &reached)?;
-                }
-            }
-        }
-        Ok(tails)
-    }
-
-    /// Where the gap g lies in x + I + I, the move 2g is made already, and the cell must equal the
-    /// one that this move leads to.
-    fn closure(
-        &self,
-        band: &mut Band,
-        g: u32,
-        doubled: &[u32],
-        targets: &[u32],
-        reached: &[u64],
-    ) -> Result<()> {
-        // For each a, the band's rows in which g lies in x + a + H.
-        let rows_for = |a: u32| {
-            let rest = |bit: u32| g.checked_sub(2 * (band.first as u32 + bit) + 1 + a);
-            let bits = (0..BAND).map_while(|bit| Some((bit, rest(bit)?)));
-            bits.fold(0, |rows, (bit, rest)| rows | u64::from(self.half.contains(rest)) << bit)
-        };
-        let rows_for: Vec<u64> = (0..=self.half.frobenius).map(rows_for).collect();
-        // For each shape J, the rows in which g lies in x + J.
-        let rows = self.shapes.derive(rows_for[0], |rows, a| rows | rows_for[a as usize]);
-        for shape in 0..self.shapes.count() {
-            let unclosed = rows[doubled[shape] as usize];
-            let wrong = unclosed & (band.stated[shape] ^ reached[targets[shape] as usize]);
-            require!(wrong == 0, "{}, unlike its closure", band.cell(shape, wrong));
-            band.unclosed[shape] |= unclosed;
-        }
-        Ok(())
-    }
-
-    /// The move x + 2j, for j not in I, leads to (H, I ∪ (j + H), r).
-    fn odd_moves_up(&self, bands: &mut [Band]) -> Result<()> {
-        for &j in &self.half.gaps {
-            self.stop.check()?;
-            for Band { stated, wins, .. } in &mut *bands {
-                for (shape, (wins, &target)) in
-                    wins.iter_mut().zip(self.shapes.joined(j)).enumerate()
-                {
-                    let is_legal = target as usize != shape;
-                    *wins |= stated[target as usize] * u64::from(is_legal);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// The move x − 2j leads to (H, H ∪ (j + I), r − j). For j > f that is a pure cell, and
-    /// [`Check::tail`] sees to it that the rows end before such a move can win.
-    fn odd_moves_down(&mut self, bands: &mut [Band]) -> Result<()> {
-        for j in 1..=self.half.frobenius {
-            self.stop.check()?;
-            let targets = self.shapes.shifted(j);
-            for band in &mut *bands {
-                if let Some(reached) = self.own.band(band.first - i64::from(j))? {
-                    band.add_move(&targets, &reached);
+                let unclosed = found.unclosed.get(band).map_or(Band::NONE, |band| band[shape]);
+                let wrong = in_segment & !unclosed & (stated & wins | !stated & !wins);
+                if let Some(offset) = wrong.largest() {
+                    let fault = match stated.contains(offset) {
+                        true => "P, but has a move to P",
+                        false => "N, but has no move to P",
+                    };
+                    let row = first + offset;
+                    return Err(Error::Rejected(format!(
+                        "shape {shape} in row {row} is given as {fault}"
+                    )));
                 }
             }
         }
@@ -270,7 +233,7 @@ impl Check<'_> {
     }
 
     /// Checks the winning rows, and what the segment says of all later rows.
-    fn tail(&mut self, child_tails: &[Tail]) -> Result<()> {
+    fn tail(&mut self, children: &[Child]) -> Result<()> {
         let (rows, f) = (rows_of_segment(self.head.index), self.half.frobenius);
         let winning = self.winning_rows(rows.clone())?;
         require!(winning == self.head.winning_rows, "its winning rows are not its pure P cells");
@@ -289,43 +252,38 @@ impl Check<'_> {
             }
             Tail::Periodic { preperiod, period } => {
                 require!(first_win.is_none(), "it is called periodic, but has a pure P cell");
-                self.period(preperiod, period, child_tails)?;
+                self.period(preperiod, period, children)?;
             }
         }
         Ok(())
     }
 
     fn winning_rows(&mut self, rows: Range<u32>) -> Result<Vec<u32>> {
-        let mut winning = vec![];
-        for first in rows.clone().step_by(BAND as usize) {
-            let band = self.own.band(first.into())?;
-            let pure = band.map_or(0, |band| band[self.shapes.pure() as usize]);
-            let in_band = first..rows.end.min(first + BAND);
-            winning.extend(in_band.filter(|row| pure >> (row - first) & 1 == 1));
+        let (mut winning, pure) = (vec![], self.head.shapes - 1);
+        for row in rows {
+            winning.extend((self.own.row(row)?.last() == Some(&pure)).then_some(row));
         }
         Ok(winning)
     }
 
     /// With no pure P cell, a row beyond f follows from the f rows before it and the children's
     /// row. If all of those are the same at a and at a + p, they stay so.
-    fn period(&mut self, preperiod: u32, p: u32, child_tails: &[Tail]) -> Result<()> {
+    fn period(&mut self, preperiod: u32, p: u32, children: &[Child]) -> Result<()> {
         let f = self.half.frobenius;
         require!(preperiod > 0 && p > 0, "its preperiod or period is 0");
         let end = u64::from(preperiod) + u64::from(f) + u64::from(p);
         require!(end <= self.own.horizon.into(), "its period needs the rows below {end}");
         let a = preperiod + f;
-        for (tail, g) in child_tails.iter().zip(&self.half.gaps) {
-            let repeats = match *tail {
+        for (child, g) in children.iter().zip(&self.half.gaps) {
+            let repeats = match child.tail {
                 Tail::Open => false,
                 Tail::Dead { preperiod } => preperiod <= a,
                 Tail::Periodic { preperiod, period } => preperiod <= a && p.is_multiple_of(period),
             };
             require!(repeats, "the child by {g} is not shown to repeat every {p} rows from {a}");
         }
-        for first in (preperiod..a).step_by(BAND as usize) {
-            let early = self.own.full_band(first.into())?;
-            let late = self.own.full_band((first + p).into())?;
-            let same = early.iter().zip(late).all(|(x, y)| (x ^ y) & low_bits(a - first) == 0);
+        for row in preperiod..a {
+            let same = self.own.row(row)?.to_vec() == self.own.row(row + p)?;
             require!(same, "rows {preperiod} to {} do not recur after {p} rows", a - 1);
         }
         Ok(())

@@ -1,20 +1,18 @@
-//! Reads a block's cells, 64 rows at a time.
-//!
-//! A *band* is 64 consecutive rows, held as one word for each shape. Bit k of a shape's word is
-//! set if its cell in the band's k-th row is P.
+//! Reads a block's cells, by row or by shape.
 
+use super::bits::Bits;
 use super::{name, require, too_large};
 use crate::error::Result;
-use crate::format::segment::{Rows, Segment, SegmentSource, Tail, rows_of_segment, segment_of_row};
-use crate::pool::Recent;
-use std::sync::Arc;
+use crate::format::segment::{Rows, Segment, SegmentSource, Tail, segment_of_row};
+use std::ops::Range;
 
-pub const BAND: u32 = u64::BITS;
+pub const BAND: u32 = 128;
 
-/// The word with its lowest `count` bits set, or all 64.
-pub fn low_bits(count: u32) -> u64 {
-    1u64.checked_shl(count).map_or(u64::MAX, |bit| bit - 1)
-}
+/// Some of one shape's cells in a *band* of 128 consecutive rows, each as its offset in the band.
+pub type Band = Bits<2>;
+
+/// Some cells of consecutive bands: for each band, and in it for each shape.
+pub type Cells = Vec<Vec<Band>>;
 
 /// Segment `index` of `half`, and no other.
 pub fn fetch(source: &dyn SegmentSource, half: &[u32], index: u32) -> Result<Segment> {
@@ -41,105 +39,59 @@ pub fn unpack(segment: &Segment, memory: u64) -> Result<Rows> {
     segment.unpack()
 }
 
-/// The bands of one segment. A band with no P cell is empty.
-pub struct Cells {
-    shapes: usize,
-    bands: Vec<Vec<u64>>,
-}
-
-/// Checked segments, by half and index.
-pub type Checked = Recent<(Vec<u32>, u32), Arc<Cells>>;
-
-impl Cells {
-    pub fn of(segment: &Segment, memory: u64) -> Result<Self> {
-        let shapes = segment.head.shapes as usize;
-        let mut bands = vec![vec![]; rows_of_segment(segment.head.index).len() / BAND as usize];
-        for (offset, row) in unpack(segment, memory)?.iter().enumerate() {
-            let band = &mut bands[offset / BAND as usize];
-            if !row.is_empty() {
-                band.resize(shapes, 0);
-            }
-            row.iter().for_each(|&shape| band[shape as usize] |= 1 << (offset % BAND as usize));
-        }
-        Ok(Cells { shapes, bands })
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.bands.iter().map(|band| 8 * band.capacity() as u64 + 32).sum::<u64>() + 256
-    }
-}
-
 /// The rows of one block, as far as they are known.
 pub struct Reader<'a> {
     pub source: &'a dyn SegmentSource,
-    pub checked: &'a Checked,
     pub memory: u64,
     pub half: &'a [u32],
     pub shapes: usize,
-    /// The rows from this one on follow from `tail`. It is a multiple of 64.
+    /// The rows from this one on follow from `tail`.
     pub horizon: u32,
     pub tail: Tail,
-    /// The segments read so far, by index.
-    pub loaded: Vec<(u32, Arc<Cells>)>,
+    /// The segments read so far.
+    pub loaded: Vec<(Range<u32>, Rows)>,
 }
 
 impl Reader<'_> {
-    /// The band from row `first` on, or `None` if it is plain that it has no P cell.
-    /// Rows before 0 have none, and neither have those beyond an open block's horizon.
-    pub fn band(&mut self, first: i64) -> Result<Option<Vec<u64>>> {
-        let mut band: Option<Vec<u64>> = None;
-        let mut filled = (-first).clamp(0, BAND.into()) as u32;
-        while filled < BAND {
-            let Some(row) = stored_row((first + i64::from(filled)) as u32, self.horizon, self.tail)
-            else {
-                break;
-            };
-            // The rest of the stored band that holds `row` gives the next rows.
-            let (skipped, index) = (row % BAND, segment_of_row(row));
-            let offset = row - rows_of_segment(index).start;
-            let stored = &self.segment(index)?.bands[(offset / BAND) as usize];
-            let moved = stored.iter().map(|word| word >> skipped << filled);
-            match &mut band {
-                _ if stored.is_empty() => {}
-                None => band = Some(moved.collect()),
-                Some(band) => band.iter_mut().zip(moved).for_each(|(word, more)| *word |= more),
-            }
-            filled += BAND - skipped;
-        }
-        Ok(band)
-    }
-
-    /// As [`Reader::band`], with a word for every shape in any case.
-    pub fn full_band(&mut self, first: i64) -> Result<Vec<u64>> {
-        Ok(self.band(first)?.unwrap_or_else(|| vec![0; self.shapes]))
-    }
-
-    fn segment(&mut self, index: u32) -> Result<&Cells> {
-        let place = self.loaded.iter().position(|(loaded, _)| *loaded == index);
+    /// The places of a row's P cells. A dead row has none, and neither has one beyond an open
+    /// block's horizon.
+    pub fn row(&mut self, row: u32) -> Result<&[u32]> {
+        let is_dead = matches!(self.tail, Tail::Dead { preperiod } if row >= preperiod);
+        let Some(row) = stored_row(row, self.horizon, self.tail).filter(|_| !is_dead) else {
+            return Ok(&[]);
+        };
+        let place = self.loaded.iter().position(|(rows, _)| rows.contains(&row));
         let place = place.unwrap_or(self.loaded.len());
         if place == self.loaded.len() {
-            let cells = self.load(index)?;
-            self.loaded.push((index, cells));
+            self.load(row)?;
         }
-        Ok(&self.loaded[place].1)
+        let (rows, cells) = &self.loaded[place];
+        Ok(cells.row((row - rows.start) as usize))
     }
 
-    fn load(&self, index: u32) -> Result<Arc<Cells>> {
-        let key = (self.half.to_vec(), index);
-        if let Some(cells) = self.checked.get(&key).filter(|cells| cells.shapes == self.shapes) {
-            return Ok(cells);
-        }
-        let segment = fetch(self.source, self.half, index)?;
-        let (stated, shapes) = (segment.head.shapes, self.shapes);
-        let half = || name(self.half);
+    /// The P cells of some whole bands.
+    pub fn cells(&mut self, rows: Range<u32>) -> Result<Cells> {
+        let band = |first: u32| {
+            let mut band = vec![Band::NONE; self.shapes];
+            for offset in 0..BAND {
+                self.row(first + offset)?.iter().for_each(|&at| band[at as usize].insert(offset));
+            }
+            Ok(band)
+        };
+        rows.step_by(BAND as usize).map(band).collect()
+    }
+
+    fn load(&mut self, row: u32) -> Result<()> {
+        let segment = fetch(self.source, self.half, segment_of_row(row))?;
+        let (stated, shapes, half) = (segment.head.shapes, self.shapes, || name(self.half));
         require!(
             stated as usize == shapes,
             "the half {} has {shapes} shapes, not {stated}",
             half()
         );
-        let cells = Arc::new(Cells::of(&segment, self.memory)?);
-        self.checked.put(key, cells.clone(), cells.bytes());
-        Ok(cells)
+        require!(segment.head.rows().contains(&row), "the half {} lacks row {row}", half());
+        self.loaded.push((segment.head.rows(), unpack(&segment, self.memory)?));
+        Ok(())
     }
 }
 

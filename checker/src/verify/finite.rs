@@ -11,11 +11,15 @@ const MAX_MULTIPLICITY: u64 = 1 << 12;
 /// A bitset of more words than this is seldom the shorter key.
 const LONGEST_PLAIN_KEY: usize = 4;
 
-/// The last word holds the largest gap, and all beyond it are members.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Finite {
-    words: Vec<u64>,
+/// All numbers beyond the words are members. The last word holds the largest gap, but for a position
+/// in the middle of play.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Finite<Words = Vec<u64>> {
+    pub words: Words,
 }
+
+/// A position that borrows its words.
+pub type View<'a> = Finite<&'a [u64]>;
 
 impl Finite {
     /// The set whose gaps in residue class i are the first `kunz[i − 1]`, all of them at least 1.
@@ -39,6 +43,18 @@ impl Finite {
         Ok(Finite { words })
     }
 
+    pub fn view(&self) -> View<'_> {
+        Finite { words: &self.words }
+    }
+}
+
+impl<'a> View<'a> {
+    /// Without the words that follow the largest gap.
+    pub fn trimmed(self) -> Self {
+        let gaps_end = self.words.iter().rposition(|&word| word != u64::MAX);
+        Finite { words: &self.words[..gaps_end.map_or(0, |last| last + 1)] }
+    }
+
     /// Checks that the sum of two members is a member. Adding the multiplicity is safe already.
     pub fn check_closed(&self) -> Result<()> {
         for n in self.apery_set() {
@@ -57,18 +73,18 @@ impl Finite {
         set_bits(self.words.iter().map(|word| !word)).skip(1)
     }
 
-    /// Becomes the position after the move `n` in `before`.
-    pub fn set_to_after(&mut self, before: &Finite, n: u32) {
-        self.words.clone_from(&before.words);
+    /// Writes the position after the move `n` into as many words as this one has.
+    #[inline(always)]
+    pub fn play(&self, n: u32, after: &mut [u64]) {
+        after.copy_from_slice(self.words);
         // Each round doubles the multiples of n that are added, until one was a member anyway.
         let mut multiple = n;
-        while !before.contains(multiple) {
-            for word in (multiple as usize / 64..self.words.len()).rev() {
-                self.words[word] |= self.shifted(word, multiple);
+        while !self.contains(multiple) {
+            for word in (0..after.len()).rev() {
+                after[word] |= Finite { words: &*after }.shifted(word, multiple);
             }
             multiple *= 2;
         }
-        while self.words.pop_if(|word| *word == u64::MAX).is_some() {}
     }
 
     /// Symmetric, and not {2,3}, whose only gap is 1.
@@ -79,18 +95,24 @@ impl Finite {
         genus > 1 && 2 * genus == conductor
     }
 
-    /// Writes bytes that no other position has. They are its bitset if that is short, and then the
-    /// first is odd. Otherwise they are the steps through its Apéry set, of which the first is 0.
-    pub fn write_key(&self, key: &mut Vec<u8>) {
-        key.clear();
+    /// Bytes that no other position has. They are its bitset if that is short, and then their count is
+    /// even. Otherwise they are the steps through its Apéry set, and a 0 if that makes their count odd.
+    #[inline]
+    pub fn key<'key>(&self, room: &'key mut Vec<u8>) -> &'key [u8]
+    where
+        'a: 'key,
+    {
         if self.words.len() <= LONGEST_PLAIN_KEY {
-            return self.words.iter().for_each(|word| key.extend_from_slice(&word.to_le_bytes()));
+            return bytemuck::cast_slice(self.words);
         }
+        room.clear();
         let mut previous = 0;
         for n in self.apery_set() {
-            varint::write(key, n - previous);
+            varint::write(room, n - previous);
             previous = n;
         }
+        room.resize(room.len() | 1, 0);
+        room
     }
 
     /// Writes its count of gaps in each residue class of the multiplicity, from 1 on.
@@ -121,10 +143,10 @@ impl Finite {
     }
 
     /// One word of the set moved up by `n`.
+    #[inline(always)]
     fn shifted(&self, word: usize, n: u32) -> u64 {
         let below = |words: u32| word.checked_sub(words as usize).map_or(0, |at| self.word(at));
-        let pair = u128::from(below(n / 64)) << 64 | u128::from(below(n / 64 + 1));
-        (pair << (n % 64) >> 64) as u64
+        below(n / 64) << (n % 64) | below(n / 64 + 1) >> 1 >> (63 - n % 64)
     }
 }
 
@@ -161,9 +183,10 @@ mod tests {
             // The gaps are the positive numbers below m · depth but for the multiples of m.
             let (m, depth) = (random.u32(2..140), random.u32(1..6));
             let mut numbers: Vec<u32> = (m * depth..m * depth + m).chain([m]).collect();
-            let mut position = Finite::from_kunz(&vec![depth; m as usize - 1]).unwrap();
-            while let Some(n) = random.choice(Vec::from_iter(position.moves())) {
-                position.set_to_after(&position.clone(), n);
+            let mut played = Finite::from_kunz(&vec![depth; m as usize - 1]).unwrap();
+            while let Some(n) = random.choice(Vec::from_iter(played.view().moves())) {
+                played.clone().view().play(n, &mut played.words);
+                let position = played.view().trimmed();
                 numbers.push(n);
                 let is_sum = sums(&numbers);
                 assert!((0..2000).all(|n| position.contains(n) == is_sum[n as usize]));
@@ -175,12 +198,11 @@ mod tests {
                 assert!(position.apery_set().eq((0..2000).filter(is_least)));
                 let mut kunz = vec![0; m as usize];
                 position.apery_set().for_each(|n| kunz[(n % m) as usize] = n / m);
-                assert!(Finite::from_kunz(&kunz[1..]).unwrap() == position);
-                let mut key = vec![];
-                position.write_key(&mut key);
+                assert!(Finite::from_kunz(&kunz[1..]).unwrap().view() == position);
+                let key = position.key(&mut vec![]).to_vec();
                 assert_eq!(*keys.entry(key).or_insert(kunz.clone()), kunz);
             }
         }
-        assert!(keys.keys().any(|key| key[0] == 0) && keys.keys().any(|key| key[0] % 2 == 1));
+        assert!([0, 1].iter().all(|&parity| keys.keys().any(|key| key.len() % 2 == parity)));
     }
 }

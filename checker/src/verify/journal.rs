@@ -3,12 +3,13 @@
 //! Every move from a member must lead to a symmetric position other than {2,3}, or have a legal
 //! reply that leads to an earlier member. Then, by induction, every member is P.
 
-use super::finite::Finite;
+use super::finite::{Finite, View};
 use super::keys::{KeySet, hash};
+use super::play::Play;
 use super::semigroup::Semigroup;
 use super::{name, require};
 use crate::error::{Error, Result};
-use crate::format::journal::{BY_SYMMETRY, Batch};
+use crate::format::journal::Batch;
 use crate::spill::Room;
 use crate::stop::Stop;
 use crate::table::{Class, Table};
@@ -19,8 +20,6 @@ use std::sync::Arc;
 
 /// Members are checked in parallel, in groups with about this many moves.
 const GROUP_MOVES: usize = 1 << 18;
-
-const MOVES_AT_ONCE: usize = 128;
 
 /// Holds the members accepted so far.
 #[derive(Default)]
@@ -63,14 +62,14 @@ impl JournalChecker {
     pub fn lacking(&mut self, batch: &Batch, stop: &Stop) -> Result<Option<Vec<Vec<u32>>>> {
         let (mut is_new, mut keys) = (false, Keys::default());
         batch.for_each_position(|kunz| {
-            is_new = is_new || !self.has(&Finite::from_kunz(kunz)?, &mut keys);
+            is_new = is_new || !self.has(Finite::from_kunz(kunz)?.view(), &mut keys);
             Ok(())
         })?;
         if !is_new {
             return Ok(None);
         }
         let lacking = Mutex::new(BTreeSet::new());
-        let note = |position: &Finite| {
+        let note = |position: View<'_>| {
             lacking.lock().insert((position.genus(), generators_of(position)));
             true
         };
@@ -85,13 +84,9 @@ impl JournalChecker {
         let (mut group, mut moves) = (vec![], 0);
         batch.for_each(|member| {
             let position = Finite::from_kunz(member.kunz)?;
-            position.write_key(&mut key);
-            group.push(Candidate {
-                position,
-                replies: member.replies.to_vec(),
-                earlier: new.end(),
-            });
-            new.insert(&key)?;
+            let earlier = new.end();
+            new.insert(position.view().key(&mut key))?;
+            group.push(Candidate { position, replies: member.replies.to_vec(), earlier });
             moves += member.replies.len() + 16;
             if moves >= GROUP_MOVES {
                 moves = 0;
@@ -105,24 +100,21 @@ impl JournalChecker {
     /// Takes in a batch that this version of the checker accepted in an earlier run.
     pub fn recall(&mut self, batch: &Batch) -> Result<()> {
         let (mut new, mut key) = (KeySet::default(), vec![]);
-        batch.for_each_position(|kunz| {
-            Finite::from_kunz(kunz)?.write_key(&mut key);
-            new.insert(&key)
-        })?;
+        batch
+            .for_each_position(|kunz| new.insert(Finite::from_kunz(kunz)?.view().key(&mut key)))?;
         self.accepted.insert_all(&new)
     }
 
     /// Whether the position with these generators is a member.
     pub fn contains(&self, position: &[u32]) -> bool {
-        finite(position).is_some_and(|position| self.has(&position, &mut Keys::default()))
+        finite(position).is_some_and(|position| self.has(position.view(), &mut Keys::default()))
     }
 
-    fn has(&self, position: &Finite, keys: &mut Keys) -> bool {
-        position.write_key(&mut keys.own);
-        self.accepted.find(&keys.own).is_some() || self.is_sealed(position, keys)
+    fn has(&self, position: View<'_>, keys: &mut Keys) -> bool {
+        self.accepted.find(position.key(&mut keys.own)).is_some() || self.is_sealed(position, keys)
     }
 
-    fn is_sealed(&self, position: &Finite, keys: &mut Keys) -> bool {
+    fn is_sealed(&self, position: View<'_>, keys: &mut Keys) -> bool {
         let (tables, limit) = &self.sealed;
         !tables.is_empty() && keys.batch_of(position, tables).is_some_and(|batch| batch < *limit)
     }
@@ -136,47 +128,51 @@ impl JournalChecker {
     ) -> Result<()> {
         // A sealed member that is needed once is mostly needed again, and memory is quicker.
         let unsealed = Mutex::new(KeySet::default());
-        let check = |(play, keys, key, hashes): &mut (Play, Keys, Vec<u8>, Vec<u64>),
-                     member: &Candidate| {
+        let check = |(play, keys, guesses): &mut (Play, Keys, Vec<u64>), member: &Candidate| {
             stop.check()?;
-            member.position.check_closed()?;
-            let prepare = |positions: &[Finite]| {
-                hashes.clear();
-                for position in positions {
-                    position.write_key(key);
-                    hashes.push(hash(key));
-                }
-                self.accepted.prepare_to_find(hashes);
-            };
-            play.for_each_answer(&member.position, &member.replies, stop, prepare, |answered| {
-                answered.write_key(&mut keys.own);
-                if self.accepted.find(&keys.own).is_some()
-                    || new.find(&keys.own).is_some_and(|start| start < member.earlier)
+            member.position.view().check_closed()?;
+            play.for_each_group(member.position.view(), &member.replies, stop, |answers| {
+                guesses.clear();
+                guesses
+                    .extend(answers.positions().map(|answered| hash(answered.key(&mut keys.own))));
+                self.accepted.guess_starts(guesses);
+                for ((answered, &guess), (n, reply)) in
+                    answers.positions().zip(&*guesses).zip(answers.played)
                 {
-                    return Ok(true);
+                    let key = answered.key(&mut keys.own);
+                    if self.accepted.contains(key, guess)
+                        || new.find(key).is_some_and(|start| start < member.earlier)
+                    {
+                        continue;
+                    }
+                    if self.is_sealed(answered, keys) {
+                        unsealed.lock().insert(answered.key(&mut keys.own))?;
+                        continue;
+                    }
+                    require!(
+                        is_excused(answered),
+                        "the reply {reply} to {n} leads to no earlier member"
+                    );
                 }
-                if self.is_sealed(answered, keys) {
-                    return unsealed.lock().insert(&keys.own).map(|()| true);
-                }
-                Ok(is_excused(answered))
+                Ok(())
             })
         };
         let verdicts = group.par_iter().map_init(Default::default, |scratch, member| {
-            check(scratch, member).map_err(|error| about(&member.position, error))
+            check(scratch, member).map_err(|error| about(member.position.view(), error))
         });
         verdicts.find_first(Result::is_err).unwrap_or(Ok(()))?;
         self.accepted.insert_all(&unsealed.into_inner())
     }
 }
 
-type Excuse<'a> = &'a (dyn Fn(&Finite) -> bool + Sync);
+type Excuse<'a> = &'a (dyn Fn(View<'_>) -> bool + Sync);
 
-fn generators_of(position: &Finite) -> Vec<u32> {
+fn generators_of(position: View<'_>) -> Vec<u32> {
     let numbers = position.apery_set().skip(1).chain([position.multiplicity()]);
     Semigroup::generated_by(numbers).map(|position| position.generators).unwrap_or_default()
 }
 
-fn about(member: &Finite, error: Error) -> Error {
+fn about(member: View<'_>, error: Error) -> Error {
     let Error::Rejected(reason) = error else { return error };
     let position = name(&generators_of(member));
     Error::Rejected(format!("the finite position {position} is not shown P: {reason}"))
@@ -200,58 +196,9 @@ pub(super) struct Keys {
 
 impl Keys {
     /// The first batch that holds the position, by tables that are in the journal's order.
-    pub fn batch_of(&mut self, position: &Finite, tables: &[Arc<Table>]) -> Option<u32> {
+    pub fn batch_of(&mut self, position: View<'_>, tables: &[Arc<Table>]) -> Option<u32> {
         position.write_kunz(&mut self.kunz);
         let class = Class::write_key(&self.kunz, &mut self.sealed);
         tables.iter().find_map(|table| table.batch_of(class, &self.sealed))
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Play {
-    moved: Finite,
-    /// Some moves with their replies, and where those lead.
-    played: Vec<(u32, u32)>,
-    answered: Vec<Finite>,
-}
-
-impl Play {
-    /// Plays each move and its reply, and requires `is_member` of what they lead to. `prepare` sees
-    /// some of those first. There are as many `replies` as moves, by the layout of a batch.
-    pub fn for_each_answer(
-        &mut self,
-        position: &Finite,
-        replies: &[u32],
-        stop: &Stop,
-        mut prepare: impl FnMut(&[Finite]),
-        mut is_member: impl FnMut(&Finite) -> Result<bool>,
-    ) -> Result<()> {
-        let (Play { moved, played, answered }, mut moves) = (self, position.moves());
-        answered.resize_with(MOVES_AT_ONCE, Finite::default);
-        for replies in replies.chunks(MOVES_AT_ONCE) {
-            stop.check()?;
-            played.clear();
-            for (&reply, n) in replies.iter().zip(&mut moves) {
-                moved.set_to_after(position, n);
-                if reply == BY_SYMMETRY {
-                    require!(moved.is_n_by_symmetry(), "the move {n} is not lost by symmetry");
-                    continue;
-                }
-                require!(
-                    reply > 1 && !moved.contains(reply),
-                    "the reply {reply} to {n} is illegal"
-                );
-                answered[played.len()].set_to_after(moved, reply);
-                played.push((n, reply));
-            }
-            prepare(&answered[..played.len()]);
-            for ((n, reply), answered) in played.iter().zip(&*answered) {
-                require!(
-                    is_member(answered)?,
-                    "the reply {reply} to {n} leads to no earlier member"
-                );
-            }
-        }
-        Ok(())
     }
 }

@@ -40,14 +40,19 @@ impl KeySet {
             .map(|slot| (slot & START) as usize - 1)
     }
 
-    /// Reads what finding these keys will, all at once, so that the waits for memory overlap.
-    /// It changes no result.
-    pub fn prepare_to_find(&self, hashes: &[u64]) {
+    /// Turns each hash into the start of a key that may have it, or of any other. It takes them in
+    /// step, so that the waits for memory overlap.
+    pub fn guess_starts(&self, hashes: &mut [u64]) {
         let (slots, keys) = (&self.slots[..], &self.keys[..]);
         let homes = hashes.iter().filter_map(|&hash| probes(hash, slots.len()).next());
         black_box(homes.fold(0, |all, slot| all ^ slots[slot]));
-        let starts = hashes.iter().filter_map(|&hash| self.starts_alike(hash).next());
-        black_box(starts.fold(0, |all, at| all ^ keys[at]));
+        hashes.iter_mut().for_each(|at| *at = self.starts_alike(*at).next().unwrap_or(0) as u64);
+        black_box(hashes.iter().fold(0, |all, &at| all ^ keys.get(at as usize).unwrap_or(&0)));
+    }
+
+    /// Whether `key` is in the set. That is quickest if `guess`, from `guess_starts`, is its start.
+    pub fn contains(&self, key: &[u8], guess: u64) -> bool {
+        self.count > 0 && key_at(&self.keys, guess as usize).0 == key || self.find(key).is_some()
     }
 
     /// Where the next key will start.

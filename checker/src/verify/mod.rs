@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bits;
 mod block;
 mod cases;
 mod cells;
@@ -13,7 +14,9 @@ mod finite;
 mod journal;
 mod keys;
 mod listing;
+mod moves;
 mod needs;
+mod play;
 mod semigroup;
 mod shapes;
 mod statement;

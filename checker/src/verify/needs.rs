@@ -1,9 +1,11 @@
 //! The members that some positions rest on, found by reading a journal backwards. This serves to
 //! write small proofs and journals, and has no say in what is accepted.
 
-use super::finite::Finite;
-use super::journal::{Keys, Play, finite};
+use super::finite::{Finite, View};
+use super::journal::{Keys, finite};
 use super::keys::KeySet;
+use super::play::Play;
+use super::require;
 use crate::error::Result;
 use crate::format::journal::Batch;
 use crate::spill::Room;
@@ -28,17 +30,16 @@ impl Needs {
 
     /// False if the position is no member.
     pub fn want(&mut self, position: &[u32]) -> Result<bool> {
-        finite(position).map_or(Ok(false), |position| self.want_member(&position))
+        finite(position).map_or(Ok(false), |position| self.want_member(position.view()))
     }
 
-    fn want_member(&mut self, position: &Finite) -> Result<bool> {
-        position.write_key(&mut self.keys.own);
-        if self.wanted.find(&self.keys.own).is_some() {
+    fn want_member(&mut self, position: View<'_>) -> Result<bool> {
+        if self.wanted.find(position.key(&mut self.keys.own)).is_some() {
             return Ok(true);
         }
         let Some(batch) = self.keys.batch_of(position, &self.tables) else { return Ok(false) };
         self.batches.insert(batch);
-        self.wanted.insert(&self.keys.own).map(|()| true)
+        self.wanted.insert(position.key(&mut self.keys.own)).map(|()| true)
     }
 
     /// The batch to [`Needs::take`] next.
@@ -55,18 +56,20 @@ impl Needs {
         })?;
         let mut is_needed = vec![false; members.len()];
         for ((position, replies), is_needed) in members.iter().zip(&mut is_needed).rev() {
-            position.write_key(&mut self.keys.own);
-            *is_needed = self.wanted.find(&self.keys.own).is_some()
+            let position = position.view();
+            *is_needed = self.wanted.find(position.key(&mut self.keys.own)).is_some()
                 && self.keys.batch_of(position, &self.tables) == index;
             if *is_needed {
                 stop.check()?;
-                play.for_each_answer(
-                    position,
-                    replies,
-                    stop,
-                    |_| (),
-                    |next| self.want_member(next),
-                )?;
+                play.for_each_group(position, replies, stop, |answers| {
+                    for (answered, (n, reply)) in answers.positions().zip(answers.played) {
+                        require!(
+                            self.want_member(answered)?,
+                            "the reply {reply} to {n} leads to no member"
+                        );
+                    }
+                    Ok(())
+                })?;
             }
         }
         self.batches.retain(|&other| Some(other) < index);

@@ -107,7 +107,7 @@ pub fn serve(
     let Posting { name, budget, store, patience } = posting;
     let worker = Arc::new(Worker {
         id: fastrand::u64(..),
-        memory: Pool::new(pool_size(budget.memory)),
+        memory: Pool::for_threads(pool_size(budget.memory), budget.threads),
         disk: DiskBudget::new(budget.disk),
         tables: store.clone().map(|root| Layout { root }.tables()),
         supply: Supply::new(link.clone(), store, cache_share(budget.memory)),

@@ -1,0 +1,97 @@
+//! Sets of small numbers, as bits.
+
+use std::array::from_fn;
+use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
+
+/// A set of numbers below 64 · `WORDS`. Larger ones are dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bits<const WORDS: usize>(pub [u64; WORDS]);
+
+impl<const WORDS: usize> Bits<WORDS> {
+    pub const NONE: Self = Bits([0; WORDS]);
+
+    pub fn of(is_member: impl Fn(u32) -> bool) -> Self {
+        let mut set = Self::NONE;
+        (0..64 * WORDS as u32).filter(|&n| is_member(n)).for_each(|n| set.insert(n));
+        set
+    }
+
+    pub fn insert(&mut self, n: u32) {
+        self.0[n as usize / 64] |= 1 << (n % 64);
+    }
+
+    pub fn contains(&self, n: u32) -> bool {
+        self.0[n as usize / 64] >> (n % 64) & 1 == 1
+    }
+
+    pub fn largest(&self) -> Option<u32> {
+        let word = self.0.iter().rposition(|&word| word != 0)?;
+        Some(64 * word as u32 + self.0[word].ilog2())
+    }
+
+    /// The set with `n` added to each member.
+    pub fn plus(&self, n: u32) -> Self {
+        let (words, bits) = (n as usize / 64, n % 64);
+        let mut moved = self.0;
+        if words > 0 {
+            moved = from_fn(|at| at.checked_sub(words).map_or(0, |from| self.0[from]));
+        }
+        let carry = |at: usize| if at == 0 { 0 } else { moved[at - 1] >> 1 >> (63 - bits) };
+        Bits(from_fn(|at| moved[at] << bits | carry(at)))
+    }
+
+    /// [`Bits::plus`] for an `n` from 1 to 63, with what that carries over from the numbers `below` these.
+    pub fn plus_after(&self, below: &Self, n: u32) -> Self {
+        let before = |at: usize| if at == 0 { below.0[WORDS - 1] } else { self.0[at - 1] };
+        Bits(from_fn(|at| self.0[at] << n | before(at) >> (64 - n)))
+    }
+}
+
+impl<const WORDS: usize> BitOr for Bits<WORDS> {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Bits(from_fn(|at| self.0[at] | other.0[at]))
+    }
+}
+
+impl<const WORDS: usize> BitOrAssign for Bits<WORDS> {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+impl<const WORDS: usize> BitAnd for Bits<WORDS> {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Bits(from_fn(|at| self.0[at] & other.0[at]))
+    }
+}
+
+impl<const WORDS: usize> Not for Bits<WORDS> {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Bits(self.0.map(|word| !word))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn adding_moves_each_member_across_words() {
+        let is_member = |n: u32| n.wrapping_mul(0x9e37_79b9) >> 31 == 1;
+        let (low, high) = (Bits::<3>::of(is_member), Bits::<3>::of(|n| is_member(n + 192)));
+        for n in 0..200 {
+            let moved = Bits::of(|k| k >= n && is_member(k - n));
+            assert_eq!(low.plus(n), moved);
+            assert_eq!(moved.largest(), (0..192).rfind(|&k| moved.contains(k)));
+        }
+        for n in 1..64 {
+            assert_eq!(high.plus_after(&low, n), Bits::of(|k| is_member(k + 192 - n)));
+        }
+    }
+}
