@@ -141,11 +141,11 @@ fn the_parts_of_the_campaign_depend_on_each_other_as_drawn() {
 }
 
 #[test]
-fn the_campaign_has_no_import_circle() {
+fn the_campaign_and_the_cluster_have_no_import_circle() {
     let imports = imports();
-    let circling = imports
-        .keys()
-        .filter(|file| file[0] == "campaign" && reachable(&imports, file).contains(*file));
+    let circling = imports.keys().filter(|file| {
+        ["campaign", "cluster"].contains(&&file[0][..]) && reachable(&imports, file).contains(*file)
+    });
     assert_eq!(Vec::from_iter(circling), Vec::<&Module>::new());
 }
 

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 /// A plan ends at either size. Each walks down from its root again, so it should not be tiny, and
 /// its goal may be decided meanwhile, so it should not be long.
-const PLAN_SECONDS: f64 = 0.2;
+const PLAN_SECONDS_PER_CORE: f64 = 0.1;
 const PLAN_TASKS: usize = 256;
 
 /// Where a segment stands after planning for it.
@@ -35,6 +35,8 @@ type Want = (SegmentJob, Account);
 
 #[derive(Default)]
 pub struct Planner {
+    /// The executor's.
+    pub cores: usize,
     /// The task that is out for each block. There is at most one for each stage.
     submitted: FxHashMap<BlockKey, Want>,
     /// What has failed for good in this run, and why.
@@ -56,7 +58,7 @@ impl Planner {
 
     /// The next tasks toward what is wanted.
     pub fn plan_wanted(&mut self, store: &Store) -> Vec<Task> {
-        let mut plan = Plan::default();
+        let mut plan = Plan::new(self.cores, Account::default());
         while !plan.is_full()
             && let Some((job, account)) = self.wanted.pop_front()
         {
@@ -79,7 +81,7 @@ impl Planner {
         job: SegmentJob,
         account: Account,
     ) -> (Vec<Task>, Standing) {
-        let mut plan = Plan { account, ..Plan::default() };
+        let mut plan = Plan::new(self.cores, account);
         let standing = self.reach(&mut plan, store, job);
         (plan.tasks, standing)
     }
@@ -118,7 +120,8 @@ impl Planner {
 
     /// Wants nothing any more. The executor must have dropped its tasks.
     pub fn clear(&mut self) {
-        *self = Planner { failures: std::mem::take(&mut self.failures), ..Planner::default() };
+        let (cores, failures) = (self.cores, std::mem::take(&mut self.failures));
+        *self = Planner { cores, failures, ..Planner::default() };
     }
 
     /// Walks the cone depth first, so that a block comes soon after the children that it reads most.
@@ -176,7 +179,7 @@ impl Planner {
         };
         let ratio = if stage == Stage::Check { CHECK_RATIO } else { 1.0 };
         let (seconds, account) = (ratio * build_seconds(half, shapes, index), plan.account);
-        plan.seconds += seconds;
+        plan.seconds_left -= seconds;
         plan.tasks.push(Task { job: Job::Segment(job.clone()), after, shapes, seconds, account });
         self.submitted.insert(key(stage, half), (job.clone(), account));
         Standing::Submitted(job)
@@ -187,13 +190,21 @@ impl Planner {
 struct Plan {
     account: Account,
     tasks: Vec<Task>,
-    seconds: f64,
+    seconds_left: f64,
     /// The blocks found to be behind another task, which need no second walk.
     held_up: FxHashMap<BlockKey, SegmentJob>,
 }
 
 impl Plan {
+    fn new(cores: usize, account: Account) -> Self {
+        Plan {
+            account,
+            seconds_left: PLAN_SECONDS_PER_CORE * cores.max(2) as f64,
+            ..Plan::default()
+        }
+    }
+
     fn is_full(&self) -> bool {
-        self.seconds >= PLAN_SECONDS || self.tasks.len() >= PLAN_TASKS
+        self.seconds_left <= 0.0 || self.tasks.len() >= PLAN_TASKS
     }
 }

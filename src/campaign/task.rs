@@ -6,6 +6,7 @@ use crate::format::claim::Claim;
 use crate::format::segment::{BlockSummary, SegmentSource};
 use crate::position::{Position, Semigroup};
 use crate::store::{Store, StoredClaim};
+use std::fmt;
 use std::time::Duration;
 
 /// Checks come first, so that results are verified soon after they are found.
@@ -57,6 +58,20 @@ impl Job {
             Job::Segment(segment) => segment.stage,
             Job::Search(..) => Stage::Build,
             Job::CheckBatch(..) | Job::CheckClaims(_) => Stage::Check,
+        }
+    }
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Job::Segment(SegmentJob { stage, half, index }) => {
+                let verb = if *stage == Stage::Build { "building" } else { "checking" };
+                write!(out, "{verb} segment {index} of {}", Position::twice(half))
+            }
+            Job::Search(position, _) => write!(out, "searching {position}"),
+            Job::CheckBatch(index, _) => write!(out, "checking batch {index} of the journal"),
+            Job::CheckClaims(_) => write!(out, "checking claims"),
         }
     }
 }

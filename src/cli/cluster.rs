@@ -6,7 +6,7 @@ use super::signals::stop_on_signals;
 use super::{Common, Exit};
 use crate::campaign::{Campaign, Observer};
 use crate::cluster::overview::{self, Overview, Presence, Tasks, WorkerOverview};
-use crate::cluster::{self, Access, Coordinator, Posting, Secret, Terms};
+use crate::cluster::{self, Access, Coordinator, Secret, Terms, WorkerOptions};
 use crate::error::{AtPath, Error, Result};
 use crate::input::read_text;
 use crate::units::{parse_size, parse_time, show_count, show_seconds, show_size};
@@ -27,6 +27,7 @@ const CREDENTIALS_VARIABLE: &str = "SYLVER_CREDENTIALS";
 
 const DEFAULT_RUN: &str = "default";
 const DEFAULT_LEASE: Duration = Duration::from_secs(20);
+const DEFAULT_OUTAGE: Duration = Duration::from_secs(600);
 const DEFAULT_SERVER_CACHE: u64 = 2 << 30;
 
 #[derive(clap::Args)]
@@ -62,6 +63,9 @@ pub struct SearchOptions {
     /// A worker that is silent for this long loses its tasks [default: 20s]
     #[arg(long, value_name = "TIME", requires = "server", value_parser = parse_lease)]
     lease: Option<Duration>,
+    /// Stop with an error once the server has been away for this long [default: 10m]
+    #[arg(long, value_name = "TIME", requires = "server", value_parser = parse_time)]
+    max_outage: Option<Duration>,
     /// The most that the server keeps of the store, for workers to fetch [default: 2G]
     #[arg(long, value_name = "SIZE", requires = "server", value_parser = parse_cache)]
     server_cache: Option<u64>,
@@ -136,11 +140,11 @@ impl SearchOptions {
     /// With `--server`, has workers do the campaign's computing, and says so.
     pub fn install(self, campaign: &mut Campaign, common: &Common) -> Result<bool> {
         let Some(access) = self.connection.access()? else { return Ok(false) };
-        let settings = campaign.settings;
         let terms = Terms {
             lease: self.lease.unwrap_or(DEFAULT_LEASE),
             server_cache: self.server_cache.unwrap_or(DEFAULT_SERVER_CACHE),
-            settings,
+            longest_outage: self.max_outage.unwrap_or(DEFAULT_OUTAGE),
+            checks_as_it_goes: campaign.settings.verify_as_it_goes,
             store: common.store_path().into(),
             memory: common.budget()?.memory / 2,
         };
@@ -159,25 +163,25 @@ pub fn run_worker(arguments: WorkerArguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?.within(common.time);
     let access = arguments.connection.access()?.expect("a worker requires --server");
     let host = || sysinfo::System::host_name().unwrap_or_default();
-    let posting = Posting {
+    let options = WorkerOptions {
         name: arguments.name.unwrap_or_else(|| format!("{}:{}", host(), std::process::id())),
         budget: common.budget()?,
         store: common.store.clone(),
-        patience: arguments.idle_exit,
+        idle_exit: arguments.idle_exit,
     };
     let progress = Progress::start(common);
     scratch_warning()
         .filter(|_| common.scratch.is_none())
         .into_iter()
         .for_each(|it| progress.warn(&it));
-    let service = cluster::serve(&access, posting, progress.clone(), &stop);
+    let summary = cluster::serve(&access, options, progress.clone(), &stop);
     progress.clear();
-    let service = service?;
+    let summary = summary?;
     if common.json {
-        say_json(&service)?;
+        say_json(&summary)?;
     } else {
-        let (tasks, fetched) = (show_count(service.tasks), show_size(service.fetched_bytes));
-        say(&format!("the worker {} did {tasks} tasks, and fetched {fetched}", service.name))?;
+        let (tasks, fetched) = (show_count(summary.tasks), show_size(summary.fetched_bytes));
+        say(&format!("the worker {} did {tasks} tasks, and fetched {fetched}", summary.name))?;
     }
     Ok(Exit::Done)
 }

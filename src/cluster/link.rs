@@ -1,47 +1,43 @@
-//! The connection to the server.
+//! Calls to the server that outlast outages and slow links, and the frames in its cache.
+//!
+//! The cache is a capped stream, with a subject for each chunk of each frame. The server drops the
+//! oldest when it is full, which an object store would not do, and a read needs no consumer.
 
-use super::protocol::Names;
+use super::connect::{Access, connect};
+use super::frames::Frame;
+use super::protocol::{Blob, CHUNK_BYTES, Names};
+use super::window::Window;
 use crate::error::{Error, Result};
+use crate::stop::Stop;
+use crate::units::show_size;
 use async_nats::connection::State;
-use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr, jetstream};
-use std::error::Error as _;
-use std::io;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::stream::DirectGetErrorKind;
+use async_nats::{Client, jetstream};
+use backon::{ConstantBuilder, Retryable};
+use bytes::Bytes;
+use futures_util::StreamExt;
+use futures_util::future::try_join_all;
+use futures_util::stream::FuturesUnordered;
+use std::sync::Arc;
+use std::time::Duration;
 use tokio::runtime::Runtime;
+use tokio::sync::SetOnce;
+use tokio::time::{sleep, timeout};
 
-/// A server that is started together with its clients gets this long to begin listening.
-const STARTING_TIME: Duration = Duration::from_secs(2);
+/// A call with no answer after this long may be lost, and is made again.
+const PATIENCE: Duration = Duration::from_secs(10);
 
-/// A request with no answer after this long is taken as lost, and made again.
-const REQUEST_TIME: Duration = Duration::from_secs(10);
+/// The wait before a call that failed is made again, and between looks at a signal.
+pub const PAUSE: Duration = Duration::from_millis(100);
 
-/// The wait before anything that failed is tried again.
-pub const RETRY_PAUSE: Duration = Duration::from_millis(200);
-
-/// It has no `Debug` or `Display`, so that it cannot end up in a message.
-pub enum Secret {
-    Token(String),
-    /// The text of a NATS credentials file.
-    Credentials(String),
-}
-
-/// How to reach a run.
-pub struct Access {
-    pub server: String,
-    pub run: String,
-    pub secret: Option<Secret>,
-    pub authority: Option<PathBuf>,
-    /// This client's certificate and key.
-    pub identity: Option<(PathBuf, PathBuf)>,
-}
-
-#[derive(Clone)]
 pub struct Link {
     pub client: Client,
     pub jetstream: jetstream::Context,
     pub names: Names,
     pub server: String,
+    pub window: Window,
+    denial: Arc<SetOnce<String>>,
 }
 
 /// One thread is enough for the network: all computing happens elsewhere.
@@ -50,117 +46,125 @@ pub fn runtime() -> Result<Runtime> {
     runtime.map_err(|error| Error::Internal(format!("cannot set up the network: {error}")))
 }
 
+pub async fn until(condition: impl Fn() -> bool) {
+    while !condition() {
+        sleep(PAUSE).await;
+    }
+}
+
 impl Link {
-    /// Once it is open, the link reconnects by itself.
     pub async fn open(access: &Access) -> Result<Self> {
-        let (address, start) = (address(&access.server)?, Instant::now());
-        let client = loop {
-            match options(access)?.connect(address.clone()).await {
-                Ok(client) => break client,
-                Err(error)
-                    if error.kind() == ConnectErrorKind::Io
-                        && !is_about_tls(&error)
-                        && start.elapsed() < STARTING_TIME =>
-                {
-                    tokio::time::sleep(RETRY_PAUSE).await;
-                }
-                Err(error) => return Err(explain(access, &error)),
-            }
-        };
+        let (denial, server) = (Arc::new(SetOnce::new()), access.server.clone());
+        let heard = denial.clone();
+        let client = connect(access, move |words| _ = heard.set(words)).await?;
+        let (most, needed) = (client.server_info().max_payload, 2 * CHUNK_BYTES);
+        if most < needed {
+            let [most, needed] = [most, needed].map(|bytes| show_size(bytes as u64));
+            return Err(Error::Input(format!(
+                "the server {server} has a max_payload of {most}, and a run needs {needed}"
+            )));
+        }
         let mut jetstream = jetstream::new(client.clone());
-        jetstream.set_timeout(REQUEST_TIME);
-        let (names, server) = (Names(access.run.clone()), access.server.clone());
-        Ok(Link { client, jetstream, names, server })
+        // Calls have time limits of their own. This one frees what a lost call leaves behind.
+        jetstream.set_timeout(60 * PATIENCE);
+        let (names, window) = (Names(access.run.clone()), Window::default());
+        Ok(Link { client, jetstream, names, server, window, denial })
     }
 
     pub fn is_connected(&self) -> bool {
         self.client.connection_state() == State::Connected
     }
 
-    /// The result of `call`, or `None` as soon as the connection is down and it cannot come.
-    pub async fn while_connected<T>(&self, call: impl Future<Output = T>) -> Option<T> {
-        let lost = async {
-            while self.is_connected() {
-                tokio::time::sleep(RETRY_PAUSE).await;
-            }
-        };
+    /// The result of `work`, unless the server forbids this client something first.
+    pub async fn unless_denied<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            result = work => result,
+            words = self.denial.wait() => Err(Error::Input(format!(
+                "the server {} forbids this user what a run needs: {words}", self.server
+            ))),
+        }
+    }
+
+    /// The result of `call`, or `None` if it is late, or the connection is down.
+    pub async fn once<T>(&self, call: impl IntoFuture<Output = T>) -> Option<T> {
+        self.while_connected(timeout(PATIENCE, call)).await?.ok()
+    }
+
+    async fn while_connected<T>(&self, call: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;
-            () = lost => None,
+            () = until(|| !self.is_connected()) => None,
             result = call => Some(result),
         }
     }
-}
 
-fn address(server: &str) -> Result<ServerAddr> {
-    if server.contains('@') {
-        return Err(Error::Input(
-            "--server must not hold a token or password, which other users could see; use \
-             --token-file, SYLVER_TOKEN or --credentials"
-                .into(),
-        ));
-    }
-    let address = server.parse().ok();
-    let is_usable =
-        |a: &ServerAddr| matches!(a.scheme(), "nats" | "tls") && !server.ends_with("//");
-    address.filter(|address| !server.is_empty() && is_usable(address)).ok_or_else(|| {
-        Error::Input(format!(
-            "--server `{server}` is not an address such as nats://host:4222 or tls://host:4222"
-        ))
-    })
-}
-
-fn options(access: &Access) -> Result<ConnectOptions> {
-    let mut options = match &access.secret {
-        None => ConnectOptions::new(),
-        Some(Secret::Token(token)) => ConnectOptions::with_token(token.clone()),
-        Some(Secret::Credentials(text)) => {
-            ConnectOptions::with_credentials(text).map_err(|_| {
-                Error::Input("the credentials file does not hold a user's JWT and seed".into())
-            })?
+    /// Makes `call` until it gives an answer. One that is merely late is not given up: it is made
+    /// again, ever more rarely, and the first answer counts.
+    pub async fn persist<T, F>(&self, stop: &Stop, call: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Option<T>>,
+    {
+        let first_answer = || async {
+            let (mut calls, mut patience) = (FuturesUnordered::new(), PATIENCE);
+            loop {
+                calls.push(call());
+                if let Ok(answer) = timeout(patience, calls.next()).await {
+                    return answer.flatten();
+                }
+                patience *= 2;
+            }
+        };
+        let attempt = || async { self.while_connected(first_answer()).await.flatten().ok_or(()) };
+        let for_ever = ConstantBuilder::new().with_delay(PAUSE).with_jitter().without_max_times();
+        tokio::select! {
+            biased;
+            () = until(|| stop.is_due()) => Err(Error::Stopped),
+            Ok(answer) = attempt.retry(for_ever) => Ok(answer),
         }
-    };
-    if let Some(authority) = &access.authority {
-        options = options.add_root_certificates(authority.clone()).require_tls(true);
     }
-    if let Some((certificate, key)) = &access.identity {
-        options =
-            options.add_client_certificate(certificate.clone(), key.clone()).require_tls(true);
+
+    pub async fn put(&self, frame: &Frame, stop: &Stop) -> Result<()> {
+        let put = |(number, chunk)| {
+            let subject = self.names.chunk(frame.blob().digest, number);
+            self.put_chunk(subject, frame.bytes().slice_ref(chunk), stop)
+        };
+        try_join_all(frame.bytes().chunks(CHUNK_BYTES).enumerate().map(put)).await.map(drop)
     }
-    // Pings notice a server whose machine vanished without closing the connection.
-    Ok(options
-        .name("sylver")
-        .ping_interval(REQUEST_TIME)
-        .request_timeout(Some(REQUEST_TIME))
-        .reconnect_delay_callback(|attempts| {
-            RETRY_PAUSE * attempts.saturating_sub(1).min(5) as u32
-        }))
-}
 
-fn explain(access: &Access, error: &ConnectError) -> Error {
-    let server = &access.server;
-    Error::Input(match (error.kind(), &access.secret) {
-        (ConnectErrorKind::AuthorizationViolation, None) => format!(
-            "the server {server} wants a token or credentials; use --token-file, SYLVER_TOKEN or \
-             --credentials"
-        ),
-        (ConnectErrorKind::AuthorizationViolation, Some(Secret::Token(_))) => {
-            format!("the server {server} refused the token")
-        }
-        (ConnectErrorKind::AuthorizationViolation | ConnectErrorKind::Authentication, _) => {
-            format!("the server {server} refused the credentials")
-        }
-        _ if is_about_tls(error) => format!(
-            "no TLS connection to the server {server} ({error}). --tls-ca must name the authority \
-             that signed its certificate, and a server may also want --tls-cert and --tls-key"
-        ),
-        _ => format!("cannot reach the server {server}: {error}"),
-    })
-}
+    async fn put_chunk(&self, subject: String, chunk: Bytes, stop: &Stop) -> Result<()> {
+        let transfer = self.window.admit(chunk.len()).await;
+        let put = || async {
+            let sent = self.jetstream.publish(subject.clone(), chunk.clone()).await.ok()?;
+            match sent.await {
+                Err(error) if error.kind() != PublishErrorKind::Other => None,
+                answer => Some(answer),
+            }
+        };
+        let answer = self.persist(stop, put).await?;
+        transfer.finish(chunk.len());
+        answer.map(drop).map_err(|error| Error::TooLarge(format!("the server's cache: {error}")))
+    }
 
-/// A failed handshake comes as an I/O error with invalid data.
-fn is_about_tls(error: &ConnectError) -> bool {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    let mut kinds = causes.filter_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
-    error.kind() == ConnectErrorKind::Tls || kinds.any(|kind| kind == io::ErrorKind::InvalidData)
+    /// `None` if the frame is not there, or is not whole and true to its digest.
+    pub async fn get(&self, blob: Blob, stop: &Stop) -> Result<Option<Frame>> {
+        let numbers = 0..(blob.length as usize).div_ceil(CHUNK_BYTES);
+        let chunks = try_join_all(numbers.map(|number| self.get_chunk(blob, number, stop))).await?;
+        // Always a copy: a payload would keep the connection's whole read buffer alive.
+        Ok(Frame::matching(blob, chunks.concat().into()))
+    }
+
+    async fn get_chunk(&self, blob: Blob, number: usize, stop: &Stop) -> Result<Bytes> {
+        let length = CHUNK_BYTES.min(blob.length as usize - number * CHUNK_BYTES);
+        let transfer = self.window.admit(length).await;
+        let get = || async {
+            let cache = self.jetstream.get_stream_no_info(self.names.blob_stream()).await.ok()?;
+            match cache.direct_get_last_for_subject(self.names.chunk(blob.digest, number)).await {
+                Ok(message) => Some(message.payload),
+                Err(error) => (error.kind() == DirectGetErrorKind::NotFound).then(Bytes::new),
+            }
+        };
+        let chunk = self.persist(stop, get).await?;
+        transfer.finish(chunk.len());
+        Ok(chunk)
+    }
 }

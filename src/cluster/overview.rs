@@ -10,7 +10,7 @@ pub const REFRESH_INTERVAL: Duration = Duration::from_secs(1);
 /// A coordinator that has not refreshed the overview for this long has been killed.
 const SILENT_SECONDS: u64 = 30;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Overview {
     pub server: String,
     pub run: String,
@@ -101,7 +101,7 @@ impl Overview {
         Some(overview)
     }
 
-    pub(super) fn write(&self, store: &Path) -> Result<()> {
+    pub fn write(&self, store: &Path) -> Result<()> {
         let (path, text) = (path(store), serde_json::to_vec(self).expect("its keys are strings"));
         let temporary = path.with_extension("new");
         std::fs::write(&temporary, text).and_then(|()| std::fs::rename(&temporary, &path)).at(&path)

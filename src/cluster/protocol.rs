@@ -9,10 +9,13 @@ use crate::store::record::Place;
 use rkyv::{Archive, Deserialize, Serialize};
 
 /// Raise it with any change to this file's types or names.
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 
-/// The most bulk in one message: half of the server's default limit.
-pub const CHUNK_BYTES: usize = 512 << 10;
+/// The most bulk in one message. It passes even a slow link well within a lease.
+pub const CHUNK_BYTES: usize = 64 << 10;
+
+/// Drawn at random by each coordinator process, so that nothing meant for one reaches the next.
+pub type CoordinatorId = u64;
 
 /// Drawn at random by each worker process.
 pub type WorkerId = u64;
@@ -31,17 +34,17 @@ impl Names {
         format!("sylver.{}.hello", self.0)
     }
 
-    pub fn requests(&self) -> String {
-        format!("sylver.{}.request", self.0)
+    pub fn requests(&self, coordinator: CoordinatorId) -> String {
+        format!("sylver.{}.request.{coordinator}", self.0)
     }
 
-    pub fn task_stream(&self) -> String {
-        format!("sylver-tasks-{}", self.0)
+    pub fn lease_stream(&self) -> String {
+        format!("sylver-leases-{}", self.0)
     }
 
-    /// Each shard has a consumer of the same name.
-    pub fn tasks(&self, shard: &str) -> String {
-        format!("sylver.{}.task.{shard}", self.0)
+    /// `worker` is its id, or `*` for all.
+    pub fn lease(&self, coordinator: CoordinatorId, worker: impl std::fmt::Display) -> String {
+        format!("sylver.{}.lease.{coordinator}.{worker}", self.0)
     }
 
     pub fn blob_stream(&self) -> String {
@@ -57,7 +60,7 @@ impl Names {
     }
 }
 
-/// A worker's greeting, repeated as its heartbeat. Every release has `version` and `name`.
+/// A worker's greeting, or its farewell. Every release has `version` and `name`.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 #[serde(default)]
 pub struct Hello {
@@ -76,16 +79,10 @@ pub enum Greeting {
     Refused(String),
 }
 
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Welcome {
-    /// Drawn at random by each coordinator process.
-    pub coordinator: u64,
-    /// The shards to take orders from: the worker's own, and any that it inherits.
-    pub shards: Vec<String>,
-    pub lease_seconds: f64,
-    pub heartbeat_seconds: f64,
-    /// Orders below this number are no longer wanted.
-    pub floor: u64,
+    pub coordinator: CoordinatorId,
+    pub lease: std::time::Duration,
 }
 
 /// A frame in the server's cache.
@@ -101,12 +98,12 @@ impl From<Place> for Blob {
     }
 }
 
-/// A message in the task queue.
+/// An order on its way to a worker.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub struct Ticket {
     pub number: u64,
-    /// As in [`Welcome`].
-    pub floor: u64,
+    /// How many results its report has.
+    pub tasks: u32,
     /// Names the frame whose head is the [`Order`].
     pub order: Blob,
     /// That frame, unless it is too long for a message.
@@ -117,7 +114,6 @@ pub struct Ticket {
 pub struct Order {
     /// Changes whenever the store may have lost a piece. All that engines remember is then stale.
     pub epoch: u64,
-
     pub work: Work,
 }
 
@@ -141,17 +137,6 @@ pub enum Work {
         batches: Vec<BatchItem>,
         journal: Journal,
     },
-}
-
-impl Work {
-    /// How many results its report has.
-    pub fn tasks(&self) -> usize {
-        match self {
-            Work::Build { items, .. } | Work::Check { items, .. } => items.len(),
-            Work::Search { .. } => 1,
-            Work::CheckJournal { batches, .. } => batches.len(),
-        }
-    }
 }
 
 /// A segment to build or check.
@@ -200,6 +185,13 @@ pub struct Journal {
 /// From a worker to the coordinator. Each may be sent any number of times.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum Request {
+    /// Asks for the worker's orders from the number `next` on, and waits a moment if there is none.
+    Poll {
+        worker: WorkerId,
+        next: u64,
+        /// It is waiting for pieces to come or go.
+        is_transferring: bool,
+    },
     Report(Report),
     /// Append this batch. A worker sends the next only when this one is in the journal.
     Append {
@@ -258,12 +250,17 @@ pub enum TaskResult {
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum Reply {
     Done,
+    Orders {
+        tickets: Vec<Ticket>,
+        /// The worker's orders below this number are no longer wanted.
+        floor: u64,
+    },
     Appended {
         index: u32,
     },
     Batches(Vec<Place>),
     /// A blob that the request names is not in the server's cache.
     Missing,
-    /// The request belongs to work that is no longer wanted.
+    /// The request belongs to work that is no longer wanted, or to a worker that must greet again.
     Stale,
 }

@@ -222,8 +222,9 @@ fn threads_that_share_a_block_build_and_check_the_same_cells() {
     let checker = crate::verify::BlockChecker::new(&Pool::for_threads(2 * needed, 16));
     checker.check(&blocks, half.generators(), 0, &stop).unwrap();
     let (rows, mut forged) = (alone.unpack().unwrap(), Rows::default());
+    let last = rows.iter().enumerate().filter(|(_, ranks)| !ranks.is_empty()).last().unwrap().0;
     for (row, ranks) in rows.iter().enumerate() {
-        ranks.iter().skip(usize::from(row == 30)).for_each(|&rank| forged.push(rank));
+        ranks.iter().skip(usize::from(row == last)).for_each(|&rank| forged.push(rank));
         forged.end_row();
     }
     blocks.0.lock().get_mut(half.generators()).unwrap()[0].packed_rows = forged.pack();

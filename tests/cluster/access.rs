@@ -1,9 +1,10 @@
 //! Secrets, TLS, versions, and servers that cannot be used.
 
+use crate::SMALL_CONE;
 use crate::common::{Folder, Run};
 use crate::impostor::Impostor;
 use crate::protocol::{Greeting, version};
-use crate::rig::{Rig, TOKEN, wait_for};
+use crate::rig::{Rig, TOKEN, wait_for, worker_entry};
 use std::process::Command;
 
 const SMALL_SEARCH: &str = "search --position 8,10,22 --resume --json";
@@ -64,7 +65,7 @@ fn a_worker_of_another_version_is_refused() {
     let Some(rig) = Rig::new() else { return };
     let (mut coordinator, impostor) =
         (rig.search("s", "--position 8,10,22"), Impostor::connect(&rig));
-    let greeting = wait_for("a greeting", || impostor.greet("0.0.1 (protocol 0)".into()));
+    let greeting = wait_for("a greeting", || impostor.greet("0.0.1 (protocol 0)".into(), false));
     let Greeting::Refused(reason) = &greeting else { panic!("{greeting:?}") };
     assert!(reason.contains("0.0.1") && reason.contains(&version()), "{reason}");
     coordinator.wait_to_say("refused the worker impostor");
@@ -75,33 +76,95 @@ fn a_worker_of_another_version_is_refused() {
     assert_refused(&worker.end(), "run the same release");
 }
 
+/// Runs the manual's recipe, for a server with this address.
+fn make_certificates(rig: &Rig, name: &str) -> bool {
+    let blocks = include_str!("../../docs/cluster.md").split("```sh\n").skip(1);
+    let mut blocks = blocks.map(|block| block.split_once("```").unwrap().0);
+    let recipe =
+        blocks.find(|block| block.contains("openssl req")).unwrap().replace("DNS:head", name);
+    let made = Command::new("sh").args(["-ec", &recipe]).current_dir(rig.folder.path(".")).output();
+    made.unwrap().status.success()
+}
+
 #[test]
-fn a_run_works_over_tls_with_client_certificates() {
+fn a_run_works_over_tls_by_the_manuals_recipe_and_each_mistake_is_named() {
     let Some(mut rig) = Rig::without_server() else { return };
-    let certify = |name: &str, options: &str| {
-        let line = format!(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name} \
-             -keyout {name}.key -out {name}.pem {options}"
-        );
-        let mut openssl = Command::new("openssl");
-        let made = openssl.args(line.split_whitespace()).current_dir(rig.folder.path(".")).output();
-        made.is_ok_and(|made| made.status.success())
-    };
-    let signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE \
-                  -addext subjectAltName=IP:127.0.0.1";
-    if !(certify("ca", "") && certify("stranger", "") && certify("host", signed)) {
-        return eprintln!("skipped, as OpenSSL 3 is missing");
+    if Command::new("openssl").arg("version").output().is_err() {
+        return eprintln!("skipped, as OpenSSL is missing");
     }
-    let settings = "tls { cert_file: host.pem, key_file: host.key, ca_file: ca.pem, verify: true }";
-    rig.folder.write("server.conf", format!("jetstream {{}}\n{settings}"));
-    rig.start_server();
-    let identity = "--tls-cert host.pem --tls-key host.key";
-    assert_refused(
-        &rig.start(&format!("worker --tls-ca stranger.pem {identity}")).end(),
-        "--tls-ca",
-    );
+    let serve = |rig: &mut Rig, name: &str| {
+        let files = format!("cert_file: {name}.pem, key_file: {name}.key, ca_file: ca.pem");
+        rig.folder.write("server.conf", format!("jetstream {{}}\ntls {{ {files}, verify: true }}"));
+        rig.kill_server();
+        rig.start_server();
+    };
+    let identity = "--tls-cert head.pem --tls-key head.key";
+    let worker = |rig: &Rig, authority| {
+        rig.start(&format!("worker --threads 1 --tls-ca {authority} {identity}"))
+    };
+    assert!(make_certificates(&rig, "DNS:another"));
+    serve(&mut rig, "head");
+    assert_refused(&worker(&rig, "ca.pem").end(), "subjectAltName");
+    serve(&mut rig, "ca");
+    assert_refused(&worker(&rig, "ca.pem").end(), "CA:FALSE");
+
+    std::fs::rename(rig.folder.path("ca.pem"), rig.folder.path("stranger.pem")).unwrap();
+    assert!(make_certificates(&rig, "IP:127.0.0.1"));
+    serve(&mut rig, "head");
+    assert_refused(&worker(&rig, "stranger.pem").end(), "--tls-ca");
     assert_refused(&rig.start("worker --tls-ca ca.pem").end(), "--tls-cert");
-    let _worker = rig.start(&format!("worker --threads 1 --tls-ca ca.pem {identity}"));
+    let _worker = worker(&rig, "ca.pem");
     let summary = rig.start(&format!("{SMALL_SEARCH} --tls-ca ca.pem {identity}")).summary();
     assert_eq!(summary["positions"][0]["outcome"], "P");
+}
+
+#[test]
+fn a_run_keeps_within_a_strict_accounts_limits_and_makes_no_consumer() {
+    let limits =
+        "max_consumers: 2, max_streams: 2, max_bytes_required: true, max_file: 300M, max_mem: 8M";
+    let settings = format!(
+        "jetstream {{ limits {{ max_request_batch: 1000 }} }}\nno_auth_user: u\n\
+         accounts {{ strict {{ jetstream {{ {limits} }}, users: [{{ user: u, password: p }}] }} }}"
+    );
+    let Some(rig) = Rig::with_settings(&settings) else { return };
+    let mut workers =
+        ["a", "b", "c"].map(|name| rig.start(&format!("worker --threads 1 --name {name}")));
+    workers.iter_mut().for_each(|worker| worker.wait_to_say("the run"));
+    let run = rig.start(&format!("search {} --store s --json", SMALL_CONE.options)).end();
+    assert!(run.err.contains("room for a cache of 256"), "{}", run.err);
+    let summary = run.lines().pop().unwrap();
+    SMALL_CONE.assert_built(&rig, "s", &summary);
+    assert!(
+        ["a", "b", "c"].iter().all(|name| worker_entry(&summary["cluster"], name)["tasks"] != 0)
+    );
+}
+
+#[test]
+fn a_limit_that_a_run_cannot_keep_within_is_named() {
+    let Some(rig) = Rig::with_settings("jetstream {}\nmax_payload: 64KB") else { return };
+    assert_refused(&rig.start("worker").end(), "max_payload of 64");
+    let account = "jetstream { max_streams: 1 }, users: [{ user: u, password: p }]";
+    let settings =
+        format!("jetstream {{}}\nno_auth_user: u\naccounts {{ strict {{ {account} }} }}");
+    let rig = Rig::with_settings(&settings).unwrap();
+    assert_refused(&rig.start(SMALL_SEARCH).end(), "maximum number of streams");
+}
+
+#[test]
+fn a_missing_permission_is_named_by_whoever_lacks_it() {
+    let denying = |subject: &str| {
+        let user =
+            format!("user: u, password: p, permissions: {{ publish: {{ deny: \"{subject}\" }} }}");
+        Rig::with_settings(&format!(
+            "jetstream {{}}\nno_auth_user: u\nauthorization {{ users: [{{ {user} }}] }}"
+        ))
+    };
+    let Some(rig) = denying("$JS.API.>") else { return };
+    assert_refused(
+        &rig.start(SMALL_SEARCH).end(),
+        "Permissions Violation for Publish to \"$JS.API",
+    );
+    let rig = denying("sylver.*.blob.*").unwrap();
+    let _search = rig.start(SMALL_SEARCH);
+    assert_refused(&rig.start("worker").end(), "Violation for Publish to \"sylver.default.blob");
 }

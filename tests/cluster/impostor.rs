@@ -4,8 +4,9 @@ use crate::protocol::*;
 use crate::rig::{Rig, TOKEN};
 use crate::store::frame::{self, archive, unarchive};
 use crate::store::record::Record;
-use async_nats::jetstream::{self, consumer::pull};
+use async_nats::jetstream;
 use futures_util::StreamExt;
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,6 +21,9 @@ pub struct Impostor {
     runtime: Runtime,
     client: async_nats::Client,
     names: Names,
+    pub id: WorkerId,
+    /// Its coordinator, and the first order that it has not collected from that.
+    session: Cell<(CoordinatorId, u64)>,
 }
 
 /// The impostor serves until this is dropped, or the coordinator refuses it.
@@ -36,9 +40,16 @@ impl Drop for Serving {
 impl Impostor {
     pub fn connect(rig: &Rig) -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let connecting = async_nats::ConnectOptions::with_token(TOKEN.into()).connect(rig.url());
+        let options = async_nats::ConnectOptions::with_token(TOKEN.into());
+        let connecting = options.request_timeout(Some(Duration::from_secs(3))).connect(rig.url());
         let client = runtime.block_on(connecting).unwrap();
-        Impostor { runtime, client, names: Names("default".into()) }
+        Impostor {
+            runtime,
+            client,
+            names: Names("default".into()),
+            id: ID,
+            session: Cell::default(),
+        }
     }
 
     fn request(&self, subject: String, payload: Vec<u8>) -> Option<Vec<u8>> {
@@ -51,17 +62,30 @@ impl Impostor {
         )
     }
 
-    pub fn greet(&self, version: String) -> Option<Greeting> {
+    pub fn greet(&self, version: String, is_leaving: bool) -> Option<Greeting> {
         let hello = Hello {
             version,
             name: NAME.into(),
-            id: ID,
+            id: self.id,
             threads: 1,
             memory: 1 << 30,
-            is_leaving: false,
+            is_leaving,
         };
         let reply = self.request(self.names.hello(), serde_json::to_vec(&hello).unwrap())?;
-        Some(serde_json::from_slice(&reply).unwrap())
+        let greeting = serde_json::from_slice(&reply).unwrap();
+        if let Greeting::Welcome(Welcome { coordinator, .. }) = greeting {
+            self.request(self.names.lease(coordinator, self.id), vec![]);
+            if self.session.get().0 != coordinator {
+                self.session.set((coordinator, 0));
+            }
+        }
+        Some(greeting)
+    }
+
+    /// Of all streams on the server.
+    pub fn consumers(&self) -> usize {
+        let account = async { jetstream::new(self.client.clone()).query_account().await };
+        self.runtime.block_on(account).unwrap().consumers
     }
 
     /// Plays a coordinator that gives one answer to the next greeting.
@@ -75,7 +99,9 @@ impl Impostor {
     }
 
     pub fn ask(&self, request: &Request) -> Option<Reply> {
-        unarchive(&self.request(self.names.requests(), archive(request).to_vec())?)
+        unarchive(
+            &self.request(self.names.requests(self.session.get().0), archive(request).to_vec())?,
+        )
     }
 
     pub fn put(&self, record: &Record, bulk: &[u8]) -> Blob {
@@ -86,22 +112,18 @@ impl Impostor {
         Blob { digest, length: bytes.len() as u32 }
     }
 
-    /// The next order in a shard, already acknowledged.
-    fn take(&self, shard: &str) -> Option<Ticket> {
-        let config = pull::Config {
-            durable_name: Some(shard.into()),
-            filter_subject: self.names.tasks(shard),
-            ..pull::Config::default()
-        };
-        self.runtime.block_on(async {
-            let jetstream = jetstream::new(self.client.clone());
-            let consumer =
-                jetstream.create_consumer_on_stream(config, self.names.task_stream()).await.ok()?;
-            let pull = consumer.batch().max_messages(1).expires(Duration::from_millis(100));
-            let message = pull.messages().await.ok()?.next().await?.ok()?;
-            message.ack().await.ok()?;
-            unarchive(&message.payload)
-        })
+    /// Greets and renews its lease, and returns its next order if there is one. The error is a refusal.
+    pub fn take(&self) -> Result<Option<Ticket>, String> {
+        match self.greet(version(), false) {
+            Some(Greeting::Welcome(_)) => {}
+            Some(Greeting::Refused(reason)) => return Err(reason),
+            None => std::thread::sleep(Duration::from_millis(20)),
+        }
+        let (coordinator, next) = self.session.get();
+        let reply = self.ask(&Request::Poll { worker: self.id, next, is_transferring: false });
+        let Some(Reply::Orders { tickets, .. }) = reply else { return Ok(None) };
+        let first = tickets.into_iter().next();
+        Ok(first.inspect(|ticket| self.session.set((coordinator, ticket.number + 1))))
     }
 
     /// Hands each order to `act`, with a report that lacks only its results, and sends the
@@ -113,20 +135,14 @@ impl Impostor {
         let is_over = Arc::new(AtomicBool::new(false));
         let flag = is_over.clone();
         let serve = move || {
-            while !is_over.load(Relaxed) {
-                let shards = match self.greet(version()) {
-                    Some(Greeting::Welcome(welcome)) => welcome.shards,
-                    Some(Greeting::Refused(_)) => return,
-                    None => {
-                        std::thread::sleep(Duration::from_millis(20));
-                        continue;
-                    }
-                };
-                let Some(ticket) = self.take(shards.last().unwrap()) else { continue };
+            while !is_over.load(Relaxed)
+                && let Ok(ticket) = self.take()
+            {
+                let Some(ticket) = ticket else { continue };
                 let order = unarchive(frame::decode(&ticket.frame.unwrap()).unwrap().head).unwrap();
                 let (number, digest) = (ticket.number, ticket.order.digest);
                 let blank = Report {
-                    worker: ID,
+                    worker: self.id,
                     number,
                     order: digest,
                     results: vec![],
@@ -140,5 +156,14 @@ impl Impostor {
             }
         };
         Serving(flag, Some(std::thread::spawn(serve)))
+    }
+}
+
+/// How many results a report on this work has.
+pub fn tasks(work: &Work) -> usize {
+    match work {
+        Work::Build { items, .. } | Work::Check { items, .. } => items.len(),
+        Work::Search { .. } => 1,
+        Work::CheckJournal { batches, .. } => batches.len(),
     }
 }

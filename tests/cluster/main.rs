@@ -11,6 +11,7 @@ mod faults;
 mod impostor;
 mod rig;
 mod runs;
+mod stalls;
 mod wrong_results;
 
 // The impostor speaks the protocol and forges frames, with the program's own definitions.

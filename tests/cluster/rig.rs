@@ -35,7 +35,7 @@ pub struct Process {
 }
 
 impl Process {
-    fn start(command: &mut Command, folder: &Folder) -> Self {
+    pub fn start(command: &mut Command, folder: &Folder) -> Self {
         let log = folder.path(&format!("log-{}", fastrand::u64(..)));
         let file = |extension| File::create(log.with_extension(extension)).unwrap();
         let child = command.stdin(Stdio::null()).stdout(file("out")).stderr(file("err")).spawn();
@@ -134,8 +134,12 @@ impl Rig {
         self.server = None;
     }
 
+    pub fn port(&self) -> u16 {
+        self.port.unwrap()
+    }
+
     pub fn url(&self) -> String {
-        format!("nats://127.0.0.1:{}", self.port.unwrap())
+        format!("nats://127.0.0.1:{}", self.port())
     }
 
     /// A command with `--server`, and no secret from the environment.

@@ -3,8 +3,10 @@
 use crate::SMALL_CONE;
 use crate::format::journal::{BatchWriter, Member};
 use crate::format::segment::{Rows, Segment};
-use crate::impostor::{ID, Impostor, NAME};
-use crate::protocol::{CHUNK_BYTES, Item, Order, Reply, Report, Request, TaskResult, Work};
+use crate::impostor::{ID, Impostor, NAME, tasks};
+use crate::protocol::{
+    CHUNK_BYTES, Item, Order, Reply, Report, Request, TaskResult, Work, version,
+};
 use crate::rig::{Rig, worker_entry};
 use crate::store::frame::{self, unarchive};
 use crate::store::record::Record;
@@ -57,7 +59,7 @@ fn results(
     };
     match work {
         Work::Build { items, .. } => items.into_iter().map(build).collect(),
-        work => vec![verdict; work.tasks()],
+        work => vec![verdict; tasks(&work)],
     }
 }
 
@@ -138,17 +140,68 @@ fn only_the_first_report_on_the_very_order_counts() {
 }
 
 #[test]
-fn an_order_acknowledged_with_no_report_is_queued_again() {
-    let mut is_first = true;
-    let act = move |impostor: &Impostor, order: Order, report| {
-        let report = Report {
-            results: results(impostor, order.work, |_| {}, TaskResult::Accepted),
+fn a_dismissed_worker_is_refused_and_its_tasks_go_to_others() {
+    let Some(rig) = Rig::new() else { return };
+    let act = |impostor: &Impostor, order: Order, report| {
+        let alter = |segment: &mut Segment| segment.head.index += 1;
+        vec![Report {
+            results: results(impostor, order.work, alter, TaskResult::Accepted),
             ..report
-        };
-        Vec::from_iter((!std::mem::take(&mut is_first)).then_some(report))
+        }]
     };
-    let Some((_, said)) = build_beside(act) else { return };
-    assert!(said.contains("lost from the queue"), "{said}");
+    let (_liar, mut search) =
+        (Impostor::connect(&rig).serve(act), rig.search("s", "--position 8,10,22"));
+    search.wait_to_say("the worker impostor is dismissed");
+    assert!(Impostor::connect(&rig).take().unwrap_err().contains("returned 2 wrong results"));
+    let _honest = rig.worker("honest", "");
+    let found = &search.summary()["positions"][0];
+    assert!(found["outcome"] == "P" && found["verified"] == true, "{found}");
+}
+
+#[test]
+fn a_rejection_that_the_coordinator_cannot_check_again_stands_and_blames_no_one() {
+    let Some(rig) = Rig::new() else { return };
+    // The root's block has 2^16 shapes.
+    let options =
+        "--position 34,36,38,40,42,44,46,48,50,52,54,56,58,60,62,64,66 --whole-cone --rows 1";
+    rig.folder.ok(&format!("search {options} --store s --no-verify"));
+    let reject_the_root = |impostor: &Impostor, order: Order, report| {
+        let Work::Check { items, .. } = order.work else {
+            impostor.greet(version(), true);
+            return vec![];
+        };
+        let verdict = |item: &Item| match item.half[0] {
+            17 => TaskResult::Rejected("no reason".into()),
+            _ => TaskResult::Accepted,
+        };
+        vec![Report { results: items.iter().map(verdict).collect(), ..report }]
+    };
+    let doubter = Impostor::connect(&rig).serve(reject_the_root);
+    let mut search = rig.search("s", &format!("{options} --memory 32M"));
+    search.wait_to_say("the rejection stands");
+    drop(doubter);
+    let _honest = rig.worker("honest", "");
+    let summary = search.summary();
+    assert_eq!([&summary["blocks"], &summary["verified_blocks"]], [785, 785]);
+    assert_eq!(worker_entry(&summary["cluster"], "honest")["shapes_built"], 1 << 16);
+    assert_eq!(worker_entry(&summary["cluster"], NAME)["wrong_results"], 0);
+}
+
+#[test]
+fn an_order_longer_than_half_a_megabyte_travels_whole() {
+    let Some(rig) = Rig::new() else { return };
+    // Every later order lists the block of {2}, with its winning row as often as it is given here.
+    let act = |impostor: &Impostor, order: Order, report| {
+        let pad = |segment: &mut Segment| segment.head.winning_rows = vec![1; 150_000];
+        vec![Report { results: results(impostor, order.work, pad, TaskResult::Skipped), ..report }]
+    };
+    let padder = Impostor::connect(&rig).serve(act);
+    rig.search("s", "--position 2 --whole-cone --no-verify").summary();
+    drop(padder);
+    let _worker = rig.worker("honest", "");
+    let summary = rig.search("s", "--position 8,10,22 --whole-cone --no-verify").summary();
+    assert!(summary["blocks"] == 8 && summary["positions"][0]["outcome"] == "P", "{summary}");
+    assert!(summary["cluster"]["refilled_bytes"].as_u64() > Some(5 * 600_000), "{summary}");
 }
 
 #[test]
@@ -156,7 +209,7 @@ fn a_task_that_keeps_failing_is_reported_and_tried_again_on_resume() {
     let Some(rig) = Rig::new() else { return };
     let fail = |_: &Impostor, order: Order, report| {
         vec![Report {
-            results: vec![TaskResult::Failed("out of ink".into()); order.work.tasks()],
+            results: vec![TaskResult::Failed("out of ink".into()); tasks(&order.work)],
             ..report
         }]
     };
@@ -185,7 +238,7 @@ fn a_false_finite_p_position_is_never_verified() {
     // The journal gets {3,4,5}, which is N, and every position is called P.
     let lie = |impostor: &Impostor, Order { epoch, work, .. }, report| {
         let Work::Search { .. } = work else {
-            return vec![Report { results: vec![TaskResult::Accepted; work.tasks()], ..report }];
+            return vec![Report { results: vec![TaskResult::Accepted; tasks(&work)], ..report }];
         };
         let mut writer = BatchWriter::default();
         writer.push(Member { kunz: &[1, 1], replies: &[0] });

@@ -108,6 +108,7 @@ impl Certifier {
             self.claims_seen += new.len();
             new.into_iter().for_each(|stored| self.want(&Ground::Claim(stored), knowledge));
         }
+        self.segments.cores = executor.capacity().cores;
         loop {
             self.segments.plan_wanted(store).into_iter().for_each(|task| executor.submit(task));
             if !self.segments.has_wants() || !executor.capacity().takes_segments {

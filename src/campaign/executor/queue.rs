@@ -13,6 +13,10 @@ const HELD_SECONDS: f64 = 1.5;
 const HELD_SECONDS_WHILE_STARVING: f64 = 4.0;
 const MOST_TASKS: usize = 100_000;
 
+/// A cone's chains are as long on any number of cores, so to fill more than this many, the queue
+/// must reach further into it for each.
+const FEW_CORES: f64 = 16.0;
+
 /// A search that outlasts this is worth several cores.
 const WIDE_SECONDS: f64 = 0.05;
 
@@ -42,13 +46,13 @@ pub struct TaskQueue {
 }
 
 impl TaskQueue {
-    pub fn push(&mut self, task: Task) {
-        let id = self.next_id;
+    pub fn push(&mut self, mut task: Task) {
+        let (id, after) = (self.next_id, std::mem::take(&mut task.after));
         self.next_id += 1;
-        let failure = task.after.iter().find_map(|job| self.failures.get(job)).cloned();
+        let failure = after.iter().find_map(|job| self.failures.get(job)).cloned();
         // A task that is no longer here has succeeded.
         let earlier =
-            Vec::from_iter(task.after.iter().filter_map(|job| self.segments.get(job).copied()));
+            Vec::from_iter(after.iter().filter_map(|job| self.segments.get(job).copied()));
         for earlier in &earlier {
             self.entries.get_mut(earlier).expect("it is listed").followers.push(id);
         }
@@ -157,6 +161,7 @@ impl TaskQueue {
     pub fn takes_segments(&self, cores: usize, (count, seconds): (usize, f64)) -> bool {
         let (count, seconds) = (count + self.ready_segments.len(), seconds + self.ready_seconds);
         let most_held = if count == 0 { HELD_SECONDS_WHILE_STARVING } else { HELD_SECONDS };
+        let most_held = most_held * (cores as f64 / FEW_CORES).max(1.0);
         (count < cores || seconds < READY_SECONDS * cores as f64)
             && (self.held_seconds < most_held * cores as f64 || self.segments.len() < 2 * cores)
             && self.entries.len() < MOST_TASKS

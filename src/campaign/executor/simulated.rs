@@ -145,19 +145,25 @@ impl Simulated {
             Job::Search(position, _) if self.world == World::Real => {
                 run(&Job::Search(position.clone(), Duration::MAX))?
             }
-            Job::Search(position, _) if is_invented_p(position) => Ending::Decided(Verdict::P),
-            Job::Search(position, _) => {
-                Ending::Decided(Verdict::N(position.reduced().unwrap().frobenius() as u32))
-            }
             _ if self.world == World::Real => run(job)?,
-            Job::Segment(job) if job.stage == Stage::Build => {
-                let segment = invented_segment(job, shapes as u32);
-                self.store.add_segment(segment).map(|()| Ending::Built(shapes))?
-            }
-            Job::CheckClaims(job) => Ending::Accepted(job.claims.len()),
-            Job::Segment(_) | Job::CheckBatch(..) => Ending::Accepted(1),
+            _ => invent(job, shapes, &self.store)?,
         })
     }
+}
+
+/// A result that means nothing, and takes no time.
+pub fn invent(job: &Job, shapes: u64, store: &Store) -> Result<Ending> {
+    Ok(match job {
+        Job::Search(position, _) if is_invented_p(position) => Ending::Decided(Verdict::P),
+        Job::Search(position, _) => {
+            Ending::Decided(Verdict::N(position.reduced().unwrap().frobenius() as u32))
+        }
+        Job::Segment(job) if job.stage == Stage::Build => store
+            .add_segment(invented_segment(job, shapes as u32))
+            .map(|()| Ending::Built(shapes))?,
+        Job::CheckClaims(job) => Ending::Accepted(job.claims.len()),
+        Job::Segment(_) | Job::CheckBatch(..) => Ending::Accepted(1),
+    })
 }
 
 /// As in the real game, a position then has a few winning moves, and none to a symmetric one.

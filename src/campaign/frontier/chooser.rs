@@ -132,6 +132,7 @@ impl Frontier {
         stop: &Stop,
     ) -> Result<Option<Next>> {
         let Frontier { state, course, conclusion, .. } = self;
+        state.planner.cores = capacity.cores;
         match course {
             Course::Goals(pursuit) => return pursuit.next(knowledge, state, capacity, stop),
             Course::Search(position) => {

@@ -1,27 +1,73 @@
-//! The campaign's queue of tasks, served by a cluster.
+//! The campaign's queue of tasks, served by a cluster. Only on this thread does the store meet the
+//! cluster, so pieces go in one at a time, and never while another is being voided.
 
-use super::blocks::SegmentOrders;
-use super::dispatcher::Dispatcher;
-use super::finite::FiniteOrders;
+use super::gateway::{Event, Gateway};
+use super::inputs::work_of;
+use super::referee::{Referee, Submission};
+use super::scheduler::{Assignment, Scheduler};
 use super::terms::Terms;
 use crate::campaign::Observer;
 use crate::campaign::executor::Executor;
-use crate::campaign::executor::queue::TaskQueue;
-use crate::campaign::task::{BlockMemory, Capacity, Done, Task};
-use crate::cluster::link::Access;
-use crate::error::Result;
+use crate::campaign::executor::queue::{TaskId, TaskQueue};
+use crate::campaign::task::{Capacity, Done, Ending, Job, Task};
+use crate::cluster::connect::Access;
+use crate::cluster::frames::Frame;
+use crate::cluster::link;
+use crate::cluster::overview::Presence;
+use crate::cluster::protocol::{FrameName, Order, Reply, Report, TaskResult, WorkerId};
+use crate::error::{Error, Result};
+use crate::format::Digest;
+use crate::format::segment::SegmentSource;
 use crate::stop::Stop;
 use crate::store::Store;
+use crate::units::{show_count, show_seconds, show_size};
+use crossbeam::channel::{self, Receiver};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+use tokio::sync::oneshot;
+
+/// A task that has failed this often is given up until the next run.
+const MOST_ATTEMPTS: usize = 3;
+
+const TICK: Duration = Duration::from_millis(50);
+
+/// Workers that were waiting for the run have joined by then.
+const SETTLING_TIME: Duration = Duration::from_millis(1500);
+
+/// A stall is explained after this long, or after three leases if that is sooner.
+const LONGEST_QUIET: Duration = Duration::from_secs(60);
+
+const BATCHES_LISTED: usize = 1024;
+
+/// An order that is out.
+struct PendingOrder {
+    assignment: Assignment,
+    /// For each check, the piece that it is about.
+    subjects: Vec<Option<Digest>>,
+    /// What its checks take as true.
+    grounds: Vec<Digest>,
+}
 
 pub struct Coordinator {
-    dispatcher: Dispatcher,
+    store: Arc<Store>,
+    gateway: Arc<Gateway>,
+    thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    events: Receiver<Event>,
     queue: TaskQueue,
-    segments: SegmentOrders,
-    finite: FiniteOrders,
+    scheduler: Scheduler,
+    referee: Referee,
+    pending: BTreeMap<u64, PendingOrder>,
+    failed_on: FxHashMap<TaskId, Vec<WorkerId>>,
+    /// The roster's version that the scheduler has, and whether it was settled.
+    roster_seen: Option<(u64, bool)>,
+    start: Instant,
     /// The core-seconds of the workers that were present, up to this moment.
     clock: (f64, Instant),
+    /// When a worker last delivered something, and how many stalls have been explained since.
+    progress: (Instant, u32),
 }
 
 impl Coordinator {
@@ -32,69 +78,299 @@ impl Coordinator {
         store: Arc<Store>,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
-        let (queue, segments, finite) = Default::default();
-        let dispatcher = Dispatcher::open(access, terms, store, observer)?;
-        Ok(Coordinator { dispatcher, queue, segments, finite, clock: (0.0, Instant::now()) })
+        let (runtime, (sender, events)) = (link::runtime()?, channel::unbounded());
+        let (gateway, subscribers) =
+            runtime.block_on(Gateway::open(access, terms, observer, sender))?;
+        let ((close, closing), start) = (oneshot::channel(), Instant::now());
+        let serving = gateway.clone().serve(subscribers, closing);
+        let thread = std::thread::Builder::new().spawn(move || runtime.block_on(serving));
+        let thread =
+            thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
+        Ok(Coordinator {
+            referee: Referee::new(store.clone(), gateway.clone()),
+            store,
+            gateway,
+            thread: Some((close, thread)),
+            events,
+            queue: TaskQueue::default(),
+            scheduler: Scheduler::default(),
+            pending: BTreeMap::new(),
+            failed_on: FxHashMap::default(),
+            roster_seen: None,
+            start,
+            clock: (0.0, start),
+            progress: (start, 0),
+        })
     }
 
+    /// Tells the scheduler who is present, and takes back the orders of those who are not. Only a
+    /// worker that fell silent costs its tasks an attempt, as one of them may have killed it.
+    fn follow_roster(&mut self) {
+        let mut roster = self.gateway.roster.lock();
+        let is_settled = roster.reopened.is_some_and(|at| at.elapsed() > SETTLING_TIME);
+        if self.roster_seen.replace((roster.version, is_settled))
+            == Some((roster.version, is_settled))
+        {
+            return;
+        }
+        self.scheduler.set_workers(roster.present(), is_settled);
+        if is_settled && roster.present().is_empty() {
+            let (server, run) = (&roster.counts.server, &roster.counts.run);
+            self.gateway.observer.announce(&format!(
+                "waiting for a worker; start one with `sylver worker --server {server} --run {run}`"
+            ));
+        }
+        let gone =
+            roster.members.values_mut().filter(|member| member.presence != Presence::Present);
+        let orders = gone.map(|m| (std::mem::take(&mut m.orders), m.presence == Presence::Lost));
+        let orders = Vec::from_iter(orders);
+        drop(roster);
+        for (orders, is_lost) in orders {
+            for PendingOrder { assignment, .. } in
+                Vec::from_iter(orders.keys().filter_map(|number| self.pending.remove(number)))
+            {
+                for (id, _) in assignment.tasks {
+                    match is_lost {
+                        true => self.fail(id, assignment.worker, "the worker died or fell silent"),
+                        false => self.offer(id),
+                    }
+                }
+            }
+        }
+    }
+
+    fn offer(&mut self, id: TaskId) {
+        let task = self.queue.task(id);
+        let makers = self.referee.makers(self.referee.subject(&task.job)).to_vec();
+        let failed_on = self.failed_on.get(&id).cloned().unwrap_or_default();
+        self.scheduler.add((id, task), makers, failed_on, &self.store);
+    }
+
+    fn fail(&mut self, id: TaskId, worker: WorkerId, reason: &str) {
+        let failed_on = self.failed_on.entry(id).or_default();
+        failed_on.push(worker);
+        if failed_on.len() < MOST_ATTEMPTS {
+            return self.offer(id);
+        }
+        let name = self.gateway.roster.lock().member(worker).hello.name.clone();
+        self.give_up(
+            id,
+            format!("it failed {MOST_ATTEMPTS} times, last on the worker {name}: {reason}"),
+        );
+    }
+
+    fn give_up(&mut self, id: TaskId, reason: String) {
+        let task = self.queue.task(id).job.to_string();
+        self.queue.finish(id, Ending::Failed(format!("{task}: {reason}")), 0.0);
+        self.gateway.roster.lock().give_up(task, reason);
+        self.failed_on.remove(&id);
+    }
+
+    /// Sends as many of the tasks that may start as the workers have room for.
     fn send_orders(&mut self, stop: &Stop) -> Result<()> {
-        let Coordinator { dispatcher, queue, segments, finite, .. } = self;
-        segments.send(dispatcher, queue)?;
-        finite.send(dispatcher, queue, stop)?;
-        dispatcher.roster().set_backlog(queue.len(), segments.failing() + finite.failing());
+        self.follow_roster();
+        while let Some(id) = self.queue.take_finite().or_else(|| self.queue.take_segment()) {
+            match &self.queue.task(id).job {
+                // Claims are checked here and now, as they rest on the store's marks.
+                job @ Job::CheckClaims(_) => {
+                    self.queue.finish(id, self.referee.check_here(job, stop)?, 0.0)
+                }
+                _ => self.offer(id),
+            }
+        }
+        for (id, need) in self.scheduler.take_too_large() {
+            let (need, most) = (show_size(need), show_size(self.scheduler.memory().pool));
+            self.give_up(
+                id,
+                format!("it needs {need} for the tablebase, and no worker's --memory gives that more than {most}"),
+            );
+        }
+        for assignment in self.scheduler.assign(self.start.elapsed().as_secs_f64()) {
+            let (work, grounds) = work_of(&assignment, &self.queue, &self.store.catalogue())?;
+            let frame = Frame::of_order(&Order { epoch: self.referee.epoch, work })?;
+            let subject =
+                |&(id, _): &(TaskId, bool)| self.referee.subject(&self.queue.task(id).job);
+            let subjects = Vec::from_iter(assignment.tasks.iter().map(subject));
+            let mut roster = self.gateway.roster.lock();
+            let number = roster.next_number;
+            roster.next_number += 1;
+            let member = roster.member(assignment.worker);
+            member.orders.insert(number, (frame, subjects.len()));
+            member.has_news.notify_one();
+            self.pending.insert(number, PendingOrder { assignment, subjects, grounds });
+        }
+        let running: usize = self.pending.values().map(|order| order.subjects.len()).sum();
+        let tasks = &mut self.gateway.roster.lock().counts.tasks;
+        (tasks.waiting, tasks.failing) =
+            ((self.queue.len() - running) as u64, self.failed_on.len() as u64);
         Ok(())
+    }
+
+    fn handle(&mut self, event: Event, stop: &Stop) -> Result<()> {
+        match event {
+            Event::Report(report, frames, _room) => self.take_in(report, frames, stop)?,
+            Event::Append { worker, epoch, batch, reply } => {
+                self.progress = (Instant::now(), 0);
+                let _ = reply.send(self.referee.append(worker, epoch, &batch)?);
+            }
+            Event::ListBatches { epoch, from, reply } if epoch == self.referee.epoch => {
+                let catalogue = self.store.catalogue();
+                let batches = catalogue.batches().iter().skip(from as usize).take(BATCHES_LISTED);
+                let _ = reply.send(Reply::Batches(batches.map(|batch| batch.place).collect()));
+            }
+            Event::Read(name, reply) => _ = self.read(name)?.map(|frame| reply.send(frame)),
+            Event::Fatal(error) => return Err(error),
+            Event::ListBatches { .. } | Event::Greeted => {}
+        }
+        Ok(())
+    }
+
+    /// Only the first report on an order counts.
+    fn take_in(&mut self, report: Report, frames: Vec<Frame>, stop: &Stop) -> Result<()> {
+        let (worker, mut roster) = (report.worker, self.gateway.roster.lock());
+        let order = roster.awaits(&report).then(|| self.pending.remove(&report.number)).flatten();
+        let Some(PendingOrder { assignment, subjects, grounds }) = order else { return Ok(()) };
+        roster.member(worker).orders.remove(&report.number);
+        roster.member(worker).totals.fetched_bytes += report.fetched_bytes;
+        drop(roster);
+        self.scheduler.release(worker, assignment.kind);
+        self.progress = (Instant::now(), 0);
+        let is_grounded = grounds.iter().all(|digest| self.store.catalogue().is_marked(digest));
+        let spent =
+            Duration::try_from_secs_f64(report.core_seconds).unwrap_or_default().as_secs_f64();
+        let estimate = |id: TaskId, queue: &TaskQueue| queue.task(id).seconds.max(1e-9);
+        let whole: f64 = assignment.tasks.iter().map(|&(id, _)| estimate(id, &self.queue)).sum();
+        let mut frames = frames.into_iter();
+        for (((id, may_check_own), subject), result) in
+            assignment.tasks.into_iter().zip(subjects).zip(report.results)
+        {
+            let (job, core_seconds) =
+                (&self.queue.task(id).job, spent * estimate(id, &self.queue) / whole);
+            let frame = matches!(result, TaskResult::Built(_)).then(|| frames.next()).flatten();
+            let subject = subject.filter(|_| is_grounded);
+            let submission =
+                Submission { worker, job, result, frame, subject, may_check_own, core_seconds };
+            match self.referee.judge(submission, stop)? {
+                None => self.offer(id),
+                Some(Ending::Failed(reason)) => self.fail(id, worker, &reason),
+                Some(ending) => {
+                    let is_rejected = matches!(ending, Ending::Rejected { .. });
+                    self.gateway.roster.lock().member(worker).totals.tasks += 1;
+                    self.failed_on.remove(&id);
+                    self.queue.finish(id, ending, core_seconds);
+                    // All tasks are about to be cancelled, and one fault must not be blamed twice.
+                    if is_rejected {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&self, name: FrameName) -> Result<Option<Frame>> {
+        let store = &self.store;
+        let digest =
+            |index: u32| Some(store.catalogue().batches().get(index as usize)?.place.digest);
+        match name {
+            FrameName::Segment(half, index) if index < store.summary(&half).segments => {
+                Frame::of_segment(store.segment(&half, index)?).map(Some)
+            }
+            FrameName::Batch(index) if digest(index).is_some() => {
+                let previous = index.checked_sub(1).and_then(digest).unwrap_or_default();
+                Frame::of_batch(previous, &store.batch(index as usize)?).map(Some)
+            }
+            FrameName::Order(number) => {
+                let roster = self.gateway.roster.lock();
+                Ok(roster.members.values().find_map(|m| Some(m.orders.get(&number)?.0.clone())))
+            }
+            FrameName::Segment(..) | FrameName::Batch(_) => Ok(None),
+        }
+    }
+
+    /// Says why nothing has come back for a while, and again whenever that while has doubled.
+    fn explain_any_stall(&mut self) {
+        let (quiet, told) = (self.progress.0.elapsed(), &mut self.progress.1);
+        if quiet < LONGEST_QUIET.min(3 * self.gateway.terms.lease) * (1 << *told) {
+            return;
+        }
+        *told += 1;
+        let mut roster = self.gateway.roster.lock();
+        let cause = match self.pending.first_key_value() {
+            _ if roster.reopened.is_none() => "the server does not answer".into(),
+            None => "no worker is present".into(),
+            Some((number, PendingOrder { assignment, .. })) => {
+                let member = roster.member(assignment.worker);
+                let state = match member.received {
+                    (next, _) if next <= *number => "has not collected its order",
+                    (_, true) => "is waiting for its link to the server",
+                    (_, false) => "is still computing",
+                };
+                let job = &self.queue.task(assignment.tasks[0].0).job;
+                format!("the worker {} {state}, with the task of {job}", member.hello.name)
+            }
+        };
+        let (tasks, quiet) =
+            (show_count(self.queue.len() as u64), show_seconds(quiet.as_secs_f64()));
+        self.gateway
+            .observer
+            .warn(&format!("none of {tasks} tasks has ended for {quiet}: {cause}"));
     }
 }
 
 impl Executor for Coordinator {
     fn capacity(&mut self) -> Capacity {
-        let (crew, is_settled) = (self.dispatcher.crew(), self.dispatcher.roster().is_settled());
-        let cores = crew.iter().map(|slot| slot.threads).sum::<usize>().max(1);
-        self.clock =
-            (self.clock.0 + self.clock.1.elapsed().as_secs_f64() * cores as f64, Instant::now());
-        // Until it is known who the workers are, no block is too large.
-        let memory = crew.iter().map(|slot| slot.memory).max_by_key(|memory| memory.pool);
-        Capacity {
-            cores,
-            core_seconds: self.clock.0,
-            is_idle: self.queue.is_idle(),
-            takes_segments: self.queue.takes_segments(cores, self.segments.unsent()),
-            takes_searches: self.queue.takes_searches(crew.len().max(1)),
-            memory: memory
-                .filter(|_| is_settled)
-                .unwrap_or(BlockMemory { pool: u64::MAX, budget: u64::MAX }),
-        }
+        self.follow_roster();
+        let (cores, now) = (self.scheduler.cores(), Instant::now());
+        self.clock = (self.clock.0 + (now - self.clock.1).as_secs_f64() * cores as f64, now);
+        self.scheduler.capacity(&self.queue, self.clock.0)
     }
 
     fn submit(&mut self, task: Task) {
+        if self.queue.is_idle() {
+            self.progress = (Instant::now(), 0);
+        }
         self.queue.push(task);
     }
 
     /// It returns after each report. The marks that follow from one are then in the store before the
-    /// next is judged by them.
+    /// next order rests on them.
     fn results(&mut self, stop: &Stop) -> Result<Vec<Done>> {
         self.send_orders(stop)?;
-        if !self.queue.has_results()
-            && !self.queue.is_idle()
-            && let Some(finished) = self.dispatcher.next(stop)?
-        {
-            let Coordinator { dispatcher, queue, segments, finite, .. } = self;
-            match segments.has_sent(finished.number) {
-                true => segments.take_in(finished, dispatcher, queue, stop)?,
-                false => finite.take_in(finished, dispatcher, queue, stop)?,
+        if !self.queue.has_results() && !self.queue.is_idle() {
+            match self.events.recv_timeout(TICK) {
+                Ok(event) => self.handle(event, stop)?,
+                Err(_) => stop.check()?,
             }
+            self.explain_any_stall();
         }
         Ok(self.queue.take_results())
     }
 
     /// No order is out afterwards, so a late report finds nothing to act on.
     fn cancel(&mut self) -> Vec<Done> {
-        self.dispatcher.withdraw_orders();
-        (self.segments, self.finite) = Default::default();
+        let mut roster = self.gateway.roster.lock();
+        for member in roster.members.values_mut().filter(|member| !member.orders.is_empty()) {
+            member.orders.clear();
+            member.has_news.notify_one();
+        }
+        (roster.counts.tasks.waiting, roster.counts.tasks.failing) = (0, 0);
+        (self.pending, self.failed_on) = Default::default();
+        self.scheduler.clear();
         self.queue.clear()
     }
 
     fn forget(&mut self) {
-        self.dispatcher.begin_epoch();
+        self.referee.begin_epoch();
+    }
+}
+
+impl Drop for Coordinator {
+    fn drop(&mut self) {
+        if let Some((close, thread)) = self.thread.take() {
+            drop(close);
+            let _ = thread.join();
+        }
+        self.gateway.write_overview(false);
     }
 }

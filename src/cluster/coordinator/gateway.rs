@@ -1,39 +1,43 @@
-//! The coordinator's network thread. It greets workers, and brings their requests to the dispatcher.
+//! The coordinator's network thread. It greets workers, hands them their orders, and brings what
+//! needs the store to the campaign's thread.
 
 use super::roster::Roster;
+use super::streams::Streams;
 use super::terms::Terms;
 use crate::campaign::Observer;
-use crate::cluster::blobs::in_turns;
+use crate::cluster::connect::Access;
 use crate::cluster::frames::Frame;
-use crate::cluster::link::{Access, Link};
+use crate::cluster::link::Link;
 use crate::cluster::overview::REFRESH_INTERVAL;
-use crate::cluster::protocol::{Blob, FrameName, Reply, Report, Request, TaskResult, WorkerId};
+use crate::cluster::protocol::{
+    Blob, CoordinatorId, FrameName, Greeting, Reply, Report, Request, TaskResult, Welcome, WorkerId,
+};
 use crate::error::{Error, Result};
 use crate::format::Digest;
+use crate::stop::Stop;
 use crate::store::frame::{archive, unarchive};
 use async_nats::{Message, Subscriber};
 use crossbeam::channel::Sender;
 use futures_util::StreamExt;
+use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::timeout;
 
-/// How long another coordinator of the same run gets to answer, and the server to clear up.
+/// How long another coordinator of the same run gets to answer, the server to clear up, and a poll
+/// to wait for an order.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
 
-/// The frames on their way through this process, in KiB. It bounds the memory that they take, and
-/// keeps the server from dropping the coordinator as a slow client.
-const KIB_IN_TRANSIT: u32 = 32 << 10;
-
-const FRAMES_AT_ONCE: usize = 32;
+/// The frames on their way through this process, in KiB. It bounds the memory that they take.
+const KIB_IN_TRANSIT: u32 = 64 << 10;
+const REFILLS_AT_ONCE: usize = 32;
 
 /// Something that needs the store, or the campaign's attention.
 pub enum Event {
-    /// With the frames of its `Built` results, in order. The worker is told once the sender drops.
-    Report(Report, Vec<Frame>, oneshot::Sender<()>),
+    /// With the frames of its `Built` results, in order, and the room that they take.
+    Report(Report, Vec<Frame>, OwnedSemaphorePermit),
     Append {
         worker: WorkerId,
         epoch: u64,
@@ -46,18 +50,18 @@ pub enum Event {
         reply: oneshot::Sender<Reply>,
     },
     Read(FrameName, oneshot::Sender<Frame>),
-    CrewChanged,
+    Greeted,
     Fatal(Error),
 }
 
 pub struct Gateway {
-    pub link: Link,
     pub roster: Mutex<Roster>,
     pub observer: Arc<dyn Observer>,
-    /// An order may not have reached the queue.
-    pub queue_is_broken: AtomicBool,
+    pub terms: Terms,
+    link: Link,
+    id: CoordinatorId,
     events: Sender<Event>,
-    transit: Semaphore,
+    transit: Arc<Semaphore>,
     refills: Semaphore,
 }
 
@@ -69,32 +73,45 @@ impl Gateway {
         observer: Arc<dyn Observer>,
         events: Sender<Event>,
     ) -> Result<(Arc<Self>, [Subscriber; 2])> {
-        let link = Link::open(access).await?;
-        let (server, run) = (&access.server, &access.run);
-        if let Ok(Ok(_)) =
-            timeout(SHORT_WAIT, link.client.request(link.names.hello(), "{}".into())).await
-        {
-            return Err(Error::Input(format!(
-                "the run `{run}` on {server} has a coordinator already; name this one with --run"
-            )));
-        }
+        let Access { server, run, .. } = access;
         let gateway = Arc::new(Gateway {
-            link,
-            roster: Mutex::new(Roster::new(terms, observer.clone())),
+            link: Link::open(access).await?,
+            roster: Mutex::new(Roster::new(server.clone(), run.clone(), observer.clone())),
             observer,
-            queue_is_broken: false.into(),
+            terms,
+            id: fastrand::u64(..),
             events,
-            transit: Semaphore::new(KIB_IN_TRANSIT as usize),
-            refills: Semaphore::new(FRAMES_AT_ONCE),
+            transit: Arc::new(Semaphore::new(KIB_IN_TRANSIT as usize)),
+            refills: Semaphore::new(REFILLS_AT_ONCE),
         });
-        gateway.make_queue().await?;
+        let Link { client, names, .. } = &gateway.link;
         let subscribe = async |subject: String| {
-            let subscriber = gateway.link.client.subscribe(subject).await;
+            let subscriber = client.subscribe(subject).await;
             subscriber.map_err(|error| Error::Input(format!("cannot listen on {server}: {error}")))
         };
-        let requests = subscribe(gateway.link.names.requests()).await?;
-        let greetings = subscribe(gateway.link.names.hello()).await?;
-        Ok((gateway, [greetings, requests]))
+        let take_over = async {
+            if let Ok(Ok(_)) = timeout(SHORT_WAIT, client.request(names.hello(), "{}".into())).await
+            {
+                return Err(Error::Input(format!(
+                    "the run `{run}` on {server} has a coordinator already; name this one with --run"
+                )));
+            }
+            gateway.streams().make().await?;
+            gateway.roster.lock().reopened = Some(std::time::Instant::now());
+            let requests = subscribe(names.requests(gateway.id)).await?;
+            Ok([subscribe(names.hello()).await?, requests])
+        };
+        let subscribers = gateway.link.unless_denied(take_over).await?;
+        Ok((gateway, subscribers))
+    }
+
+    fn streams(&self) -> Streams<'_> {
+        Streams {
+            link: &self.link,
+            coordinator: self.id,
+            terms: &self.terms,
+            observer: &*self.observer,
+        }
     }
 
     /// Works until the sender of `closing` is dropped.
@@ -112,50 +129,45 @@ impl Gateway {
                 }
             }
         };
-        let keep_queue = async { self.tell(Event::Fatal(self.keep_queue().await)) };
         let keep_overview = async {
             loop {
-                self.write_overview(true).await;
+                // It is only for display, so a slow disk must not disturb the run.
+                let gateway = self.clone();
+                let _ = tokio::task::spawn_blocking(move || gateway.write_overview(true)).await;
                 tokio::time::sleep(REFRESH_INTERVAL).await;
             }
         };
+        let streams = self.streams();
         tokio::select! {
             _ = closing => {}
-            _ = async { tokio::join!(listen, keep_queue, keep_overview) } => {}
+            _ = async { tokio::join!(listen, keep_overview) } => {}
+            Err(error) = self.link.unless_denied(streams.keep(&self.roster)) => self.tell(Event::Fatal(error)),
         }
         drop((greetings, requests));
-        let _ = timeout(SHORT_WAIT, self.link.while_connected(self.delete_streams())).await;
+        let _ = timeout(SHORT_WAIT, self.link.once(streams.delete())).await;
     }
 
-    /// It is only for display, so a full or slow disk must not disturb the run.
-    async fn write_overview(self: &Arc<Self>, running: bool) {
-        let gateway = self.clone();
-        let _ = tokio::task::spawn_blocking(move || gateway.write_overview_now(running)).await;
-    }
-
-    pub fn write_overview_now(&self, running: bool) {
-        let mut roster = self.roster.lock();
-        let (overview, store) = (roster.overview(&self.link, running), roster.terms.store.clone());
-        drop(roster);
-        let _ = overview.write(&store);
+    pub fn write_overview(&self, running: bool) {
+        let overview = self.roster.lock().overview(running);
+        let _ = overview.write(&self.terms.store);
     }
 
     fn tell(&self, event: Event) {
-        // With no dispatcher, the run is over.
+        // With no one to hear it, the run is over.
         let _ = self.events.send(event);
+    }
+
+    async fn ask<T>(&self, event: impl FnOnce(oneshot::Sender<T>) -> Event) -> Option<T> {
+        let (sender, answer) = oneshot::channel();
+        self.tell(event(sender));
+        answer.await.ok()
     }
 
     async fn greet(&self, message: Message) {
         let hello = serde_json::from_slice(&message.payload).unwrap_or_default();
-        let greeting = {
-            let mut roster = self.roster.lock();
-            let crew_version = roster.crew_version;
-            let greeting = roster.greet(hello);
-            if roster.crew_version != crew_version {
-                self.tell(Event::CrewChanged);
-            }
-            greeting
-        };
+        let welcome = Greeting::Welcome(Welcome { coordinator: self.id, lease: self.terms.lease });
+        let greeting = self.roster.lock().greet(hello).map_or_else(Greeting::Refused, |()| welcome);
+        self.tell(Event::Greeted);
         self.reply(message, serde_json::to_vec(&greeting).expect("its keys are strings")).await;
     }
 
@@ -168,17 +180,14 @@ impl Gateway {
 
     async fn answer(self: Arc<Self>, message: Message) {
         let reply = match unarchive(&message.payload) {
-            Some(Request::Report(report)) => Some(self.take_report(report).await),
-            Some(Request::Append { worker, epoch, batch }) => {
-                let _room = self.make_room(batch.length.into()).await;
-                match self.link.get(batch).await {
-                    Ok(Some(batch)) => {
-                        self.ask(|reply| Event::Append { worker, epoch, batch, reply }).await
-                    }
-                    _ => Some(Reply::Missing),
-                }
+            Some(Request::Poll { worker, next, is_transferring }) => {
+                self.poll(worker, next, is_transferring).await
             }
-            Some(Request::Refill(piece, digest)) => self.refill(piece, digest).await,
+            Some(Request::Report(report)) => self.take_report(report).await,
+            Some(Request::Append { worker, epoch, batch }) => {
+                self.append(worker, epoch, batch).await
+            }
+            Some(Request::Refill(name, digest)) => self.refill(name, digest).await,
             Some(Request::ListBatches { epoch, from }) => {
                 self.ask(|reply| Event::ListBatches { epoch, from, reply }).await
             }
@@ -187,43 +196,59 @@ impl Gateway {
         self.reply(message, archive(&reply.unwrap_or(Reply::Stale)).to_vec()).await;
     }
 
-    async fn ask<T>(&self, event: impl FnOnce(oneshot::Sender<T>) -> Event) -> Option<T> {
-        let (sender, answer) = oneshot::channel();
-        self.tell(event(sender));
-        answer.await.ok()
-    }
-
-    async fn make_room(&self, bytes: u64) -> impl Sized {
-        self.transit.acquire_many((bytes >> 10).min(KIB_IN_TRANSIT.into()) as u32).await
-    }
-
-    async fn take_report(&self, mut report: Report) -> Reply {
-        let built = |result: &TaskResult| {
-            if let TaskResult::Built(blob) = result { Some(*blob) } else { None }
+    async fn poll(&self, worker: WorkerId, next: u64, is_transferring: bool) -> Option<Reply> {
+        let has_news = {
+            let mut roster = self.roster.lock();
+            let member = roster.members.get_mut(&worker)?;
+            member.received = (next, is_transferring);
+            member.orders.range(next..).next().is_none().then(|| member.has_news.clone())
         };
-        let blobs: Vec<_> = report.results.iter().filter_map(built).collect();
-        let _room = self.make_room(blobs.iter().map(|blob| u64::from(blob.length)).sum()).await;
-        if !self.roster.lock().awaits(&report) {
-            return Reply::Stale;
+        if let Some(has_news) = has_news {
+            let _ = timeout(SHORT_WAIT, has_news.notified()).await;
         }
-        let enclosed = std::mem::take(&mut report.enclosed).into_iter().map(Some);
-        let get = async |(blob, enclosed): (Blob, Option<Vec<u8>>)| match enclosed {
-            Some(bytes) => Ok(Frame::matching(blob, bytes.into())),
-            None => self.link.get(blob).await,
-        };
-        let gets = blobs.into_iter().zip(enclosed.chain(std::iter::repeat(None))).map(&get);
-        let gets = in_turns(gets, FRAMES_AT_ONCE);
-        let frames = gets.await.ok().and_then(|frames| frames.into_iter().collect());
-        let Some(frames) = frames else { return Reply::Missing };
-        self.ask(|stored| Event::Report(report, frames, stored)).await;
-        Reply::Done
+        Some(self.roster.lock().orders_from(worker, next))
     }
 
-    async fn refill(&self, piece: FrameName, digest: Digest) -> Option<Reply> {
+    async fn make_room(&self, blobs: &[Blob]) -> Option<OwnedSemaphorePermit> {
+        let kib = blobs.iter().map(|blob| u64::from(blob.length)).sum::<u64>() >> 10;
+        self.transit.clone().acquire_many_owned(kib.min(KIB_IN_TRANSIT.into()) as u32).await.ok()
+    }
+
+    async fn get(&self, blob: Blob, enclosed: Option<Vec<u8>>) -> Result<Frame, ()> {
+        let frame = match enclosed {
+            Some(bytes) => Frame::matching(blob, bytes.into()),
+            None => self.link.get(blob, &Stop::default()).await.ok().flatten(),
+        };
+        frame.ok_or(())
+    }
+
+    async fn append(&self, worker: WorkerId, epoch: u64, blob: Blob) -> Option<Reply> {
+        let _room = self.make_room(&[blob]).await;
+        let Ok(batch) = self.get(blob, None).await else { return Some(Reply::Missing) };
+        self.ask(|reply| Event::Append { worker, epoch, batch, reply }).await
+    }
+
+    async fn take_report(&self, mut report: Report) -> Option<Reply> {
+        let blobs = Vec::from_iter(report.results.iter().filter_map(|result| match result {
+            TaskResult::Built(blob) => Some(*blob),
+            _ => None,
+        }));
+        let room = self.make_room(&blobs).await.filter(|_| self.roster.lock().awaits(&report))?;
+        let mut enclosed = std::mem::take(&mut report.enclosed).into_iter();
+        let frames = try_join_all(blobs.into_iter().map(|blob| self.get(blob, enclosed.next())));
+        let Ok(frames) = frames.await else { return Some(Reply::Missing) };
+        self.tell(Event::Report(report, frames, room));
+        Some(Reply::Done)
+    }
+
+    async fn refill(&self, name: FrameName, digest: Digest) -> Option<Reply> {
         let _turn = self.refills.acquire().await;
-        let frame = self.ask(|reply| Event::Read(piece, reply)).await;
+        let frame = self.ask(|reply| Event::Read(name, reply)).await;
         let frame = frame.filter(|frame| frame.blob().digest == digest)?;
-        self.roster.lock().refilled_bytes += frame.bytes().len() as u64;
-        Some(if self.link.put(&frame).await.is_ok() { Reply::Done } else { Reply::Missing })
+        self.roster.lock().counts.refilled_bytes += frame.bytes().len() as u64;
+        if let Err(error) = self.link.put(&frame, &Stop::default()).await {
+            self.observer.warn(&error.to_string());
+        }
+        Some(Reply::Done)
     }
 }

@@ -1,7 +1,9 @@
-//! Lists the stored pieces that an order of segments may read, by their digests.
+//! Writes the work of an order, which lists every stored piece that it may read by its digest.
 
-use crate::campaign::task::{SegmentJob, Stage};
-use crate::cluster::protocol::{Input, Listed};
+use super::scheduler::Assignment;
+use crate::campaign::executor::queue::TaskQueue;
+use crate::campaign::task::{Job, SegmentJob, Stage};
+use crate::cluster::protocol::{BatchItem, Input, Item, Journal, Listed, Work};
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::segment::{Tail, segment_of_row};
@@ -9,19 +11,56 @@ use crate::store::Catalogue;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-pub struct Inputs<'a> {
+/// The places of so many batches go with an order. A worker asks for earlier ones.
+const LAST_BATCHES: usize = 32;
+
+/// The work, and the pieces that its checks take as true.
+pub fn work_of(
+    Assignment { tasks, .. }: &Assignment,
+    queue: &TaskQueue,
+    catalogue: &Catalogue,
+) -> Result<(Work, Vec<Digest>)> {
+    let mut inputs = Inputs { catalogue, blocks: FxHashMap::default(), grounds: vec![] };
+    let (mut items, mut batches) = (vec![], vec![]);
+    for &(id, may_check_own) in tasks {
+        let shapes = queue.task(id).shapes;
+        match queue.task(id).job {
+            Job::Segment(ref job @ SegmentJob { ref half, index, .. }) => {
+                inputs.add(job)?;
+                items.push(Item { half: half.generators().to_vec(), index, shapes, may_check_own });
+            }
+            Job::CheckBatch(index, digest) => {
+                batches.push(BatchItem { index, digest, may_check_own })
+            }
+            Job::Search(..) | Job::CheckClaims(_) => {}
+        }
+    }
+    let stored = catalogue.batches();
+    let last = stored[stored.len().saturating_sub(LAST_BATCHES)..].iter().map(|batch| batch.place);
+    let journal = Journal { length: stored.len() as u32, last: last.collect() };
+    let (grounds, inputs) = (inputs.grounds, inputs.blocks.into_values().collect());
+    let work = match &queue.task(tasks[0].0).job {
+        Job::Segment(job) if job.stage == Stage::Build => Work::Build { items, inputs },
+        Job::Segment(_) => Work::Check { items, inputs },
+        Job::Search(position, limit) => Work::Search {
+            position: position.generators().to_vec(),
+            seconds: limit.as_secs_f64(),
+            journal,
+        },
+        Job::CheckBatch(..) | Job::CheckClaims(_) => Work::CheckJournal { batches, journal },
+    };
+    Ok((work, grounds))
+}
+
+struct Inputs<'a> {
     catalogue: &'a Catalogue,
     blocks: FxHashMap<Vec<u32>, Input>,
     /// The pieces that the checks take as true. Each must be verified for a verdict to count.
     grounds: Vec<Digest>,
 }
 
-impl<'a> Inputs<'a> {
-    pub fn new(catalogue: &'a Catalogue) -> Self {
-        Inputs { catalogue, blocks: FxHashMap::default(), grounds: vec![] }
-    }
-
-    pub fn add(&mut self, SegmentJob { stage, half, index }: &SegmentJob) -> Result<()> {
+impl Inputs<'_> {
+    fn add(&mut self, SegmentJob { stage, half, index }: &SegmentJob) -> Result<()> {
         let (own, index) = (half.generators(), *index);
         // All but the segment before are read only to find or check a period.
         self.list(own, 0..index, false)?;
@@ -83,11 +122,6 @@ impl<'a> Inputs<'a> {
             self.grounds.push(digest.ok_or_else(|| lacks(half, index))?);
         }
         Ok(())
-    }
-
-    /// The inputs, and the grounds.
-    pub fn finish(self) -> (Vec<Input>, Vec<Digest>) {
-        (self.blocks.into_values().collect(), self.grounds)
     }
 }
 

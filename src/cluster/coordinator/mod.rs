@@ -1,17 +1,16 @@
 //! The executor that hands its tasks to workers.
 //!
-//! The campaign's thread decides what to send and stores what comes back, in the [`dispatcher`]. A
+//! The campaign's thread decides what to send and stores what comes back, in the [`executor`]. A
 //! second thread, the [`gateway`], talks to the server, also while the campaign is thinking.
 
-mod backlog;
-mod blocks;
-mod dispatcher;
 mod executor;
-mod finite;
 mod gateway;
 mod inputs;
-mod placing;
+mod referee;
 mod roster;
+mod scheduler;
+#[cfg(test)]
+mod simulation;
 mod streams;
 mod terms;
 

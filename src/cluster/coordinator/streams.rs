@@ -1,76 +1,96 @@
-//! The run's streams on the server. The queue is made anew from the roster whenever it is lost.
+//! The run's two streams on the server: the cache of frames, and the workers' leases.
+//!
+//! The leases are a key-value bucket in all but name, with a subject for each worker that the server
+//! lets expire. They are the only way in which a silent worker is noticed. Neither stream has a consumer.
 
-use super::gateway::Gateway;
-use crate::cluster::protocol::{CHUNK_BYTES, Ticket};
+use super::roster::Roster;
+use super::terms::Terms;
+use crate::campaign::Observer;
+use crate::cluster::link::Link;
+use crate::cluster::protocol::CoordinatorId;
 use crate::error::{Error, Result};
-use crate::store::frame::archive;
 use crate::units::{show_seconds, show_size};
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::context::{
     CreateStreamError, CreateStreamErrorKind, GetStreamErrorKind,
 };
-use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, StorageType};
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use async_nats::jetstream::stream::{Config, StorageType};
+use futures_util::TryStreamExt;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use std::time::{Duration, Instant};
 
-const LOOK_INTERVAL: Duration = Duration::from_millis(500);
-
-/// After this long with no server, the run stops with an error.
-const LONGEST_OUTAGE: Duration = Duration::from_secs(600);
+const INSPECTION_INTERVAL: Duration = Duration::from_millis(300);
 
 /// A server with too little disk gets a smaller cache, down to this.
 const SMALLEST_CACHE: u64 = 16 << 20;
+const LACKS_OF_ROOM: [ErrorCode; 2] =
+    [ErrorCode::STORAGE_RESOURCES_EXCEEDED, ErrorCode::STREAM_MAX_STREAM_BYTES_EXCEEDED];
+
+/// Enough for some tens of thousands of workers.
+const LEASE_BYTES: i64 = 4 << 20;
 
 enum Finding {
-    Sound,
+    /// With the subjects of the leases.
+    Sound(FxHashMap<String, usize>),
     Lost,
     TakenOver,
-    NoAnswer,
 }
 
-impl Gateway {
-    /// Replaces the task stream, and queues every order that is out again.
-    pub async fn make_queue(self: &Arc<Self>) -> Result<()> {
-        let (names, jetstream) = (&self.link.names, &self.link.jetstream);
-        self.make_cache().await?;
-        // Most often there is none to delete.
-        let _ = jetstream.delete_stream(names.task_stream()).await;
-        let tasks = Config {
-            name: names.task_stream(),
-            description: Some(self.signature()),
-            subjects: vec![names.tasks("*")],
-            retention: RetentionPolicy::WorkQueue,
-            storage: StorageType::Memory,
-            discard: DiscardPolicy::New,
-            ..Config::default()
-        };
-        jetstream.create_stream(tasks).await.map_err(|error| self.refusal(&error))?;
-        let mut roster = self.roster.lock();
-        (roster.queue, roster.reopened) = (fastrand::u32(..), Instant::now());
-        self.queue_is_broken.store(false, Relaxed);
-        roster.has_dismissed = false;
-        for (&number, order) in &mut roster.pending {
-            order.is_queued = false;
-            tokio::spawn(self.clone().publish(number));
-        }
-        Ok(())
+pub struct Streams<'a> {
+    pub link: &'a Link,
+    pub coordinator: CoordinatorId,
+    pub terms: &'a Terms,
+    pub observer: &'a dyn Observer,
+}
+
+impl Streams<'_> {
+    fn leases(&self) -> String {
+        self.link.names.lease(self.coordinator, "*")
     }
 
-    async fn make_cache(&self) -> Result<()> {
-        let wanted = self.roster.lock().terms.server_cache;
-        let (jetstream, mut bytes) = (&self.link.jetstream, wanted);
-        while let Err(error) = jetstream.create_or_update_stream(self.link.blob_stream(bytes)).await
-        {
+    fn silence(&self) -> Error {
+        Error::Input(format!("the server {} does not answer", self.link.server))
+    }
+
+    /// Makes both streams, and so takes the run over from any earlier coordinator.
+    pub async fn make(&self) -> Result<()> {
+        self.link.once(self.try_to_make()).await.unwrap_or_else(|| Err(self.silence()))
+    }
+
+    async fn try_to_make(&self) -> Result<()> {
+        let Link { names, jetstream, .. } = self.link;
+        let last_only = Config { max_messages_per_subject: 1, ..Config::default() };
+        let leases = Config {
+            name: names.lease_stream(),
+            subjects: vec![self.leases()],
+            storage: StorageType::Memory,
+            max_bytes: LEASE_BYTES,
+            max_age: self.terms.lease,
+            ..last_only.clone()
+        };
+        // Most often there is none to delete.
+        let _ = jetstream.delete_stream(names.lease_stream()).await;
+        jetstream.create_stream(leases).await.map_err(|error| self.refusal(&error))?;
+        let cache = |bytes: u64| Config {
+            name: names.blob_stream(),
+            subjects: vec![names.blobs()],
+            max_bytes: bytes.try_into().unwrap_or(i64::MAX),
+            allow_direct: true,
+            ..last_only.clone()
+        };
+        let mut bytes = self.terms.server_cache;
+        while let Err(error) = jetstream.create_or_update_stream(cache(bytes)).await {
             let lacks_room = matches!(error.kind(), CreateStreamErrorKind::JetStream(error)
-                if error.error_code() == ErrorCode::STORAGE_RESOURCES_EXCEEDED);
+                if LACKS_OF_ROOM.contains(&error.error_code()));
             if !lacks_room || bytes / 2 < SMALLEST_CACHE {
+                let _ = jetstream.delete_stream(names.lease_stream()).await;
                 return Err(self.refusal(&error));
             }
             bytes /= 2;
         }
-        if bytes < wanted {
-            let (bytes, wanted) = (show_size(bytes), show_size(wanted));
+        if bytes < self.terms.server_cache {
+            let (bytes, wanted) = (show_size(bytes), show_size(self.terms.server_cache));
             self.observer
                 .warn(&format!("the server has room for a cache of {bytes}, not {wanted}"));
         }
@@ -87,107 +107,77 @@ impl Gateway {
         })
     }
 
-    fn signature(&self) -> String {
-        format!("coordinator {:x}", self.roster.lock().coordinator)
-    }
-
-    /// Queues an order, if it is still out.
-    pub async fn publish(self: Arc<Self>, number: u64) {
-        let (queue, subject, ticket) = {
-            let roster = self.roster.lock();
-            let Some(order) = roster.pending.get(&number) else { return };
-            let bytes = order.frame.bytes();
-            let frame = (bytes.len() <= CHUNK_BYTES).then(|| bytes.to_vec());
-            let subject = self.link.names.tasks(&roster.shard_name(order.shard));
-            (
-                roster.queue,
-                subject,
-                Ticket { number, floor: roster.floor(), order: order.frame.blob(), frame },
-            )
-        };
-        let ticket = archive(&ticket).to_vec().into();
-        let stored = async { self.link.jetstream.publish(subject, ticket).await?.await };
-        let is_stored = matches!(self.link.while_connected(stored).await, Some(Ok(_)));
-        let mut roster = self.roster.lock();
-        if roster.queue == queue
-            && let Some(order) = roster.pending.get_mut(&number)
-        {
-            order.is_queued = is_stored;
-            self.queue_is_broken.fetch_or(!is_stored, Relaxed);
-        }
-    }
-
-    async fn inspect_streams(&self) -> Finding {
-        let queued = self.roster.lock().pending.iter().find(|(_, f)| f.is_queued).map(|(n, _)| *n);
-        let is_still_out =
-            || queued.is_some_and(|number| self.roster.lock().pending.contains_key(&number));
-        for name in [self.link.names.task_stream(), self.link.names.blob_stream()] {
-            match self.link.jetstream.get_stream(name).await {
-                Ok(stream) => match &stream.cached_info().config.description {
-                    Some(owner) if *owner != self.signature() => return Finding::TakenOver,
-                    // A worker acknowledged an order without a report that counts.
-                    Some(_) if stream.cached_info().state.messages == 0 && is_still_out() => {
-                        return Finding::Lost;
-                    }
-                    _ => {}
-                },
-                Err(error) => {
-                    let is_lost = matches!(error.kind(), GetStreamErrorKind::JetStream(error)
-                        if error.error_code() == ErrorCode::STREAM_NOT_FOUND);
-                    return if is_lost { Finding::Lost } else { Finding::NoAnswer };
-                }
+    /// `None` if the server does not say.
+    async fn inspect(&self) -> Option<Finding> {
+        let Link { names, jetstream, .. } = self.link;
+        let streams = futures_util::future::try_join(
+            jetstream.get_stream(names.lease_stream()),
+            jetstream.get_stream(names.blob_stream()),
+        );
+        match streams.await {
+            Ok((leases, _)) if leases.cached_info().config.subjects != [self.leases()] => {
+                Some(Finding::TakenOver)
             }
+            Ok((leases, _)) => {
+                let subjects = leases.info_with_subjects(self.leases()).await.ok()?;
+                subjects.try_collect().await.ok().map(Finding::Sound)
+            }
+            Err(error) => matches!(error.kind(), GetStreamErrorKind::JetStream(error)
+                if error.error_code() == ErrorCode::STREAM_NOT_FOUND)
+            .then_some(Finding::Lost),
         }
-        let is_broken = self.queue_is_broken.load(Relaxed) || self.roster.lock().has_dismissed;
-        if is_broken { Finding::Lost } else { Finding::Sound }
     }
 
-    /// Keeps the queue in being, and returns only with the reason why the run cannot go on.
-    pub async fn keep_queue(self: &Arc<Self>) -> Error {
-        let (server, run) = (&self.link.server, &self.link.names.0);
-        let mut outage: Option<Instant> = None;
+    /// Keeps the streams in being and the roster true to the leases, until the run cannot go on.
+    pub async fn keep(&self, roster: &Mutex<Roster>) -> Result<()> {
+        let (Link { server, names, .. }, mut outage) = (self.link, None);
         loop {
-            tokio::time::sleep(LOOK_INTERVAL).await;
-            let silence = || Error::Input(format!("the server {server} does not answer"));
-            let state = match self.link.while_connected(self.inspect_streams()).await {
-                Some(Finding::Sound) => Ok(()),
+            tokio::time::sleep(INSPECTION_INTERVAL).await;
+            let deadline = Instant::now().checked_sub(self.terms.lease);
+            let state = match self.link.once(self.inspect()).await.flatten() {
+                Some(Finding::Sound(leases)) => {
+                    let has_lease = |id| leases.contains_key(&names.lease(self.coordinator, id));
+                    deadline.inspect(|&deadline| roster.lock().expire(has_lease, deadline));
+                    Ok(())
+                }
                 Some(Finding::Lost) => {
                     self.observer
-                        .announce("orders may have been lost from the queue; making it again");
-                    let made = self.link.while_connected(self.make_queue()).await;
-                    made.unwrap_or_else(|| Err(silence()))
+                        .announce("the server has lost the run's streams; making them again");
+                    self.make().await.map(|()| roster.lock().reopened = Some(Instant::now()))
                 }
                 Some(Finding::TakenOver) => {
-                    return Error::Input(format!(
-                        "another coordinator has taken over the run `{run}` on {server}; give each \
-                         its own --run"
-                    ));
+                    return Err(Error::Input(format!(
+                        "another coordinator has taken over the run `{}` on {server}; give each its \
+                         own --run",
+                        names.0
+                    )));
                 }
-                Some(Finding::NoAnswer) | None => Err(silence()),
+                None => Err(self.silence()),
             };
             match (state, outage) {
-                (Ok(()), None) => self.roster.lock().notice_silence(),
                 (Ok(()), Some(_)) => {
                     self.observer.announce(&format!("the server {server} is back"));
-                    (self.roster.lock().reopened, outage) = (Instant::now(), None);
+                    (roster.lock().reopened, outage) = (Some(Instant::now()), None);
                 }
                 (Err(error), None) => {
-                    let patience = show_seconds(LONGEST_OUTAGE.as_secs_f64());
+                    let patience = show_seconds(self.terms.longest_outage.as_secs_f64());
                     self.observer.warn(&format!("{error}; waiting up to {patience} for it"));
-                    outage = Some(Instant::now());
+                    (roster.lock().reopened, outage) = (None, Some(Instant::now()));
                 }
-                (Err(error), Some(start)) if start.elapsed() > LONGEST_OUTAGE => {
-                    return Error::Input(format!("{error}. The work so far is kept for --resume"));
+                (Err(error), Some(start)) if start.elapsed() > self.terms.longest_outage => {
+                    return Err(Error::Input(format!(
+                        "{error}. The work so far is kept for --resume"
+                    )));
                 }
-                (Err(_), Some(_)) => {}
+                _ => {}
             }
         }
     }
 
     /// Frees the server's disk and memory, unless another coordinator is using them now.
-    pub async fn delete_streams(&self) {
-        if let Finding::Sound | Finding::Lost = self.inspect_streams().await {
-            for name in [self.link.names.task_stream(), self.link.names.blob_stream()] {
+    pub async fn delete(&self) {
+        if let Some(Finding::Sound(_) | Finding::Lost) = self.inspect().await {
+            for name in [self.link.names.lease_stream(), self.link.names.blob_stream()] {
                 let _ = self.link.jetstream.delete_stream(name).await;
             }
         }

@@ -1,7 +1,8 @@
 //! The coordinator's store, as far as one order lets a worker see it.
 
+use super::epoch::Epoch;
+use super::resources::Worker;
 use super::supply::OrderContext;
-use super::{Epoch, Worker};
 use crate::campaign::executor::engines::Storage;
 use crate::cluster::frames::Frame;
 use crate::cluster::protocol::{FrameName, Input, Journal, Listed, Reply, Request};
@@ -22,11 +23,10 @@ pub fn content(batch: &Batch) -> Digest {
 }
 
 pub struct OrderStorage<'a> {
-    worker: &'a Worker,
-    context: &'a OrderContext,
+    pub worker: &'a Worker,
+    pub context: &'a OrderContext,
     epoch: &'a Epoch,
     inputs: FxHashMap<&'a [u32], &'a Input>,
-
     /// The segments built, which go with the report.
     pub built: Mutex<Vec<Frame>>,
 }
@@ -68,9 +68,9 @@ impl SegmentSource for OrderStorage<'_> {
     }
 
     fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        let (place, OrderContext { network, stop }) =
-            (self.listed(half, index)?.place, self.context);
-        let frame = network.block_on(self.worker.supply.segment(half, index, place, stop))?;
+        let (place, context) = (self.listed(half, index)?.place, self.context);
+        let frame =
+            context.network.block_on(self.worker.supply.segment(half, index, place, context))?;
         frame.segment().ok_or_else(|| Error::Internal("a listed piece is no segment".into()))
     }
 }
@@ -89,13 +89,13 @@ impl Storage for OrderStorage<'_> {
     }
 
     fn keep_batch(&self, batch: Batch) -> Result<u32> {
-        let (worker, OrderContext { network, stop }) = (self.worker, self.context);
+        let (worker, context) = (self.worker, self.context);
         let frame = Frame::of_batch(Digest::default(), &batch)?;
         let request =
             Request::Append { worker: worker.id, epoch: self.epoch.id, batch: frame.blob() };
         worker.note_made(content(&batch));
         let Reply::Appended { index } =
-            network.block_on(worker.supply.deliver(&[frame], &request, stop))?
+            context.network.block_on(worker.supply.deliver(&[frame], &request, context))?
         else {
             return Err(Error::Internal("the coordinator no longer wants this search".into()));
         };
@@ -115,10 +115,11 @@ impl tables::Journal for OrderStorage<'_> {
     }
 
     fn batch_place(&self, index: u32) -> Result<Place> {
-        let (supply, OrderContext { network, stop }) = (&self.worker.supply, self.context);
+        let (supply, context) = (&self.worker.supply, self.context);
         let request = Request::ListBatches { epoch: self.epoch.id, from: index };
         if self.known_place(index).is_none()
-            && let Reply::Batches(places) = network.block_on(supply.ask(&request, stop))?
+            && let Reply::Batches(places) =
+                context.network.block_on(supply.ask(&request, context))?
         {
             self.epoch.places.lock().extend((index..).zip(places));
         }
@@ -127,9 +128,10 @@ impl tables::Journal for OrderStorage<'_> {
     }
 
     fn read_batch(&self, index: u32) -> Result<LinkedBatch> {
-        let (supply, OrderContext { network, stop }) = (&self.worker.supply, self.context);
+        let (supply, context) = (&self.worker.supply, self.context);
         let place = self.batch_place(index)?;
-        let frame = network.block_on(supply.fetch(FrameName::Batch(index), place, stop))?;
+        let frame =
+            context.network.block_on(supply.fetch(FrameName::Batch(index), place, context))?;
         let missing = || Error::Internal(format!("the journal's piece {index} is no batch"));
         let (previous, batch) = frame.batch().ok_or_else(missing)?;
         Ok(LinkedBatch { previous, batch, digest: place.digest })

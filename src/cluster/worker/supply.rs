@@ -3,9 +3,8 @@
 //! A piece comes from the worker's own cache, the store's directory or the server, in that order.
 //! Wherever it comes from, it is used only if it has the digest that was asked for.
 
-use crate::cluster::blobs::in_turns;
 use crate::cluster::frames::Frame;
-use crate::cluster::link::{Link, RETRY_PAUSE};
+use crate::cluster::link::{Link, PAUSE};
 use crate::cluster::protocol::{Blob, FrameName, Reply, Request};
 use crate::error::{Error, Result};
 use crate::format::Digest;
@@ -13,10 +12,10 @@ use crate::stop::Stop;
 use crate::store::frame::{archive, unarchive};
 use crate::store::layout::Layout;
 use crate::store::record::Place;
+use futures_util::future::try_join_all;
 use lru::LruCache;
 use parking_lot::Mutex;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -24,8 +23,8 @@ use tokio::runtime::Handle;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::sleep;
 
-/// Downloads under way in the whole worker, and uploads for one order.
-const FRAMES_AT_ONCE: usize = 16;
+/// Under way in the whole worker.
+const DOWNLOADS_AT_ONCE: usize = 32;
 
 /// A frame that vanishes from the server this often before it is read does not fit its cache.
 const MOST_MISSES: usize = 8;
@@ -37,6 +36,8 @@ const ENTRY_BYTES: u64 = 300;
 #[derive(Clone)]
 pub struct OrderContext {
     pub network: Handle,
+    /// The subject of the order's coordinator.
+    pub requests: String,
     /// Due once the order is cancelled.
     pub stop: Stop,
 }
@@ -45,7 +46,7 @@ pub struct OrderContext {
 type Entries = LruCache<Digest, (Arc<OnceCell<Frame>>, u64)>;
 
 pub struct Supply {
-    link: Link,
+    pub link: Link,
     store: Option<Layout>,
     pub capacity: u64,
     /// The entries, and their bytes in all.
@@ -56,13 +57,13 @@ pub struct Supply {
 }
 
 impl Supply {
-    pub fn new(link: Link, store: Option<PathBuf>, capacity: u64) -> Self {
+    pub fn new(link: Link, store: Option<Layout>, capacity: u64) -> Self {
         Supply {
             link,
-            store: store.map(|root| Layout { root }),
+            store,
             capacity,
             cache: Mutex::new((LruCache::unbounded(), 0)),
-            downloads: Semaphore::new(FRAMES_AT_ONCE),
+            downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
             fetched: 0.into(),
             reported: 0.into(),
         }
@@ -107,18 +108,23 @@ impl Supply {
         half: &[u32],
         index: u32,
         place: Place,
-        stop: &Stop,
+        context: &OrderContext,
     ) -> Result<Frame> {
-        let fetch = || self.fetch(FrameName::Segment(half.to_vec(), index), place, stop);
+        let fetch = || self.fetch(FrameName::Segment(half.to_vec(), index), place, context);
         self.entry(place.into()).get_or_try_init(fetch).await.cloned()
     }
 
     /// A stored piece, past the cache.
-    pub async fn fetch(&self, piece: FrameName, place: Place, stop: &Stop) -> Result<Frame> {
+    pub async fn fetch(
+        &self,
+        piece: FrameName,
+        place: Place,
+        context: &OrderContext,
+    ) -> Result<Frame> {
         let _turn = self.downloads.acquire().await;
         let frame = match self.read_from_store(place).await {
             Some(frame) => frame,
-            None => self.download(piece, place.into(), stop).await?,
+            None => self.download(piece, place.into(), context).await?,
         };
         self.fetched.fetch_add(place.length.into(), Relaxed);
         Ok(frame)
@@ -135,55 +141,52 @@ impl Supply {
         tokio::task::spawn_blocking(read).await.ok()?
     }
 
-    pub async fn download(&self, piece: FrameName, blob: Blob, stop: &Stop) -> Result<Frame> {
-        let mut misses = 0;
-        while misses < MOST_MISSES {
-            stop.check()?;
-            match self.link.get(blob).await {
-                Ok(Some(frame)) => return Ok(frame),
-                Ok(None) => match self
-                    .ask(&Request::Refill(piece.clone(), blob.digest), stop)
-                    .await?
-                {
-                    Reply::Done => misses += 1,
-                    Reply::Missing => sleep(RETRY_PAUSE).await,
-                    _ => return Err(Error::Input(format!("the store no longer has {piece:?}"))),
-                },
-                Err(_) => sleep(RETRY_PAUSE).await,
+    pub async fn download(
+        &self,
+        piece: FrameName,
+        blob: Blob,
+        context: &OrderContext,
+    ) -> Result<Frame> {
+        for _ in 0..MOST_MISSES {
+            if let Some(frame) = self.link.get(blob, &context.stop).await? {
+                return Ok(frame);
             }
+            let Reply::Done =
+                self.ask(&Request::Refill(piece.clone(), blob.digest), context).await?
+            else {
+                return Err(Error::Input(format!("the store no longer has {piece:?}")));
+            };
         }
         Err(cache_too_small())
     }
 
     /// Puts `frames` on the server, and then makes the request that names them.
-    pub async fn deliver(&self, frames: &[Frame], request: &Request, stop: &Stop) -> Result<Reply> {
+    pub async fn deliver(
+        &self,
+        frames: &[Frame],
+        request: &Request,
+        context: &OrderContext,
+    ) -> Result<Reply> {
         for _ in 0..MOST_MISSES {
-            while in_turns(frames.iter().map(|frame| self.link.put(frame)), FRAMES_AT_ONCE)
-                .await
-                .is_err()
-            {
-                stop.check()?;
-                sleep(RETRY_PAUSE).await;
-            }
-            match self.ask(request, stop).await? {
-                Reply::Missing => sleep(RETRY_PAUSE).await,
+            try_join_all(frames.iter().map(|frame| self.link.put(frame, &context.stop))).await?;
+            match self.ask(request, context).await? {
+                Reply::Missing => sleep(PAUSE).await,
                 reply => return Ok(reply),
             }
         }
         Err(cache_too_small())
     }
 
-    pub async fn ask(&self, request: &Request, stop: &Stop) -> Result<Reply> {
+    pub async fn ask(&self, request: &Request, context: &OrderContext) -> Result<Reply> {
         let payload = bytes::Bytes::from(archive(request).to_vec());
-        loop {
-            stop.check()?;
-            let request = self.link.client.request(self.link.names.requests(), payload.clone());
-            let message = self.link.while_connected(request).await.and_then(|reply| reply.ok());
-            match message.and_then(|message| unarchive(&message.payload)) {
-                Some(reply) => return Ok(reply),
-                None => sleep(RETRY_PAUSE).await,
-            }
-        }
+        let transfer = self.link.window.admit(payload.len()).await;
+        let ask = || async {
+            let reply = self.link.client.request(context.requests.clone(), payload.clone()).await;
+            unarchive(&reply.ok()?.payload)
+        };
+        let reply = self.link.persist(&context.stop, ask).await?;
+        transfer.finish(payload.len());
+        Ok(reply)
     }
 }
 

@@ -1,0 +1,423 @@
+//! Which worker gets which of the tasks that may start. It knows neither the network nor the real
+//! clock, so the simulation runs this very code.
+//!
+//! A segment goes to the worker that has most of what it reads. Each thread has one order to compute,
+//! and one to fetch for meanwhile.
+
+use crate::campaign::executor::queue::{TaskId, TaskQueue};
+use crate::campaign::task::{BlockMemory, Capacity, Job, SegmentJob, Stage, Task};
+use crate::cluster::protocol::WorkerId;
+use crate::store::Store;
+use crate::tablebase::Tablebase;
+use lru::LruCache;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+
+const ORDERS_PER_THREAD: usize = 2;
+
+/// An order is filled up to this much work, and more in a large cluster, so that the coordinator
+/// handles no more than some hundreds a second.
+const ORDER_SECONDS: f64 = 0.1;
+const ORDER_SECONDS_PER_CORE: f64 = 0.002;
+
+/// Orders are made up from so many of the most urgent segments.
+const CANDIDATES: usize = 64;
+
+/// A segment waits for a busy worker that would fetch less, by this many times the segment's size.
+/// But once it has been a candidate for these seconds, the next worker takes it.
+const TOLERATED_FETCH: u64 = 5;
+const MOST_DELAY: f64 = 0.5;
+
+/// The largest children, which are nearly all that a segment reads.
+const READS_WEIGHED: usize = 16;
+
+/// A worker is taken to hold so many of the segments that it met last.
+const SEGMENTS_HELD: usize = 1 << 15;
+
+#[derive(Clone, Copy, Debug)]
+pub struct WorkerSlot {
+    pub id: WorkerId,
+    pub threads: usize,
+    pub memory: BlockMemory,
+}
+
+/// The tasks of one order are of one kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OrderKind {
+    Segments,
+    Search,
+    Journal,
+}
+
+pub struct Assignment {
+    pub worker: WorkerId,
+    pub kind: OrderKind,
+    /// Each with whether the worker made what it checks.
+    pub tasks: Vec<(TaskId, bool)>,
+}
+
+/// For a segment the number is its half's genus. Low genus has the longest chain of blocks above
+/// it, so taking it first keeps many tasks ready. For a batch it is its index.
+type Turn = (OrderKind, u64, TaskId);
+
+/// A hash of a half and an index. A collision can only place a task less well.
+type Tag = u64;
+
+#[derive(Default)]
+struct ReadyTask {
+    is_check: bool,
+    seconds: f64,
+    memory: u64,
+    shapes: u64,
+    tag: Tag,
+    /// With their shapes.
+    reads: Vec<(Tag, u64)>,
+    makers: Vec<WorkerId>,
+    failed_on: Vec<WorkerId>,
+    /// When it became a candidate, and the least that a worker would then have had to fetch.
+    candidacy: Option<(f64, u64)>,
+}
+
+impl ReadyTask {
+    /// What speaks against a worker. The least is best.
+    fn objection(&self, WorkerSlot { id, memory, .. }: &WorkerSlot) -> (bool, bool, usize) {
+        let failures = self.failed_on.iter().filter(|other| *other == id).count();
+        (memory.pool < self.memory, self.makers.contains(id), failures)
+    }
+}
+
+struct WorkerLoad {
+    slot: WorkerSlot,
+    /// The orders that are out, by their kind.
+    orders: [usize; 3],
+    held: LruCache<Tag, (), FxBuildHasher>,
+}
+
+impl WorkerLoad {
+    /// Finite work may take long, so nothing is lined up behind it.
+    fn has_room(&self, depth: usize) -> bool {
+        let [segments, searches, journal] = self.orders;
+        let depth = if searches + journal > 0 { 1 } else { depth };
+        segments + searches + journal < depth * self.slot.threads
+    }
+
+    fn lacks(&self, task: &ReadyTask) -> u64 {
+        task.reads.iter().filter(|(tag, _)| !self.held.contains(tag)).map(|(_, size)| size).sum()
+    }
+}
+
+#[derive(Default)]
+pub struct Scheduler {
+    workers: Vec<WorkerLoad>,
+    /// Whether every worker that was waiting for the run has had the time to join.
+    is_settled: bool,
+    ready: BTreeMap<Turn, ReadyTask>,
+    /// The count of the segments among those, and their seconds.
+    segments: (usize, f64),
+    /// No task that is ready needs more memory.
+    largest: u64,
+    /// It moves the searches to other workers when the run starts over after a fault.
+    salt: u64,
+}
+
+impl Scheduler {
+    pub fn set_workers(&mut self, slots: Vec<WorkerSlot>, is_settled: bool) {
+        let mut earlier = FxHashMap::from_iter(self.workers.drain(..).map(|w| (w.slot.id, w)));
+        let held = || LruCache::unbounded_with_hasher(FxBuildHasher);
+        let new = |slot| WorkerLoad { slot, orders: [0; 3], held: held() };
+        self.workers.extend(slots.into_iter().map(|s| earlier.remove(&s.id).unwrap_or(new(s))));
+        self.is_settled = is_settled;
+    }
+
+    fn workers(&self) -> impl Iterator<Item = &WorkerSlot> {
+        self.workers.iter().map(|worker| &worker.slot)
+    }
+
+    pub fn cores(&self) -> usize {
+        self.workers().map(|slot| slot.threads).sum::<usize>().max(1)
+    }
+
+    /// Until it is known who the workers are, no block is too large.
+    pub fn memory(&self) -> BlockMemory {
+        let most = self.workers().map(|slot| slot.memory).max_by_key(|memory| memory.pool);
+        most.filter(|_| self.is_settled).unwrap_or(BlockMemory { pool: u64::MAX, budget: u64::MAX })
+    }
+
+    pub fn capacity(&self, queue: &TaskQueue, core_seconds: f64) -> Capacity {
+        // While a thread is idle the segments that wait do not count, as it can take none of them.
+        let is_starving = self.workers.iter().any(|worker| worker.has_room(1));
+        let waiting = if is_starving { (0, 0.0) } else { self.segments };
+        Capacity {
+            cores: self.cores(),
+            core_seconds,
+            is_idle: queue.is_idle(),
+            takes_segments: queue.takes_segments(self.cores(), waiting),
+            takes_searches: queue.takes_searches(self.workers.len().max(1)),
+            memory: self.memory(),
+        }
+    }
+
+    /// For a check, `makers` are the workers that made its piece.
+    pub fn add(
+        &mut self,
+        (id, task): (TaskId, &Task),
+        makers: Vec<WorkerId>,
+        failed_on: Vec<WorkerId>,
+        store: &Store,
+    ) {
+        let (seconds, shapes) = (task.seconds, task.shapes);
+        let mut ready = ReadyTask { seconds, shapes, makers, failed_on, ..ReadyTask::default() };
+        let (kind, number) = match &task.job {
+            Job::Segment(job @ SegmentJob { stage, half, index }) => {
+                ready.is_check = *stage == Stage::Check;
+                ready.memory = Tablebase::memory_needed(half, shapes, *index);
+                ready.tag = FxBuildHasher.hash_one((half, index));
+                ready.reads = largest_reads(job, store);
+                self.segments = (self.segments.0 + 1, self.segments.1 + seconds);
+                (OrderKind::Segments, half.genus())
+            }
+            Job::Search(position, _) => {
+                // Positions that agree in their least generators meet the same P-positions.
+                ready.tag = FxBuildHasher.hash_one(position.generators().chunks(3).next());
+                (OrderKind::Search, 0)
+            }
+            Job::CheckBatch(index, _) => (OrderKind::Journal, u64::from(*index)),
+            Job::CheckClaims(_) => unreachable!("the coordinator checks claims itself"),
+        };
+        self.largest = self.largest.max(ready.memory);
+        self.ready.insert((kind, number, id), ready);
+    }
+
+    fn remove(&mut self, turn: &Turn) -> ReadyTask {
+        let task = self.ready.remove(turn).expect("it is ready");
+        if turn.0 == OrderKind::Segments {
+            self.segments = (self.segments.0 - 1, self.segments.1 - task.seconds);
+        }
+        task
+    }
+
+    /// Takes out the tasks that no worker has the memory for, each with what it needs.
+    pub fn take_too_large(&mut self) -> Vec<(TaskId, u64)> {
+        let most = self.memory().pool;
+        if self.largest <= most {
+            return vec![];
+        }
+        self.largest = most;
+        let turns =
+            Vec::from_iter(self.ready.iter().filter(|(_, t)| t.memory > most).map(|t| *t.0));
+        turns.iter().map(|turn| (turn.2, self.remove(turn).memory)).collect()
+    }
+
+    /// An order has been reported on, or taken back.
+    pub fn release(&mut self, worker: WorkerId, kind: OrderKind) {
+        if let Some(worker) = self.workers.iter_mut().find(|load| load.slot.id == worker) {
+            worker.orders[kind as usize] -= 1;
+        }
+    }
+
+    /// Forgets all tasks and orders.
+    pub fn clear(&mut self) {
+        self.workers.iter_mut().for_each(|worker| worker.orders = [0; 3]);
+        self.ready.clear();
+        (self.segments, self.salt) = ((0, 0.0), self.salt + 1);
+    }
+
+    /// The orders that workers have room for at this time. Idle threads are served first.
+    pub fn assign(&mut self, now: f64) -> Vec<Assignment> {
+        let mut assignments = self.assign_batches();
+        assignments.extend(self.assign_searches());
+        for depth in 1..=ORDERS_PER_THREAD {
+            while let round @ [_, ..] = &mut self.assign_segments(depth, now)[..] {
+                assignments.extend(round.iter().map(|(at, turns)| self.commit(*at, turns)));
+            }
+        }
+        assignments
+    }
+
+    fn of_kind(&self, kind: OrderKind) -> impl Iterator<Item = (&Turn, &ReadyTask)> {
+        self.ready.range((kind, 0, 0)..=(kind, u64::MAX, TaskId::MAX))
+    }
+
+    /// The places of those workers, `among` some, than which none is better for the task. A maker
+    /// checks its own work only once it is clear that no other worker is coming.
+    fn suited<'a>(
+        &'a self,
+        task: &'a ReadyTask,
+        among: impl IntoIterator<Item = usize> + 'a,
+    ) -> impl Iterator<Item = usize> + 'a {
+        among.into_iter().filter(move |&at| match task.objection(&self.workers[at].slot) {
+            (false, false, 0) => true,
+            own @ (false, made_it, _) if self.is_settled || !made_it => {
+                self.workers().all(|other| task.objection(other) >= own)
+            }
+            _ => false,
+        })
+    }
+
+    fn commit(&mut self, at: usize, turns: &[Turn]) -> Assignment {
+        let (worker, kind, mut tasks) = (self.workers[at].slot.id, turns[0].0, vec![]);
+        self.workers[at].orders[kind as usize] += 1;
+        for turn in turns {
+            let (task, held) = (self.remove(turn), &mut self.workers[at].held);
+            task.reads
+                .iter()
+                .map(|read| read.0)
+                .chain([task.tag])
+                .for_each(|t| _ = held.put(t, ()));
+            while held.len() > SEGMENTS_HELD {
+                held.pop_lru();
+            }
+            tasks.push((turn.2, task.makers.contains(&worker)));
+        }
+        Assignment { worker, kind, tasks }
+    }
+
+    /// Each batch goes to the least burdened of the workers that did not make it. They go in rounds,
+    /// as a worker that met them out of order would have to load the journal again.
+    fn assign_batches(&mut self) -> Vec<Assignment> {
+        if self.workers.iter().any(|worker| worker.orders[OrderKind::Journal as usize] > 0) {
+            return vec![];
+        }
+        let mut orders: BTreeMap<usize, Vec<Turn>> = BTreeMap::new();
+        for (turn, task) in self.of_kind(OrderKind::Journal) {
+            let burden = |at: &usize| {
+                ((1 + orders.get(at).map_or(0, Vec::len)) << 16) / self.workers[*at].slot.threads
+            };
+            let Some(at) = self.suited(task, 0..self.workers.len()).min_by_key(burden) else {
+                break;
+            };
+            orders.entry(at).or_default().push(*turn);
+        }
+        orders.iter().map(|(at, turns)| self.commit(*at, turns)).collect()
+    }
+
+    /// Each position goes to a worker of its own, which searches it on all of its threads.
+    fn assign_searches(&mut self) -> Vec<Assignment> {
+        let first = |this: &Self| {
+            this.of_kind(OrderKind::Search).find_map(|(turn, task)| {
+                let is_free =
+                    |at: &usize| this.workers[*at].orders[OrderKind::Search as usize] == 0;
+                let seed = |at: &usize| task.tag ^ this.salt ^ this.workers[*at].slot.id;
+                let free = this.suited(task, (0..this.workers.len()).filter(is_free));
+                Some((free.min_by_key(|at| fastrand::Rng::with_seed(seed(at)).u64(..))?, *turn))
+            })
+        };
+        std::iter::from_fn(|| first(self).map(|(at, turn)| self.commit(at, &[turn]))).collect()
+    }
+
+    /// At most one order for each worker that has fewer than `depth` a thread.
+    fn assign_segments(&mut self, depth: usize, now: f64) -> Vec<(usize, Vec<Turn>)> {
+        let everyone = 0..self.workers.len();
+        let open = Vec::from_iter(everyone.clone().filter(|&at| self.workers[at].has_room(depth)));
+        let mut candidates = vec![];
+        for (turn, task) in self.of_kind(OrderKind::Segments).take_while(|_| !open.is_empty()) {
+            let lacks = |at: usize| (self.workers[at].lacks(task), at);
+            let Some(best) = self.suited(task, open.iter().copied()).map(lacks).min() else {
+                continue;
+            };
+            let least = || self.suited(task, everyone.clone()).map(lacks).min().unwrap_or(best).0;
+            candidates.push((*turn, best, task.candidacy.unwrap_or_else(|| (now, least()))));
+            if candidates.len() == CANDIDATES {
+                break;
+            }
+        }
+        let mut offers = vec![];
+        for (turn, (lacks, at), (since, least)) in candidates {
+            let task = self.ready.get_mut(&turn).expect("it is ready");
+            task.candidacy = Some((since, least));
+            if now - since > MOST_DELAY {
+                offers.push((0.0, at, turn));
+            } else if lacks <= least + TOLERATED_FETCH * task.shapes {
+                offers.push((lacks as f64 / task.seconds, at, turn));
+            }
+        }
+        offers.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let cores = self.cores() as f64;
+        let longest = ORDER_SECONDS.max(ORDER_SECONDS_PER_CORE * cores);
+        let longest = longest.min(self.segments.1 / cores / ORDERS_PER_THREAD as f64);
+        let mut orders: BTreeMap<usize, (f64, Vec<Turn>)> = BTreeMap::new();
+        for (_, at, turn) in offers {
+            let (task, (seconds, turns)) = (&self.ready[&turn], orders.entry(at).or_default());
+            // A task that has failed goes alone, so that it takes no others down with it.
+            let may_join = |first: &ReadyTask| {
+                (first.is_check == task.is_check && *seconds + task.seconds <= longest)
+                    && (first.failed_on.is_empty() && task.failed_on.is_empty())
+            };
+            if turns.first().is_none_or(|first| may_join(&self.ready[first])) {
+                *seconds += task.seconds;
+                turns.push(turn);
+            }
+        }
+        orders.into_iter().map(|(at, (_, turns))| (at, turns)).collect()
+    }
+}
+
+fn largest_reads(SegmentJob { half, index, .. }: &SegmentJob, store: &Store) -> Vec<(Tag, u64)> {
+    let catalogue = store.catalogue();
+    // A check reads the half's own segment too.
+    let halves = half.gaps().map(|gap| half.adjoin(gap)).chain([half.clone()]);
+    let mut reads = Vec::from_iter(halves.filter_map(|half| {
+        let (head, _) = catalogue.block(half.generators())?.segment(*index)?;
+        Some((FxBuildHasher.hash_one((&half, index)), u64::from(head.shapes)))
+    }));
+    reads.sort_unstable_by_key(|&(_, shapes)| std::cmp::Reverse(shapes));
+    reads.truncate(READS_WEIGHED);
+    reads
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::campaign::task::Account;
+    use crate::position::Semigroup;
+
+    const SMALL: WorkerSlot =
+        WorkerSlot { id: 1, threads: 1, memory: BlockMemory { pool: 1 << 20, budget: 0 } };
+    const LARGE: WorkerSlot =
+        WorkerSlot { id: 2, threads: 1, memory: BlockMemory { pool: 1 << 30, budget: 0 } };
+
+    fn add(scheduler: &mut Scheduler, n: u32, shapes: u64, makers: &[WorkerId]) {
+        let half = Semigroup::generated_by([2, 2 * n + 3]).unwrap();
+        let job = Job::Segment(SegmentJob { stage: Stage::Check, half, index: 0 });
+        let task = Task { shapes, ..Task::new(job, 0.01, Account(0)) };
+        let store = Store::open_scratch(None, None).unwrap();
+        scheduler.add((n.into(), &task), makers.to_vec(), vec![], &store);
+    }
+
+    /// Each task, its worker, and whether that may check its own.
+    fn assign_all(scheduler: &mut Scheduler) -> Vec<(TaskId, WorkerId, bool)> {
+        let mut assigned = vec![];
+        while let assignments @ [_, ..] = &scheduler.assign(0.0)[..] {
+            for Assignment { worker, kind, tasks } in assignments {
+                assigned.extend(tasks.iter().map(|&(id, is_own)| (id, *worker, is_own)));
+                scheduler.release(*worker, *kind);
+            }
+        }
+        assigned.sort_unstable();
+        assigned
+    }
+
+    #[test]
+    fn an_idle_worker_takes_neither_its_own_work_to_check_nor_more_than_it_can_hold() {
+        let mut scheduler = Scheduler::default();
+        scheduler.set_workers(vec![SMALL, LARGE], true);
+        (0..30).for_each(|n| add(&mut scheduler, n, 10, &[SMALL.id]));
+        (30..60).for_each(|n| add(&mut scheduler, n, 10_000, &[]));
+        assert_eq!(scheduler.take_too_large(), []);
+        let all_to_large = Vec::from_iter((0..60).map(|id| (id, LARGE.id, false)));
+        assert_eq!(assign_all(&mut scheduler), all_to_large);
+    }
+
+    #[test]
+    fn a_lone_worker_gets_its_own_work_or_a_refusal_only_once_no_other_is_coming() {
+        let mut scheduler = Scheduler::default();
+        scheduler.set_workers(vec![SMALL], false);
+        add(&mut scheduler, 0, 10, &[SMALL.id]);
+        add(&mut scheduler, 1, 10_000, &[SMALL.id]);
+        assert!(scheduler.take_too_large().is_empty() && scheduler.assign(0.0).is_empty());
+        scheduler.set_workers(vec![SMALL], true);
+        assert!(matches!(scheduler.take_too_large()[..], [(1, _)]));
+        assert_eq!(assign_all(&mut scheduler), [(0, SMALL.id, true)]);
+    }
+}

@@ -1,0 +1,265 @@
+//! The real campaign and scheduler, on a simulated cluster with a virtual clock.
+//!
+//! A task takes its estimated time, and its result is invented. An order is sent, fetched for,
+//! computed on one of its worker's threads, and returned. Each link carries one transfer at a time.
+
+use super::scheduler::{Assignment, Scheduler, WorkerSlot};
+use crate::budget::Budget;
+use crate::campaign::executor::Executor;
+use crate::campaign::executor::queue::TaskQueue;
+use crate::campaign::executor::simulated::invent;
+use crate::campaign::task::{BlockMemory, Capacity, Done, Job, Stage, Task};
+use crate::campaign::{self, Bounds, Campaign, Settings, Silent, Target};
+use crate::cluster::protocol::WorkerId;
+use crate::error::Result;
+use crate::position::Semigroup;
+use crate::stop::Stop;
+use crate::store::Store;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::Cell;
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const BYTES_PER_SHAPE: f64 = 2.3;
+/// 10 Gbit/s, for the server and for each worker.
+const BYTES_PER_SECOND: f64 = 1.25e9;
+const LATENCY: Duration = Duration::from_micros(2500);
+const TICK: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy, Debug)]
+struct Model {
+    workers: usize,
+    threads: usize,
+    has_shared_store: bool,
+    /// The real time of the campaign's thread passes on the clock too.
+    counts_thinking: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    now: Duration,
+    busy_seconds: f64,
+    built_bytes: f64,
+    fetched_bytes: f64,
+}
+
+#[derive(Default)]
+struct Machine {
+    /// When its link is next free.
+    link: Duration,
+    held: FxHashSet<u64>,
+    busy_threads: usize,
+    fetched: VecDeque<Assignment>,
+}
+
+enum Step {
+    Fetched,
+    Computed,
+    Returned,
+}
+
+struct Cluster {
+    model: Model,
+    store: Arc<Store>,
+    queue: TaskQueue,
+    scheduler: Scheduler,
+    machines: Vec<Machine>,
+    /// When the server's link is next free, outward and inward.
+    server: [Duration; 2],
+    /// By their time, and an order's first task.
+    steps: BTreeMap<(Duration, u64), (Step, Assignment)>,
+    makers: FxHashMap<Semigroup, WorkerId>,
+    thinking_since: Instant,
+    tally: Tally,
+    outcome: Rc<Cell<Tally>>,
+}
+
+fn carry(link: &mut Duration, start: Duration, bytes: f64) -> Duration {
+    *link = start.max(*link) + Duration::from_secs_f64(bytes / BYTES_PER_SECOND);
+    *link
+}
+
+impl Cluster {
+    fn schedule(&mut self, at: Duration, step: Step, order: Assignment) {
+        self.steps.insert((at, order.tasks[0].0), (step, order));
+    }
+
+    fn send(&mut self, order: Assignment) {
+        let (machine, catalogue) =
+            (&mut self.machines[order.worker as usize], self.store.catalogue());
+        let mut bytes = 0.0;
+        for &(id, _) in &order.tasks {
+            let Job::Segment(job) = &self.queue.task(id).job else { continue };
+            for half in job.half.gaps().map(|gap| job.half.adjoin(gap)).chain([job.half.clone()]) {
+                let shapes =
+                    catalogue.block(half.generators()).map_or(0, |block| block.found.shapes);
+                let is_new = machine
+                    .held
+                    .insert(std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, &half));
+                bytes += if is_new { BYTES_PER_SHAPE * f64::from(shapes) } else { 0.0 };
+            }
+        }
+        drop(catalogue);
+        self.tally.fetched_bytes += bytes;
+        let start = self.tally.now + LATENCY;
+        let served = if self.model.has_shared_store {
+            start
+        } else {
+            carry(&mut self.server[0], start, bytes)
+        };
+        let end = carry(&mut machine.link, start, bytes).max(served);
+        self.schedule(end, Step::Fetched, order);
+    }
+
+    fn take_step(&mut self, now: Duration, step: Step, order: Assignment) {
+        let (worker, tasks) = (order.worker as usize, order.tasks.iter().map(|&(id, _)| id));
+        match step {
+            Step::Fetched => self.machines[worker].fetched.push_back(order),
+            Step::Computed => {
+                let builds =
+                    tasks.map(|id| self.queue.task(id)).filter(|t| t.job.stage() == Stage::Build);
+                let bytes = BYTES_PER_SHAPE * builds.map(|task| task.shapes as f64).sum::<f64>();
+                self.tally.built_bytes += bytes;
+                self.machines[worker].busy_threads -= 1;
+                let end = carry(&mut self.server[1], now, bytes) + LATENCY;
+                self.schedule(end, Step::Returned, order);
+            }
+            Step::Returned => {
+                for id in tasks {
+                    let Task { job, shapes, seconds, .. } = self.queue.task(id).clone();
+                    if let Job::Segment(job) = &job {
+                        self.makers.insert(job.half.clone(), order.worker);
+                    }
+                    self.queue.finish(id, invent(&job, shapes, &self.store).unwrap(), seconds);
+                }
+                self.scheduler.release(order.worker, order.kind);
+            }
+        }
+        if self.machines[worker].busy_threads < self.model.threads
+            && let Some(order) = self.machines[worker].fetched.pop_front()
+        {
+            let seconds = order.tasks.iter().map(|&(id, _)| self.queue.task(id).seconds).sum();
+            self.tally.busy_seconds += seconds;
+            self.machines[worker].busy_threads += 1;
+            self.schedule(now + Duration::from_secs_f64(seconds), Step::Computed, order);
+        }
+    }
+}
+
+impl Executor for Cluster {
+    fn capacity(&mut self) -> Capacity {
+        let core_seconds = self.tally.now.as_secs_f64() * self.scheduler.cores() as f64;
+        self.scheduler.capacity(&self.queue, core_seconds)
+    }
+
+    fn submit(&mut self, task: Task) {
+        self.queue.push(task);
+    }
+
+    fn results(&mut self, _: &Stop) -> Result<Vec<Done>> {
+        while let Some(id) = self.queue.take_finite().or_else(|| self.queue.take_segment()) {
+            match &self.queue.task(id).job {
+                Job::Segment(job) => {
+                    let makers = Vec::from_iter(self.makers.get(&job.half).copied());
+                    self.scheduler.add((id, self.queue.task(id)), makers, vec![], &self.store);
+                }
+                claims => self.queue.finish(id, invent(claims, 0, &self.store)?, 0.0),
+            }
+        }
+        self.scheduler
+            .assign(self.tally.now.as_secs_f64())
+            .into_iter()
+            .for_each(|order| self.send(order));
+        let thinking = std::mem::replace(&mut self.thinking_since, Instant::now()).elapsed();
+        self.tally.now += if self.model.counts_thinking { thinking } else { Duration::ZERO };
+        let end = self.tally.now + TICK;
+        while !self.queue.has_results() && !self.queue.is_idle() && self.tally.now < end {
+            match self.steps.first_entry().filter(|first| first.key().0 <= end) {
+                Some(first) => {
+                    let ((at, _), (step, order)) = first.remove_entry();
+                    self.tally.now = self.tally.now.max(at);
+                    self.take_step(at, step, order);
+                }
+                None => self.tally.now = end,
+            }
+        }
+        self.outcome.set(self.tally);
+        Ok(self.queue.take_results())
+    }
+
+    fn cancel(&mut self) -> Vec<Done> {
+        assert!(self.steps.is_empty(), "a whole cone leaves no task unfinished");
+        self.queue.clear()
+    }
+
+    fn forget(&mut self) {}
+}
+
+/// The speed-up over one core with no link, and the bytes fetched for each byte built.
+fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
+    let (store, outcome) =
+        (Arc::new(Store::open_scratch(None, None).unwrap()), Rc::new(Cell::default()));
+    let (mut scheduler, memory) =
+        (Scheduler::default(), BlockMemory { pool: 1 << 40, budget: 1 << 40 });
+    let slot = |id| WorkerSlot { id, threads: model.threads, memory };
+    scheduler.set_workers(Vec::from_iter((0..model.workers as u64).map(slot)), true);
+    let machines = Vec::from_iter((0..model.workers).map(|_| Machine::default()));
+    let (queue, server, steps, makers, tally) = Default::default();
+    let budget = Budget { threads: 1, memory: 1 << 28, disk: None };
+    let settings = Settings { verify_as_it_goes: true, ..Settings::default() };
+    let mut campaign = Campaign::new(store.clone(), budget, settings, Arc::new(Silent)).unwrap();
+    let (thinking_since, seen) = (Instant::now(), outcome.clone());
+    campaign.set_executor(Box::new(Cluster {
+        model,
+        store,
+        queue,
+        scheduler,
+        machines,
+        server,
+        steps,
+        makers,
+        thinking_since,
+        tally,
+        outcome,
+    }));
+    let cone = Target::WholeCone(Semigroup::generated_by(half).unwrap());
+    campaign::search(&mut campaign, &[cone], Bounds::default(), &Stop::default()).unwrap();
+    let (status, tally) = (campaign.status(), seen.get());
+    assert_eq!(status.verified_blocks, status.blocks);
+    let seconds = tally.now.as_secs_f64();
+    let figures = (tally.busy_seconds / seconds, tally.fetched_bytes / tally.built_bytes);
+    println!(
+        "{model:?}: {} blocks in {seconds:.1} s; speed-up and traffic {figures:.1?}",
+        status.blocks
+    );
+    figures
+}
+
+#[test]
+fn sixteen_workers_fetch_at_most_five_bytes_for_each_that_they_build() {
+    let model = Model { workers: 16, threads: 1, has_shared_store: false, counts_thinking: false };
+    let (speed_up, traffic) = simulate([8, 15], model);
+    assert!(speed_up > 8.0 && traffic <= 5.0, "{speed_up} {traffic}");
+}
+
+#[test]
+#[ignore = "takes many minutes; docs/performance.md has the command"]
+fn the_cone_of_16_62_scales_to_a_thousand_cores() {
+    let n = std::env::var("N").unwrap().parse().unwrap();
+    for spec in std::env::var("M").unwrap().split(' ') {
+        let v = Vec::from_iter(spec.split(',').map(|x| x.parse::<usize>().unwrap()));
+        let t = Instant::now();
+        simulate(
+            [8, n],
+            Model {
+                workers: v[0],
+                threads: v[1],
+                has_shared_store: v[2] > 0,
+                counts_thinking: v[3] > 0,
+            },
+        );
+        println!("  real {:?}", t.elapsed());
+    }
+}
