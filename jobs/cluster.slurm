@@ -21,13 +21,13 @@ set -euo pipefail
 : "${SYLVER:=sylver}"                 # the program
 : "${NATS_SERVER:=nats-server}"       # the server's program
 : "${STORE:=sylver-store}"            # the store, on a file system that outlives the job
-: "${NODE_STORAGE:=${SLURM_TMPDIR:-${TMPDIR:-/tmp}}}" # local to the first node, never NFS
-: "${SERVER_HOST:=$(hostname)}"       # the first node's name on the network to use
+# NODE_STORAGE: a directory that is local on every node, never NFS. Each node has a default of its own.
+: "${SERVER_HOST:=}"                  # the first node's address on the network to use
 : "${WORKER_OPTIONS:=}"               # such as "--memory 100G"
 : "${MOST_REQUEUES:=100}"
+: "${JOINING_SECONDS:=60}"            # after this long, missing workers are reported
 
 [[ $# -gt 0 ]] || set -- --target 2,3
-read -ra worker_options <<<"$WORKER_OPTIONS"
 for program in "$SYLVER" "$NATS_SERVER"; do
     if ! command -v "$program" >/dev/null; then
         echo "error: cannot find $program; set SYLVER and NATS_SERVER to the programs' paths" >&2
@@ -35,7 +35,14 @@ for program in "$SYLVER" "$NATS_SERVER"; do
     fi
 done
 
-scratch=$(mktemp -d "$NODE_STORAGE/sylver-$SLURM_JOB_ID.XXXXXX")
+# On this node its own name may resolve to 127.0.1.1, which no other can reach. So the server listens
+# on every address, unless one is given, and the workers get the one that Slurm uses.
+listen=${SERVER_HOST:-0.0.0.0}
+if [[ -z $SERVER_HOST ]]; then
+    SERVER_HOST=$(scontrol show node "$SLURMD_NODENAME" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p')
+fi
+
+scratch=$(mktemp -d "${NODE_STORAGE:-${SLURM_TMPDIR:-${TMPDIR:-/tmp}}}/sylver-$SLURM_JOB_ID.XXXXXX")
 server='' workers='' coordinator='' is_time_up=false
 clean_up() {
     # This asks the workers to leave, where a signal to srun would kill them.
@@ -56,7 +63,7 @@ SYLVER_TOKEN=t$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')
 export SYLVER_TOKEN
 unset SYLVER_CREDENTIALS
 echo "authorization { token: \"$SYLVER_TOKEN\" }" >"$scratch/server.conf"
-"$NATS_SERVER" --config "$scratch/server.conf" --addr "$SERVER_HOST" --port -1 \
+"$NATS_SERVER" --config "$scratch/server.conf" --addr "$listen" --port -1 \
     --jetstream --store_dir "$scratch" --ports_file_dir "$scratch" 2>"$scratch/server.log" &
 server=$!
 until port=$(grep -Eohs ':[0-9]+"' "$scratch"/*.ports | tr -dc '0-9\n' | sed -n 1p) && [[ $port ]]; do
@@ -66,14 +73,32 @@ done
 url=nats://$SERVER_HOST:$port
 
 # A worker that dies does not take the job with it: the others get its tasks.
-srun --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --whole --export=ALL \
+# Without --cpu-bind=none, it might get a single core of its node.
+# shellcheck disable=SC2016,SC2086
+srun --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --whole --cpu-bind=none --export=ALL \
     --no-kill --kill-on-bad-exit=0 --wait=0 \
-    "$SYLVER" worker --server "$url" --store "$STORE" --idle-exit 30m --quiet "${worker_options[@]}" &
+    sh -c 'export TMPDIR="${NODE_STORAGE:-${SLURM_TMPDIR:-${TMPDIR:-/tmp}}}"
+        case " $* " in *" --scratch"*) exec "$@" ;; *) exec "$@" --scratch "$TMPDIR" ;; esac' sh \
+    "$SYLVER" worker --server "$url" --store "$STORE" --idle-exit 30m --quiet $WORKER_OPTIONS &
 workers=$!
+[[ " $* " == *" --scratch"* ]] || set -- "$@" --scratch "$scratch"
 "$SYLVER" search "$@" --store "$STORE" --resume --server "$url" --json >"$scratch/summary" &
 coordinator=$!
 
+count_workers() {
+    local joined
+    joined=$("$SYLVER" status --store "$STORE" --json | grep -o '"state":"present"' | grep -c '' || true)
+    ((joined >= SLURM_JOB_NUM_NODES)) ||
+        echo "warning: only $joined of $SLURM_JOB_NUM_NODES nodes have a worker that reached $url;" \
+            "if the others cannot, set SERVER_HOST" >&2
+}
+
+count_at=$((SECONDS + JOINING_SECONDS))
 while kill -0 "$coordinator" 2>/dev/null; do
+    if [[ $count_at ]] && ((SECONDS >= count_at)); then
+        count_workers
+        count_at=''
+    fi
     if $is_time_up; then
         kill -USR1 "$coordinator" 2>/dev/null || true
     elif ! kill -0 "$workers" 2>/dev/null || ! kill -0 "$server" 2>/dev/null; then
@@ -90,7 +115,8 @@ wait "$coordinator"
 "$SYLVER" status --store "$STORE"
 stopped=$(tail -n 1 "$scratch/summary" | sed -n 's/.*"stopped":"\([a-z]*\)".*/\1/p')
 echo "stopped: $stopped"
-if [[ $stopped == time ]] || { [[ $stopped == signal ]] && $is_time_up; }; then
+# A --time of the search's own ends the job for good.
+if [[ $stopped == signal ]] && $is_time_up; then
     if ((${SLURM_RESTART_COUNT:-0} < MOST_REQUEUES)); then
         clean_up
         trap - EXIT

@@ -2,7 +2,8 @@
 # Sourced by the other scripts: installs scripts/requirements.txt into a virtual environment in
 # Cargo's target directory, and names that environment in $python_env.
 
-python_env=${CARGO_TARGET_DIR:-target}/python-env
+mkdir -p "${CARGO_TARGET_DIR:-target}"
+python_env=$(cd "${CARGO_TARGET_DIR:-target}" && pwd)/python-env
 
 # The copy of the requirements is made last, so an interrupted installation starts afresh.
 if ! cmp -s scripts/requirements.txt "$python_env/requirements.txt" ||

@@ -1,20 +1,40 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: puts a C compiler and Cargo on the path, installing them if needed.
+# Sourced by the other scripts: puts a C compiler and a recent Cargo on the path, installing them if
+# needed.
 
-# zstd and BLAKE3 are partly written in C.
-if ! command -v cc >/dev/null; then
+# Takes a program, and the Debian packages that bring it.
+need_program() {
+    command -v "$1" >/dev/null && return
     if ! command -v apt-get >/dev/null; then
-        echo "error: a C compiler is needed; install gcc or clang" >&2
+        echo "error: $1 is needed; install it" >&2
         exit 2
     fi
-    as_root=()
-    [[ $EUID == 0 ]] || as_root=(sudo)
-    "${as_root[@]}" apt-get update
-    "${as_root[@]}" apt-get install --yes build-essential ca-certificates curl
-fi
+    local as_root=sudo
+    [[ $EUID != 0 ]] || as_root=
+    $as_root apt-get update
+    $as_root apt-get install --yes "${@:2}"
+}
 
-PATH=$PATH:${CARGO_HOME:-$HOME/.cargo}/bin
-if ! command -v cargo >/dev/null; then
+has_recent_cargo() {
+    local least own
+    least=$(sed -n 's/^rust-version = "1\.\([0-9]*\)"$/\1/p' "$(dirname "${BASH_SOURCE[0]}")/../Cargo.toml")
+    own=$(cargo --version 2>/dev/null | sed -n 's/^cargo 1\.\([0-9]*\).*/\1/p')
+    ((${own:-0} >= least))
+}
+
+# zstd and BLAKE3 are partly written in C.
+need_program cc build-essential
+
+# rustup's Cargo comes first, since a distribution's is often too old.
+PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
+if ! has_recent_cargo; then
     echo "Installing Rust for this user, with rustup" >&2
-    curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
+    if ! command -v rustup >/dev/null; then
+        need_program curl ca-certificates curl
+        curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs |
+            sh -s -- -y --no-modify-path --default-toolchain none
+        hash -r
+    fi
+    rustup toolchain install stable --no-self-update
+    export RUSTUP_TOOLCHAIN=stable
 fi

@@ -1,7 +1,22 @@
 //! An engine for Sylver coinage, Conway's game of naming numbers that are not sums of earlier ones.
 //!
-//! [`solve`] decides a [`Position`]. Long searches, stores and proofs belong to the `sylver`
-//! command, whose `--json` output is the interface for programs.
+//! [`solve`] answers one question about a [`Position`]. A [`Solver`] answers many, keeps what it has
+//! worked out, and can use the store of a campaign. [`verify`] checks a proof file. Long searches belong to
+//! the `sylver` command.
+//!
+//! ```
+//! use sylver::{Options, Outcome, Position, Solver};
+//!
+//! let options = Options::default();
+//! let mut solver = Solver::new(&options)?;
+//! let answer = solver.solve(&Position::new(&[5, 7])?, &options)?;
+//! assert_eq!((answer.outcome, answer.winning_moves), (Some(Outcome::N), vec![8]));
+//! # Ok::<(), sylver::Error>(())
+//! ```
+//!
+//! The default feature `cluster` adds only to the command. Without it, NATS and TLS are not compiled.
+// The campaign has parts that only a cluster calls.
+#![cfg_attr(not(feature = "cluster"), allow(dead_code))]
 
 mod budget;
 mod campaign;
@@ -13,10 +28,11 @@ mod finite;
 pub mod fuzzing;
 mod games;
 mod input;
+mod library;
+mod output;
 mod position;
 mod proof;
 mod report;
-mod solver;
 mod store;
 mod tablebase;
 #[cfg(test)]
@@ -27,7 +43,8 @@ use sylver_checker::{disk, error, format, pool, spill, stop, table, verify};
 
 pub use campaign::Answer;
 #[doc(hidden)]
-pub use cli::run_command_line;
+pub use cli::{run_command_line, run_command_line_with};
 pub use error::{Error, Result};
+pub use export::Filter;
+pub use library::{Cancel, Event, Explanation, Options, Solver, solve, verify};
 pub use position::{Outcome, Position};
-pub use solver::{Options, solve};

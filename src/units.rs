@@ -3,25 +3,13 @@
 use std::time::Duration;
 pub use sylver_checker::units::show_size;
 
-const PREFIXES: [&str; 5] = ["", "K", "M", "G", "T"];
-
-fn split_unit(text: &str) -> Option<(f64, String)> {
-    let text = text.trim();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    Some((number.trim().parse().ok()?, unit.to_ascii_uppercase()))
-}
-
 /// Reads `512M`, `1.5G` or `8GiB`. Each step is a factor of 1,024, as in Slurm.
 pub fn parse_size(text: &str) -> Result<u64, String> {
-    let bytes = split_unit(text).and_then(|(number, unit)| {
-        let prefix = unit.strip_suffix("IB").or(unit.strip_suffix('B')).unwrap_or(&unit);
-        let power = PREFIXES.iter().position(|known| *known == prefix)?;
-        Some(number * 1024f64.powi(power as i32))
-    });
-    let bytes = bytes.filter(|bytes| (1.0..1e19).contains(bytes));
-    bytes
-        .map(|bytes| bytes as u64)
-        .ok_or_else(|| format!("`{text}` is not a size such as 512M or 8G"))
+    // The leading zero lets `.5G` pass.
+    let number = format!("0{}", text.trim().trim_start_matches('+'));
+    let bytes =
+        parse_size::Config::new().with_binary().parse_size(number).ok().filter(|&bytes| bytes > 0);
+    bytes.ok_or_else(|| format!("`{text}` is not a size such as 512M or 8G"))
 }
 
 /// Reads `90s`, `10m`, `1.5h` or `1h30m`. A bare number is seconds.
@@ -94,6 +82,7 @@ mod tests {
         for text in ["1.5G", "1536m", "1.5 GiB", "1.5gb", "1610612736"] {
             assert_eq!(parse_size(text), Ok(3 << 29), "{text}");
         }
+        assert_eq!(parse_size(".5G"), Ok(1 << 29));
         for text in ["90m", "90M", "1.5h", "1h30m", "5400"] {
             assert_eq!(parse_time(text), Ok(Duration::from_secs(5400)), "{text}");
         }

@@ -49,7 +49,7 @@ fn the_page_has_every_part_and_loads_nothing() {
     assert!(page.contains(r#"class="cell verified" title="{4} is N by 6 (verified)""#));
     let open = &status["openings"][0]["least_open_reply"];
     assert!(page.contains(&format!(r#"class="cell open" title="{{16,{open}}} is open""#)));
-    assert!(page.contains(&format!("{{16,{open}}}<td>not taken up yet")));
+    assert!(page.contains(&format!("{{16,{open}}}</td><td>not taken up yet")));
     assert_eq!(page.matches("<polyline").count(), 4);
     assert_eq!(status["p_positions"], listed(&page).len());
     for outward in ["http:", "https:", "src=", "url(", "@import"] {

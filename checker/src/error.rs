@@ -4,6 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Why a piece of work did not finish.
+///
+/// ```
+/// # use sylver_checker::error::{Error, Result};
+/// let is_worth_more_time = |result: Result<()>| matches!(result, Err(Error::Stopped));
+/// assert!(is_worth_more_time(Err(Error::Stopped)));
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -19,13 +19,13 @@ mod settings;
 pub mod status;
 pub mod task;
 
-pub use commands::audit::{audit, follow, import};
+pub use commands::audit::{audit, import};
 pub use commands::compact::compact;
 pub use commands::judge::{Assertion, Ruling, judge, name_a_winner};
-pub use commands::mend::mend;
+pub use commands::known::known;
 pub use commands::search::{Stopped, Target, search};
 pub use commands::solve::{Answer, Question, describe_step, solve, solve_at_price};
-pub use commands::{analyse, responses};
+pub use commands::{analyse, prove, recheck, responses, wording};
 pub use frontier::{checkpoint, odds};
 pub use main_loop::Campaign;
 pub use observer::{Observer, Silent};

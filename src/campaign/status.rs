@@ -152,7 +152,7 @@ pub fn trust_name(is_verified: bool) -> &'static str {
     if is_verified { "verified" } else { "found, not verified" }
 }
 
-fn serialize_outcome<S: serde::Serializer>(
+pub fn serialize_outcome<S: serde::Serializer>(
     outcome: &Option<Outcome>,
     to: S,
 ) -> Result<S::Ok, S::Error> {
@@ -263,7 +263,7 @@ pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> 
         };
     }
     let reply = |reply: u32| {
-        let position = position.after(reply);
+        let position = position.adjoin(reply);
         let finding = Finding::of(catalogue, &position);
         let outlook = Outlook::of(checkpoint, &position, &finding);
         let Finding { outcome, winning_moves, verified, .. } = finding;
@@ -286,7 +286,7 @@ pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> 
     for status in listed.map(reply) {
         let ReplyStatus { reply, verified, .. } = status;
         if status.status == ReplyState::Answered && status.answer.is_none() {
-            let one_of = Finding::of(catalogue, &position.after(reply)).one_of;
+            let one_of = Finding::of(catalogue, &position.adjoin(reply)).one_of;
             ruled_out.push(RuledOut { reply, one_of, verified });
         } else {
             replies.push(status);

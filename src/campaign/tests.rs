@@ -50,7 +50,7 @@ fn assert_cone_agrees(root: &str, table: &str) {
         let list = |moves: Vec<u32>| Vec::from_iter(moves.iter().map(u32::to_string)).join(",");
         let odd = campaign.store().summary(half.generators()).winning_rows;
         let is_p = |n: &u32| {
-            campaign.knowledge().outcome(&position.after(*n)).unwrap() == Some(Outcome::P)
+            campaign.knowledge().outcome(&position.adjoin(*n)).unwrap() == Some(Outcome::P)
         };
         let even = list(half.gaps().map(|gap| 2 * gap).filter(is_p).collect());
         let outcome = status::outcome_name(campaign.knowledge().outcome(&position).unwrap())

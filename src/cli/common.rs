@@ -2,9 +2,11 @@
 
 use crate::budget::Budget;
 use crate::error::{AtPath, Error, Result};
+use crate::export::Delimited;
 use crate::position::{Naming, Position};
 use crate::store::StoreOptions;
 use crate::units::{parse_size, parse_time};
+use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -107,6 +109,15 @@ pub fn scratch_warning() -> Option<String> {
 /// Prints a line of results.
 pub fn say(line: &str) -> Result<()> {
     writeln!(std::io::stdout(), "{line}").at(Path::new("standard output"))
+}
+
+/// Prints a row of a table, with tabs between its cells.
+pub fn say_row(cells: &[&dyn Display]) -> Result<()> {
+    let mut table = Delimited::new(b'\t', std::io::stdout());
+    table
+        .write(cells.iter().map(ToString::to_string))
+        .and_then(|()| table.flush())
+        .at(Path::new("standard output"))
 }
 
 pub fn say_json(value: &impl serde::Serialize) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The command line: it parses, calls the library and prints.
 
 mod check;
+#[cfg(feature = "cluster")]
 mod cluster;
 mod common;
 mod compact;
@@ -10,7 +11,7 @@ mod feed;
 mod glossary;
 mod job;
 mod listings;
-mod output;
+mod overview;
 mod pastimes;
 mod progress;
 mod proofs;
@@ -26,6 +27,7 @@ use crate::error::{Error, Result};
 use crate::units::show_list;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use common::Common;
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -71,6 +73,7 @@ enum Command {
     /// Write one self-contained HTML page on the campaign
     Report(report::Arguments),
     /// Compute for a `search --server URL` run on another machine
+    #[cfg(feature = "cluster")]
     Worker(cluster::WorkerArguments),
     #[command(flatten)]
     Proofs(proofs::Command),
@@ -93,7 +96,12 @@ pub enum Exit {
 
 /// Runs the `sylver` command on this process's arguments.
 pub fn run_command_line() -> ExitCode {
-    let ending = parse().and_then(|Arguments { command, common }| run(command, &common));
+    run_command_line_with(std::env::args_os().collect()).into()
+}
+
+/// The same on these arguments, of which the first names the program. Returns the exit code.
+pub fn run_command_line_with(words: Vec<OsString>) -> u8 {
+    let ending = parse(words).and_then(|Arguments { command, common }| run(command, &common));
     let exit = ending.unwrap_or_else(|error| match error {
         Error::Io { source, .. } if source.kind() == ErrorKind::BrokenPipe => Exit::Done,
         error => {
@@ -101,20 +109,20 @@ pub fn run_command_line() -> ExitCode {
             if matches!(error, Error::Rejected(_)) { Exit::VerificationFailed } else { Exit::Error }
         }
     });
-    ExitCode::from(exit as u8)
+    exit as u8
 }
 
-/// This process's arguments, joined by those of a job file.
-fn parse() -> Result<Arguments> {
+/// The arguments, joined by those of a job file.
+fn parse(words: Vec<OsString>) -> Result<Arguments> {
     let mut command = glossary::with_words_defined(Arguments::command());
-    let matches = command.get_matches_mut();
+    let matches = command.try_get_matches_from_mut(&words).unwrap_or_else(|error| error.exit());
     let search = matches.subcommand_matches("search").zip(command.find_subcommand("search"));
     let job = search.and_then(|(given, _)| given.get_one::<PathBuf>("job"));
     let (Some(path), Some((given, search))) = (job, search) else {
         return Ok(Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
     };
     let flags = job::flags(path, &Vec::from_iter(search.get_arguments()), given)?;
-    let words = std::env::args_os().chain(flags.into_iter().map(Into::into));
+    let words = words.into_iter().chain(flags.into_iter().map(Into::into));
     Arguments::try_parse_from(words).map_err(|error| {
         let message = error.to_string();
         let cause = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
@@ -132,6 +140,7 @@ fn run(command: Command, common: &Common) -> Result<Exit> {
         Command::Solve(arguments) => solve::run(arguments, common),
         Command::Status(arguments) => status::run(arguments, common),
         Command::Report(arguments) => report::run(arguments, common),
+        #[cfg(feature = "cluster")]
         Command::Worker(arguments) => cluster::run_worker(arguments, common),
         Command::Proofs(command) => proofs::run(command, common),
         Command::Listings(command) => listings::run(command, common),

@@ -1,10 +1,10 @@
 //! `sylver report`.
 
 use super::common::{say, say_json};
-use super::output::Destination;
 use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
 use crate::error::{AtPath, Result};
+use crate::output::Destination;
 use crate::report::Report;
 use crate::units::{show_count, show_size};
 use std::path::PathBuf;

@@ -2,7 +2,7 @@
 
 use super::common::{one_position, say, say_json, warn};
 use super::signals::stop_on_signals;
-use super::{Common, Exit, cluster, setup, status};
+use super::{Common, Exit, overview, setup, status};
 use crate::campaign::checkpoint::RunGains;
 use crate::campaign::scope::{Classification, Scope};
 use crate::campaign::status::Status;
@@ -105,7 +105,8 @@ pub struct Arguments {
     #[arg(long, overrides_with = "no_verify")]
     verify: bool,
     #[command(flatten)]
-    cluster: cluster::SearchOptions,
+    #[cfg(feature = "cluster")]
+    cluster: super::cluster::SearchOptions,
 }
 
 #[derive(serde::Serialize)]
@@ -142,7 +143,10 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         &StoreOptions { is_thorough: true, ..common.store_options() },
     )?;
     let (mut campaign, progress) = setup::over(store, common, settings)?;
+    #[cfg(feature = "cluster")]
     let is_on_cluster = arguments.cluster.install(&mut campaign, common)?;
+    #[cfg(not(feature = "cluster"))]
+    let is_on_cluster = false;
     let ending = campaign::search(&mut campaign, &targets, bounds, &stop);
     progress.clear();
     let (stopped, exit) = match ending {
@@ -162,7 +166,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         say_json(&Summary { status, cluster, survey, this_run, stopped })?;
     } else {
         status::print(&status, "this run", false)?;
-        cluster.iter().try_for_each(cluster::print_overview)?;
+        cluster.iter().try_for_each(overview::print_overview)?;
         if let (Some(survey), Some(Target::Survey(scope, _))) = (&survey, targets.first()) {
             print_survey(survey, scope, stopped)?;
         }

@@ -60,38 +60,24 @@ enum Engine {
     Finite,
 }
 
-#[derive(serde::Serialize)]
-struct Line<'a> {
-    position: &'a [u32],
-    outcome: &'static str,
-    winning_moves: &'a [u32],
-    #[serde(skip_serializing_if = "<[u32]>::is_empty")]
-    one_of: &'a [u32],
-    complete: bool,
-    verified: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    period: Option<u32>,
-    reason: &'a str,
-}
-
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let texts = group_arguments(&arguments.positions);
     let naming = arguments.naming.naming();
     let named = texts.iter().map(|text| naming.parse(text)).collect::<Result<Vec<Position>>>()?;
     let settings =
         Settings { use_tablebase: arguments.engine == Engine::Auto, ..Settings::default() };
-    let mut solver = Solver {
+    let mut answering = Answering {
         question: Question { all_moves: arguments.all_moves, verify: arguments.verify },
         stop: stop_on_signals()?,
         common,
         questions: Questions::new(common, settings)?,
         exit: Exit::Done,
     };
-    let answered = solver.answer_all(&named, arguments.file, naming);
-    answered.and(solver.questions.close()).map(|()| solver.exit)
+    let answered = answering.answer_all(&named, arguments.file, naming);
+    answered.and(answering.questions.close()).map(|()| answering.exit)
 }
 
-struct Solver<'a> {
+struct Answering<'a> {
     common: &'a Common,
     question: Question,
     stop: Stop,
@@ -100,7 +86,7 @@ struct Solver<'a> {
     exit: Exit,
 }
 
-impl Solver<'_> {
+impl Answering<'_> {
     fn answer_all(
         &mut self,
         named: &[Position],
@@ -175,20 +161,7 @@ impl Solver<'_> {
         if !answer.settles(question) {
             self.note_unknown();
         }
-        if is_json { say_json(&line(&answer)) } else { say(&sentence(&answer)) }
-    }
-}
-
-fn line(answer: &Answer) -> Line<'_> {
-    Line {
-        position: answer.position.generators(),
-        outcome: outcome_name(answer.outcome),
-        winning_moves: &answer.winning_moves,
-        one_of: &answer.one_of,
-        complete: answer.complete,
-        verified: answer.verified,
-        period: answer.period,
-        reason: &answer.reason,
+        if is_json { say_json(&answer) } else { say(&sentence(&answer)) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! `sylver status`, and the same summary at the end of a search.
 
-use super::common::{say, say_json};
-use super::{Common, Exit, cluster, setup};
+use super::common::{say, say_json, say_row};
+use super::{Common, Exit, overview, setup};
 use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::odds::Tally;
 use crate::campaign::run_record::{describe_disk, describe_gains, describe_time};
@@ -59,14 +59,22 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         _ if common.json => say_json(&Summary { status, cluster })?,
         Arguments { frontier, .. } => {
             print(&status, "latest run", frontier)?;
-            cluster.iter().try_for_each(cluster::print_overview)?;
+            cluster.iter().try_for_each(overview::print_overview)?;
         }
     }
     Ok(Exit::Done)
 }
 
 fn print_table(status: &Status) -> Result<()> {
-    say("opening\treply\tstatus\tanswer\tverified\tnext_task\tnext_task_core_seconds")?;
+    say_row(&[
+        &"opening",
+        &"reply",
+        &"status",
+        &"answer",
+        &"verified",
+        &"next_task",
+        &"next_task_core_seconds",
+    ])?;
     for OpeningStatus { opening, replies, .. } in &status.openings {
         for ReplyStatus { reply, status, answer, verified, outlook } in replies {
             let Outlook { next_task, next_task_core_seconds, .. } = outlook;
@@ -74,7 +82,7 @@ fn print_table(status: &Status) -> Result<()> {
             let task = next_task.as_deref().unwrap_or_default();
             let cost = next_task_core_seconds.map_or(String::new(), |cost| format!("{cost:.3}"));
             let status = format!("{status:?}").to_lowercase();
-            say(&format!("{opening}\t{reply}\t{status}\t{answer}\t{verified}\t{task}\t{cost}"))?;
+            say_row(&[opening, reply, &status, &answer, verified, &task, &cost])?;
         }
     }
     Ok(())
@@ -170,10 +178,11 @@ fn describe_outlook(outlook: &Outlook) -> String {
 }
 
 fn print_bets(record: &[Tally]) -> Result<()> {
-    say("kind\tsize\tbets\twins\tcore_seconds\twon_ratios\tlost_ratios")?;
-    record.iter().try_for_each(|Tally { kind, size, bets, wins, core_seconds, won_ratios, lost_ratios }| {
-        let kind = serde_json::json!(kind);
-        let kind = kind.as_str().unwrap_or_default();
-        say(&format!("{kind}\t{size}\t{bets}\t{wins}\t{core_seconds:.3}\t{won_ratios:.4}\t{lost_ratios:.4}"))
-    })
+    say_row(&[&"kind", &"size", &"bets", &"wins", &"core_seconds", &"won_ratios", &"lost_ratios"])?;
+    for Tally { kind, size, bets, wins, core_seconds, won_ratios, lost_ratios } in record {
+        let (kind, seconds) = (serde_json::json!(kind), format!("{core_seconds:.3}"));
+        let [won, lost] = [won_ratios, lost_ratios].map(|ratios| format!("{ratios:.4}"));
+        say_row(&[&kind.as_str().unwrap_or_default(), size, bets, wins, &seconds, &won, &lost])?;
+    }
+    Ok(())
 }

@@ -123,7 +123,7 @@ fn tls_hint(error: &ConnectError) -> &'static str {
     if says("CaUsedAsEndEntity") {
         "Its certificate is that of an authority. It needs one that an authority signed, with \
          CA:FALSE; docs/cluster.md has a recipe"
-    } else if says("not valid for name") || says("NotValidForName") {
+    } else if says("not valid for") {
         "The name in --server must be among its certificate's subjectAltName"
     } else {
         "--tls-ca must name the authority that signed its certificate, and a server may also want \

@@ -12,8 +12,8 @@ use std::io::{BufWriter, Read, Seek, Write};
 /// A bucket of this many takes a few megabytes to sift.
 const POSITIONS_A_BUCKET: u64 = 1 << 17;
 
-/// Well within the usual limit on open files.
-const MOST_BUCKETS: u64 = 512;
+/// Well within the 256 open files that some systems allow.
+const MOST_BUCKETS: u64 = 128;
 
 /// Equal positions go to the same temporary file, and those are sifted one at a time.
 pub struct Distinct {

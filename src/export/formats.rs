@@ -1,5 +1,6 @@
 //! Writes P-positions one at a time, in constant memory.
 
+use super::delimited::Delimited;
 use super::grid::latex_text;
 use crate::position::{Kind, Position};
 use std::fmt;
@@ -50,16 +51,25 @@ impl fmt::Display for Joined<'_> {
 /// A list being written. It is whole only after [`ListWriter::finish`].
 pub struct ListWriter<W: Write> {
     format: Format,
-    output: BufWriter<W>,
+    output: Output<W>,
     rows: u64,
+}
+
+enum Output<W: Write> {
+    Table(Box<Delimited<W>>),
+    Text(BufWriter<W>),
 }
 
 impl<W: Write> ListWriter<W> {
     /// `scope` says in what sense the list is complete, in the formats that have room for that.
     pub fn new(format: Format, scope: Option<&str>, output: W) -> Result<Self> {
         let head: String = match format {
-            Format::Tsv => "position\tgcd\tkind\n".into(),
-            Format::Csv => "position,gcd,kind\n".into(),
+            Format::Tsv | Format::Csv => {
+                let mut table =
+                    Delimited::new(if format == Format::Tsv { b'\t' } else { b',' }, output);
+                table.write(["position", "gcd", "kind"])?;
+                return Ok(ListWriter { format, output: Output::Table(table.into()), rows: 0 });
+            }
             Format::Jsonl => "".into(),
             Format::Json => "[".into(),
             Format::Gap => {
@@ -74,18 +84,22 @@ impl<W: Write> ListWriter<W> {
         };
         let mut output = BufWriter::with_capacity(1 << 16, output);
         output.write_all(head.as_bytes())?;
-        Ok(ListWriter { format, output, rows: 0 })
+        Ok(ListWriter { format, output: Output::Text(output), rows: 0 })
     }
 
     pub fn write(&mut self, position: &Position) -> Result<()> {
         let (gcd, kind) = (position.gcd(), Kind::of(position).name());
         let joined = |comma| Joined(position.generators(), comma);
-        let output = &mut self.output;
         self.rows += 1;
-        match self.format {
+        let output = match &mut self.output {
             // The braces keep a spreadsheet from reading 16,260 as a number, or 4,6,9 as a date.
-            Format::Tsv => writeln!(output, "{{{}}}\t{gcd}\t{kind}", joined(",")),
-            Format::Csv => writeln!(output, "\"{{{}}}\",{gcd},{kind}", joined(",")),
+            Output::Table(table) => {
+                return table.write([&format!("{{{}}}", joined(",")), &gcd.to_string(), kind]);
+            }
+            Output::Text(output) => output,
+        };
+        match self.format {
+            Format::Tsv | Format::Csv => unreachable!("those are tables"),
             Format::Jsonl | Format::Json => {
                 let (before, after) = match (self.format, self.rows) {
                     (Format::Jsonl, _) => ("", "\n"),
@@ -117,8 +131,12 @@ impl<W: Write> ListWriter<W> {
             Format::Latex if self.rows == 0 => "none & & \\\\\n\\end{longtable}\n\\end{document}\n",
             Format::Latex => "\\end{longtable}\n\\end{document}\n",
         };
-        self.output.write_all(tail.as_bytes())?;
-        self.output.flush()?;
+        match &mut self.output {
+            Output::Table(table) => table.flush()?,
+            Output::Text(output) => {
+                output.write_all(tail.as_bytes()).and_then(|()| output.flush())?
+            }
+        }
         Ok(self.rows)
     }
 }

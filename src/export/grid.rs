@@ -1,5 +1,6 @@
 //! A small table of text, for a terminal, a spreadsheet or a paper.
 
+use super::delimited::Delimited;
 use std::io::{Result, Write};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -54,9 +55,12 @@ impl Grid {
         let lines = match format {
             GridFormat::Tsv | GridFormat::Csv => {
                 let delimiter = if format == GridFormat::Tsv { b'\t' } else { b',' };
-                let mut text = csv::WriterBuilder::new().delimiter(delimiter).from_writer(vec![]);
-                self.rows.iter().try_for_each(|row| text.write_record(row))?;
-                return output.write_all(&text.into_inner().map_err(|error| error.into_error())?);
+                let mut table = Delimited::new(delimiter, output);
+                return self
+                    .rows
+                    .iter()
+                    .try_for_each(|row| table.write(row))
+                    .and_then(|()| table.flush());
             }
             GridFormat::Text => self.text(),
             GridFormat::Markdown => self.markdown(),

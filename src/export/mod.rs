@@ -1,9 +1,11 @@
 //! Lists of P-positions and tables of results, for papers and other programs.
 
+mod delimited;
 mod distinct;
 mod formats;
 pub mod grid;
 mod select;
 
+pub use delimited::Delimited;
 pub use formats::{Format, ListWriter};
 pub use select::Filter;

@@ -10,9 +10,23 @@ use crate::tablebase::cells::Cell;
 use crate::verify::{for_each_member, for_each_p_cell};
 use std::collections::BTreeSet;
 
-#[derive(Default)]
+/// Which P-positions are listed. The default takes all with gcd above 1.
+///
+/// ```
+/// let mut filter = sylver::Filter::default();
+/// (filter.within, filter.gcd, filter.max_genus) = ("8,10".parse()?, Some(2), Some(4));
+/// let mut options = sylver::Options::default();
+/// options.verify = true;
+/// let mut solver = sylver::Solver::new(&options)?;
+/// solver.solve(&"8,10,22".parse()?, &options)?;
+/// let listed = solver.p_positions(&filter, &options)?;
+/// assert!(listed.contains(&"4,6".parse()?) && !listed.contains(&"8,10,22".parse()?));
+/// # Ok::<(), sylver::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Filter {
-    /// Every position contains the start of the game, which is the default.
+    /// Only those that contain this one. Every position contains the start of the game, which is the default.
     pub within: Position,
     /// `None` for any above 1.
     pub gcd: Option<u32>,
@@ -22,7 +36,7 @@ pub struct Filter {
 
 impl Filter {
     /// Shows each position once: in order if they are infinite, and as a stream if finite.
-    pub fn for_each(
+    pub(crate) fn for_each(
         &self,
         store: &Store,
         stop: &Stop,
@@ -42,7 +56,7 @@ impl Filter {
     }
 
     /// Whether `sylver verify` could add to the list.
-    pub fn leaves_out_unverified(&self, store: &Store) -> bool {
+    pub(crate) fn leaves_out_unverified(&self, store: &Store) -> bool {
         let catalogue = store.catalogue();
         let has_unchecked_bulk = || {
             catalogue.verified_batches() < catalogue.batches().len()
@@ -60,7 +74,7 @@ impl Filter {
     fn is_within_bounds(&self, position: &Position) -> bool {
         let is_small =
             |most: u32| position.reduced().is_some_and(|core| core.genus() <= most.into());
-        (self.within.generators().is_empty() || position.contains(&self.within))
+        (self.within.generators().is_empty() || position.includes(&self.within))
             && self.max_genus.is_none_or(is_small)
     }
 

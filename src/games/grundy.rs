@@ -155,7 +155,7 @@ mod tests {
         }
         let semigroup = position.reduced().unwrap();
         let left: Vec<u16> =
-            semigroup.gaps().skip(1).map(|n| played_out(&position.after(n), known)).collect();
+            semigroup.gaps().skip(1).map(|n| played_out(&position.adjoin(n), known)).collect();
         let value = (0..).find(|value| !left.contains(value)).unwrap();
         known.insert(position.clone(), value);
         value

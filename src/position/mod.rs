@@ -1,5 +1,6 @@
 //! Positions: their canonical names, how they are read, and the theorems that apply to them.
 
+mod invariants;
 mod kind;
 mod minimal;
 mod parse;
@@ -12,6 +13,7 @@ pub(crate) use semigroup::{MAX_MULTIPLICITY, Semigroup};
 
 use crate::error::{Error, Result};
 use num_integer::Integer;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The largest number that a position may be given.
@@ -21,7 +23,13 @@ pub(crate) const MAX_NUMBER: u32 = 2_000_000_000;
 pub(crate) const MAX_NUMBERS: usize = 1000;
 
 /// Who wins a position with best play.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+///
+/// ```
+/// let answer = sylver::solve(&"4,6".parse()?, &Default::default())?;
+/// assert_eq!(answer.outcome, Some(sylver::Outcome::P));
+/// # Ok::<(), sylver::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Outcome {
     /// The player to move loses.
     P,
@@ -35,9 +43,12 @@ pub enum Outcome {
 /// let position: sylver::Position = "⟨26, 16, 42⟩".parse()?;
 /// assert_eq!(position.generators(), [16, 26]);
 /// assert_eq!(position.to_string(), "{16,26}");
+/// assert_eq!(serde_json::to_string(&position).unwrap(), "[16,26]");
+/// assert_eq!(serde_json::from_str::<sylver::Position>("[26,42,16]").unwrap(), position);
 /// # Ok::<(), sylver::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(transparent)]
 pub struct Position {
     generators: Vec<u32>,
 }
@@ -47,6 +58,13 @@ impl Position {
     ///
     /// Each must be from 2 to 2,000,000,000, and there may be up to 1,000 of them. More than 4
     /// may be refused if all are above 65,536.
+    ///
+    /// ```
+    /// let position = sylver::Position::new(&[7, 5, 12, 5])?;
+    /// assert_eq!(position.generators(), [5, 7]);
+    /// assert!(sylver::Position::new(&[1]).is_err());
+    /// # Ok::<(), sylver::Error>(())
+    /// ```
     pub fn new(numbers: &[u32]) -> Result<Self> {
         if numbers.len() > MAX_NUMBERS {
             return Err(Error::Input(format!(
@@ -93,22 +111,38 @@ impl Position {
     }
 
     /// The minimal generators, ascending. The start of the game has none.
+    ///
+    /// ```
+    /// assert_eq!(sylver::Position::new(&[10, 4, 6])?.generators(), [4, 6]);
+    /// # Ok::<(), sylver::Error>(())
+    /// ```
     pub fn generators(&self) -> &[u32] {
         &self.generators
     }
 
     /// The greatest common divisor: 1 for a finite position, and 0 at the start of the game.
+    ///
+    /// ```
+    /// assert_eq!(sylver::Position::new(&[15, 27])?.gcd(), 3);
+    /// # Ok::<(), sylver::Error>(())
+    /// ```
     pub fn gcd(&self) -> u32 {
         self.generators.iter().fold(0, |gcd, n| gcd.gcd(n))
     }
 
     /// Whether `n` may be named: it is above 1, and no sum of the generators.
+    ///
+    /// ```
+    /// let position = sylver::Position::new(&[5, 7])?;
+    /// assert!(position.is_legal(8) && !position.is_legal(12) && !position.is_legal(1));
+    /// # Ok::<(), sylver::Error>(())
+    /// ```
     pub fn is_legal(&self, n: u32) -> bool {
-        n > 1 && self.after(n) != *self
+        n > 1 && self.adjoin(n) != *self
     }
 
     /// The position after `n`, which must be above 1.
-    pub(crate) fn after(&self, n: u32) -> Self {
+    pub(crate) fn adjoin(&self, n: u32) -> Self {
         Self::generated_by(self.generators.iter().copied().chain([n]))
     }
 
@@ -119,7 +153,7 @@ impl Position {
     }
 
     /// Whether every number that `other` rules out is ruled out here too.
-    pub(crate) fn contains(&self, other: &Position) -> bool {
+    pub(crate) fn includes(&self, other: &Position) -> bool {
         Self::generated_by(self.generators.iter().chain(&other.generators).copied()) == *self
     }
 
@@ -127,7 +161,7 @@ impl Position {
     pub(crate) fn move_to(&self, target: &[u32]) -> Option<u32> {
         let mut new = target.iter().filter(|n| !self.generators.contains(n));
         let (&n, None) = (new.next()?, new.next()) else { return None };
-        (n > 1 && self.after(n).generators == target).then_some(n)
+        (n > 1 && self.adjoin(n).generators == target).then_some(n)
     }
 }
 
@@ -135,6 +169,12 @@ impl fmt::Display for Position {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let numbers: Vec<String> = self.generators.iter().map(u32::to_string).collect();
         formatter.pad(&format!("{{{}}}", numbers.join(",")))
+    }
+}
+
+impl<'de> Deserialize<'de> for Position {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Position::new(&Vec::deserialize(from)?).map_err(serde::de::Error::custom)
     }
 }
 

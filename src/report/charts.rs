@@ -3,6 +3,7 @@
 use super::placeholder;
 use crate::campaign::checkpoint::Sample;
 use crate::units::show_count;
+use maud::{Markup, html};
 
 /// The picture's size, and the edges of the plot within it.
 const SIZE: (f64, f64) = (240.0, 132.0);
@@ -11,7 +12,7 @@ const RIGHT: f64 = 226.0;
 const TOP: f64 = 8.0;
 const BOTTOM: f64 = 112.0;
 
-pub fn html(history: &[Sample], now: Sample) -> String {
+pub fn html(history: &[Sample], now: Sample) -> Markup {
     if history.is_empty() || now.core_seconds <= 0.0 {
         return placeholder("No search has run in this store.");
     }
@@ -22,11 +23,11 @@ pub fn html(history: &[Sample], now: Sample) -> String {
         chart("Tablebase shapes", &samples, |sample| sample.shapes),
         chart("P-positions by finite search", &samples, |sample| sample.finite_p_positions),
     ];
-    format!("<div class=\"charts\">\n{}</div>", charts.concat())
+    html! { .charts { @for chart in charts { (chart) } } }
 }
 
 /// There must be a sample, and the last must be at a positive time.
-fn chart(title: &str, samples: &[Sample], count: fn(&Sample) -> u64) -> String {
+fn chart(title: &str, samples: &[Sample], count: fn(&Sample) -> u64) -> Markup {
     let seconds = samples.iter().map(|sample| sample.core_seconds).fold(0.0, f64::max);
     let most = samples.iter().map(count).max().unwrap_or(0).max(1) as f64;
     let step = round_step(most).max(1.0);
@@ -34,21 +35,11 @@ fn chart(title: &str, samples: &[Sample], count: fn(&Sample) -> u64) -> String {
     let x = |time: f64| LEFT + (RIGHT - LEFT) * time / seconds;
     let y = |value: f64| BOTTOM - (BOTTOM - TOP) * value / (steps * step);
 
-    let mut axes = String::new();
-    for value in (0..=steps as u32).map(|tick| f64::from(tick) * step) {
-        let (y, label, beside) = (y(value), abbreviate(value), LEFT - 6.0);
-        axes += &format!(r#"<path class="grid" d="M{LEFT} {y:.1}H{RIGHT}"/>"#);
-        axes +=
-            &format!(r#"<text x="{beside}" y="{y:.1}" dy="3" text-anchor="end">{label}</text>"#);
-    }
+    let values = (0..=steps as u32).map(|tick| f64::from(tick) * step);
     let (unit, unit_name) = time_unit(seconds);
     let time_step = round_step(seconds / unit);
-    for time in (0..=(seconds / unit / time_step) as u32).map(|tick| f64::from(tick) * time_step) {
-        let (x, label, below) = (x(time * unit), time as f32, BOTTOM + 15.0);
-        axes += &format!(
-            r#"<text x="{x:.1}" y="{below}" text-anchor="middle">{label} {unit_name}</text>"#
-        );
-    }
+    let times = (0..=(seconds / unit / time_step) as u32).map(|tick| f64::from(tick) * time_step);
+    let rounded = |coordinate: f64| format!("{coordinate:.1}");
 
     let place = |sample: &Sample| (x(sample.core_seconds), y(count(sample) as f64));
     let points = samples.iter().map(place).map(|(x, y)| format!("{x:.1},{y:.1}"));
@@ -56,13 +47,28 @@ fn chart(title: &str, samples: &[Sample], count: fn(&Sample) -> u64) -> String {
     let last = &samples[samples.len() - 1];
     let ((first_x, _), (last_x, last_y)) = (place(&samples[0]), place(last));
     let ((width, height), total) = (SIZE, show_count(count(last)));
-    format!(
-        r#"<figure><figcaption>{title} <b>{total}</b></figcaption>
-<svg viewBox="0 0 {width} {height}" role="img" aria-label="{title} over time, now {total}">{axes}
-<polygon points="{first_x:.1},{BOTTOM} {line} {last_x:.1},{BOTTOM}"/><polyline points="{line}"/>
-<circle cx="{last_x:.1}" cy="{last_y:.1}" r="3"/></svg></figure>
-"#
-    )
+    html! {
+        figure {
+            figcaption { (title) " " b { (total) } }
+            svg viewBox=(format!("0 0 {width} {height}")) role="img"
+                aria-label=(format!("{title} over time, now {total}")) {
+                @for value in values {
+                    path.grid d=(format!("M{LEFT} {:.1}H{RIGHT}", y(value))) {}
+                    text x=(LEFT - 6.0) y=(rounded(y(value))) dy="3" text-anchor="end" {
+                        (abbreviate(value))
+                    }
+                }
+                @for time in times {
+                    text x=(rounded(x(time * unit))) y=(BOTTOM + 15.0) text-anchor="middle" {
+                        (time as f32) " " (unit_name)
+                    }
+                }
+                polygon points=(format!("{first_x:.1},{BOTTOM} {line} {last_x:.1},{BOTTOM}")) {}
+                polyline points=(line) {}
+                circle cx=(rounded(last_x)) cy=(rounded(last_y)) r="3" {}
+            }
+        }
+    }
 }
 
 /// The least of 1, 2 or 5 times a power of ten that covers `range` in four steps.
@@ -101,8 +107,8 @@ mod tests {
     fn a_line_ends_in_the_corner_at_any_scale() {
         for (core_seconds, shapes) in [(0.003, 1), (100.0, 40), (3e8, 20_000_000_000)] {
             let now = Sample { core_seconds, shapes, ..Sample::default() };
-            let html = html(&[Sample::default()], now);
-            assert!(html.contains(r#"<polyline points="40.0,112.0 226.0,8.0"/>"#), "{html}");
+            let html = html(&[Sample::default()], now).into_string();
+            assert!(html.contains(r#"<polyline points="40.0,112.0 226.0,8.0">"#), "{html}");
             assert!(!html.contains("NaN") && !html.contains("inf"), "{html}");
         }
     }

@@ -1,6 +1,6 @@
 //! The open goals, each with its likeliest way to an answer and the whole cost of that, or its hinges.
 
-use super::{escape, placeholder};
+use super::placeholder;
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::knowledge::prospects::{Exclusions, no_winner_up_to};
 use crate::campaign::status::{Outlook, ReplyState, Status};
@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::position::Position;
 use crate::stop::Stop;
 use crate::units::show_seconds;
+use maud::{Markup, html};
 use std::time::Duration;
 
 /// A full bar: about eleven days. The scale is logarithmic, from one second.
@@ -48,35 +49,46 @@ pub fn goals(status: &Status, knowledge: &Knowledge) -> Result<Vec<Goal>> {
     goals.into_iter().map(goal).collect()
 }
 
-pub fn html(goals: &[Goal]) -> String {
+pub fn html(goals: &[Goal]) -> Markup {
     if goals.is_empty() {
         return placeholder("No goal is open.");
     }
-    let rows: String = goals.iter().map(row).collect();
-    let count = goals.len();
-    format!(
-        "<div class=\"scroll\" tabindex=\"0\"><table><thead><tr><th>Goals ({count})<th>Likeliest way\
-         <th class=\"number\">Spent<th class=\"number\">Chance<th class=\"number\">Cost</thead>\n{rows}</table></div>"
-    )
+    html! {
+        .scroll tabindex="0" {
+            table {
+                thead { tr {
+                    th { "Goals (" (goals.len()) ")" }
+                    th { "Likeliest way" }
+                    @for title in ["Spent", "Chance", "Cost"] { th.number { (title) } }
+                } }
+                tbody { @for goal in goals { (row(goal)) } }
+            }
+        }
+    }
 }
 
-fn row(Goal { position: goal, outlook, established }: &Goal) -> String {
-    let mut way = escape(outlook.next_task.as_deref().unwrap_or("not taken up yet"));
-    way.extend(established.iter().map(|words| format!("<p class=\"note\">{}</p>", escape(words))));
+fn row(Goal { position: goal, outlook, established }: &Goal) -> Markup {
     let spent = outlook.core_seconds.map_or("–".into(), show_seconds);
     let chance = outlook.next_task_chance.map_or("–".into(), |chance| match 100.0 * chance {
         ..1.0 => "under 1%".into(),
         percent => format!("{percent:.0}%"),
     });
-    let cost = outlook.next_task_core_seconds.map_or("–".into(), |seconds| {
+    let cost = outlook.next_task_core_seconds.map_or(html! { "–" }, |seconds| {
         let percent = (100.0 * seconds.max(1.0).log(FULL_BAR_SECONDS)).clamp(3.0, 100.0);
-        let bar = format!("<span class=\"bar\"><i style=\"width:{percent:.0}%\"></i></span>");
-        show_seconds(seconds) + &bar
+        html! { (show_seconds(seconds)) span.bar { i style=(format!("width:{percent:.0}%")) {} } }
     });
-    format!(
-        "<tr><td class=\"position\">{goal}<td>{way}<td class=\"number\" data-label=\"spent\">{spent}\
-         <td class=\"number\" data-label=\"chance\">{chance}<td class=\"number\" data-label=\"cost\">{cost}\n"
-    )
+    html! {
+        tr {
+            td.position { (goal) }
+            td {
+                (outlook.next_task.as_deref().unwrap_or("not taken up yet"))
+                @for words in established { p.note { (words) } }
+            }
+            td.number data-label="spent" { (spent) }
+            td.number data-label="chance" { (chance) }
+            td.number data-label="cost" { (cost) }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -96,7 +108,8 @@ mod tests {
             position: position(&[16, 40]),
             outlook,
             established: vec!["up to 61".into()],
-        });
+        })
+        .into_string();
         for part in ["{16,40}", "&lt;b&gt; &amp; co", "up to 61", "25%", "17 min", "width:50%"] {
             assert!(row.contains(part), "{row}");
         }

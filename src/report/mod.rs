@@ -1,6 +1,6 @@
 //! One self-contained HTML page on a store's campaign.
 //!
-//! Everything is laid out here except the rows of the table of P-positions, which `table.js` draws
+//! The templates escape all that is put into them. Everything is laid out here except the rows of the table of P-positions, which `table.js` draws
 //! a page at a time.
 
 mod charts;
@@ -15,9 +15,13 @@ use crate::campaign::status::{Outlook, ReplyState, ReplyStatus, Status};
 use crate::error::Result;
 use crate::store::Store;
 use crate::units::{show_count, show_seconds};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 use std::sync::Arc;
 use std::time::SystemTime;
 use table::Table;
+
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
 pub struct Report {
     pub status: Status,
@@ -48,22 +52,80 @@ impl Report {
 
     pub fn html(&self) -> String {
         let written = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        format!(
-            include_str!("page.html"),
-            style = include_str!("page.css"),
-            totals = self.totals(),
-            accounts = self.accounts(),
-            strips = strips::html(&self.status),
-            frontier = frontier::html(&self.goals),
-            charts = charts::html(&self.checkpoint.history, self.status.sample()),
-            table = self.table.html(),
-            version = env!("CARGO_PKG_VERSION"),
-            written = written.replace('T', " ").replace('Z', " UTC"),
-        )
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    link rel="icon" href="data:,";
+                    title { "Sylver coinage: campaign report" }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    header {
+                        h1 { "Sylver coinage " span { "campaign report" } }
+                        nav {
+                            a href="#openings" { "Openings" }
+                            a href="#frontier" { "Frontier" }
+                            a href="#progress" { "Progress" }
+                            a href="#positions" { "P-positions" }
+                        }
+                    }
+                    main { (self.totals()) (self.accounts()) (self.sections()) }
+                    footer {
+                        p {
+                            "A result is " b { "verified" } " once the independent checker has accepted "
+                            "everything that it rests on, and only " b { "found" } " until then. Replies "
+                            "coprime to their opening are left out: they lose by Hutchings’ theorem."
+                        }
+                        p {
+                            "Written by sylver " (env!("CARGO_PKG_VERSION")) " at "
+                            (written.replace('T', " ").replace('Z', " UTC")) "."
+                        }
+                    }
+                }
+            }
+        };
+        page.into_string()
+    }
+
+    fn sections(&self) -> Markup {
+        let heading = |title: &str, note: &str| html! { h2 { (title) } p.note { (note) } };
+        html! {
+            section #openings {
+                .heading {
+                    (heading("Openings", "Each cell is a reply, over the answer that refutes it."))
+                    ul.legend {
+                        li { i.cell.verified {} "verified" }
+                        li { i.cell.found { "*" } "found, not verified" }
+                        li { i.cell.open { "?" } "open" }
+                    }
+                }
+                (strips::html(&self.status))
+            }
+            section #frontier {
+                .heading {
+                    (heading("Frontier", "Times are for one core. The cost is that of the whole way."))
+                }
+                (frontier::html(&self.goals))
+            }
+            section #progress {
+                .heading { (heading("Progress", "Against the time searched; verified or not.")) }
+                (charts::html(&self.checkpoint.history, self.status.sample()))
+            }
+            section #positions {
+                .heading {
+                    (heading("P-positions", "Those with gcd above 1. The player to move loses."))
+                }
+                (self.table.html())
+            }
+        }
     }
 
     /// What the latest run gained, and where the time and the disk went.
-    fn accounts(&self) -> String {
+    fn accounts(&self) -> Markup {
         let status = &self.status;
         let run = status.latest_run.iter().flat_map(|gains| {
             let time =
@@ -77,52 +139,42 @@ impl Report {
             ("Time of all runs", describe_time(&status.core_seconds_by_kind)),
             ("Store", describe_disk(status.disk_bytes, status.latest_run.as_ref())),
         ];
-        run.chain(all)
-            .map(|(label, text)| {
-                format!("<div><dt>{label}</dt><dd class=\"text\">{text}</dd></div>\n")
-            })
-            .collect()
+        html! {
+            dl.totals {
+                @for (label, text) in run.chain(all) { div { dt { (label) } dd.text { (text) } } }
+            }
+        }
     }
 
-    fn totals(&self) -> String {
-        let tile = |figure: String, label: &str, note: &str| {
-            format!("<div><dt>{label}</dt><dd>{figure}</dd><dd class=\"note\">{note}</dd></div>\n")
+    fn totals(&self) -> Markup {
+        let tile = |label: &str, figure: String, note: Markup| {
+            html! { div { dt { (label) } dd { (figure) } dd.note { (note) } } }
         };
         let counted = |label: &str, all: u64, verified: u64| {
             let note = match all - verified {
-                _ if all == 0 => "none yet".into(),
-                0 => "<span class=\"is-verified\">✓ all verified</span>".into(),
-                found => {
-                    format!("<span class=\"is-found\">* {} not verified</span>", show_count(found))
-                }
+                _ if all == 0 => html! { "none yet" },
+                0 => html! { span.is-verified { "✓ all verified" } },
+                found => html! { span.is-found { "* " (show_count(found)) " not verified" } },
             };
-            tile(show_count(all), label, &note)
+            tile(label, show_count(all), note)
         };
         let status = &self.status;
-        let verified_replies =
-            status.answered_replies().filter(|(_, reply)| reply.verified).count();
+        let replies = status.answered_replies().filter(|(_, reply)| reply.verified).count() as u64;
         let finite = (status.finite_p_positions, status.verified_finite_p_positions);
-        [
-            counted(
-                "Replies answered",
-                self.status.sample().answered_replies,
-                verified_replies as u64,
-            ),
-            counted("P-positions, gcd above 1", status.p_positions, status.verified_p_positions),
-            counted("P-positions by finite search", finite.0, finite.1),
-            counted("Tablebase blocks", status.blocks, status.verified_blocks),
-            tile(show_seconds(status.core_seconds), "Time searched", "summed over all cores"),
-        ]
-        .concat()
+        let searched = show_seconds(status.core_seconds);
+        html! {
+            dl.totals {
+                (counted("Replies answered", status.sample().answered_replies, replies))
+                (counted("P-positions, gcd above 1", status.p_positions, status.verified_p_positions))
+                (counted("P-positions by finite search", finite.0, finite.1))
+                (counted("Tablebase blocks", status.blocks, status.verified_blocks))
+                (tile("Time searched", searched, html! { "summed over all cores" }))
+            }
+        }
     }
 }
 
-/// Makes text safe in an element or a quoted attribute.
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
-
 /// Stands in for a section that has nothing to show.
-fn placeholder(text: &str) -> String {
-    format!("<p class=\"empty\">{text}</p>")
+fn placeholder(text: impl maud::Render) -> Markup {
+    html! { p.empty { (text) } }
 }

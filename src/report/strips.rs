@@ -4,6 +4,7 @@ use super::placeholder;
 use crate::campaign::status::{Finding, OpeningStatus, ReplyState, ReplyStatus, RuledOut, Status};
 use crate::position::{Outcome, Position};
 use crate::units::{show_joined, show_list, show_winners};
+use maud::{Markup, html};
 use std::collections::BTreeMap;
 
 /// The least openings get most of the time. Any more are folded away.
@@ -12,40 +13,40 @@ const UNFOLDED_OPENINGS: usize = 4;
 /// And so are a strip's cells beyond these.
 const UNFOLDED_CELLS: usize = 40;
 
-const NO_OPENINGS: &str =
-    "No opening has been taken up. <code>sylver search --target 2,3</code> starts on them.";
-
-pub fn html(status: &Status) -> String {
+pub fn html(status: &Status) -> Markup {
+    if status.openings.is_empty() && status.positions.is_empty() {
+        return placeholder(html! {
+            "No opening has been taken up. " code { "sylver search --target 2,3" } " starts on them."
+        });
+    }
     let (with_replies, others): (Vec<_>, Vec<_>) =
         status.openings.iter().partition(|opening| !opening.replies.is_empty());
     let (first, later) = with_replies.split_at(with_replies.len().min(UNFOLDED_OPENINGS));
-    let mut strips: String = first.iter().copied().map(replies).collect();
-    if !later.is_empty() {
-        let numbers = show_list(later.iter().map(|later| later.opening));
-        let folded: String = later.iter().copied().map(replies).collect();
-        strips +=
-            &format!("<details><summary>More openings: {numbers}</summary>\n{folded}</details>\n");
+    let all_are_decided = others.iter().all(|other| other.finding.outcome.is_some());
+    let other_cells = others.iter().map(|other| {
+        cell(&other.opening.to_string(), &Position::generated_by([other.opening]), &other.finding)
+    });
+    let given_cells = status.positions.iter().map(|given| {
+        let position = Position::generated_by(given.position.iter().copied());
+        cell(&position.to_string(), &position, &given.finding)
+    });
+    html! {
+        @for opening in first { (replies(opening)) }
+        @if !later.is_empty() {
+            details {
+                summary { "More openings: " (show_list(later.iter().map(|later| later.opening))) }
+                @for opening in later { (replies(opening)) }
+            }
+        }
+        @if !others.is_empty() {
+            @let title = if all_are_decided { "Decided" } else { "Others" };
+            (strip(title, "opening over reply", other_cells))
+        }
+        @if !status.positions.is_empty() { (strip("Positions", "over a winning move", given_cells)) }
     }
-    if !others.is_empty() {
-        let all_are_decided = others.iter().all(|other| other.finding.outcome.is_some());
-        let cells = others.iter().map(|other| {
-            let position = Position::generated_by([other.opening]);
-            cell(&other.opening.to_string(), &position, &other.finding)
-        });
-        let title = if all_are_decided { "Decided" } else { "Others" };
-        strips += &strip(title, "opening over reply", cells);
-    }
-    if !status.positions.is_empty() {
-        let cells = status.positions.iter().map(|given| {
-            let position = Position::generated_by(given.position.iter().copied());
-            cell(&position.to_string(), &position, &given.finding)
-        });
-        strips += &strip("Positions", "over a winning move", cells);
-    }
-    if strips.is_empty() { placeholder(NO_OPENINGS) } else { strips }
 }
 
-fn replies(opening: &OpeningStatus) -> String {
+fn replies(opening: &OpeningStatus) -> Markup {
     let number = opening.opening;
     let named =
         opening.replies.iter().map(|&ReplyStatus { reply, status, answer, verified, .. }| {
@@ -80,22 +81,23 @@ fn replies(opening: &OpeningStatus) -> String {
     strip(&format!("Opening {number}"), &note, cells)
 }
 
-fn strip(title: &str, note: &str, cells: impl Iterator<Item = String>) -> String {
+fn strip(title: &str, note: &str, cells: impl Iterator<Item = Markup>) -> Markup {
     let cells = Vec::from_iter(cells);
     let (first, later) = cells.split_at(cells.len().min(UNFOLDED_CELLS));
-    let list = |cells: &[String]| format!("<ul class=\"cells\">\n{}</ul>", cells.concat());
-    let folded = (!later.is_empty()).then(|| {
-        format!("<details><summary>{} more</summary>{}</details>", later.len(), list(later))
-    });
-    format!(
-        "<div class=\"strip\"><div><h3>{title}</h3><p class=\"note\">{note}</p></div><div>{}{}</div></div>\n",
-        list(first),
-        folded.unwrap_or_default()
-    )
+    let list = |cells: &[Markup]| html! { ul.cells { @for cell in cells { (cell) } } };
+    html! {
+        .strip {
+            div { h3 { (title) } p.note { (note) } }
+            div {
+                (list(first))
+                @if !later.is_empty() { details { summary { (later.len()) " more" } (list(later)) } }
+            }
+        }
+    }
 }
 
 /// Fill, border and sign each tell the three states apart, so none depends on colour.
-fn cell(label: &str, position: &Position, finding: &Finding) -> String {
+fn cell(label: &str, position: &Position, finding: &Finding) -> Markup {
     let (state, sign, trust) = match (finding.outcome, finding.verified) {
         (None, _) => ("open", "", ""),
         (_, true) => ("verified", "", " (verified)"),
@@ -111,10 +113,9 @@ fn cell(label: &str, position: &Position, finding: &Finding) -> String {
         (Some(Outcome::N), Some(n)) => (n.to_string(), format!("N by {n}")),
     };
     let description = format!("{position} is {words}{trust}");
-    format!(
-        "<li class=\"cell {state}\" title=\"{description}\" aria-label=\"{description}\">\
-         <b>{label}</b><span>{below}{sign}</span></li>\n"
-    )
+    html! {
+        li.cell.(state) title=(description) aria-label=(description) { b { (label) } span { (below) (sign) } }
+    }
 }
 
 #[cfg(test)]
@@ -138,7 +139,8 @@ mod tests {
                 ruled_out: vec![],
                 least_open_reply: Some(10),
                 replies: vec![reply],
-            });
+            })
+            .into_string();
             assert!(html.contains(&format!("cell {state}\" title=\"{{8,12}} is P")), "{html}");
             assert!(html.contains(&format!("the reply 8 {note}")), "{html}");
         }

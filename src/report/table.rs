@@ -4,6 +4,7 @@ use super::placeholder;
 use crate::format::claim::Step;
 use crate::position::{Kind, Position};
 use crate::store::Catalogue;
+use maud::{Markup, PreEscaped, html};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -48,15 +49,46 @@ impl Table {
         table
     }
 
-    pub fn html(&self) -> String {
+    pub fn html(&self) -> Markup {
         if self.rows.is_empty() {
             return placeholder("The store holds no P-position with gcd above 1.");
         }
-        format!(
-            include_str!("table.html"),
-            data = serde_json::to_string(self).expect("a table holds only numbers and fixed words"),
-            script = include_str!("table.js"),
-        )
+        let data = serde_json::to_string(self).expect("a table holds only numbers and fixed words");
+        let any = html! { option value="" { "any" } };
+        html! {
+            form #filters {
+                label.wide {
+                    "Generators "
+                    input #query type="search" placeholder="such as 16, 26" autocomplete="off";
+                }
+                label { "gcd " select #gcd { (any) } }
+                label { "Kind " select #kind { (any) } }
+                label { "Status " select #verified {
+                    (any)
+                    option value="true" { "verified" }
+                    option value="false" { "found, not verified" }
+                } }
+            }
+            noscript { (placeholder(html! {
+                "This table needs JavaScript. " code { "sylver export" } " lists its verified rows."
+            })) }
+            .scroll.whole { table {
+                thead { tr {
+                    @for title in ["Position", "gcd", "Kind", "Proved by", "Status"] { th { (title) } }
+                } }
+                tbody #rows {}
+            } }
+            .pager {
+                p #count .note role="status" {}
+                button #previous type="button" { "Previous" }
+                label.note {
+                    "Page " input #page type="number" min="1" value="1"; " of " span #pages { "1" }
+                }
+                button #next type="button" { "Next" }
+            }
+            script #data type="application/json" { (PreEscaped(data)) }
+            script { (PreEscaped(include_str!("table.js"))) }
+        }
     }
 }
 
@@ -93,6 +125,6 @@ mod tests {
         let table = Table::of(&store.catalogue());
         assert_eq!(table.rows.len(), 100_000);
         assert_eq!(table.rows[..2], [vec![0, 4, 6], vec![1, 8, 12, 18, 22]]);
-        assert!(table.html().len() < 3 << 20);
+        assert!(table.html().into_string().len() < 3 << 20);
     }
 }

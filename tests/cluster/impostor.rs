@@ -4,7 +4,6 @@ use crate::protocol::*;
 use crate::rig::{Rig, TOKEN};
 use crate::store::frame::{self, archive, unarchive};
 use crate::store::record::Record;
-use async_nats::jetstream;
 use futures_util::StreamExt;
 use std::cell::Cell;
 use std::sync::Arc;
@@ -83,9 +82,11 @@ impl Impostor {
     }
 
     /// Of all streams on the server.
-    pub fn consumers(&self) -> usize {
-        let account = async { jetstream::new(self.client.clone()).query_account().await };
-        self.runtime.block_on(account).unwrap().consumers
+    pub fn consumers(&self) -> u64 {
+        let account = self.request("$JS.API.INFO".into(), vec![]).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&account).unwrap()["consumers"]
+            .as_u64()
+            .unwrap()
     }
 
     /// Plays a coordinator that gives one answer to the next greeting.

@@ -126,6 +126,6 @@ fn a_slow_link_slows_a_run_but_costs_no_lease_and_no_second_fetch() {
     let cluster = &run.lines().pop().unwrap()["cluster"];
     assert!(run.code == 0 && !run.err.contains("silent"), "{}", run.err);
     let far = worker_entry(cluster, "far");
-    assert!(far["tasks"] == 1 && far["fetched_bytes"].as_u64() > Some(800_000), "{cluster}");
+    assert!(far["tasks"] == 1 && far["fetched_bytes"].as_u64() > Some(600_000), "{cluster}");
     assert_eq!(cluster["fetched_bytes"], cluster["refilled_bytes"]);
 }

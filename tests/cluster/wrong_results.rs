@@ -200,8 +200,9 @@ fn an_order_longer_than_half_a_megabyte_travels_whole() {
     drop(padder);
     let _worker = rig.worker("honest", "");
     let summary = rig.search("s", "--position 8,10,22 --whole-cone --no-verify").summary();
-    assert!(summary["blocks"] == 8 && summary["positions"][0]["outcome"] == "P", "{summary}");
-    assert!(summary["cluster"]["refilled_bytes"].as_u64() > Some(5 * 600_000), "{summary}");
+    assert_eq!(summary["blocks"], 8);
+    assert!(summary["cluster"]["refilled_bytes"].as_u64() > Some(7 * 600_000), "{summary}");
+    assert_eq!(rig.folder.json("solve 8,10,22 --store s")["outcome"], "P");
 }
 
 #[test]

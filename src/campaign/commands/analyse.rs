@@ -19,6 +19,8 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+pub const MOST_DEPTH: u32 = 16;
+
 /// Over all depths.
 const MOST_MOVES: usize = 20_000;
 
@@ -52,7 +54,6 @@ pub struct Line {
     /// The move that leads to it.
     #[serde(rename = "move", skip_serializing_if = "Option::is_none")]
     pub by_move: Option<u32>,
-    #[serde(serialize_with = "serialize_position")]
     pub position: Position,
     #[serde(flatten)]
     pub finding: Finding,
@@ -77,13 +78,8 @@ pub struct Family {
 
 #[derive(Debug, Serialize)]
 pub struct Hinge {
-    #[serde(serialize_with = "serialize_position")]
     pub position: Position,
     pub no_winner_up_to: u32,
-}
-
-fn serialize_position<S: serde::Serializer>(position: &Position, to: S) -> Result<S::Ok, S::Error> {
-    position.generators().serialize(to)
 }
 
 impl Family {
@@ -229,7 +225,7 @@ fn expand(campaign: &Campaign, line: &mut Line, room: &mut usize, stop: &Stop) {
     }
     let moves = BTreeSet::from_iter(moves);
     let listed = moves.iter().take(*room).take_while(|_| !stop.is_due());
-    let listed = Vec::from_iter(listed.map(|&n| Line::new(Some(n), position.after(n))));
+    let listed = Vec::from_iter(listed.map(|&n| Line::new(Some(n), position.adjoin(n))));
     *room -= listed.len();
     if listed.len() < moves.len() || stop.is_due() {
         families = vec![Family::unknown("any other move", "not listed within the limits")];

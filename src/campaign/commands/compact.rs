@@ -75,7 +75,7 @@ fn claimed_members(store: &Store) -> Vec<Vec<u32>> {
             let position = || Position::new(&claim.position).ok();
             match claim.step {
                 Step::Journal => position(),
-                Step::Move(n @ 2..) => Some(position()?.after(n)),
+                Step::Move(n @ 2..) => Some(position()?.adjoin(n)),
                 _ => None,
             }
         });

@@ -86,7 +86,7 @@ impl Judge<'_> {
                 if n > 1 { "it is a sum of the position's numbers" } else { "a move is above 1" };
             return self.refuted(format!("{n} is no legal move, as {why}"));
         }
-        let mut children = Vec::from_iter(moves.iter().map(|&n| (n, position.after(n))));
+        let mut children = Vec::from_iter(moves.iter().map(|&n| (n, position.adjoin(n))));
         if children.len() > 1 {
             let all = Vec::from_iter(children.iter().map(|(_, child)| child.clone()));
             let quick = |campaign: &mut Campaign| {
@@ -127,7 +127,7 @@ impl Judge<'_> {
         Ok(match moves {
             _ if !answer.verified => (Ruling::Unknown, answer.reason),
             [n] => {
-                (Ruling::Confirmed, format!("{n} leads to the P-position {}", position.after(*n)))
+                (Ruling::Confirmed, format!("{n} leads to the P-position {}", position.adjoin(*n)))
             }
             _ => (
                 Ruling::Confirmed,

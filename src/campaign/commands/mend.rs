@@ -50,7 +50,7 @@ pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
             campaign.knowledge.derive_by_cases(&position)?;
         }
         let winner = claim.step.winning_move().filter(|&n| position.is_legal(n));
-        let target = winner.map_or_else(|| position.clone(), |n| position.after(n));
+        let target = winner.map_or_else(|| position.clone(), |n| position.adjoin(n));
         // Cheapest first: the journal, then any way that is cheap, and last a search at any price.
         if is_in_journal(campaign, &target, stop)? {
             search_for_a_while(campaign, &target, stop)?;

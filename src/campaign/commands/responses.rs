@@ -210,7 +210,7 @@ impl Lister<'_> {
                 continue;
             }
             self.stop.check()?;
-            let child = self.solved.position.after(first_move);
+            let child = self.solved.position.adjoin(first_move);
             self.campaign.observer().begin(&format!("an answer in {child}"), None);
             if self.claimed_move(&child).is_none() {
                 self.find_move(&child)?;

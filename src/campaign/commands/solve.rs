@@ -10,7 +10,7 @@ use crate::campaign::knowledge::outcomes::{moves_into_claims, outcome_of};
 use crate::campaign::knowledge::prospects::{self, Exclusions};
 use crate::campaign::main_loop::Campaign;
 use crate::campaign::settings::Bounds;
-use crate::campaign::status::Finding;
+use crate::campaign::status::{Finding, serialize_outcome};
 use crate::campaign::task::Stage;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
@@ -38,29 +38,55 @@ const LAST_CHECKS: Duration = Duration::from_millis(500);
 /// The cone of a position that is left unknown is counted for this long.
 const COUNTING_TIME: Duration = Duration::from_millis(100);
 
-/// What is known of a position.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What is known of a position. It serialises as a line of `sylver solve --json`.
+///
+/// ```
+/// let answer = sylver::solve(&"5,7".parse()?, &Default::default())?;
+/// assert_eq!(answer.reason, "8 leads to the P-position {5,7,8}");
+/// let json = serde_json::to_string(&answer).unwrap();
+/// assert!(json.starts_with(r#"{"position":[5,7],"outcome":"N","winning_moves":[8],"#));
+/// # Ok::<(), sylver::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Answer {
     /// The position asked about.
     pub position: Position,
     /// `None` if it is unknown.
+    #[serde(serialize_with = "serialize_outcome")]
     pub outcome: Option<Outcome>,
     /// Ascending. It may be empty for an N-position that rests on a theorem.
     pub winning_moves: Vec<u32>,
     /// For a position that is N by cases, with no winning move known: at least one of these wins.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub one_of: Vec<u32>,
     /// Whether no other move wins.
     pub complete: bool,
     /// Whether the checker has accepted everything that this answer rests on.
     pub verified: bool,
     /// The period in the odd move, where the proof used one.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub period: Option<u32>,
     /// How the outcome is known, or what is missing, in words.
     pub reason: String,
 }
 
 impl Answer {
+    pub(crate) fn new(position: &Position, finding: Finding, reason: String) -> Self {
+        let Finding { outcome, winning_moves, one_of, verified } = finding;
+        let (position, complete) = (position.clone(), outcome == Some(Outcome::P));
+        Answer {
+            position,
+            outcome,
+            winning_moves,
+            one_of,
+            complete,
+            verified,
+            period: None,
+            reason,
+        }
+    }
+
     /// Whether the question is answered as far as any rule allows, with no limit in the way.
     pub(crate) fn settles(&self, question: Question) -> bool {
         let position = &self.position;
@@ -118,16 +144,7 @@ struct Solving<'a> {
 impl Solving<'_> {
     fn answer(&mut self) -> Result<Answer> {
         let (position, question, stop) = (self.position, self.question, self.stop);
-        let mut answer = Answer {
-            position: position.clone(),
-            outcome: None,
-            winning_moves: vec![],
-            one_of: vec![],
-            complete: false,
-            verified: false,
-            period: None,
-            reason: String::new(),
-        };
+        let mut answer = Answer::new(position, Finding::default(), String::new());
         if self.campaign.knowledge.outcome(position)?.is_some() {
             self.campaign.knowledge.derive_along(std::slice::from_ref(position))?;
         }
@@ -312,12 +329,12 @@ impl Solving<'_> {
             open.extend((!self.settle(n, grounds)?).then_some(n));
         }
         let most_price = if shortfall.is_some() { SAMPLED_PRICE } else { self.most_price };
-        let decided = self.decide(open.iter().map(|&n| position.after(n)).collect(), most_price);
+        let decided = self.decide(open.iter().map(|&n| position.adjoin(n)).collect(), most_price);
         if !matches!(decided, Ok(()) | Err(Error::Stopped | Error::Disk(_))) {
             return decided.map(|()| None);
         }
         for n in open {
-            let child = position.after(n);
+            let child = position.adjoin(n);
             if !(self.campaign.knowledge.claimed(&child).is_some() && self.settle(n, grounds)?) {
                 let why = what_is_next(self.campaign, &child).unwrap_or_default();
                 shortfall.get_or_insert_with(|| format!("the move {n} is undecided ({why})"));
@@ -328,7 +345,7 @@ impl Solving<'_> {
 
     /// Claims the move `n` if it wins, or adds the ground on which it loses. False if that is unknown.
     fn settle(&mut self, n: u32, grounds: &mut Vec<Ground>) -> Result<bool> {
-        let (knowledge, child) = (&mut self.campaign.knowledge, self.position.after(n));
+        let (knowledge, child) = (&mut self.campaign.knowledge, self.position.adjoin(n));
         match knowledge.outcome(&child)? {
             Some(Outcome::P) => _ = knowledge.derive_move(self.position, n)?,
             Some(Outcome::N) => grounds.extend(grounds::of_outcome(knowledge, &child, Outcome::N)),
@@ -408,7 +425,7 @@ impl Solving<'_> {
 /// One step of a proof, in words.
 pub fn describe_step(position: &Position, step: Step) -> String {
     match step {
-        Step::Move(n) => format!("{n} leads to the P-position {}", position.after(n)),
+        Step::Move(n) => format!("{n} leads to the P-position {}", position.adjoin(n)),
         Step::Symmetric => "finite and symmetric, so N by Hutchings' theorem".into(),
         Step::Prime => "a prime of at least 5, so P by Hutchings' theorem".into(),
         Step::Pairing if position.generators() == [2, 3] => "no move is left".into(),

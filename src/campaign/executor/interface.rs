@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::stop::Stop;
 
 /// Puts segments and batches into the store as they come, and never marks or voids one.
-pub trait Executor {
+pub trait Executor: Send {
     fn capacity(&mut self) -> Capacity;
 
     /// Takes a task, whatever the capacity. It fails if one that it comes after fails.

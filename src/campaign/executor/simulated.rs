@@ -12,12 +12,10 @@ use crate::pool::Pool;
 use crate::position::{Position, theorems};
 use crate::stop::Stop;
 use crate::store::Store;
-
+use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -57,7 +55,7 @@ pub struct Simulated {
     searched: FxHashMap<Position, f64>,
     /// If the campaign's own real time is to pass on the clock too: when it last got control.
     thinking_since: Option<Instant>,
-    pub trace: Rc<RefCell<Trace>>,
+    pub trace: Arc<Mutex<Trace>>,
 }
 
 impl Simulated {
@@ -74,7 +72,7 @@ impl Simulated {
             end: Duration::from_secs_f64(core_seconds / cores as f64),
             searched: FxHashMap::default(),
             thinking_since: None,
-            trace: Rc::default(),
+            trace: Arc::default(),
         }
     }
 
@@ -98,7 +96,7 @@ impl Simulated {
                 }
                 _ => task.seconds / width as f64,
             };
-            self.trace.borrow_mut().jobs.push(task.job.clone());
+            self.trace.lock().jobs.push(task.job.clone());
             self.running
                 .insert((self.now + Duration::from_secs_f64(seconds), id), (self.now, width));
         }
@@ -106,7 +104,7 @@ impl Simulated {
 
     fn pass_time(&mut self, until: Duration) {
         let passed = until.min(self.end).saturating_sub(self.now).as_secs_f64();
-        self.trace.borrow_mut().busy_core_seconds +=
+        self.trace.lock().busy_core_seconds +=
             passed * self.cores.busy.min(self.cores.count) as f64;
         self.now = until;
     }
@@ -145,25 +143,19 @@ impl Simulated {
             Job::Search(position, _) if self.world == World::Real => {
                 run(&Job::Search(position.clone(), Duration::MAX))?
             }
+            Job::Search(position, _) if is_invented_p(position) => Ending::Decided(Verdict::P),
+            Job::Search(position, _) => {
+                Ending::Decided(Verdict::N(position.reduced().unwrap().frobenius() as u32))
+            }
             _ if self.world == World::Real => run(job)?,
-            _ => invent(job, shapes, &self.store)?,
+            Job::Segment(job) if job.stage == Stage::Build => {
+                let segment = invented_segment(job, shapes as u32);
+                self.store.add_segment(segment).map(|()| Ending::Built(shapes))?
+            }
+            Job::CheckClaims(job) => Ending::Accepted(job.claims.len()),
+            Job::Segment(_) | Job::CheckBatch(..) => Ending::Accepted(1),
         })
     }
-}
-
-/// A result that means nothing, and takes no time.
-pub fn invent(job: &Job, shapes: u64, store: &Store) -> Result<Ending> {
-    Ok(match job {
-        Job::Search(position, _) if is_invented_p(position) => Ending::Decided(Verdict::P),
-        Job::Search(position, _) => {
-            Ending::Decided(Verdict::N(position.reduced().unwrap().frobenius() as u32))
-        }
-        Job::Segment(job) if job.stage == Stage::Build => store
-            .add_segment(invented_segment(job, shapes as u32))
-            .map(|()| Ending::Built(shapes))?,
-        Job::CheckClaims(job) => Ending::Accepted(job.claims.len()),
-        Job::Segment(_) | Job::CheckBatch(..) => Ending::Accepted(1),
-    })
 }
 
 /// As in the real game, a position then has a few winning moves, and none to a symmetric one.
@@ -179,7 +171,7 @@ fn invented_segment(SegmentJob { half, index, .. }: &SegmentJob, shapes: u32) ->
     let position = Position::twice(half);
     let rows = 1..(2 * half.frobenius() as u32 + 2).min(255);
     let winning_rows =
-        Vec::from_iter(rows.filter(|row| is_invented_p(&position.after(2 * row + 1))));
+        Vec::from_iter(rows.filter(|row| is_invented_p(&position.adjoin(2 * row + 1))));
     let tail = winning_rows.last().map_or(Tail::Periodic { preperiod: 0, period: 1 }, |last| {
         Tail::Dead { preperiod: last + 1 }
     });

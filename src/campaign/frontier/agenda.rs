@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::position::Position;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// A search starts from its root each time, so a shorter slice would get nowhere. A longer one
@@ -33,11 +33,11 @@ pub struct Purpose {
 #[derive(Default)]
 pub struct Accounts {
     opened: u64,
-    purposes: VecDeque<Rc<Purpose>>,
+    purposes: VecDeque<Arc<Purpose>>,
 }
 
 impl Accounts {
-    fn open(&mut self, purpose: Rc<Purpose>) -> Account {
+    fn open(&mut self, purpose: Arc<Purpose>) -> Account {
         if self.purposes.len() == ACCOUNTS_KEPT {
             self.purposes.pop_back();
         }
@@ -92,7 +92,7 @@ impl Draft {
             } else {
                 &mut agenda.cones
             };
-            let purpose = Rc::new(Purpose { is_for_blocked, ..purpose });
+            let purpose = Arc::new(Purpose { is_for_blocked, ..purpose });
             lane.push_back(Item { action, rate, seconds, purpose, account: None, waits_for: None });
         }
         (agenda, None)
@@ -103,7 +103,7 @@ struct Item {
     action: Action,
     rate: f64,
     seconds: f64,
-    purpose: Rc<Purpose>,
+    purpose: Arc<Purpose>,
     account: Option<Account>,
     /// Nothing more can be planned for it while this task is out.
     waits_for: Option<SegmentJob>,

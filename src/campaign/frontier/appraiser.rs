@@ -124,7 +124,7 @@ impl<'a> Appraiser<'a> {
         let is_for_show = self.terms.pricing != Pricing::ForWork;
         self.shown = (is_for_show && !is_hinge(position)).then(|| position.clone());
         if let Some(n) = plain_winner(position) {
-            return Ok(self.conclude(position, Some(position.after(n))));
+            return Ok(self.conclude(position, Some(position.adjoin(n))));
         }
         let last_listed = core.as_ref().map(|core| core.frobenius().saturating_mul(gcd.into()));
         if self.terms.bounds.max_answer.is_some_and(|most| Some(most.into()) < last_listed) {
@@ -172,7 +172,7 @@ impl<'a> Appraiser<'a> {
             return Ok(Rc::new(self.leaves.finite(position, BetKind::Finite, want, ceiling)));
         }
         if let Some(n) = plain_winner(position) {
-            return Ok(Rc::new(self.conclude(position, Some(position.after(n)))));
+            return Ok(Rc::new(self.conclude(position, Some(position.adjoin(n)))));
         }
         let key = (position.clone(), want, self.is_refuting);
         if let Some((_, known)) = self.appraised.get(&key).filter(|(was, known)| {
@@ -343,7 +343,7 @@ impl<'a> Appraiser<'a> {
     ) -> Result<Result<Vec<(u32, Position)>, Appraisal>> {
         let mut open = vec![];
         for n in moves {
-            let child = position.after(n);
+            let child = position.adjoin(n);
             match self.outcome(&child)? {
                 Some(Outcome::P) => return Ok(Err(self.conclude(position, Some(child)))),
                 Some(Outcome::N) => {}
@@ -365,14 +365,14 @@ impl<'a> Appraiser<'a> {
                 Appraisal::default()
             });
         };
-        let hardest = loud.last().and_then(|&z| position.after(z).reduced());
+        let hardest = loud.last().and_then(|&z| position.adjoin(z).reduced());
         let class = BetClass::new(
             BetKind::ShortByMoves,
             hardest.map_or(0.0, |all| finite::cost::proof_seconds(&all)),
         );
         let (odds, mut estimate, mut attempts) = (self.terms.odds.get(class), 0.0, vec![]);
         for z in loud.into_iter().rev() {
-            let child = position.after(z);
+            let child = position.adjoin(z);
             let as_n = self.appraise(&child, Outcome::N, f64::MAX)?;
             match (as_n.outcome, as_n.ways.first()) {
                 (Some(Outcome::P), _) => return Ok(self.conclude(position, Some(child))),
@@ -489,7 +489,7 @@ impl<'a> Appraiser<'a> {
                 appraisal.leave_out(f64::from(looks) * PRICE_PER_LOOK);
                 return Ok(appraisal);
             }
-            let child = position.after(n);
+            let child = position.adjoin(n);
             let as_p = match self.outcome(&child)? {
                 _ if is_hopeless_from(position, core.as_ref(), n, &child) => {
                     moves.end_class(n);
@@ -534,7 +534,7 @@ impl<'a> Appraiser<'a> {
         let (mut attempts, mut least_open) = (vec![], None);
         let moves = first.max(near.saturating_add(1))..=self.terms.bounds.last_move();
         for n in moves.filter(|n| !n.is_multiple_of(hinge.gcd())) {
-            let child = hinge.after(n);
+            let child = hinge.adjoin(n);
             match self.outcome(&child)? {
                 Some(Outcome::N) => continue,
                 Some(Outcome::P) => {

@@ -64,7 +64,7 @@ pub struct Goal {
     pub long_shot: Option<Way>,
 }
 
-pub type Numbers = Box<dyn Iterator<Item = u32>>;
+pub type Numbers = Box<dyn Iterator<Item = u32> + Send>;
 
 struct Opening {
     number: u32,
@@ -233,7 +233,7 @@ impl Goals {
             replies.iter().fold(0, |rank, (_, position)| rank + add_worth(position, rank));
         while let Some(reply) = later_replies.next_if(|_| lets_in(worth(opening_rank, rank))) {
             let (position, highest) =
-                (own.after(reply), state.checkpoint.openings.entry(*number).or_default());
+                (own.adjoin(reply), state.checkpoint.openings.entry(*number).or_default());
             if knowledge.claimed(&position).is_none() {
                 rank += add_worth(&position, rank);
                 newcomers.push(position.clone());

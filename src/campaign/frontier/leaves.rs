@@ -138,7 +138,7 @@ impl Leaves<'_> {
     pub fn typical_refutation(&self, position: &Position) -> f64 {
         let last = position.reduced().map(|core| core.frobenius() * u64::from(position.gcd()));
         let winner = last.and_then(|last| u32::try_from(last + 1).ok()).filter(|&n| n > 1);
-        let after = winner.and_then(|n| position.after(n).reduced());
+        let after = winner.and_then(|n| position.adjoin(n).reduced());
         self.state.costs.with_checks(after.map_or(0.0, |all| finite::cost::proof_seconds(&all)))
     }
 

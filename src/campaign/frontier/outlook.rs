@@ -25,7 +25,7 @@ const CEILING_GROWTH: f64 = 4.0;
 
 /// A finite or a long child is seldom P. It may be the best buy, but it is no likely answer.
 fn is_long_shot(goal: &Position, way: &Way) -> bool {
-    !hinges::is_hinge(goal) && way.by_move.is_some_and(|n| !theorems::is_short(&goal.after(n)))
+    !hinges::is_hinge(goal) && way.by_move.is_some_and(|n| !theorems::is_short(&goal.adjoin(n)))
 }
 
 /// Takes in an appraisal of a goal, and says whether the goal has newly stalled.
@@ -91,7 +91,7 @@ fn show_way(position: &Position, way: &Way, known: &mut GoalState) {
 
 fn set_likeliest(goal: &mut Goal, position: &Position, way: &Way, now: f64, known: &mut GoalState) {
     show_way(position, way, known);
-    let hoped_for = way.by_move.map_or_else(|| position.clone(), |n| position.after(n));
+    let hoped_for = way.by_move.map_or_else(|| position.clone(), |n| position.adjoin(n));
     (goal.likeliest, goal.described_at, goal.is_roughly_priced) =
         (Some(hoped_for), Some(now), false);
 }

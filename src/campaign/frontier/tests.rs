@@ -47,7 +47,8 @@ fn run_on(store: Arc<Store>, executor: Simulated, target: Target) -> Run {
     let (trace, mut campaign) = (executor.trace.clone(), campaign_on(store, executor));
     let stopped =
         campaign::search(&mut campaign, &[target], Bounds::default(), &Stop::default()).unwrap();
-    Run { status: campaign.status(), campaign, stopped, trace: trace.take() }
+    let trace = std::mem::take(&mut *trace.lock());
+    Run { status: campaign.status(), campaign, stopped, trace }
 }
 
 fn run(world: World, core_seconds: f64, target: Target) -> Run {
@@ -188,7 +189,7 @@ fn the_priors_favour_short_positions() {
 #[test]
 fn an_attempt_that_serves_two_goals_comes_before_a_better_one_for_one() {
     let attempt = |goal: &[u32], n| {
-        let (goal, child) = (position(goal), position(goal).after(n));
+        let (goal, child) = (position(goal), position(goal).adjoin(n));
         Way::direct(&child, Action::Search(child.clone()), 1.0, 0.5)
             .as_move(&goal, n)
             .attempts
@@ -334,12 +335,13 @@ fn a_residue_class_is_discarded_only_if_no_move_in_it_could_be_shown_to_win() {
             continue;
         }
         let (core, modulus) = (parent.reduced(), parent.generators()[0]);
-        for n in (2..150).filter(|&n| is_hopeless_from(&parent, core.as_ref(), n, &parent.after(n)))
+        for n in
+            (2..150).filter(|&n| is_hopeless_from(&parent, core.as_ref(), n, &parent.adjoin(n)))
         {
-            discarded.extend(parent.is_legal(n).then(|| parent.after(n).gcd().min(4)));
+            discarded.extend(parent.is_legal(n).then(|| parent.adjoin(n).gcd().min(4)));
             for later in (n..400).step_by(modulus as usize).filter(|&later| parent.is_legal(later))
             {
-                assert!(!could_be_shown_p(&parent.after(later)), "{parent}: {n}, then {later}");
+                assert!(!could_be_shown_p(&parent.adjoin(later)), "{parent}: {n}, then {later}");
             }
         }
     }
@@ -364,7 +366,7 @@ fn the_known_winners_that_a_careless_rule_would_discard_are_kept() {
                 &parent,
                 parent.reduced().as_ref(),
                 m,
-                &parent.after(m)
+                &parent.adjoin(m)
             )),
             "{parent}"
         );

@@ -81,7 +81,7 @@ impl Way {
             .attempts
             .last()
             .filter(|attempt| attempt.line.len() <= 1 + self.by_move.iter().len());
-        let child = self.by_move.map(|n| (n, goal.after(n)));
+        let child = self.by_move.map(|n| (n, goal.adjoin(n)));
         match (child, own.map(|attempt| &attempt.action)) {
             (Some((n, child)), Some(action))
                 if *action == Action::Search(child.clone()) || child.gcd() == 2 =>

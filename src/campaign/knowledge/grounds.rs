@@ -68,7 +68,7 @@ fn of_claim(knowledge: &Knowledge, claim: &Claim) -> Vec<Ground> {
     }
     let position = Position::generated_by(claim.position.iter().copied());
     let after = |moves: Vec<u32>, outcome: Outcome| -> Vec<Ground> {
-        let children = moves.into_iter().map(|n| position.after(n)).filter(|c| *c != position);
+        let children = moves.into_iter().map(|n| position.adjoin(n)).filter(|c| *c != position);
         children.filter_map(|child| of_outcome(knowledge, &child, outcome)).collect()
     };
     match (claim.step, knowledge.half(&position)) {

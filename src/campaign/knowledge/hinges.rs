@@ -31,7 +31,7 @@ fn undecided_from(
 /// The children with the same gcd, if the position is short.
 fn children_if_short(position: &Position) -> Vec<Position> {
     let moves = ShortMoves::of(position).map_or(vec![], |moves| moves.same_gcd);
-    moves.into_iter().map(|n| position.after(n)).collect()
+    moves.into_iter().map(|n| position.adjoin(n)).collect()
 }
 
 /// The undecided positions that moves through undecided short positions reach, with the same gcd.
@@ -66,7 +66,7 @@ pub fn all_that_could_help(knowledge: &Knowledge, start: &Position) -> Result<Ve
     let children = |position: &Position| match position.reduced().filter(|_| is_hinge(position)) {
         Some(core) => {
             let children = core.gaps().filter_map(|gap| gap.checked_mul(position.gcd()));
-            children.map(|n| position.after(n)).filter(theorems::is_short).collect()
+            children.map(|n| position.adjoin(n)).filter(theorems::is_short).collect()
         }
         None => children_if_short(position),
     };

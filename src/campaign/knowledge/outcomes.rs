@@ -172,7 +172,7 @@ impl Knowledge {
         *looks_left -= listed.len();
         let mut open = vec![];
         for n in listed {
-            let child = position.after(n);
+            let child = position.adjoin(n);
             match self.outcome(&child)? {
                 Some(Outcome::N) => {}
                 // This position is N, which is for the usual steps to say.
@@ -226,7 +226,7 @@ impl Knowledge {
     fn step_from_children(&self, position: &Position) -> Result<Option<Step>> {
         let (moves, mut if_all_lose) = self.listed_moves(position);
         for n in moves {
-            match self.outcome(&position.after(n))? {
+            match self.outcome(&position.adjoin(n))? {
                 Some(Outcome::P) => return Ok(Some(Step::Move(n))),
                 Some(Outcome::N) => {}
                 None => if_all_lose = None,
@@ -254,7 +254,7 @@ impl Knowledge {
     fn claim(&mut self, position: &Position, step: Step) -> Result<()> {
         // The checker applies these theorems only where a claim names them.
         if let Step::Move(n) = step {
-            self.claim_theorem(&position.after(n))?;
+            self.claim_theorem(&position.adjoin(n))?;
         }
         self.store.add_claim(Claim { position: position.generators().to_vec(), step })?;
         if let Some(own) = &mut self.own_claims {
@@ -270,7 +270,7 @@ impl Knowledge {
 
     /// Claims the legal move `n` if it is known to win, and says whether it is.
     pub fn derive_move(&mut self, position: &Position, n: u32) -> Result<bool> {
-        let wins = self.outcome(&position.after(n))? == Some(Outcome::P);
+        let wins = self.outcome(&position.adjoin(n))? == Some(Outcome::P);
         if wins {
             self.claim(position, Step::Move(n))?;
         }

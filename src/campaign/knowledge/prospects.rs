@@ -17,7 +17,7 @@ fn cannot_win(knowledge: &Knowledge, position: &Position, n: u32) -> Result<bool
     if let Some(block) = block.filter(|block| n / 2 < block.horizon()) {
         return Ok(!block.winning_rows.contains(&(n / 2)));
     }
-    let child = position.after(n);
+    let child = position.adjoin(n);
     // The search never claims a child that could not be shown P anyway, such as one with gcd 4.
     let is_won =
         || child.gcd() > 1 && !moves_into_claims(&knowledge.store().catalogue(), &child).is_empty();

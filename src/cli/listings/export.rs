@@ -3,12 +3,12 @@
 use crate::campaign::scope::{Classification, Level, Scope};
 use crate::campaign::status::Finding;
 use crate::cli::common::{one_position, warn};
-use crate::cli::output::Destination;
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{AtPath, Error, Result};
 use crate::export::{Filter, Format, ListWriter};
 use crate::format::segment::SegmentSource;
+use crate::output::Destination;
 use crate::position::{Outcome, Position};
 use crate::stop::Stop;
 use crate::store::Store;

@@ -2,7 +2,7 @@
 
 use super::left_unknown;
 use crate::budget::Budget;
-use crate::cli::common::say;
+use crate::cli::common::{say, say_row};
 use crate::cli::{Common, Exit};
 use crate::error::{Error, Result};
 use crate::games::census::{Counts, Size, census};
@@ -72,25 +72,25 @@ pub fn run(arguments: Arguments, common: &Common, budget: &Budget, stop: &Stop) 
         return Err(Error::Input("--column needs --format bfile".into()));
     }
     let row = |first: String, cells: [String; 4]| match format {
-        Some(Format::Tsv) => format!("{first}\t{}", cells.join("\t")),
-        _ => format!("{first:>9}{}", cells.map(|cell| format!(" {cell:>13}")).concat()),
+        Some(Format::Tsv) => say_row(&[&first, &cells[0], &cells[1], &cells[2], &cells[3]]),
+        _ => say(&format!("{first:>9}{}", cells.map(|cell| format!(" {cell:>13}")).concat())),
     };
     if !common.json && format != Some(Format::Bfile) {
-        say(&row(size.name().into(), COLUMN_NAMES.map(String::from)))?;
+        row(size.name().into(), COLUMN_NAMES.map(String::from))?;
     }
     let mut next = 1;
     let print = |n: u32, counts: Counts| {
         next = n + 1;
         let counts = columns(counts);
-        say(&if common.json {
+        if common.json {
             let fields =
                 COLUMN_NAMES.iter().zip(counts).map(|(name, n)| format!(",\"{name}\":{n}"));
-            format!("{{\"{}\":{n}{}}}", size.name(), String::from_iter(fields))
+            say(&format!("{{\"{}\":{n}{}}}", size.name(), String::from_iter(fields)))
         } else if format == Some(Format::Bfile) {
-            format!("{n} {}", counts[column.unwrap_or(Column::Positions) as usize])
+            say(&format!("{n} {}", counts[column.unwrap_or(Column::Positions) as usize]))
         } else {
             row(n.to_string(), counts.map(|count| count.to_string()))
-        })
+        }
     };
     match census(size, last, budget.memory, stop, print) {
         Ok(()) => Ok(Exit::Done),

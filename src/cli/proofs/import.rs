@@ -1,7 +1,7 @@
 //! `sylver import`.
 
-use super::check::Check;
 use super::{Statement, describe};
+use crate::campaign::recheck::Check;
 use crate::campaign::{self, Campaign, Observer, Settings};
 use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
@@ -52,7 +52,12 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
     let store = Store::exists(path).then(open).transpose()?;
     let directory = store.as_ref().map_or_else(tempfile::env::temp_dir, Store::spill_directory);
     let (stop, progress) = (stop_on_signals()?.within(common.time), Progress::start(common));
-    let check = Check { common, progress: &progress, directory: &directory, stop: &stop };
+    let check = Check {
+        budget: common.budget()?,
+        observer: progress.clone(),
+        directory: &directory,
+        stop: &stop,
+    };
     let checked = if source.is_dir() {
         check.store(source).map(|checked| (vec![], checked))
     } else {

@@ -1,6 +1,5 @@
 //! The commands that check results and write proofs.
 
-mod check;
 mod import;
 mod prove;
 mod verify;

@@ -1,16 +1,16 @@
 //! `sylver prove`.
 
 use super::{Statement, describe};
-use crate::campaign::{self, Answer, Campaign, Question, Settings};
+use crate::campaign::Settings;
+use crate::campaign::prove::{Proof, Unproved, prove};
 use crate::cli::common::{NamingOption, group_arguments, say, warn};
 use crate::cli::feed::Feed;
-use crate::cli::output::Destination;
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
-use crate::format::claim::{Claim, Step};
+use crate::output::Destination;
 use crate::position::Position;
-use crate::proof::{Heading, MAX_LIST, Piece, ProofWriter, Selection, Totals, for_each_needed};
+use crate::proof::MAX_LIST;
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
 use rustc_hash::FxHashSet;
@@ -49,18 +49,6 @@ pub struct Arguments {
     recipe: bool,
 }
 
-/// A verified claim, with the answer that it is from.
-type Goal = (Claim, Answer);
-
-struct Proof {
-    goals: Vec<Goal>,
-    totals: Totals,
-    bytes: u64,
-}
-
-/// The positions that stand in the way of a proof, each with what is missing.
-type Unproved = Vec<(Position, String)>;
-
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let stop = stop_on_signals()?.within(common.time);
     let out = Destination::of(&arguments.out, common.store_path())?;
@@ -77,11 +65,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let (mut campaign, progress) = setup::for_questions(common, Settings::default())?;
     positions.iter().for_each(|position| setup::tell_if_open_problem(&campaign, position));
     setup::remind_of_store(common, &progress);
-    let memory = common.budget()?.memory;
-    let proof = campaign.recovering(|campaign| match decide(campaign, &positions, &stop)? {
-        Ok(goals) => write(campaign, goals, &out, arguments.recipe, memory, &stop).map(Ok),
-        Err(unproved) => Ok(Err(unproved)),
-    });
+    let proof = prove(&mut campaign, &positions, &out, arguments.recipe, &stop);
     progress.clear();
     let closed = campaign.close();
     let (lines, exit) = match proof {
@@ -126,66 +110,6 @@ fn read(arguments: &Arguments, stop: &Stop) -> Result<Vec<Position>> {
         ));
     }
     Ok(positions)
-}
-
-fn decide(
-    campaign: &mut Campaign,
-    positions: &[Position],
-    stop: &Stop,
-) -> Result<Result<Vec<Goal>, Unproved>> {
-    // After a loss, a block may be held without the blocks that it rests on.
-    campaign::mend(campaign, stop)?;
-    let (mut goals, mut unproved) = (vec![], vec![]);
-    for position in positions {
-        if stop.is_due() && !unproved.is_empty() {
-            unproved.push((position.clone(), "it was not tried".into()));
-            continue;
-        }
-        let question = Question { all_moves: false, verify: true };
-        let answer = campaign::solve(campaign, position, question, stop)?;
-        let catalogue = campaign.store().catalogue();
-        let verified = catalogue.steps(position.generators()).filter(|step| step.1);
-        let least_move = |step: &Step| step.winning_move().unwrap_or(u32::MAX);
-        match verified.map(|(step, _)| step).min_by_key(least_move) {
-            Some(step) => {
-                goals.push((Claim { position: position.generators().to_vec(), step }, answer))
-            }
-            None => unproved.push((answer.position, answer.reason)),
-        }
-    }
-    Ok(if unproved.is_empty() { Ok(goals) } else { Err(unproved) })
-}
-
-fn write(
-    campaign: &mut Campaign,
-    goals: Vec<Goal>,
-    out: &Destination,
-    is_recipe: bool,
-    memory: u64,
-    stop: &Stop,
-) -> Result<Proof> {
-    // The engines are done, and their memory is needed.
-    campaign.forget();
-    campaign.observer().begin("writing the proof", None);
-    let (store, claimed) = (campaign.store(), Vec::from_iter(goals.iter().map(|g| g.0.clone())));
-    let Selection { claims, recipe } = Selection::of(store, &claimed, memory / 2, stop)?;
-    let heading = Heading { goals: claimed, recipe: is_recipe.then(|| recipe.clone()) };
-    let mut totals = Totals { claims: goals.len() as u64, ..Totals::default() };
-    let ((), bytes) = out.write(|output| {
-        let has_cases = claims.iter().any(|piece| matches!(piece, Piece::Cases(_)));
-        let mut writer = ProofWriter::new(output, out.name(), &heading, has_cases)?;
-        let mut write = |piece: Piece| {
-            stop.check()?;
-            totals.count(&piece);
-            writer.write(&piece)
-        };
-        if !is_recipe {
-            for_each_needed(&recipe, store, memory / 2, stop, &mut write)?;
-        }
-        claims.into_iter().try_for_each(write)?;
-        writer.finish().map(drop)
-    })?;
-    Ok(Proof { goals, totals, bytes })
 }
 
 fn tell_of_unproved(unproved: Unproved, common: &Common) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! `sylver verify`.
 
-use super::check::Check;
 use super::{Statement, describe};
+use crate::campaign::recheck::Check;
 use crate::campaign::{self, Observer, Settings, describe_step};
 use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
@@ -54,7 +54,12 @@ fn proof(path: &Path, common: &Common) -> Result<Exit> {
     // There is nothing to save, so a signal may simply end the process.
     let (stop, progress) = (Stop::default().within(common.time), Progress::start(common));
     let directory = tempfile::env::temp_dir();
-    let checked = Check { common, progress: &progress, directory: &directory, stop: &stop };
+    let checked = Check {
+        budget: common.budget()?,
+        observer: progress.clone(),
+        directory: &directory,
+        stop: &stop,
+    };
     let checked = checked.proof(path);
     progress.clear();
     match checked {

@@ -63,7 +63,6 @@ pub struct Coordinator {
     failed_on: FxHashMap<TaskId, Vec<WorkerId>>,
     /// The roster's version that the scheduler has, and whether it was settled.
     roster_seen: Option<(u64, bool)>,
-    start: Instant,
     /// The core-seconds of the workers that were present, up to this moment.
     clock: (f64, Instant),
     /// When a worker last delivered something, and how many stalls have been explained since.
@@ -97,7 +96,6 @@ impl Coordinator {
             pending: BTreeMap::new(),
             failed_on: FxHashMap::default(),
             roster_seen: None,
-            start,
             clock: (0.0, start),
             progress: (start, 0),
         })
@@ -185,7 +183,7 @@ impl Coordinator {
                 format!("it needs {need} for the tablebase, and no worker's --memory gives that more than {most}"),
             );
         }
-        for assignment in self.scheduler.assign(self.start.elapsed().as_secs_f64()) {
+        for assignment in self.scheduler.assign() {
             let (work, grounds) = work_of(&assignment, &self.queue, &self.store.catalogue())?;
             let frame = Frame::of_order(&Order { epoch: self.referee.epoch, work })?;
             let subject =
@@ -218,7 +216,7 @@ impl Coordinator {
                 let batches = catalogue.batches().iter().skip(from as usize).take(BATCHES_LISTED);
                 let _ = reply.send(Reply::Batches(batches.map(|batch| batch.place).collect()));
             }
-            Event::Read(name, reply) => _ = self.read(name)?.map(|frame| reply.send(frame)),
+            Event::Read(name, reply) => _ = self.read(name)?.map(|frame| reply.send(frame).is_ok()),
             Event::Fatal(error) => return Err(error),
             Event::ListBatches { .. } | Event::Greeted => {}
         }

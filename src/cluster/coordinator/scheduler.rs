@@ -1,4 +1,4 @@
-//! Which worker gets which of the tasks that may start. It knows neither the network nor the real
+//! Which worker gets which of the tasks that may start. It knows neither the network nor the
 //! clock, so the simulation runs this very code.
 //!
 //! A segment goes to the worker that has most of what it reads. Each thread has one order to compute,
@@ -21,16 +21,16 @@ const ORDERS_PER_THREAD: usize = 2;
 const ORDER_SECONDS: f64 = 0.1;
 const ORDER_SECONDS_PER_CORE: f64 = 0.002;
 
-/// Orders are made up from so many of the most urgent segments.
+/// Orders are made up from so many of the most urgent segments, by what they would fetch. One that so
+/// many others have overtaken goes first.
 const CANDIDATES: usize = 64;
+const MOST_OVERTAKEN: u64 = 256;
 
 /// A segment waits for a busy worker that would fetch less, by this many times the segment's size.
-/// But once it has been a candidate for these seconds, the next worker takes it.
-const TOLERATED_FETCH: u64 = 5;
-const MOST_DELAY: f64 = 0.5;
+const TOLERATED_FETCH: u64 = 3;
 
 /// The largest children, which are nearly all that a segment reads.
-const READS_WEIGHED: usize = 16;
+const READS_WEIGHED: usize = 32;
 
 /// A worker is taken to hold so many of the segments that it met last.
 const SEGMENTS_HELD: usize = 1 << 15;
@@ -75,8 +75,8 @@ struct ReadyTask {
     reads: Vec<(Tag, u64)>,
     makers: Vec<WorkerId>,
     failed_on: Vec<WorkerId>,
-    /// When it became a candidate, and the least that a worker would then have had to fetch.
-    candidacy: Option<(f64, u64)>,
+    /// How many tasks had been assigned when it became a candidate.
+    candidate_since: Option<u64>,
 }
 
 impl ReadyTask {
@@ -95,11 +95,14 @@ struct WorkerLoad {
 }
 
 impl WorkerLoad {
-    /// Finite work may take long, so nothing is lined up behind it.
+    /// That may take long, so nothing waits behind it.
+    fn has_finite_work(&self) -> bool {
+        self.orders[OrderKind::Search as usize] + self.orders[OrderKind::Journal as usize] > 0
+    }
+
     fn has_room(&self, depth: usize) -> bool {
-        let [segments, searches, journal] = self.orders;
-        let depth = if searches + journal > 0 { 1 } else { depth };
-        segments + searches + journal < depth * self.slot.threads
+        let depth = if self.has_finite_work() { 1 } else { depth };
+        self.orders.iter().sum::<usize>() < depth * self.slot.threads
     }
 
     fn lacks(&self, task: &ReadyTask) -> u64 {
@@ -117,6 +120,7 @@ pub struct Scheduler {
     segments: (usize, f64),
     /// No task that is ready needs more memory.
     largest: u64,
+    assigned: u64,
     /// It moves the searches to other workers when the run starts over after a fault.
     salt: u64,
 }
@@ -223,12 +227,12 @@ impl Scheduler {
         (self.segments, self.salt) = ((0, 0.0), self.salt + 1);
     }
 
-    /// The orders that workers have room for at this time. Idle threads are served first.
-    pub fn assign(&mut self, now: f64) -> Vec<Assignment> {
+    /// The orders that workers have room for now. Idle threads are served first.
+    pub fn assign(&mut self) -> Vec<Assignment> {
         let mut assignments = self.assign_batches();
         assignments.extend(self.assign_searches());
         for depth in 1..=ORDERS_PER_THREAD {
-            while let round @ [_, ..] = &mut self.assign_segments(depth, now)[..] {
+            while let round @ [_, ..] = &mut self.assign_segments(depth)[..] {
                 assignments.extend(round.iter().map(|(at, turns)| self.commit(*at, turns)));
             }
         }
@@ -258,6 +262,7 @@ impl Scheduler {
     fn commit(&mut self, at: usize, turns: &[Turn]) -> Assignment {
         let (worker, kind, mut tasks) = (self.workers[at].slot.id, turns[0].0, vec![]);
         self.workers[at].orders[kind as usize] += 1;
+        self.assigned += turns.len() as u64;
         for turn in turns {
             let (task, held) = (self.remove(turn), &mut self.workers[at].held);
             task.reads
@@ -307,29 +312,30 @@ impl Scheduler {
     }
 
     /// At most one order for each worker that has fewer than `depth` a thread.
-    fn assign_segments(&mut self, depth: usize, now: f64) -> Vec<(usize, Vec<Turn>)> {
+    fn assign_segments(&mut self, depth: usize) -> Vec<(usize, Vec<Turn>)> {
         let everyone = 0..self.workers.len();
         let open = Vec::from_iter(everyone.clone().filter(|&at| self.workers[at].has_room(depth)));
-        let mut candidates = vec![];
-        for (turn, task) in self.of_kind(OrderKind::Segments).take_while(|_| !open.is_empty()) {
-            let lacks = |at: usize| (self.workers[at].lacks(task), at);
-            let Some(best) = self.suited(task, open.iter().copied()).map(lacks).min() else {
-                continue;
+        let mut offers = vec![];
+        let takers = self.of_kind(OrderKind::Segments).take_while(|_| !open.is_empty()).filter_map(
+            |(turn, task)| {
+                let lacks = |at: usize| (self.workers[at].lacks(task), at);
+                Some((turn, task, self.suited(task, open.iter().copied()).map(lacks).min()?))
+            },
+        );
+        for (turn, task, (lacks, at)) in takers.take(CANDIDATES) {
+            let is_worth_the_wait = |other: usize| {
+                let other = &self.workers[other];
+                !other.has_finite_work()
+                    && other.lacks(task) + TOLERATED_FETCH * task.shapes < lacks
             };
-            let least = || self.suited(task, everyone.clone()).map(lacks).min().unwrap_or(best).0;
-            candidates.push((*turn, best, task.candidacy.unwrap_or_else(|| (now, least()))));
-            if candidates.len() == CANDIDATES {
-                break;
+            if !self.suited(task, everyone.clone()).any(is_worth_the_wait) {
+                offers.push((lacks as f64 / task.seconds, at, *turn));
             }
         }
-        let mut offers = vec![];
-        for (turn, (lacks, at), (since, least)) in candidates {
-            let task = self.ready.get_mut(&turn).expect("it is ready");
-            task.candidacy = Some((since, least));
-            if now - since > MOST_DELAY {
-                offers.push((0.0, at, turn));
-            } else if lacks <= least + TOLERATED_FETCH * task.shapes {
-                offers.push((lacks as f64 / task.seconds, at, turn));
+        for (price, _, turn) in &mut offers {
+            let task = self.ready.get_mut(turn).expect("it is ready");
+            if self.assigned - *task.candidate_since.get_or_insert(self.assigned) > MOST_OVERTAKEN {
+                *price = 0.0;
             }
         }
         offers.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -388,7 +394,7 @@ mod tests {
     /// Each task, its worker, and whether that may check its own.
     fn assign_all(scheduler: &mut Scheduler) -> Vec<(TaskId, WorkerId, bool)> {
         let mut assigned = vec![];
-        while let assignments @ [_, ..] = &scheduler.assign(0.0)[..] {
+        while let assignments @ [_, ..] = &scheduler.assign()[..] {
             for Assignment { worker, kind, tasks } in assignments {
                 assigned.extend(tasks.iter().map(|&(id, is_own)| (id, *worker, is_own)));
                 scheduler.release(*worker, *kind);
@@ -415,7 +421,7 @@ mod tests {
         scheduler.set_workers(vec![SMALL], false);
         add(&mut scheduler, 0, 10, &[SMALL.id]);
         add(&mut scheduler, 1, 10_000, &[SMALL.id]);
-        assert!(scheduler.take_too_large().is_empty() && scheduler.assign(0.0).is_empty());
+        assert!(scheduler.take_too_large().is_empty() && scheduler.assign().is_empty());
         scheduler.set_workers(vec![SMALL], true);
         assert!(matches!(scheduler.take_too_large()[..], [(1, _)]));
         assert_eq!(assign_all(&mut scheduler), [(0, SMALL.id, true)]);

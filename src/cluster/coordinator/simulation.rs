@@ -7,18 +7,18 @@ use super::scheduler::{Assignment, Scheduler, WorkerSlot};
 use crate::budget::Budget;
 use crate::campaign::executor::Executor;
 use crate::campaign::executor::queue::TaskQueue;
-use crate::campaign::executor::simulated::invent;
-use crate::campaign::task::{BlockMemory, Capacity, Done, Job, Stage, Task};
+use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, Stage, Task};
 use crate::campaign::{self, Bounds, Campaign, Settings, Silent, Target};
 use crate::cluster::protocol::WorkerId;
 use crate::error::Result;
+use crate::format::segment::{Rows, Segment, SegmentHead, Tail};
 use crate::position::Semigroup;
 use crate::stop::Stop;
 use crate::store::Store;
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::cell::Cell;
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
-use std::rc::Rc;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -73,12 +73,22 @@ struct Cluster {
     makers: FxHashMap<Semigroup, WorkerId>,
     thinking_since: Instant,
     tally: Tally,
-    outcome: Rc<Cell<Tally>>,
+    outcome: Arc<Mutex<Tally>>,
 }
 
 fn carry(link: &mut Duration, start: Duration, bytes: f64) -> Duration {
     *link = start.max(*link) + Duration::from_secs_f64(bytes / BYTES_PER_SECOND);
     *link
+}
+
+/// A block that the move 3 ends, as far as the campaign can tell.
+fn invented(half: &Semigroup, shapes: u64) -> Segment {
+    let (half, shapes, tail) =
+        (half.generators().to_vec(), shapes as u32, Tail::Dead { preperiod: 2 });
+    let (head, mut cells) =
+        (SegmentHead { half, index: 0, shapes, winning_rows: vec![1], tail }, Rows::default());
+    head.rows().for_each(|_| cells.end_row());
+    Segment { head, packed_rows: cells.pack() }
 }
 
 impl Cluster {
@@ -95,9 +105,7 @@ impl Cluster {
             for half in job.half.gaps().map(|gap| job.half.adjoin(gap)).chain([job.half.clone()]) {
                 let shapes =
                     catalogue.block(half.generators()).map_or(0, |block| block.found.shapes);
-                let is_new = machine
-                    .held
-                    .insert(std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, &half));
+                let is_new = machine.held.insert(FxBuildHasher.hash_one(&half));
                 bytes += if is_new { BYTES_PER_SHAPE * f64::from(shapes) } else { 0.0 };
             }
         }
@@ -128,11 +136,16 @@ impl Cluster {
             }
             Step::Returned => {
                 for id in tasks {
-                    let Task { job, shapes, seconds, .. } = self.queue.task(id).clone();
-                    if let Job::Segment(job) = &job {
-                        self.makers.insert(job.half.clone(), order.worker);
-                    }
-                    self.queue.finish(id, invent(&job, shapes, &self.store).unwrap(), seconds);
+                    let &Task { ref job, shapes, seconds, .. } = self.queue.task(id);
+                    let ending = match job {
+                        Job::Segment(job) if job.stage == Stage::Build => {
+                            self.makers.insert(job.half.clone(), order.worker);
+                            self.store.add_segment(invented(&job.half, shapes)).unwrap();
+                            Ending::Built(shapes)
+                        }
+                        _ => Ending::Accepted(1),
+                    };
+                    self.queue.finish(id, ending, seconds);
                 }
                 self.scheduler.release(order.worker, order.kind);
             }
@@ -165,13 +178,10 @@ impl Executor for Cluster {
                     let makers = Vec::from_iter(self.makers.get(&job.half).copied());
                     self.scheduler.add((id, self.queue.task(id)), makers, vec![], &self.store);
                 }
-                claims => self.queue.finish(id, invent(claims, 0, &self.store)?, 0.0),
+                _ => self.queue.finish(id, Ending::Accepted(1), 0.0),
             }
         }
-        self.scheduler
-            .assign(self.tally.now.as_secs_f64())
-            .into_iter()
-            .for_each(|order| self.send(order));
+        self.scheduler.assign().into_iter().for_each(|order| self.send(order));
         let thinking = std::mem::replace(&mut self.thinking_since, Instant::now()).elapsed();
         self.tally.now += if self.model.counts_thinking { thinking } else { Duration::ZERO };
         let end = self.tally.now + TICK;
@@ -185,7 +195,7 @@ impl Executor for Cluster {
                 None => self.tally.now = end,
             }
         }
-        self.outcome.set(self.tally);
+        *self.outcome.lock() = self.tally;
         Ok(self.queue.take_results())
     }
 
@@ -200,7 +210,7 @@ impl Executor for Cluster {
 /// The speed-up over one core with no link, and the bytes fetched for each byte built.
 fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
     let (store, outcome) =
-        (Arc::new(Store::open_scratch(None, None).unwrap()), Rc::new(Cell::default()));
+        (Arc::new(Store::open_scratch(None, None).unwrap()), Arc::new(Mutex::default()));
     let (mut scheduler, memory) =
         (Scheduler::default(), BlockMemory { pool: 1 << 40, budget: 1 << 40 });
     let slot = |id| WorkerSlot { id, threads: model.threads, memory };
@@ -226,7 +236,7 @@ fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
     }));
     let cone = Target::WholeCone(Semigroup::generated_by(half).unwrap());
     campaign::search(&mut campaign, &[cone], Bounds::default(), &Stop::default()).unwrap();
-    let (status, tally) = (campaign.status(), seen.get());
+    let (status, tally) = (campaign.status(), *seen.lock());
     assert_eq!(status.verified_blocks, status.blocks);
     let seconds = tally.now.as_secs_f64();
     let figures = (tally.busy_seconds / seconds, tally.fetched_bytes / tally.built_bytes);
@@ -247,19 +257,11 @@ fn sixteen_workers_fetch_at_most_five_bytes_for_each_that_they_build() {
 #[test]
 #[ignore = "takes many minutes; docs/performance.md has the command"]
 fn the_cone_of_16_62_scales_to_a_thousand_cores() {
-    let n = std::env::var("N").unwrap().parse().unwrap();
-    for spec in std::env::var("M").unwrap().split(' ') {
-        let v = Vec::from_iter(spec.split(',').map(|x| x.parse::<usize>().unwrap()));
-        let t = Instant::now();
-        simulate(
-            [8, n],
-            Model {
-                workers: v[0],
-                threads: v[1],
-                has_shared_store: v[2] > 0,
-                counts_thinking: v[3] > 0,
-            },
-        );
-        println!("  real {:?}", t.elapsed());
-    }
+    let speed_up = |workers, has_shared_store, counts_thinking| {
+        simulate([8, 31], Model { workers, threads: 25, has_shared_store, counts_thinking }).0
+    };
+    let (hundred, thousand) = (speed_up(4, false, false), speed_up(40, true, false));
+    speed_up(40, false, false);
+    speed_up(40, true, true);
+    assert!(hundred >= 85.0 && thousand >= 450.0, "{hundred} {thousand}");
 }

@@ -32,8 +32,11 @@ pub struct Epoch {
 pub struct BlockEngines {
     pub engines: Engines,
     /// `None` once these engines must not be used any more.
-    seen: Mutex<Option<FxHashMap<(Vec<u32>, u32), Digest>>>,
+    seen: Mutex<Option<Digests>>,
 }
+
+/// By half and index.
+type Digests = FxHashMap<(Vec<u32>, u32), Digest>;
 
 impl BlockEngines {
     fn new(pool: &Arc<Pool>) -> Arc<Self> {

@@ -45,7 +45,7 @@ impl Advice {
         let wins = |number| Advice {
             number,
             verdict: Verdict::Wins,
-            reason: format!("{} is P", position.after(number)),
+            reason: format!("{} is P", position.adjoin(number)),
         };
         if let Some(&number) = answer.winning_moves.first() {
             return Ok(wins(number));
@@ -60,7 +60,7 @@ impl Advice {
         }
         let mut unrefuted = None;
         for number in candidates {
-            match campaign.knowledge().outcome(&position.after(number))? {
+            match campaign.knowledge().outcome(&position.adjoin(number))? {
                 Some(Outcome::P) => return Ok(wins(number)),
                 Some(Outcome::N) => {}
                 None => unrefuted = Some(number),

@@ -85,7 +85,7 @@ impl Board {
 
     /// The board after the legal move `n`.
     pub fn after(&self, n: u32) -> Result<Self> {
-        Board::new(self.position.after(n))
+        Board::new(self.position.adjoin(n))
     }
 }
 

@@ -117,7 +117,7 @@ impl Hiding<'_> {
             let winners = self.naive.winning_moves(position.generators());
             gaps.retain(|n| !winners.contains(n));
         }
-        let children = Vec::from_iter(gaps.iter().map(|&n| (n, self.visit(&position.after(n)))));
+        let children = Vec::from_iter(gaps.iter().map(|&n| (n, self.visit(&position.adjoin(n)))));
         let moves =
             Vec::from_iter(children.iter().filter_map(|&(n, child)| Some((n, child.err()?))));
         let seen = if children.iter().any(|(_, child)| *child == Ok(true)) {

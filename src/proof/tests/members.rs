@@ -102,7 +102,7 @@ fn seeded_changes_are_accepted_only_if_still_true() {
         let member = position(&numbers);
         assert!(naive.is_p(&numbers));
         for (n, reply) in (2..128).filter(|&n| member.is_legal(n)).zip(replies) {
-            let wins = naive.winning_moves(member.after(n).generators());
+            let wins = naive.winning_moves(member.adjoin(n).generators());
             assert!(wins.contains(&reply) || reply == BY_SYMMETRY && !wins.is_empty());
         }
     }

@@ -1,12 +1,13 @@
 //! Puts a proof file, or all of another store, through a checker that starts from nothing.
 
-use crate::campaign::{self, Campaign, Observer, Settings};
-use crate::cli::Common;
-use crate::cli::progress::Progress;
+use super::audit;
+use crate::budget::Budget;
+use crate::campaign::main_loop::Campaign;
+use crate::campaign::observer::Observer;
+use crate::campaign::settings::Settings;
 use crate::disk::DiskBudget;
 use crate::error::{AtPath, Result};
 use crate::format::claim::Claim;
-use crate::input::name_of;
 use crate::proof::{
     Checked, Checker, Limits, Piece, ProofReader, Recipe, Sink, for_each_in_store, for_each_needed,
 };
@@ -17,8 +18,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub struct Check<'a> {
-    pub common: &'a Common,
-    pub progress: &'a Arc<Progress>,
+    pub budget: Budget,
+    pub observer: Arc<dyn Observer>,
     /// Where the pieces wait in a temporary file.
     pub directory: &'a Path,
     pub stop: &'a Stop,
@@ -27,29 +28,29 @@ pub struct Check<'a> {
 impl Check<'_> {
     /// What the file proves. `-` is standard input.
     pub fn proof(&self, path: &Path) -> Result<(Vec<Claim>, Checked)> {
-        let budget = self.common.budget()?;
-        let input: Box<dyn Read + Send> = if path == Path::new("-") {
-            Box::new(std::io::stdin())
+        let budget = self.budget;
+        let (input, name): (Box<dyn Read + Send>, _) = if path == Path::new("-") {
+            (Box::new(std::io::stdin()), Path::new("standard input"))
         } else {
-            Box::new(std::fs::File::open(path).at(path)?)
+            (Box::new(std::fs::File::open(path).at(path)?), path)
         };
-        let file = ProofReader::new(input, name_of(path), budget.memory)?;
+        let file = ProofReader::new(input, name, budget.memory)?;
         let follow = |recipe: &Recipe, sink: Sink<'_>| {
             let (store, settings) = (Store::open_scratch(None, budget.disk)?, Settings::default());
-            let campaign = Campaign::new(store, budget, settings, self.progress.clone())?;
-            let store = campaign::follow(campaign, recipe, self.stop)?;
-            self.progress.begin("checking the proof", None);
+            let campaign = Campaign::new(store, budget, settings, self.observer.clone())?;
+            let store = audit::follow(campaign, recipe, self.stop)?;
+            self.observer.begin("checking the proof", None);
             for_each_needed(recipe, &store, budget.memory / 4, self.stop, sink)
         };
-        self.progress.begin("checking the proof", None);
+        self.observer.begin("checking the proof", None);
         self.with_checker(|checker| checker.check_file(file, follow, |piece| self.show(piece)))
     }
 
     /// The other store's marks count for nothing.
     pub fn store(&self, path: &Path) -> Result<Checked> {
         let other = Store::open_reader(path)?;
-        other.take_damage().iter().for_each(|damage| self.progress.warn(&damage.to_string()));
-        self.progress.begin("checking the other store", None);
+        other.take_damage().iter().for_each(|damage| self.observer.warn(&damage.to_string()));
+        self.observer.begin("checking the other store", None);
         self.with_checker(|mut checker| {
             for_each_in_store(&other, &mut |piece| {
                 self.show(&piece);
@@ -63,7 +64,7 @@ impl Check<'_> {
         &self,
         work: impl FnOnce(Checker<'_>) -> Result<T> + Send,
     ) -> Result<T> {
-        let budget = self.common.budget()?;
+        let budget = self.budget;
         let limits = Limits {
             memory: budget.memory,
             disk: DiskBudget::new(budget.disk),
@@ -74,8 +75,8 @@ impl Check<'_> {
 
     fn show(&self, piece: &Piece) {
         match piece {
-            Piece::Segment(segment) => self.progress.advance(segment.head.shapes.into()),
-            Piece::Batch(batch) => self.progress.found_finite(batch.members.into()),
+            Piece::Segment(segment) => self.observer.advance(segment.head.shapes.into()),
+            Piece::Batch(batch) => self.observer.found_finite(batch.members.into()),
             Piece::Claim(_) | Piece::Cases(_) => {}
         }
     }

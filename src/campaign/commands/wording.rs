@@ -1,0 +1,65 @@
+//! An explanation as lines of text.
+
+use super::analyse::{Explanation, Hinge, Line};
+use crate::campaign::status::{outcome_name, trust_name};
+use crate::position::Outcome;
+use crate::units::{show_count, show_winners};
+
+pub fn text(explained: &Explanation) -> Vec<String> {
+    let Explanation { line, gcd, kind, .. } = explained;
+    let mut lines = vec![sentence(line, true)];
+    let invariants = explained.genus.zip(explained.frobenius).map(|(genus, frobenius)| {
+        let over = if *gcd > 1 { format!(" divided by {gcd},") } else { String::new() };
+        let symmetric =
+            if explained.symmetric == Some(true) { "symmetric" } else { "not symmetric" };
+        format!(
+            ";{over} genus {}, Frobenius number {}, {symmetric}",
+            show_count(genus),
+            show_count(frobenius)
+        )
+    });
+    lines.push(format!("gcd {gcd}, {kind}{}", invariants.unwrap_or_default()));
+    add_moves(line, "  ", &mut lines);
+    lines.extend(explained.hinges.iter().map(|Hinge { position, no_winner_up_to }| {
+        format!(
+            "hinge {position}: no move up to {} that makes it finite wins",
+            show_count((*no_winner_up_to).into())
+        )
+    }));
+    lines.extend(explained.would_decide.clone());
+    lines
+}
+
+/// Trust is told unless it is that of the line above.
+fn sentence(Line { position, finding, reason, .. }: &Line, tells_trust: bool) -> String {
+    let winners = show_winners(&finding.winning_moves, &finding.one_of);
+    let trust = finding
+        .outcome
+        .filter(|_| tells_trust)
+        .map(|_| format!(" ({})", trust_name(finding.verified)));
+    format!(
+        "{position} is {}{winners}{}: {reason}",
+        outcome_name(finding.outcome),
+        trust.unwrap_or_default()
+    )
+}
+
+fn add_moves(line: &Line, indent: &str, lines: &mut Vec<String>) {
+    for child in line.moves.iter().flatten() {
+        let verdict = match child.finding.outcome {
+            Some(Outcome::P) => "wins",
+            Some(Outcome::N) => "loses",
+            None => "is open",
+        };
+        let words = sentence(
+            child,
+            line.finding.outcome.is_none() || child.finding.verified != line.finding.verified,
+        );
+        lines.push(format!("{indent}{} {verdict}: {words}", child.by_move.unwrap_or_default()));
+        add_moves(child, &format!("{indent}  "), lines);
+    }
+    lines.extend(line.families.iter().map(|family| {
+        let verdict = if family.outcome == "N" { " loses" } else { ", unknown" };
+        format!("{indent}{}{verdict}: {}", family.moves, family.rule)
+    }));
+}
