@@ -1,14 +1,16 @@
 //! The solver's calls. `sylver.Solver` wraps them.
 
-use crate::calls::{exception, interruptible};
+use crate::calls::{Error, exception, interruptible};
 use crate::position::Position;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde_json::json;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::Duration;
-use sylver::{Event, Filter, Options};
+use sylver::{Cancel, Event, Filter, Options};
+
+const WAIT_FOR_TURN: Duration = Duration::from_millis(2);
 
 /// `sylver._solver.Limits`.
 #[derive(FromPyObject)]
@@ -29,8 +31,12 @@ impl Limits {
 
 #[pyclass(module = "sylver._native", frozen)]
 pub struct Solver {
-    /// `None` once it is closed. A call holds the lock on its own thread, without the GIL.
+    /// `None` once it is closed. The call whose turn it is holds the lock.
     solver: Mutex<Option<sylver::Solver>>,
+    /// That of the latest call.
+    cancel: Mutex<Cancel>,
+    /// A forked process has a copy of the solver, but none of its threads.
+    process: u32,
     events: Arc<Mutex<Vec<Event>>>,
     watcher: Py<PyAny>,
     #[pyo3(get)]
@@ -44,10 +50,32 @@ impl Solver {
         options: &Options,
         work: impl FnOnce(&mut sylver::Solver) -> sylver::Result<T> + Send,
     ) -> PyResult<T> {
-        let locked = || self.solver.lock().ok()?.as_mut().map(work);
-        interruptible(py, &options.cancel, |py| self.pass_on_events(py), || Ok(locked()))?
-            .ok_or_else(|| PyValueError::new_err("the solver is closed"))?
-            .map_err(exception)
+        let mut turn = self.take_turn(py, || ())?;
+        let solver = turn.as_mut().ok_or_else(|| PyValueError::new_err("the solver is closed"))?;
+        let _ = self.cancel.lock().map(|mut cancel| *cancel = options.cancel.clone());
+        interruptible(py, &options.cancel, |py| self.pass_on_events(py), || work(solver))
+    }
+
+    /// Waits without the GIL, and heeds Ctrl-C.
+    fn take_turn(
+        &self,
+        py: Python<'_>,
+        meanwhile: impl Fn(),
+    ) -> PyResult<MutexGuard<'_, Option<sylver::Solver>>> {
+        if self.process != std::process::id() {
+            return Err(PyValueError::new_err(
+                "the solver belongs to the process that made it; make a new one after a fork",
+            ));
+        }
+        loop {
+            match self.solver.try_lock() {
+                Ok(turn) => return Ok(turn),
+                Err(TryLockError::WouldBlock) => meanwhile(),
+                Err(TryLockError::Poisoned(_)) => return Err(Error::new_err("an internal error")),
+            }
+            py.detach(|| std::thread::sleep(WAIT_FOR_TURN));
+            py.check_signals()?;
+        }
     }
 
     fn pass_on_events(&self, py: Python<'_>) -> PyResult<()> {
@@ -57,6 +85,15 @@ impl Solver {
             self.watcher.call1(py, (json!(events).to_string(),))?;
         }
         Ok(())
+    }
+}
+
+impl Drop for Solver {
+    /// In a forked process it would wait for threads that are not there, and write to the store.
+    fn drop(&mut self) {
+        if self.process != std::process::id() {
+            std::mem::forget(std::mem::take(&mut self.solver));
+        }
     }
 }
 
@@ -83,6 +120,8 @@ impl Solver {
         let solver = Solver {
             keeps_work: solver.keeps_work(),
             solver: Some(solver).into(),
+            cancel: Mutex::default(),
+            process: std::process::id(),
             events,
             watcher,
         };
@@ -151,8 +190,10 @@ impl Solver {
     }
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {
-        let close = || self.solver.lock().ok()?.take().map(sylver::Solver::close);
-        py.detach(close).unwrap_or(Ok(())).map_err(exception)?;
+        let stop_the_call = || _ = self.cancel.lock().map(|cancel| cancel.cancel());
+        if let Some(solver) = self.take_turn(py, stop_the_call)?.take() {
+            py.detach(|| solver.close()).map_err(exception)?;
+        }
         self.pass_on_events(py)
     }
 }

@@ -63,7 +63,8 @@ class Solver:
 
     A position may be given as anything that `Position` takes. `time` is in seconds, and without it
     a position that is out of reach is worked on for ever. Other threads run during a call. Ctrl-C
-    stops it, and the solver stays usable. Calls from several threads take turns.
+    stops it, and the solver stays usable. Calls from several threads take turns, and `time` counts
+    from a call's turn. Closing stops the call in hand. A forked process needs its own solver.
 
     Args:
         store: A directory that keeps the work, and is made if it is not there. With none, nothing

@@ -19,6 +19,8 @@ mod settings;
 pub mod status;
 pub mod task;
 
+#[cfg(test)]
+pub use commands::audit::follow;
 pub use commands::audit::{audit, import};
 pub use commands::compact::compact;
 pub use commands::judge::{Assertion, Ruling, judge, name_a_winner};

@@ -116,6 +116,34 @@ def test_ctrl_c_from_another_thread_stops_a_search_and_leaves_the_solver_usable(
         assert solver.solve([5, 7], verify=True).winning_moves == [8]
 
 
+def test_ctrl_c_ends_the_wait_for_a_turn_and_closing_stops_the_other_call():
+    has_begun, answers = threading.Event(), []
+    with Solver(progress=lambda *_: has_begun.set()) as solver:
+        other = threading.Thread(target=lambda: answers.append(solver.solve(16)))
+        other.start()
+        has_begun.wait()
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            solver.known(4)
+    other.join()
+    assert [answer.outcome for answer in answers] == [None]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_is_told_to_make_its_own_solver():
+    solver = Solver()
+    if (child := os.fork()) == 0:
+        code = 1
+        try:
+            with pytest.raises(ValueError, match="after a fork"):
+                solver.solve([5, 7])
+            del solver
+            code = int(sylver.solve([5, 7]).winning_moves != [8])
+        finally:
+            os._exit(code)
+    assert os.waitpid(child, 0)[1] == 0
+
+
 def test_progress_is_told_and_may_end_the_call():
     def give_up(kind, value):
         if kind == "shapes":

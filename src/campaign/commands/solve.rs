@@ -170,7 +170,9 @@ impl Solving<'_> {
             let mut late = self.verify(&grounds, stop)?;
             if late.is_none() && shortfall.is_none() {
                 let doubt = self.confirm_list(&grounds, stop)?;
-                says_more_than_is_checked = doubt.is_some() && !question.verify;
+                // With `verify`, a list in doubt is cut down to what is checked, if the outcome is.
+                says_more_than_is_checked =
+                    doubt.is_some() && (!question.verify || unverified.is_some());
                 late = doubt.filter(|_| question.verify);
             }
             if let Some(why) = late.as_ref().filter(|_| unverified.is_none()) {

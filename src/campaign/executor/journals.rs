@@ -206,7 +206,7 @@ impl CheckedJournal {
             let bytes = 2 * held.checker.bytes_in_memory() + spare;
             if trusted > length
                 || !journal.is_within(held.length..length, 4 * tail)?
-                || !held.loan.resize(bytes.min(pool.size()), bytes)
+                || !held.loan.resize(bytes, bytes)
             {
                 *slot = None;
             }

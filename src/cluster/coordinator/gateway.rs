@@ -191,7 +191,8 @@ impl Gateway {
             Some(Request::ListBatches { epoch, from }) => {
                 self.ask(|reply| Event::ListBatches { epoch, from, reply }).await
             }
-            None => None,
+            // It was damaged on its way, and this makes the worker send it again.
+            None => Some(Reply::Missing),
         };
         self.reply(message, archive(&reply.unwrap_or(Reply::Stale)).to_vec()).await;
     }

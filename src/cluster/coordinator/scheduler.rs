@@ -26,6 +26,9 @@ const ORDER_SECONDS_PER_CORE: f64 = 0.002;
 const CANDIDATES: usize = 64;
 const MOST_OVERTAKEN: u64 = 256;
 
+/// The report on so many batches fits the smallest message that a server may allow.
+const BATCHES_PER_ORDER: usize = 128;
+
 /// A segment waits for a busy worker that would fetch less, by this many times the segment's size.
 const TOLERATED_FETCH: u64 = 3;
 
@@ -292,7 +295,11 @@ impl Scheduler {
             let Some(at) = self.suited(task, 0..self.workers.len()).min_by_key(burden) else {
                 break;
             };
-            orders.entry(at).or_default().push(*turn);
+            let order = orders.entry(at).or_default();
+            order.push(*turn);
+            if order.len() == BATCHES_PER_ORDER {
+                break;
+            }
         }
         orders.iter().map(|(at, turns)| self.commit(*at, turns)).collect()
     }
@@ -413,6 +420,19 @@ mod tests {
         assert_eq!(scheduler.take_too_large(), []);
         let all_to_large = Vec::from_iter((0..60).map(|id| (id, LARGE.id, false)));
         assert_eq!(assign_all(&mut scheduler), all_to_large);
+    }
+
+    #[test]
+    fn a_long_backlog_of_batches_goes_out_in_order_and_in_short_orders() {
+        let (mut scheduler, store) =
+            (Scheduler::default(), Store::open_scratch(None, None).unwrap());
+        scheduler.set_workers(vec![LARGE], true);
+        for index in 0..1000 {
+            let task = Task::new(Job::CheckBatch(index, [0; 32]), 0.01, Account(0));
+            scheduler.add((index.into(), &task), vec![], vec![], &store);
+        }
+        let [first] = &scheduler.assign()[..] else { panic!("one worker gets one order") };
+        assert!(first.tasks.iter().map(|task| task.0).eq(0..BATCHES_PER_ORDER as u64));
     }
 
     #[test]

@@ -179,6 +179,9 @@ impl Supply {
 
     pub async fn ask(&self, request: &Request, context: &OrderContext) -> Result<Reply> {
         let payload = bytes::Bytes::from(archive(request).to_vec());
+        if payload.len() > self.link.client.server_info().max_payload {
+            return Err(Error::TooLarge("a report exceeds the server's max_payload".into()));
+        }
         let transfer = self.link.window.admit(payload.len()).await;
         let ask = || async {
             let reply = self.link.client.request(context.requests.clone(), payload.clone()).await;
