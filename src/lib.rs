@@ -9,8 +9,8 @@
 //!
 //! let options = Options::default();
 //! let mut solver = Solver::new(&options)?;
-//! let answer = solver.solve(&Position::new(&[5, 7])?, &options)?;
-//! assert_eq!((answer.outcome, answer.winning_moves), (Some(Outcome::N), vec![8]));
+//! let answer = solver.solve(&Position::new(&[4, 10])?, &options)?;
+//! assert_eq!((answer.outcome, answer.winning_moves), (Some(Outcome::N), vec![6]));
 //! # Ok::<(), sylver::Error>(())
 //! ```
 //!

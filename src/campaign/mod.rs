@@ -19,8 +19,6 @@ mod settings;
 pub mod status;
 pub mod task;
 
-#[cfg(test)]
-pub use commands::audit::follow;
 pub use commands::audit::{audit, import};
 pub use commands::compact::compact;
 pub use commands::judge::{Assertion, Ruling, judge, name_a_winner};
@@ -28,6 +26,8 @@ pub use commands::known::known;
 pub use commands::search::{Stopped, Target, search};
 pub use commands::solve::{Answer, Question, describe_step, solve, solve_at_price};
 pub use commands::{analyse, prove, recheck, responses, wording};
+#[cfg(test)]
+pub use commands::{audit::follow, cones::build_whole_cone};
 pub use frontier::{checkpoint, odds};
 pub use main_loop::Campaign;
 pub use observer::{Observer, Silent};

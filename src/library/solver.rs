@@ -146,7 +146,7 @@ impl Solver {
     /// ```
     /// let options = sylver::Options::default();
     /// let mut solver = sylver::Solver::new(&options)?;
-    /// assert_eq!(solver.solve(&"5,7".parse()?, &options)?.winning_moves, [8]);
+    /// assert_eq!(solver.solve(&"4,10".parse()?, &options)?.winning_moves, [6]);
     /// # Ok::<(), sylver::Error>(())
     /// ```
     pub fn solve(&mut self, position: &Position, options: &Options) -> Result<Answer> {

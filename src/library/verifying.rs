@@ -19,9 +19,9 @@ use std::sync::Arc;
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let file = folder.path().join("my.proof");
 /// let options = sylver::Options::default();
-/// sylver::Solver::new(&options)?.prove(&["5,7".parse()?], &file, &options)?;
-/// assert_eq!(sylver::verify(&file, &options)?[0].winning_moves, [8]);
-/// std::fs::write(&file, "{5,7} is P, believe me").unwrap();
+/// sylver::Solver::new(&options)?.prove(&["4,10".parse()?], &file, &options)?;
+/// assert_eq!(sylver::verify(&file, &options)?[0].winning_moves, [6]);
+/// std::fs::write(&file, "{4,10} is P, believe me").unwrap();
 /// assert!(sylver::verify(&file, &options).is_err());
 /// # Ok::<(), sylver::Error>(())
 /// ```

@@ -113,7 +113,7 @@ def test_ctrl_c_from_another_thread_stops_a_search_and_leaves_the_solver_usable(
         threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
             solver.solve(16)
-        assert solver.solve([5, 7], verify=True).winning_moves == [8]
+        assert solver.solve([4, 10], verify=True).winning_moves == [6]
 
 
 def test_ctrl_c_ends_the_wait_for_a_turn_and_closing_stops_the_other_call():
@@ -138,7 +138,7 @@ def test_a_forked_process_is_told_to_make_its_own_solver():
             with pytest.raises(ValueError, match="after a fork"):
                 solver.solve([5, 7])
             del solver
-            code = int(sylver.solve([5, 7]).winning_moves != [8])
+            code = int(sylver.solve([4, 10]).winning_moves != [6])
         finally:
             os._exit(code)
     assert os.waitpid(child, 0)[1] == 0

@@ -4,7 +4,7 @@
 pub mod analyse;
 pub mod audit;
 pub mod compact;
-mod cones;
+pub mod cones;
 pub mod judge;
 pub mod known;
 pub mod mend;

@@ -41,10 +41,10 @@ const COUNTING_TIME: Duration = Duration::from_millis(100);
 /// What is known of a position. It serialises as a line of `sylver solve --json`.
 ///
 /// ```
-/// let answer = sylver::solve(&"5,7".parse()?, &Default::default())?;
-/// assert_eq!(answer.reason, "8 leads to the P-position {5,7,8}");
+/// let answer = sylver::solve(&"4,10".parse()?, &Default::default())?;
+/// assert_eq!(answer.reason, "6 leads to the P-position {4,6}");
 /// let json = serde_json::to_string(&answer).unwrap();
-/// assert!(json.starts_with(r#"{"position":[5,7],"outcome":"N","winning_moves":[8],"#));
+/// assert!(json.starts_with(r#"{"position":[4,10],"outcome":"N","winning_moves":[6],"#));
 /// # Ok::<(), sylver::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]

@@ -8,7 +8,7 @@ use crate::budget::Budget;
 use crate::campaign::executor::Executor;
 use crate::campaign::executor::queue::TaskQueue;
 use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, Stage, Task};
-use crate::campaign::{self, Bounds, Campaign, Settings, Silent, Target};
+use crate::campaign::{self, Bounds, Campaign, Settings, Silent};
 use crate::cluster::protocol::WorkerId;
 use crate::error::Result;
 use crate::format::segment::{Rows, Segment, SegmentHead, Tail};
@@ -234,8 +234,8 @@ fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
         tally,
         outcome,
     }));
-    let cone = Target::WholeCone(Semigroup::generated_by(half).unwrap());
-    campaign::search(&mut campaign, &[cone], Bounds::default(), &Stop::default()).unwrap();
+    let cone = Semigroup::generated_by(half).unwrap();
+    campaign::build_whole_cone(&mut campaign, &cone, Bounds::default(), &Stop::default()).unwrap();
     let (status, tally) = (campaign.status(), *seen.lock());
     assert_eq!(status.verified_blocks, status.blocks);
     let seconds = tally.now.as_secs_f64();
