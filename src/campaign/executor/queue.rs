@@ -15,7 +15,7 @@ const MOST_TASKS: usize = 100_000;
 
 /// A cone's chains are as long on any number of cores, so to fill more than this many, the queue
 /// must reach further into it for each.
-const FEW_CORES: f64 = 16.0;
+pub const FEW_CORES: usize = 16;
 
 /// A search that outlasts this is worth several cores.
 const WIDE_SECONDS: f64 = 0.05;
@@ -161,9 +161,11 @@ impl TaskQueue {
     pub fn takes_segments(&self, cores: usize, (count, seconds): (usize, f64)) -> bool {
         let (count, seconds) = (count + self.ready_segments.len(), seconds + self.ready_seconds);
         let most_held = if count == 0 { HELD_SECONDS_WHILE_STARVING } else { HELD_SECONDS };
-        let most_held = most_held * (cores as f64 / FEW_CORES).max(1.0);
+        let most_held = most_held * (cores as f64 / FEW_CORES as f64).max(1.0);
+        // A cone of long tasks needs as many of them in view as a cone of short ones.
+        let least_held = cores * if count < cores { cores.max(2) } else { 2 };
         (count < cores || seconds < READY_SECONDS * cores as f64)
-            && (self.held_seconds < most_held * cores as f64 || self.segments.len() < 2 * cores)
+            && (self.held_seconds < most_held * cores as f64 || self.segments.len() < least_held)
             && self.entries.len() < MOST_TASKS
     }
 

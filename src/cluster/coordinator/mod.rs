@@ -5,6 +5,7 @@
 
 mod executor;
 mod gateway;
+mod holdings;
 mod inputs;
 mod referee;
 mod roster;

@@ -4,12 +4,12 @@
 //! A segment goes to the worker that has most of what it reads. Each thread has one order to compute,
 //! and one to fetch for meanwhile.
 
-use crate::campaign::executor::queue::{TaskId, TaskQueue};
+use super::holdings::{Holdings, Tag};
+use crate::campaign::executor::queue::{FEW_CORES, TaskId, TaskQueue};
 use crate::campaign::task::{BlockMemory, Capacity, Job, SegmentJob, Stage, Task};
 use crate::cluster::protocol::WorkerId;
 use crate::store::Store;
 use crate::tablebase::Tablebase;
-use lru::LruCache;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -29,14 +29,12 @@ const MOST_OVERTAKEN: u64 = 256;
 /// The report on so many batches fits the smallest message that a server may allow.
 const BATCHES_PER_ORDER: usize = 128;
 
-/// A segment waits for a busy worker that would fetch less, by this many times the segment's size.
+/// A segment waits for a busy worker that would fetch less, by this many times the segment's size for
+/// each thread that is idle meanwhile.
 const TOLERATED_FETCH: u64 = 3;
 
 /// The largest children, which are nearly all that a segment reads.
 const READS_WEIGHED: usize = 32;
-
-/// A worker is taken to hold so many of the segments that it met last.
-const SEGMENTS_HELD: usize = 1 << 15;
 
 #[derive(Clone, Copy, Debug)]
 pub struct WorkerSlot {
@@ -60,12 +58,11 @@ pub struct Assignment {
     pub tasks: Vec<(TaskId, bool)>,
 }
 
-/// For a segment the number is its half's genus. Low genus has the longest chain of blocks above
-/// it, so taking it first keeps many tasks ready. For a batch it is its index.
-type Turn = (OrderKind, u64, TaskId);
-
-/// A hash of a half and an index. A collision can only place a task less well.
-type Tag = u64;
+/// For a segment the first number is its account. The frontier opens those best first, so a cone is
+/// finished before a lesser one is begun. The second is its half's genus, if the cores are many: low genus
+/// has the longest chain of blocks above it, so taking it first keeps many tasks ready. Few cores do better
+/// with the planner's order, which refutes a candidate sooner. For a batch the second is its index.
+type Turn = (OrderKind, (u64, u64), TaskId);
 
 #[derive(Default)]
 struct ReadyTask {
@@ -94,7 +91,6 @@ struct WorkerLoad {
     slot: WorkerSlot,
     /// The orders that are out, by their kind.
     orders: [usize; 3],
-    held: LruCache<Tag, (), FxBuildHasher>,
 }
 
 impl WorkerLoad {
@@ -108,14 +104,15 @@ impl WorkerLoad {
         self.orders.iter().sum::<usize>() < depth * self.slot.threads
     }
 
-    fn lacks(&self, task: &ReadyTask) -> u64 {
-        task.reads.iter().filter(|(tag, _)| !self.held.contains(tag)).map(|(_, size)| size).sum()
+    fn idle_threads(&self) -> usize {
+        self.slot.threads.saturating_sub(self.orders.iter().sum())
     }
 }
 
 #[derive(Default)]
 pub struct Scheduler {
     workers: Vec<WorkerLoad>,
+    holdings: Holdings,
     /// Whether every worker that was waiting for the run has had the time to join.
     is_settled: bool,
     ready: BTreeMap<Turn, ReadyTask>,
@@ -130,9 +127,10 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub fn set_workers(&mut self, slots: Vec<WorkerSlot>, is_settled: bool) {
+        let place = |worker: &WorkerLoad| slots.iter().position(|slot| slot.id == worker.slot.id);
+        self.holdings.renumber(&Vec::from_iter(self.workers.iter().map(place)));
         let mut earlier = FxHashMap::from_iter(self.workers.drain(..).map(|w| (w.slot.id, w)));
-        let held = || LruCache::unbounded_with_hasher(FxBuildHasher);
-        let new = |slot| WorkerLoad { slot, orders: [0; 3], held: held() };
+        let new = |slot| WorkerLoad { slot, orders: [0; 3] };
         self.workers.extend(slots.into_iter().map(|s| earlier.remove(&s.id).unwrap_or(new(s))));
         self.is_settled = is_settled;
     }
@@ -152,14 +150,11 @@ impl Scheduler {
     }
 
     pub fn capacity(&self, queue: &TaskQueue, core_seconds: f64) -> Capacity {
-        // While a thread is idle the segments that wait do not count, as it can take none of them.
-        let is_starving = self.workers.iter().any(|worker| worker.has_room(1));
-        let waiting = if is_starving { (0, 0.0) } else { self.segments };
         Capacity {
             cores: self.cores(),
             core_seconds,
             is_idle: queue.is_idle(),
-            takes_segments: queue.takes_segments(self.cores(), waiting),
+            takes_segments: queue.takes_segments(self.cores(), self.segments),
             takes_searches: queue.takes_searches(self.workers.len().max(1)),
             memory: self.memory(),
         }
@@ -182,14 +177,15 @@ impl Scheduler {
                 ready.tag = FxBuildHasher.hash_one((half, index));
                 ready.reads = largest_reads(job, store);
                 self.segments = (self.segments.0 + 1, self.segments.1 + seconds);
-                (OrderKind::Segments, half.genus())
+                let genus = if self.cores() > FEW_CORES { half.genus() } else { 0 };
+                (OrderKind::Segments, (task.account.0, genus))
             }
             Job::Search(position, _) => {
                 // Positions that agree in their least generators meet the same P-positions.
                 ready.tag = FxBuildHasher.hash_one(position.generators().chunks(3).next());
-                (OrderKind::Search, 0)
+                (OrderKind::Search, (0, 0))
             }
-            Job::CheckBatch(index, _) => (OrderKind::Journal, u64::from(*index)),
+            Job::CheckBatch(index, _) => (OrderKind::Journal, (0, u64::from(*index))),
             Job::CheckClaims(_) => unreachable!("the coordinator checks claims itself"),
         };
         self.largest = self.largest.max(ready.memory);
@@ -243,7 +239,7 @@ impl Scheduler {
     }
 
     fn of_kind(&self, kind: OrderKind) -> impl Iterator<Item = (&Turn, &ReadyTask)> {
-        self.ready.range((kind, 0, 0)..=(kind, u64::MAX, TaskId::MAX))
+        self.ready.range((kind, (0, 0), 0)..=(kind, (u64::MAX, u64::MAX), TaskId::MAX))
     }
 
     /// The places of those workers, `among` some, than which none is better for the task. A maker
@@ -267,15 +263,8 @@ impl Scheduler {
         self.workers[at].orders[kind as usize] += 1;
         self.assigned += turns.len() as u64;
         for turn in turns {
-            let (task, held) = (self.remove(turn), &mut self.workers[at].held);
-            task.reads
-                .iter()
-                .map(|read| read.0)
-                .chain([task.tag])
-                .for_each(|t| _ = held.put(t, ()));
-            while held.len() > SEGMENTS_HELD {
-                held.pop_lru();
-            }
+            let task = self.remove(turn);
+            self.holdings.add(at, task.reads.iter().map(|read| read.0).chain([task.tag]));
             tasks.push((turn.2, task.makers.contains(&worker)));
         }
         Assignment { worker, kind, tasks }
@@ -323,20 +312,20 @@ impl Scheduler {
         let everyone = 0..self.workers.len();
         let open = Vec::from_iter(everyone.clone().filter(|&at| self.workers[at].has_room(depth)));
         let mut offers = vec![];
-        let takers = self.of_kind(OrderKind::Segments).take_while(|_| !open.is_empty()).filter_map(
-            |(turn, task)| {
-                let lacks = |at: usize| (self.workers[at].lacks(task), at);
-                Some((turn, task, self.suited(task, open.iter().copied()).map(lacks).min()?))
-            },
-        );
-        for (turn, task, (lacks, at)) in takers.take(CANDIDATES) {
-            let is_worth_the_wait = |other: usize| {
-                let other = &self.workers[other];
-                !other.has_finite_work()
-                    && other.lacks(task) + TOLERATED_FETCH * task.shapes < lacks
+        let segments = self.of_kind(OrderKind::Segments).take_while(|_| !open.is_empty());
+        let candidates =
+            segments.filter(|(_, task)| self.suited(task, open.iter().copied()).next().is_some());
+        for (turn, task) in candidates.take(CANDIDATES) {
+            let lacks = self.holdings.lacks(&task.reads, self.workers.len());
+            let takers = self.suited(task, open.iter().copied());
+            let at = takers.min_by_key(|&at| lacks[at]).expect("it has a taker");
+            let idle = self.workers[at].idle_threads().max(1) as u64;
+            let is_worth_the_wait = |&other: &usize| {
+                lacks[other] + TOLERATED_FETCH * idle * task.shapes < lacks[at]
+                    && !self.workers[other].has_finite_work()
             };
-            if !self.suited(task, everyone.clone()).any(is_worth_the_wait) {
-                offers.push((lacks as f64 / task.seconds, at, *turn));
+            if self.suited(task, everyone.clone().filter(is_worth_the_wait)).next().is_none() {
+                offers.push((lacks[at] as f64 / task.seconds, at, *turn));
             }
         }
         for (price, _, turn) in &mut offers {
