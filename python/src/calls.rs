@@ -2,6 +2,7 @@
 
 use pyo3::exceptions::{PyException, PyMemoryError, PyOSError, PyTimeoutError, PyValueError};
 use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 use sylver::Cancel;
@@ -41,34 +42,43 @@ pub fn exception(error: sylver::Error) -> PyErr {
     }
 }
 
-/// Runs `work` on a thread of its own, without the GIL. Meanwhile this thread handles signals and calls
-/// `attend`. If either raises, the work is cancelled, and the exception comes once it has stopped.
-pub fn interruptible<T: Send>(
-    py: Python<'_>,
-    cancel: &Cancel,
-    attend: impl Fn(Python<'_>) -> PyResult<()> + Sync,
-    work: impl FnOnce() -> sylver::Result<T> + Send,
-) -> PyResult<T> {
-    let look = || Python::attach(|py| py.check_signals().and_then(|()| attend(py)));
-    py.detach(|| {
-        std::thread::scope(|scope| {
-            let (sender, ended) = channel();
-            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let thread = thread.spawn_scoped(scope, move || _ = sender.send(work()));
-            thread.map_err(|error| {
-                PyMemoryError::new_err(format!("cannot start a thread: {error}"))
-            })?;
-            loop {
-                let result = ended.recv_timeout(TICK);
-                look().inspect_err(|_| cancel.cancel())?;
-                match result {
-                    Err(RecvTimeoutError::Timeout) => {}
-                    Err(RecvTimeoutError::Disconnected) => {
-                        return Err(Error::new_err("an internal error"));
+/// The thread that does the work of calls, while their own looks out for Ctrl-C. To start one for each
+/// call would take as long as a small question does.
+pub struct Runner(ThreadPool);
+
+impl Runner {
+    pub fn new() -> PyResult<Self> {
+        let pool = ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_BYTES).build();
+        pool.map(Runner)
+            .map_err(|error| PyMemoryError::new_err(format!("cannot start a thread: {error}")))
+    }
+
+    /// Runs `work` without the GIL. Meanwhile this thread handles signals and calls `attend`. If either
+    /// raises, the work is cancelled, and the exception comes once it has stopped.
+    pub fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        cancel: &Cancel,
+        attend: impl Fn(Python<'_>) -> PyResult<()> + Sync,
+        work: impl FnOnce() -> sylver::Result<T> + Send,
+    ) -> PyResult<T> {
+        let look = || Python::attach(|py| py.check_signals().and_then(|()| attend(py)));
+        py.detach(|| {
+            self.0.in_place_scope(|scope| {
+                let (sender, ended) = channel();
+                scope.spawn(move |_| _ = sender.send(work()));
+                loop {
+                    let result = ended.recv_timeout(TICK);
+                    look().inspect_err(|_| cancel.cancel())?;
+                    match result {
+                        Err(RecvTimeoutError::Timeout) => {}
+                        Err(RecvTimeoutError::Disconnected) => {
+                            return Err(Error::new_err("an internal error"));
+                        }
+                        Ok(result) => return result.map_err(exception),
                     }
-                    Ok(result) => return result.map_err(exception),
                 }
-            }
+            })
         })
-    })
+    }
 }

@@ -1,6 +1,6 @@
 //! The solver's calls. `sylver.Solver` wraps them.
 
-use crate::calls::{Error, exception, interruptible};
+use crate::calls::{Error, Runner, exception};
 use crate::position::Position;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -29,10 +29,13 @@ impl Limits {
     }
 }
 
+/// `None` once it is closed.
+type Open = Option<(sylver::Solver, Runner)>;
+
 #[pyclass(module = "sylver._native", frozen)]
 pub struct Solver {
-    /// `None` once it is closed. The call whose turn it is holds the lock.
-    solver: Mutex<Option<sylver::Solver>>,
+    /// The call whose turn it is holds the lock.
+    solver: Mutex<Open>,
     /// That of the latest call.
     cancel: Mutex<Cancel>,
     /// A forked process has a copy of the solver, but none of its threads.
@@ -51,17 +54,14 @@ impl Solver {
         work: impl FnOnce(&mut sylver::Solver) -> sylver::Result<T> + Send,
     ) -> PyResult<T> {
         let mut turn = self.take_turn(py, || ())?;
-        let solver = turn.as_mut().ok_or_else(|| PyValueError::new_err("the solver is closed"))?;
+        let (solver, runner) =
+            turn.as_mut().ok_or_else(|| PyValueError::new_err("the solver is closed"))?;
         let _ = self.cancel.lock().map(|mut cancel| *cancel = options.cancel.clone());
-        interruptible(py, &options.cancel, |py| self.pass_on_events(py), || work(solver))
+        runner.run(py, &options.cancel, |py| self.pass_on_events(py), || work(solver))
     }
 
     /// Waits without the GIL, and heeds Ctrl-C.
-    fn take_turn(
-        &self,
-        py: Python<'_>,
-        meanwhile: impl Fn(),
-    ) -> PyResult<MutexGuard<'_, Option<sylver::Solver>>> {
+    fn take_turn(&self, py: Python<'_>, meanwhile: impl Fn()) -> PyResult<MutexGuard<'_, Open>> {
         if self.process != std::process::id() {
             return Err(PyValueError::new_err(
                 "the solver belongs to the process that made it; make a new one after a fork",
@@ -119,7 +119,7 @@ impl Solver {
         solver.watch(move |event| _ = heard.lock().map(|mut events| events.push(event)));
         let solver = Solver {
             keeps_work: solver.keeps_work(),
-            solver: Some(solver).into(),
+            solver: Some((solver, Runner::new()?)).into(),
             cancel: Mutex::default(),
             process: std::process::id(),
             events,
@@ -191,7 +191,7 @@ impl Solver {
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {
         let stop_the_call = || _ = self.cancel.lock().map(|cancel| cancel.cancel());
-        if let Some(solver) = self.take_turn(py, stop_the_call)?.take() {
+        if let Some((solver, _)) = self.take_turn(py, stop_the_call)?.take() {
             py.detach(|| solver.close()).map_err(exception)?;
         }
         self.pass_on_events(py)
@@ -201,6 +201,7 @@ impl Solver {
 #[pyfunction]
 pub fn verify(py: Python<'_>, file: PathBuf, limits: Limits) -> PyResult<String> {
     let options = limits.options();
-    let proved = interruptible(py, &options.cancel, |_| Ok(()), || sylver::verify(file, &options))?;
+    let proved =
+        Runner::new()?.run(py, &options.cancel, |_| Ok(()), || sylver::verify(file, &options))?;
     Ok(json!(proved).to_string())
 }

@@ -1,6 +1,6 @@
 """Results, with the fields of the command's JSON."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from ._native import Position
@@ -97,7 +97,7 @@ Result = TypeVar("Result", Answer, Explanation, Family, Hinge, Line)
 
 def read(kind: type[Result], data: dict[str, Any]) -> Result:
     """A result from its JSON object."""
-    values = {it.name: data[it.name] for it in fields(kind) if it.name in data}
+    values = {name: data[name] for name in kind.__dataclass_fields__ if name in data}
     if "position" in values:
         values["position"] = Position(values["position"])
     if values.get("outcome") == "unknown":
