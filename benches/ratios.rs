@@ -22,7 +22,7 @@ const fn row(name: &'static str, command: &'static str, baseline: Option<&'stati
 }
 
 const BUILD: &str = "search --position 16,30 --whole-cone --rows 512 --no-verify";
-const PROVE: &str = "prove 16,21,156 --engine finite --out finite.proof";
+const PROVE: &str = "prove 16,21,156 --out finite.proof";
 
 const ROWS: [Row; 7] = [
     row("Build the cone of {16,30}", BUILD, Some("cone 512 16 30")),
