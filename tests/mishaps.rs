@@ -28,6 +28,8 @@ fn answered(folder: &Folder) -> u64 {
 
 #[test]
 fn a_search_outlives_its_terminal() {
+    // Under `nohup` the search would inherit an ignored SIGHUP. A handler is not inherited.
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Default::default()).unwrap();
     let folder = Folder::new();
     let flags = pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC;
     let master = pty::openpt(flags).unwrap();

@@ -19,6 +19,10 @@ from sylver import Position, Solver
 COMMAND = Path(sys.executable).with_name("sylver")
 
 
+# A shell's background job starts with SIGINT ignored, and Python then leaves it so.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 class SageInteger:
     def __init__(self, value):
         self.value = value
@@ -112,14 +116,14 @@ def test_ctrl_c_from_another_thread_stops_a_search_and_leaves_the_solver_usable(
     with Solver() as solver:
         threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
-            solver.solve(16)
+            solver.solve(16, time=60)
         assert solver.solve([4, 10], verify=True).winning_moves == [6]
 
 
 def test_ctrl_c_ends_the_wait_for_a_turn_and_closing_stops_the_other_call():
     has_begun, answers = threading.Event(), []
     with Solver(progress=lambda *_: has_begun.set()) as solver:
-        other = threading.Thread(target=lambda: answers.append(solver.solve(16)))
+        other = threading.Thread(target=lambda: answers.append(solver.solve(16, time=60)))
         other.start()
         has_begun.wait()
         threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
@@ -150,7 +154,7 @@ def test_progress_is_told_and_may_end_the_call():
             raise InterruptedError(value)
 
     with Solver(progress=give_up) as solver, pytest.raises(InterruptedError):
-        solver.solve(16)
+        solver.solve(16, time=60)
 
 
 def test_a_store_keeps_the_work_and_is_never_overwritten(tmp_path):
