@@ -57,7 +57,11 @@ impl Solver {
         let (solver, runner) =
             turn.as_mut().ok_or_else(|| PyValueError::new_err("the solver is closed"))?;
         let _ = self.cancel.lock().map(|mut cancel| *cancel = options.cancel.clone());
-        runner.run(py, &options.cancel, |py| self.pass_on_events(py), || work(solver))
+        let result = runner.run(py, &options.cancel, |py| self.pass_on_events(py), || work(solver));
+        // The last progress of a call that was cut short must not be told during the next.
+        let _ =
+            self.events.lock().map(|mut left| left.retain(|it| matches!(it, Event::Warning(_))));
+        result
     }
 
     /// Waits without the GIL, and heeds Ctrl-C.
