@@ -10,6 +10,8 @@ use std::fs::{self, File, Permissions};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 const ENDLESS: &str = "search --target 2,3 --resume --threads 1 --json";
@@ -29,7 +31,8 @@ fn answered(folder: &Folder) -> u64 {
 #[test]
 fn a_search_outlives_its_terminal() {
     // Under `nohup` the search would inherit an ignored SIGHUP. A handler is not inherited.
-    signal_hook::flag::register(signal_hook::consts::SIGHUP, Default::default()).unwrap();
+    signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::new(AtomicBool::new(false)))
+        .unwrap();
     let folder = Folder::new();
     let flags = pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC;
     let master = pty::openpt(flags).unwrap();
