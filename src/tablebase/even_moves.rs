@@ -5,7 +5,6 @@
 
 use super::children::Child;
 use super::closure::Doubles;
-use super::cpu::prefetch;
 use super::plane::{BAND_ROWS, Band, LANES};
 use super::shapes::{PURE, Shapes};
 use crate::position::Semigroup;
@@ -43,10 +42,12 @@ impl EvenMoves {
     #[inline(always)]
     pub fn add(&mut self, half: &Semigroup, shapes: &Shapes, gap: u32, child: &Child) {
         let first_plane = child.planes().next().unwrap_or_default();
-        shapes.map_into(&child.links, (PURE, 0), &mut self.images, |image| {
-            prefetch(first_plane, image as usize)
+        let winning = &mut self.winning[..self.shapes];
+        shapes.map_into(&child.links, (PURE, 0), &mut self.images, winning, |band, image| {
+            *band = band.or(first_plane[image as usize]);
         });
-        for (winning, p_cells) in self.winning.chunks_exact_mut(self.shapes).zip(child.planes()) {
+        let planes = self.winning.chunks_exact_mut(self.shapes).zip(child.planes());
+        for (winning, p_cells) in planes.skip(1) {
             for (band, &image) in winning.iter_mut().zip(&self.images) {
                 *band = band.or(p_cells[image as usize]);
             }

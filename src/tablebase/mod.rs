@@ -198,9 +198,9 @@ fn bytes_per_shape(half: &Semigroup, index: u32) -> (u64, u64) {
     const TREE: u64 = 16;
     let (f, planes) = (half.frobenius(), rows_of_segment(index).len() as u64 / 8);
     // The P cells found, as a list and as planes, and the rows that the sweep holds.
-    let cells = 2 * planes + 32 + f / 8;
+    let cells = 2 * planes + 40 + f / 8;
     // The planes of even moves and of one child, the closure with its plane, and maps of the tree.
-    let own = 2 * planes + 80 + f / 3;
+    let own = 2 * planes + 60 + f / 3 + MovesDown::OWN_BYTES_PER_SHAPE;
     (TREE + MovesUp::bytes_per_shape(half) + MovesDown::bytes_per_shape(half) + cells, own)
 }
 

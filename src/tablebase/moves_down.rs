@@ -1,4 +1,7 @@
 //! The odd moves below x, listed by the shape that they lead to. They are the same in every row.
+//!
+//! A loop that both reads and writes a table at random is kept apart from writes whose address depends on
+//! what it reads. Together, each turn would wait for the one before.
 
 use super::cpu::prefetch;
 use super::shapes::{PURE, Shapes};
@@ -6,53 +9,86 @@ use crate::error::Result;
 use crate::position::Semigroup;
 use crate::stop::Stop;
 use std::hint::select_unpredictable;
-use std::ops::Range;
+use std::mem::{replace, swap, take};
 
-/// In groups, and in cells: enough to cover a trip to memory.
+/// In lines: enough to cover a trip to memory.
 const FETCH_AHEAD: usize = 16;
 
-/// Beyond this Frobenius number each class is grouped twice, to count it and to list it, which more
-/// than halves the memory.
-const LARGEST_GROUPED_ONCE: u32 = 127;
+pub const GROUPS_IN_LINE: usize = 5;
 
 /// Cells in one word of a row, whose moves lead to one cell.
 #[derive(Clone, Copy, Default)]
-#[repr(C, packed(4))]
-struct Cells {
+struct Group {
     bits: u64,
     /// Counted from the first word of the row that their move leads to.
     word: u32,
+    target: u32,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Group {
-    cells: Cells,
-    target: u32,
+/// Groups with one target. A fixed count of them needs no branch.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Line {
+    bits: [u64; GROUPS_IN_LINE],
+    words: [u32; GROUPS_IN_LINE],
+    /// The line with more of them, or 0.
+    next: u32,
+}
+
+const _: () = assert!(size_of::<Line>() == 64);
+
+impl Line {
+    /// Spare entries name different words, so that their writes do not wait for each other.
+    const EMPTY: Line = Line { bits: [0; GROUPS_IN_LINE], words: [0, 1, 2, 3, 4], next: 0 };
+}
+
+/// A place for a group.
+#[derive(Clone, Copy)]
+struct Entry(u32);
+
+impl Entry {
+    /// The last of line 0, which is no target's.
+    const NONE: Entry = Entry(GROUPS_IN_LINE as u32 - 1);
+
+    fn first_of(line: u32) -> Self {
+        Entry(8 * line)
+    }
+
+    fn line(self) -> u32 {
+        self.0 / 8
+    }
+
+    fn place(self) -> usize {
+        self.0 as usize % 8
+    }
 }
 
 /// For each shape, the cells in the next f rows that have one of some moves down to it.
 #[derive(Default)]
 pub struct MovesDown {
-    /// By rank, a range of `cells`.
-    starts: Vec<u32>,
-    cells: Vec<Cells>,
-    /// By node: the next place in its range.
-    places: Vec<u32>,
+    /// By rank, the first of its lines, or 0.
+    heads: Vec<u32>,
+    lists: Lists,
     grouper: Grouper,
-    spans: Vec<Range<u32>>,
+    /// The lines that are due in a row.
+    queue: Vec<u32>,
 }
 
 impl MovesDown {
-    /// The bytes for each shape, as measured. Some blocks of a few thousand shapes take more.
+    /// For each shape, what each part of a list takes for its tables and its half-empty lines.
+    pub const OWN_BYTES_PER_SHAPE: u64 = 108;
+
+    /// The bytes for each shape in all parts together, as measured. Some blocks of a few thousand shapes take more.
     pub fn bytes_per_shape(half: &Semigroup) -> u64 {
         let (f, m) = (half.frobenius(), u64::from(half.multiplicity()));
-        match f <= LARGEST_GROUPED_ONCE.into() {
-            true => 16 + 11 * f / 2,
-            false => 3 * f + 10 * f.saturating_sub(250) / m,
-        }
+        8 + 5 * f / 2 + 10 * f.saturating_sub(250) / m
     }
 
     /// Lists the moves down by each of `first_moves` rows, and by any multiple of m more.
+    ///
+    /// The move down by j + m rows leads where that by j does, and then that by m. So only the first
+    /// move of each class is played in every shape, and each later one in the groups of the one
+    /// before, which soon are few.
     #[inline(always)]
     pub fn compute(
         &mut self,
@@ -60,135 +96,189 @@ impl MovesDown {
         first_moves: impl Iterator<Item = u32>,
         stop: &Stop,
     ) -> Result<()> {
-        let MovesDown { starts, cells, places, grouper, .. } = self;
-        let first_moves = Vec::from_iter(first_moves.take_while(|&j| j <= shapes.frobenius));
-        let is_grouped_once = shapes.frobenius <= LARGEST_GROUPED_ONCE;
-        let rounds = first_moves.chunks(if is_grouped_once { m as usize } else { 1 });
-        shift(shapes, m, &mut grouper.images_by_m);
-        places.clear();
-        places.resize(shapes.len(), 0);
-        for moves in rounds.clone() {
-            grouper.group((shapes, m), moves, stop)?;
-            grouper.groups().iter().for_each(|group| places[group.target as usize] += 1);
-        }
-        starts.clear();
-        let mut end = 0;
-        starts.extend(shapes.nodes_by_rank.iter().map(|&node| {
-            let start = end;
-            end += std::mem::replace(&mut places[node as usize], start);
-            start
-        }));
-        starts.push(end);
-        cells.resize(end as usize, Cells::default());
-        for moves in rounds {
-            if !is_grouped_once {
-                grouper.group((shapes, m), moves, stop)?;
-            }
-            let groups = grouper.groups();
-            for (at, group) in groups.iter().enumerate() {
-                if let Some(soon) = groups.get(at + FETCH_AHEAD) {
-                    prefetch(cells, places[soon.target as usize] as usize);
-                }
-                let place = &mut places[group.target as usize];
-                cells[*place as usize] = group.cells;
-                *place += 1;
+        let MovesDown { heads, lists, grouper, .. } = self;
+        lists.reset(shapes);
+        grouper.reset(shapes, m);
+        for first in first_moves.take_while(|&j| j <= shapes.frobenius) {
+            stop.check()?;
+            lists.enter(grouper.first_move((shapes, m), first));
+            for _ in (first + m..=shapes.frobenius).step_by(m as usize) {
+                lists.enter(grouper.next_move((shapes, m)));
             }
         }
+        heads.clear();
+        heads.extend(shapes.nodes_by_rank.iter().map(|&node| lists.last[node as usize].line()));
         Ok(())
     }
 
     /// Marks as N the cells with a move down to one of `ranks`, in the row that `struck` starts with.
     #[inline(always)]
     pub fn strike(&mut self, ranks: &[u32], struck: &mut [u64]) {
-        let MovesDown { starts, cells, spans, .. } = self;
-        spans.clear();
-        spans.extend(ranks.iter().map(|&rank| starts[rank as usize]..starts[rank as usize + 1]));
-        // Many shapes are the target of no move down.
-        let mut kept = 0;
-        for at in 0..spans.len() {
-            spans[kept] = spans[at].clone();
-            kept += usize::from(!spans[at].is_empty());
+        let (heads, lines) = (&self.heads[..], &self.lists.lines[..]);
+        let queue = at_least(&mut self.queue, lines.len() + FETCH_AHEAD);
+        let mut end = 0;
+        for &rank in ranks {
+            queue[end] = heads[rank as usize];
+            end += usize::from(heads[rank as usize] != 0);
         }
-        for (at, span) in spans[..kept].iter().enumerate() {
-            if let Some(soon) = spans.get(at + FETCH_AHEAD / 2) {
-                prefetch(cells, soon.start as usize);
-                prefetch(cells, soon.end as usize);
-            }
-            for &Cells { bits, word } in &cells[span.start as usize..span.end as usize] {
-                struck[word as usize] |= bits;
-            }
+        queue[..FETCH_AHEAD].iter().for_each(|&line| prefetch(lines, line as usize));
+        let mut at = 0;
+        while at < end {
+            prefetch(lines, queue[at + FETCH_AHEAD] as usize);
+            let Line { bits, words, next } = &lines[queue[at] as usize];
+            words.iter().zip(bits).for_each(|(&word, bits)| struck[word as usize] |= bits);
+            queue[end] = *next;
+            (at, end) = (at + 1, end + usize::from(*next != 0));
         }
     }
 
     #[cfg(test)]
     pub fn bytes(&self) -> usize {
-        20 * self.places.len()
-            + size_of_val(&self.cells[..])
-            + size_of_val(&self.grouper.groups[..])
+        let Grouper { groups, earlier, merged, .. } = &self.grouper;
+        28 * self.heads.len()
+            + (size_of::<Line>() + 4) * self.lists.lines.len()
+            + 16 * (groups.len() + earlier.len())
+            + 8 * (merged.len() + self.lists.entries.len())
     }
 }
 
+/// Room for so many items, whose values do not matter.
+#[inline(always)]
+fn at_least<T: Clone + Default>(items: &mut Vec<T>, count: usize) -> &mut [T] {
+    items.resize(items.len().max(count), T::default());
+    &mut items[..count]
+}
+
+#[derive(Default)]
+struct Lists {
+    lines: Vec<Line>,
+    /// By node.
+    last: Vec<Entry>,
+    /// For each group that is being entered: its entry, and that of the one before it with its target.
+    entries: Vec<(u32, u32)>,
+}
+
+impl Lists {
+    #[inline(always)]
+    fn reset(&mut self, shapes: &Shapes) {
+        self.lines.clear();
+        self.lines.reserve((2 + shapes.frobenius as usize / 24) * shapes.len());
+        self.lines.push(Line::EMPTY);
+        self.last.clear();
+        self.last.resize(shapes.len(), Entry::NONE);
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, groups: &[Group]) {
+        let (last, entries) = (&mut self.last[..], at_least(&mut self.entries, groups.len()));
+        let mut count = self.lines.len() as u32;
+        for (group, entries) in groups.iter().zip(&mut *entries) {
+            let last = &mut last[group.target as usize];
+            let is_full = last.place() == GROUPS_IN_LINE - 1;
+            let entry = select_unpredictable(is_full, Entry::first_of(count), Entry(last.0 + 1));
+            *entries = (entry.0, replace(last, entry).0);
+            count += u32::from(is_full);
+        }
+        self.lines.resize(count as usize, Line::EMPTY);
+        let lines = &mut self.lines[..];
+        for (at, (group, &(entry, before))) in groups.iter().zip(&*entries).enumerate() {
+            if let Some(&(soon, _)) = entries.get(at + FETCH_AHEAD) {
+                prefetch(lines, Entry(soon).line() as usize);
+            }
+            let (line, place) = (Entry(entry).line() as usize, Entry(entry).place());
+            (lines[line].bits[place], lines[line].words[place]) = (group.bits, group.word);
+            lines[select_unpredictable(place == 0, line, 0)].next = Entry(before).line();
+        }
+    }
+}
+
+/// Makes one group of the cells in a word that have the same target.
 #[derive(Default)]
 struct Grouper {
-    /// Those before `count`, but for the first.
+    /// The first `count` are those of the move at hand.
     groups: Vec<Group>,
     count: usize,
-    /// By node: the last group with that target.
-    places: Vec<u32>,
+    earlier: Vec<Group>,
+    /// By node: the cells of one word that lead to it. Between words, none.
+    sources: Vec<u64>,
+    /// By node: the last group with that target, counted over all moves from 1 on.
+    serials: Vec<u32>,
+    next_serial: u32,
+    /// For each earlier group: the group that it goes into, and its target.
+    merged: Vec<(u32, u32)>,
     images: Vec<u32>,
     images_by_m: Vec<u32>,
 }
 
 impl Grouper {
-    fn groups(&self) -> &[Group] {
-        &self.groups[1..self.count]
+    #[inline(always)]
+    fn reset(&mut self, shapes: &Shapes, m: u32) {
+        shift(shapes, m, &mut self.images_by_m);
+        self.sources.resize(shapes.len(), 0);
+        self.serials.clear();
+        self.serials.resize(shapes.len(), 0);
+        self.next_serial = 1;
     }
 
-    /// The move down by j + m rows leads where that by j does, and then that by m. So only the first
-    /// move of each class is played in every shape, and each later one in the groups of the one
-    /// before, which soon are few.
+    /// The groups of the move down by `j` rows, which is m at most.
     #[inline(always)]
-    fn group(
-        &mut self,
-        (shapes, m): (&Shapes, u32),
-        first_moves: &[u32],
-        stop: &Stop,
-    ) -> Result<()> {
-        let Grouper { groups, count, places, images, images_by_m } = self;
-        places.clear();
-        places.resize(shapes.len(), 0);
-        let stride = shapes.len().div_ceil(64) as u32;
-        let mut merger = Merger { places, count: 1, first_of_word: 1 };
-        for &first in first_moves {
-            stop.check()?;
-            if first < m {
-                shift(shapes, first, images);
+    fn first_move(&mut self, (shapes, m): (&Shapes, u32), j: u32) -> &[Group] {
+        if j < m {
+            shift(shapes, j, &mut self.images);
+        }
+        let images = if j < m { &self.images[..] } else { &self.images_by_m[..] };
+        let (sources, groups) = (&mut self.sources[..], at_least(&mut self.groups, shapes.len()));
+        let (first_word, mut count) = (j * shapes.len().div_ceil(64) as u32, 0);
+        let mut targets = [PURE; 64];
+        for (word, nodes) in (first_word..).zip(shapes.nodes_by_rank.chunks(64)) {
+            let (mut firsts, mut bit) = (0, 1u64);
+            for (target, &node) in targets.iter_mut().zip(nodes) {
+                *target = images[node as usize];
+                let sources = &mut sources[*target as usize];
+                firsts |= select_unpredictable(*sources == 0, bit, 0);
+                *sources |= bit;
+                bit <<= 1;
             }
-            let images = if first < m { &images[..] } else { &images_by_m[..] };
-            let mut start = merger.count;
-            groups.resize(groups.len().max(start + shapes.len()), Group::default());
-            for (word, nodes) in (first * stride..).zip(shapes.nodes_by_rank.chunks(64)) {
-                merger.first_of_word = merger.count;
-                for (bit, &node) in nodes.iter().enumerate() {
-                    merger.add(groups, Cells { bits: 1 << bit, word }, images[node as usize]);
-                }
-            }
-            for _ in (first + m..=shapes.frobenius).step_by(m as usize) {
-                let (end, mut last_word) = (merger.count, 0);
-                groups.resize(groups.len().max(2 * end - start), Group::default());
-                for before in start..end {
-                    let Group { cells: Cells { bits, word }, target } = groups[before];
-                    let is_first = std::mem::replace(&mut last_word, word) != word;
-                    merger.first_of_word =
-                        select_unpredictable(is_first, merger.count, merger.first_of_word);
-                    let cells = Cells { bits, word: word + m * stride };
-                    merger.add(groups, cells, images_by_m[target as usize]);
-                }
-                start = end;
+            let start = count;
+            count += firsts.count_ones() as usize;
+            for group in &mut groups[start..count] {
+                let target = targets[firsts.trailing_zeros() as usize % 64];
+                *group = Group { bits: take(&mut sources[target as usize]), word, target };
+                firsts &= firsts - 1;
             }
         }
-        *count = merger.count;
-        Ok(())
+        self.count = count;
+        &groups[..count]
+    }
+
+    /// The groups of the move down by m rows more than the last.
+    #[inline(always)]
+    fn next_move(&mut self, (shapes, m): (&Shapes, u32)) -> &[Group] {
+        swap(&mut self.groups, &mut self.earlier);
+        let (earlier, images) = (&self.earlier[..self.count], &self.images_by_m[..]);
+        let (serials, merged) = (&mut self.serials[..], at_least(&mut self.merged, earlier.len()));
+        let first = self.next_serial;
+        let (mut next, mut first_of_word, mut last_word) = (first, first, 0);
+        for (group, merged) in earlier.iter().zip(&mut *merged) {
+            let starts_word = replace(&mut last_word, group.word) != group.word;
+            first_of_word = select_unpredictable(starts_word, next, first_of_word);
+            let target = images[group.target as usize];
+            let serial = &mut serials[target as usize];
+            let is_new = *serial < first_of_word;
+            *serial = select_unpredictable(is_new, next, *serial);
+            *merged = (*serial - first, target);
+            next += u32::from(is_new);
+        }
+        (self.next_serial, self.count) = (next, (next - first) as usize);
+        let groups = at_least(&mut self.groups, self.count);
+        groups.fill(Group::default());
+        let further = m * shapes.len().div_ceil(64) as u32;
+        for (earlier, &(place, target)) in earlier.iter().zip(&*merged) {
+            let group = &mut groups[place as usize];
+            *group =
+                Group { bits: group.bits | earlier.bits, word: earlier.word + further, target };
+        }
+        groups
     }
 }
 
@@ -197,24 +287,5 @@ impl Grouper {
 fn shift(shapes: &Shapes, j: u32, images: &mut Vec<u32>) {
     images.resize(shapes.len(), PURE);
     let root = shapes.links.adder(j).map_or(PURE, |adder| adder.add_to(PURE));
-    shapes.map_into(&shapes.links, (root, j), images, drop);
-}
-
-/// Makes one group of the cells in a word that have the same target.
-struct Merger<'a> {
-    places: &'a mut [u32],
-    count: usize,
-    first_of_word: usize,
-}
-
-impl Merger<'_> {
-    #[inline(always)]
-    fn add(&mut self, groups: &mut [Group], Cells { bits, word }: Cells, target: u32) {
-        let last = &mut self.places[target as usize];
-        let is_new = (*last as usize) < self.first_of_word;
-        let place = select_unpredictable(is_new, self.count, *last as usize);
-        (*last, self.count) = (place as u32, self.count + usize::from(is_new));
-        let bits = bits | select_unpredictable(is_new, 0, groups[place].cells.bits);
-        groups[place] = Group { cells: Cells { bits, word }, target };
-    }
+    shapes.map_into(&shapes.links, (root, j), images, &mut vec![(); shapes.len()], |(), _| ());
 }

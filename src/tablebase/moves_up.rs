@@ -4,7 +4,7 @@ use super::MAX_MULTIPLICITY;
 use super::cpu::prefetch;
 use super::shapes::{PURE, Shapes};
 use crate::position::Semigroup;
-use std::ops::Range;
+use std::hint::select_unpredictable;
 
 const WORDS_IN_LINE: usize = 4;
 
@@ -13,50 +13,60 @@ const WORDS_IN_LINE: usize = 4;
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct Line {
-    /// First those in the shape's own word, and then one entry for each of `words`.
+    /// First those in the shape's own word, and then those in the nearest others.
     bits: [u64; WORDS_IN_LINE + 1],
-    words: [u32; WORDS_IN_LINE],
+    words: [u32; WORDS_IN_LINE + 1],
     /// The line with more of them, or 0.
     next: u32,
-    used: u32,
 }
 
 const _: () = assert!(size_of::<Line>() == 64);
 
 impl Line {
     /// Spare entries name different words, so that their writes do not wait for each other.
-    const EMPTY: Line =
-        Line { bits: [0; WORDS_IN_LINE + 1], words: [0, 1, 2, 3], next: 0, used: 0 };
+    const EMPTY: Line = Line { bits: [0; WORDS_IN_LINE + 1], words: [0, 0, 1, 2, 3], next: 0 };
 }
 
 #[derive(Default)]
 pub struct MovesUp {
     /// By rank, and then those that overflowed.
     lines: Vec<Line>,
-    /// By node: its rank, and the last word that was found to have a move to it.
-    progress: Vec<(u32, u32)>,
+    /// By node.
+    progress: Vec<Progress>,
     /// By node, a range of `children`, which ascend and come each with its largest generator.
     starts: Vec<u32>,
     children: Vec<(u32, u32)>,
 }
 
-/// A node on the way down the tree.
+/// How far a shape's lines are filled. It is kept apart from them, as reading one would wait for memory.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    /// The shapes of the word at hand that have a move to it.
+    sources: u64,
+    rank: u32,
+    /// Of the entries in its first line, for words other than its own.
+    used: u32,
+}
+
+/// A node whose parent has been visited.
+#[derive(Clone, Copy, Default)]
 struct Visit {
     node: u32,
-    /// Where its targets start in the list, and where the next child is among them.
-    first: usize,
-    next: usize,
-    children: Range<u32>,
+    gap: u32,
+    /// In the list of targets, its parent's that are below `gap`. Its own will follow them.
+    first: u32,
+    end: u32,
 }
 
 impl MovesUp {
     /// The bytes for each shape, as measured.
     pub fn bytes_per_shape(half: &Semigroup) -> u64 {
-        64 + 2 * half.genus()
+        68 + 9 * half.genus() / 4 + 3 * u64::from(half.multiplicity())
     }
 
     /// A move beyond a shape's largest generator a leads to its child. A move below a leads to
-    /// where its parent's does, with a added. So only the lists along one path are held.
+    /// where its parent's does, with a added. So the ranks are taken in descending order, which has
+    /// parents first, and only the lists along one path are held.
     #[inline(always)]
     pub fn compute(&mut self, shapes: &Shapes) {
         self.list_children(shapes);
@@ -64,33 +74,44 @@ impl MovesUp {
         lines.clear();
         lines.reserve((2 + shapes.levels.len() / 24) * shapes.len());
         lines.resize(shapes.len(), Line::EMPTY);
-        progress.resize(shapes.len(), (0, 0));
+        progress.resize(shapes.len(), Progress::default());
+        let (progress, starts, children) = (&mut progress[..], &starts[..], &children[..]);
+        for (rank, &node) in (0..).zip(&shapes.nodes_by_rank) {
+            progress[node as usize] = Progress { sources: 0, rank, used: 0 };
+        }
         // A path has no more nodes than the multiplicity, and each has a move for a gap at most.
-        let mut targets = vec![PURE; shapes.levels.len() * MAX_MULTIPLICITY as usize + 1];
-        let (mut path, mut rank) = (Vec::<Visit>::new(), 0);
-        let (mut node, mut first, mut next) = (PURE, 0, 0);
-        loop {
-            let own = starts[node as usize]..starts[node as usize + 1];
-            let own_children = &children[own.start as usize..own.end as usize];
-            targets[next..].iter_mut().zip(own_children).for_each(|(to, child)| *to = child.0);
-            let mut visit = Visit { node, first, next, children: own };
-            while visit.children.is_empty() {
-                progress[visit.node as usize] = (rank, rank / 64);
-                add_moves((lines, progress), rank, &targets[visit.first..visit.next]);
-                rank += 1;
-                let Some(parent) = path.pop() else { return };
-                visit = parent;
+        let most = shapes.levels.len() * MAX_MULTIPLICITY as usize + 1;
+        let (targets, visits) = (&mut vec![PURE; most][..], &mut vec![Visit::default(); most][..]);
+        let reached = &mut vec![PURE; 64 * shapes.levels.len() + 1][..];
+        let mut waiting = 1;
+        for (word, nodes) in shapes.nodes_by_rank.chunks(64).enumerate().rev() {
+            let mut count = 0;
+            for bit in (0..nodes.len()).rev().map(|bit| 1 << bit) {
+                let mut reach = |target: u32| {
+                    let sources = &mut progress[target as usize].sources;
+                    reached[count] = target;
+                    count += usize::from(*sources == 0);
+                    *sources |= bit;
+                    target
+                };
+                waiting -= 1;
+                let Visit { node, gap, first, end } = visits[waiting];
+                let (earlier, own) = targets.split_at_mut(end as usize);
+                if let Some(adder) = shapes.links.adder(gap) {
+                    for (target, &parents) in own.iter_mut().zip(&earlier[first as usize..]) {
+                        *target = reach(adder.add_to(parents));
+                    }
+                }
+                let own = starts[node as usize] as usize..starts[node as usize + 1] as usize;
+                for (&(node, gap), place) in children[own].iter().zip(2 * end - first..) {
+                    targets[place as usize] = reach(node);
+                    visits[waiting] = Visit { node, gap, first: end, end: place };
+                    waiting += 1;
+                }
             }
-            let gap;
-            (node, gap) = children[visit.children.start as usize];
-            first = visit.next + visit.children.len();
-            next = first + visit.next - visit.first;
-            let adder = shapes.links.adder(gap).expect("a generator is a gap");
-            let (earlier, own) = targets.split_at_mut(first);
-            let inherited = own.iter_mut().zip(&earlier[visit.first..visit.next]);
-            inherited.for_each(|(target, &parents)| *target = adder.add_to(parents));
-            (visit.next, visit.children.start) = (visit.next + 1, visit.children.start + 1);
-            path.push(visit);
+            for &target in &reached[..count] {
+                enter(lines, &mut progress[target as usize], word as u32);
+            }
         }
     }
 
@@ -111,60 +132,42 @@ impl MovesUp {
         }
     }
 
+    pub fn line_count(&self) -> usize {
+        self.lines.len()
+    }
+
     #[inline(always)]
     pub fn fetch(&self, rank: usize) {
         prefetch(&self.lines, rank);
     }
 
-    /// Sets in `row` the shapes with a move to this rank, but returns those in its own word.
+    /// Sets in `row` the shapes of a line, but for those in its own word. Returns those, and the next line or 0.
+    ///
+    /// A shape's first line is its rank. The next one has none in that shape's word or the one after.
     #[inline(always)]
-    pub fn strike(&self, rank: usize, row: &mut [u64]) -> u64 {
-        let mut line = &self.lines[rank];
-        let own = line.bits[0];
-        loop {
-            line.words
-                .iter()
-                .zip(&line.bits[1..])
-                .for_each(|(&word, bits)| row[word as usize] |= bits);
-            if line.next == 0 {
-                return own;
-            }
-            line = &self.lines[line.next as usize];
-        }
+    pub fn strike(&self, line: usize, row: &mut [u64]) -> (u64, u32) {
+        let Line { bits, words, next } = &self.lines[line];
+        prefetch(&self.lines, *next as usize);
+        words.iter().zip(bits).skip(1).for_each(|(&word, bits)| row[word as usize] |= bits);
+        (bits[0], *next)
     }
 
     #[cfg(test)]
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.lines[..]) + 20 * self.progress.len()
+        size_of_val(&self.lines[..]) + 28 * self.progress.len()
     }
 }
 
-/// Enters the shape with this rank in the lines of the nodes that it has a move to.
+/// Enters a shape's sources in `word`, which is nearer to it than all before, in its first line.
 #[inline(always)]
-fn add_moves((lines, progress): (&mut Vec<Line>, &mut [(u32, u32)]), rank: u32, targets: &[u32]) {
-    let (word, bit) = (rank / 64, 1 << (rank % 64));
-    for &target in targets {
-        let (target, last_word) = &mut progress[target as usize];
-        let is_new = std::mem::replace(last_word, word) != word;
-        let mut line = &mut lines[*target as usize];
-        let mut used = line.used as usize + usize::from(is_new);
-        if used > WORDS_IN_LINE {
-            (line, used) = (overflow(lines, *target as usize), 1);
-        }
-        line.used = used as u32;
-        line.bits[used] |= bit;
-        // With `used` at 0 this names a spare entry, which holds no bits.
-        line.words[used.wrapping_sub(1) % WORDS_IN_LINE] = word;
+fn enter(lines: &mut Vec<Line>, Progress { sources, rank, used }: &mut Progress, word: u32) {
+    let (bits, is_elsewhere) = (std::mem::take(sources), *rank / 64 != word);
+    *used += u32::from(is_elsewhere);
+    if *used > WORDS_IN_LINE as u32 {
+        let (full, next) = (lines[*rank as usize], lines.len() as u32);
+        lines.push(full);
+        (lines[*rank as usize], *used) = (Line { next, ..Line::EMPTY }, 1);
     }
-}
-
-/// Moves the entries of a full line to a new one.
-#[inline(always)]
-fn overflow(lines: &mut Vec<Line>, rank: usize) -> &mut Line {
-    let (full, next) = (lines[rank], lines.len() as u32);
-    lines.push(full);
-    let line = &mut lines[rank];
-    *line = Line { next, ..Line::EMPTY };
-    line.bits[0] = full.bits[0];
-    line
+    let (line, place) = (&mut lines[*rank as usize], select_unpredictable(is_elsewhere, *used, 0));
+    (line.bits[place as usize], line.words[place as usize]) = (bits, word);
 }

@@ -135,26 +135,32 @@ impl Shapes {
     }
 
     /// Fills `images` with each shape's image in the tree of `target`, under a map that takes the
-    /// pure shape to `root` and adds `shift` to every generator. `visit` sees each image at least once.
+    /// pure shape to `root` and adds `shift` to every generator. `visit` sees each image, with that
+    /// node's item.
     #[inline(always)]
-    pub fn map_into(
+    pub fn map_into<T>(
         &self,
         target: &Links,
         (root, shift): (u32, u32),
         images: &mut [u32],
-        mut visit: impl FnMut(u32),
+        items: &mut [T],
+        mut visit: impl FnMut(&mut T, u32),
     ) {
         images[PURE as usize] = root;
-        visit(root);
+        visit(&mut items[PURE as usize], root);
         for level in &self.levels {
             let (earlier, own) = images[..level.nodes.end].split_at_mut(level.nodes.start);
             let pairs = own.iter_mut().zip(&self.parents[level.nodes.clone()]);
+            let nodes = pairs.zip(&mut items[level.nodes.clone()]);
             match target.adder(level.gap + shift) {
-                Some(adder) => pairs.for_each(|(image, &p)| {
+                Some(adder) => nodes.for_each(|((image, &p), item)| {
                     *image = adder.add_to(earlier[p as usize]);
-                    visit(*image);
+                    visit(item, *image);
                 }),
-                None => pairs.for_each(|(image, &p)| *image = earlier[p as usize]),
+                None => nodes.for_each(|((image, &p), item)| {
+                    *image = earlier[p as usize];
+                    visit(item, *image);
+                }),
             }
         }
     }

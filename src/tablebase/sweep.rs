@@ -1,7 +1,7 @@
 //! Decides a segment's cells, row by row and larger ideals first.
 
 use super::even_moves::EvenMoves;
-use super::moves_down::MovesDown;
+use super::moves_down::{GROUPS_IN_LINE, MovesDown};
 use super::moves_up::MovesUp;
 use super::plane::{BAND_ROWS, transpose_into};
 use super::shapes::Shapes;
@@ -11,7 +11,7 @@ use crate::stop::Stop;
 use std::ops::Range;
 
 /// In words of a row: enough to cover a trip to memory.
-const FETCH_AHEAD: usize = 3;
+const FETCH_AHEAD: usize = 6;
 
 /// The moves of one block.
 pub struct Moves<'a> {
@@ -28,7 +28,9 @@ pub struct Sweep {
     struck: Vec<u64>,
     /// By row, for those at hand that can have any: the unclosed cells that are P.
     given: Vec<u64>,
+    /// Room for those of one row, and for the further lines of moves up to them.
     p_ranks: Vec<u32>,
+    overflow: Vec<u32>,
 }
 
 impl Sweep {
@@ -44,8 +46,12 @@ impl Sweep {
         stop: &Stop,
     ) -> Result<Rows> {
         let shapes = moves.shapes;
-        let (stride, reach) = (shapes.len().div_ceil(64), shapes.frobenius as usize);
+        // The spare entries of a line name the first words from a row on, which must be there.
+        let reach = GROUPS_IN_LINE.max(shapes.frobenius as usize);
+        let stride = shapes.len().div_ceil(64);
 
+        self.p_ranks.resize(shapes.len(), 0);
+        self.overflow.resize(moves.up.line_count() + 1, 0);
         self.struck.clear();
         self.struck.resize((earlier.len() + BAND_ROWS + reach) * stride, 0);
         for (offset, ranks) in earlier.iter().enumerate() {
@@ -69,10 +75,11 @@ impl Sweep {
             }
             // Row 0 is the move 1, and is never P.
             if row > 0 {
-                self.decide_row(moves.up, offset * stride..(offset + 1) * stride);
-                self.p_ranks.iter().for_each(|&rank| found.push(rank));
+                let count = self.decide_row(moves.up, offset * stride..(offset + 1) * stride);
+                let p_ranks = &self.p_ranks[..count];
+                found.extend(p_ranks);
                 for down in &mut moves.down {
-                    down.strike(&self.p_ranks, &mut self.struck[offset * stride..]);
+                    down.strike(p_ranks, &mut self.struck[offset * stride..]);
                 }
             }
             found.end_row();
@@ -104,24 +111,44 @@ impl Sweep {
     }
 
     /// The first cell that is not struck is P, and strikes the later ones that have a move to it.
+    /// Returns their count.
     #[inline(always)]
-    fn decide_row(&mut self, up: &MovesUp, words: Range<usize>) {
-        let Sweep { struck, given, p_ranks } = self;
+    fn decide_row(&mut self, up: &MovesUp, words: Range<usize>) -> usize {
+        let Sweep { struck, given, p_ranks, overflow } = self;
         let (row, given) = (&mut struck[words.start..], given.get(words.clone()).unwrap_or(&[]));
-        p_ranks.clear();
+        let given = |word: usize| given.get(word).copied().unwrap_or(0);
+        let (p_ranks, overflow) = (&mut p_ranks[..], &mut overflow[..]);
+        let (mut count, mut done, mut listed, mut due) = (0, 0, 0, 0);
         for word in 0..words.len() {
-            let mut soon = row.get(word + FETCH_AHEAD).map_or(0, |struck| !struck);
-            for _ in 0..4 {
-                up.fetch(64 * (word + FETCH_AHEAD) + soon.trailing_zeros() as usize);
-                soon &= soon.wrapping_sub(1);
+            let ahead = word + FETCH_AHEAD;
+            let mut soon = row.get(ahead).map_or(0, |struck| !struck | given(ahead));
+            // Four at a time, so that the branch can be foreseen.
+            loop {
+                for _ in 0..4 {
+                    up.fetch(64 * ahead + soon.trailing_zeros() as usize);
+                    soon &= soon.wrapping_sub(1);
+                }
+                if soon == 0 {
+                    break;
+                }
             }
-            let given = given.get(word).copied().unwrap_or(0);
+            let given = given(word);
             let mut open = !row[word] | given;
             while open != 0 {
                 let rank = 64 * word + open.trailing_zeros() as usize;
-                p_ranks.push(rank as u32);
-                open &= (open - 1) & (!up.strike(rank, row) | given);
+                let (own, next) = up.strike(rank, row);
+                (p_ranks[count], overflow[listed]) = (rank as u32, next);
+                (count, listed) = (count + 1, listed + usize::from(next != 0));
+                open &= (open - 1) & (!own | given);
             }
+            // A further line waits for one word, while it is fetched.
+            while done < due {
+                let (_, next) = up.strike(overflow[done] as usize, row);
+                overflow[listed] = next;
+                (done, listed) = (done + 1, listed + usize::from(next != 0));
+            }
+            due = listed;
         }
+        count
     }
 }

@@ -193,7 +193,9 @@ fn the_lists_of_moves_stay_within_their_estimate() {
         let (mut up, mut down) = (MovesUp::default(), MovesDown::default());
         up.compute(&shapes);
         down.compute((&shapes, m), 1..=m, &Stop::default()).unwrap();
-        let estimate = MovesUp::bytes_per_shape(&half) + MovesDown::bytes_per_shape(&half);
+        let estimate = MovesUp::bytes_per_shape(&half)
+            + MovesDown::bytes_per_shape(&half)
+            + MovesDown::OWN_BYTES_PER_SHAPE;
         let measured = (up.bytes() + down.bytes()) / shapes.len();
         assert!(measured as u64 <= estimate, "{generators:?}: {measured} > {estimate}");
     }

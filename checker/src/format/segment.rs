@@ -97,6 +97,11 @@ impl Rows {
         self.shapes.push(shape);
     }
 
+    /// [`Rows::push`] for each.
+    pub fn extend(&mut self, shapes: &[u32]) {
+        self.shapes.extend_from_slice(shapes);
+    }
+
     pub fn end_row(&mut self) {
         self.ends.push(self.shapes.len());
     }
