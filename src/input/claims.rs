@@ -32,6 +32,8 @@ pub(super) struct Columns {
     outcome: Option<usize>,
     moves: Vec<usize>,
     one_of: Option<usize>,
+    /// It may hold a move, or the number of a player.
+    winner: Option<usize>,
 }
 
 impl Columns {
@@ -51,7 +53,12 @@ impl Columns {
             (first..names.len())
                 .filter(move |&at| plain[at] == plain[first] || is_unnamed_since(at))
         });
-        Columns { outcome: find(&OUTCOME_NAMES), moves: moves.collect(), one_of: find(&["oneof"]) }
+        Columns {
+            outcome: find(&OUTCOME_NAMES),
+            moves: moves.collect(),
+            one_of: find(&["oneof"]),
+            winner: find(&["winner"]),
+        }
     }
 
     pub fn are_none(&self) -> bool {
@@ -63,6 +70,12 @@ impl Columns {
         if self.outcome.is_none() && cells.iter().any(|cell| outcome(cell).is_some()) {
             return Err(Error::Input(
                 "a cell says P or N, but no column is named `outcome`".into(),
+            ));
+        }
+        if self.moves.is_empty() && cell(self.winner).contains(char::is_numeric) {
+            return Err(Error::Input(
+                "`winner` may be a move or a player; name that column `winning move` or `player`"
+                    .into(),
             ));
         }
         let moves = Vec::from_iter(self.moves.iter().map(|&at| cell(Some(at))));

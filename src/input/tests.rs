@@ -184,6 +184,7 @@ fn reads_claims_beside_positions() {
         ),
         ("position,outcome,moves,,,note\n{5,7},N,8,9,11,12\n", "{5,7}N+8+9+11"),
         ("position,move 1,winner,move 2,# moves\n{5,7},8,1,9,2\n", "{5,7}+8+9"),
+        ("position,outcome,winner\n{5,7},N,9\n{5,7},N,first\n", "{5,7}! {5,7}N"),
         ("position,status\n{5,7,8},N\n", "{5,7,8}!"),
         ("{5,7} n=12\n{4,7} U 13\n{4}, 7, 13\n", "{5,7}! ! !"),
         ("6,7,16 1\n4 7 13  1.5 note\n(2) 5,7\n{4,6} {6,9}\n{4,7} + 13\n5,7 nice\n", "! ! ! ! ! !"),
