@@ -20,7 +20,11 @@ pub fn for_questions(common: &Common, settings: Settings) -> Result<(Campaign, A
     let budget = common.budget()?;
     let store = match &common.store {
         Some(named) => Store::open_writer(named, &common.store_options())?,
-        None => Store::open_scratch(Some(common.store_path()), budget.disk)?,
+        None => {
+            let store = Store::open_scratch(Some(common.store_path()), budget.disk)?;
+            store.pass_over_unchecked_tail()?;
+            store
+        }
     };
     over(store, common, settings)
 }

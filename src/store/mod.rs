@@ -93,7 +93,8 @@ impl Store {
         let patience = Duration::from_millis(if options.is_thorough { 700 } else { 20 });
         // The stop is its only error.
         let _ = store.tables.scrub(&Stop::default().within(Some(patience)));
-        store.tables.note_gap(&store)?;
+        let verified = store.catalogue().verified_batches() as u32;
+        store.tables.note_gap(&store, verified)?;
         Ok(store)
     }
 
@@ -256,6 +257,18 @@ impl Store {
     /// Forgets these pieces. A voided batch takes the rest of the journal with it.
     pub fn void(&self, digests: Vec<Digest>) -> Result<()> {
         self.append(Record::Void(digests), &[])
+    }
+
+    /// Voids the unchecked batches that a search left at the journal's end, unless a claim or a table
+    /// may rest on them. A question would have to check them all before any of its own.
+    pub fn pass_over_unchecked_tail(&self) -> Result<()> {
+        let sealed = self.tables.end() as usize;
+        let catalogue = self.catalogue();
+        let first = catalogue.batches().get(sealed.max(catalogue.verified_batches())).copied();
+        let is_needed = catalogue.to_mend().is_some()
+            || catalogue.claims().iter().any(|stored| !catalogue.is_marked(&stored.digest));
+        drop(catalogue);
+        first.filter(|_| !is_needed).map_or(Ok(()), |batch| self.void(vec![batch.place.digest]))
     }
 
     /// Withdraws every claim, to be derived again from what is left.

@@ -145,6 +145,24 @@ fn a_scratch_store_reads_its_base_and_leaves_it_alone() {
 }
 
 #[test]
+fn unchecked_batches_are_passed_over_unless_a_claim_may_rest_on_them() {
+    let folder = filled();
+    let batches_left = |claim_is_checked: bool| {
+        let store = Store::open_scratch(Some(folder.path()), None).unwrap();
+        let batch = store.catalogue().batches()[0].place.digest;
+        let claim = store.catalogue().claims()[0].digest;
+        store.mark(batch).unwrap();
+        if claim_is_checked {
+            store.mark(claim).unwrap();
+        }
+        assert_eq!(store.length_to_seal(1), 1);
+        store.pass_over_unchecked_tail().unwrap();
+        (store.catalogue().batches().len(), store.catalogue().verified_batches())
+    };
+    assert_eq!((batches_left(true), batches_left(false)), ((1, 1), (3, 1)));
+}
+
+#[test]
 fn the_disk_budget_refuses_bulk_before_it_is_exceeded() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open_writer(
