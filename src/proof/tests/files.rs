@@ -141,18 +141,42 @@ fn a_file_of_many_goals_holds_only_if_each_does() {
     assert!(matches!(error_of(&write(&[])), Error::Rejected(_)));
 }
 
+fn shipped(name: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("data").join(name)
+}
+
+fn goals_of_shipped(recipe: &str) -> Vec<Claim> {
+    let file = std::fs::read(shipped(recipe)).unwrap();
+    ProofReader::new(&file[..], Path::new(recipe), MEMORY).unwrap().1.goals
+}
+
 #[test]
-fn the_shipped_recipe_claims_just_sichermans_list() {
-    let file = &include_bytes!("../../../data/sicherman_gcd2.recipe")[..];
-    let (_, heading) = ProofReader::new(file, Path::new("recipe"), MEMORY).unwrap();
-    let mut listed = vec![];
-    let list = Path::new(env!("CARGO_MANIFEST_DIR")).join("data/published/sicherman_gcd2.tsv");
-    crate::input::read_positions(&list, Default::default(), &mut |row| {
-        row.position.map(|p| listed.push(p))
-    })
-    .unwrap();
-    assert!(listed.len() == 251 && heading.goals.iter().all(|goal| goal.step.proves_p()));
-    assert!(
-        heading.goals.iter().map(|goal| &goal.position).eq(listed.iter().map(|p| p.generators()))
-    );
+fn the_shipped_recipes_claim_just_their_lists() {
+    for (recipe, list) in [
+        ("sicherman_gcd2.recipe", "published/sicherman_gcd2.tsv"),
+        ("p-positions.recipe", "p-positions.tsv"),
+    ] {
+        let (goals, mut listed) = (goals_of_shipped(recipe), vec![]);
+        crate::input::read_positions(&shipped(list), Default::default(), &mut |row| {
+            row.position.map(|p| listed.push(p))
+        })
+        .unwrap();
+        assert!(listed.len() >= 251 && goals.iter().all(|goal| goal.step.proves_p()));
+        assert!(goals.iter().map(|goal| &goal.position).eq(listed.iter().map(|p| p.generators())));
+    }
+}
+
+#[test]
+fn the_shipped_recipe_for_the_replies_claims_each_answer() {
+    let goals = goals_of_shipped("replies.recipe");
+    let table = std::fs::read_to_string(shipped("replies.tsv")).unwrap();
+    let rows = table.lines().map(|line| Vec::from_iter(line.split('\t')));
+    let answered = Vec::from_iter(rows.filter(|row| row[2] == "answered"));
+    assert!(answered.len() > 100);
+    for row in answered {
+        let [opening, reply, answer] = [row[0], row[1], row[3]].map(|n| n.parse().unwrap());
+        let position = crate::testing::position(&[opening, reply]);
+        assert!(goals.contains(&claim(position.generators(), Step::Move(answer))), "{row:?}");
+    }
+    assert!(goals.contains(&claim(&[12, 27], Step::Cases)));
 }
