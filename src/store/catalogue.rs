@@ -1,70 +1,14 @@
 //! What the log amounts to: its records replayed in order, without their bulk.
 
+use super::block::{Block, StoredSegment};
 use super::record::{Entry, Place, Record};
 use crate::format::Digest;
 use crate::format::claim::{Cases, Claim, Step};
-use crate::format::segment::{BlockSummary, SegmentHead, Tail};
+use crate::format::segment::SegmentHead;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 use std::sync::Arc;
-
-/// The segments of one half. After a loss, some may be missing from the middle.
-#[derive(Debug, Default)]
-pub struct Block {
-    /// By ascending index.
-    segments: Vec<(SegmentHead, Place)>,
-    /// The segments before the first that is missing.
-    pub found: BlockSummary,
-    /// The segments before the first that lacks a mark.
-    pub verified: BlockSummary,
-}
-
-impl Block {
-    pub fn segment(&self, index: u32) -> Option<&(SegmentHead, Place)> {
-        find(&self.segments, index).ok().map(|at| &self.segments[at])
-    }
-
-    pub fn digest(&self, index: u32) -> Option<Digest> {
-        self.segment(index).map(|(_, place)| place.digest)
-    }
-
-    /// The highest segment held, even beyond a missing one.
-    pub fn last_index(&self) -> Option<u32> {
-        self.segments.last().map(|(head, _)| head.index)
-    }
-
-    pub fn digests_from(&self, index: u32) -> impl Iterator<Item = Digest> + '_ {
-        let later = self.segments.iter().filter(move |(head, _)| head.index >= index);
-        later.map(|(_, place)| place.digest)
-    }
-
-    /// A block has a segment for as long as it is in the catalogue.
-    fn half(&self) -> &[u32] {
-        &self.segments[0].0.half
-    }
-
-    fn catch_up(&mut self, marks: &FxHashSet<Digest>) {
-        for (summary, needs_mark) in [(&mut self.found, false), (&mut self.verified, true)] {
-            while summary.tail == Tail::Open
-                && let Some((head, place)) =
-                    find(&self.segments, summary.segments).ok().map(|at| &self.segments[at])
-                && (!needs_mark || marks.contains(&place.digest))
-            {
-                summary.extend(head);
-            }
-        }
-    }
-
-    fn recount(&mut self, marks: &FxHashSet<Digest>) {
-        (self.found, self.verified) = Default::default();
-        self.catch_up(marks);
-    }
-}
-
-fn find(segments: &[(SegmentHead, Place)], index: u32) -> Result<usize, usize> {
-    segments.binary_search_by_key(&index, |(head, _)| head.index)
-}
 
 #[derive(Clone, Debug)]
 pub struct StoredClaim {
@@ -92,14 +36,15 @@ pub struct StoredBatch {
 pub struct Catalogue {
     checker: u32,
     blocks: Vec<Block>,
-    /// Each block's place among those: by its half, and by the digest of each of its segments that
-    /// lacks a mark.
+    /// Each block's place among those, by its half.
     places: HashTable<u32>,
-    unmarked: FxHashMap<Digest, u32>,
+    /// Each segment's block and index, by its digest.
+    segments: HashTable<(u32, u32)>,
     batches: Vec<StoredBatch>,
     verified_batches: usize,
     claims: Vec<StoredClaim>,
     claims_by_position: FxHashMap<Vec<u32>, Vec<usize>>,
+    /// Those of all but the segments held, which carry their own.
     marks: FxHashSet<Digest>,
     /// After a loss and until it is mended: the claims that it withdrew.
     to_mend: Option<Vec<Claim>>,
@@ -113,13 +58,13 @@ impl Catalogue {
     pub(super) fn new(checker: u32, records: usize) -> Self {
         let (blocks, places) =
             (Vec::with_capacity(records / 2), HashTable::with_capacity(records / 2));
-        let marks = FxHashSet::with_capacity_and_hasher(records / 2, FxBuildHasher);
-        Catalogue { checker, blocks, places, marks, ..Catalogue::default() }
+        let segments = HashTable::with_capacity(records / 2);
+        Catalogue { checker, blocks, places, segments, ..Catalogue::default() }
     }
 
     pub(super) fn apply(&mut self, Entry { record, place }: Entry) {
         match record {
-            Record::Segment(head) => self.add_segment(head, place),
+            Record::Segment(head) => self.add_segment(&head, place),
             Record::Batch { previous, members } if previous == self.last_batch() => {
                 self.batches.push(StoredBatch { members, place });
             }
@@ -132,9 +77,9 @@ impl Catalogue {
                 digest: place.digest,
             }),
             Record::Verified { digest, checker } if checker == self.checker => {
-                self.marks.insert(digest);
-                if let Some(at) = self.unmarked.remove(&digest) {
-                    self.blocks[at as usize].catch_up(&self.marks);
+                match self.segment_with(&digest).map(|(at, segment)| (at, segment.index)) {
+                    Some((at, index)) => self.blocks[at].mark(index),
+                    None => _ = self.marks.insert(digest),
                 }
             }
             Record::Batch { members, .. } => self.orphans.push(StoredBatch { members, place }),
@@ -150,34 +95,39 @@ impl Catalogue {
             Record::Audit => {
                 self.marks.clear();
                 self.verified_batches = 0;
-                self.blocks.iter_mut().for_each(|block| block.verified = BlockSummary::default());
-                self.index_blocks();
+                self.blocks.iter_mut().for_each(Block::withdraw_marks);
                 self.audit_is_unfinished = true;
             }
             Record::Audited => self.audit_is_unfinished = false,
         }
         let unverified = self.batches[self.verified_batches..].iter();
-        self.verified_batches += unverified.take_while(|b| self.is_marked(&b.place.digest)).count();
+        self.verified_batches +=
+            unverified.take_while(|b| self.marks.contains(&b.place.digest)).count();
     }
 
-    fn add_segment(&mut self, head: SegmentHead, place: Place) {
-        let at = self.place_of(&head.half).unwrap_or(self.blocks.len());
-        self.unmarked.insert(place.digest, at as u32);
-        let Some(block) = self.blocks.get_mut(at) else {
-            self.blocks.push(Block { segments: vec![(head, place)], ..Block::default() });
-            self.index_block(at);
-            return self.blocks[at].catch_up(&self.marks);
+    fn add_segment(&mut self, head: &SegmentHead, place: Place) {
+        let at = self.place_of(&head.half).unwrap_or_else(|| {
+            self.blocks.push(Block::new(&head.half));
+            self.index_block(self.blocks.len() - 1);
+            self.blocks.len() - 1
+        });
+        // A segment that was lost and is built again has the same digest, and so its old mark.
+        self.blocks[at].add(StoredSegment::new(head, place, self.marks.remove(&place.digest)));
+        self.index_segment(at, head.index);
+    }
+
+    fn segment_with(&self, digest: &Digest) -> Option<(usize, &StoredSegment)> {
+        self.segments.iter_hash(FxBuildHasher.hash_one(digest)).find_map(|&(at, index)| {
+            let segment = self.blocks[at as usize].segment(index)?;
+            (segment.place.digest == *digest).then_some((at as usize, segment))
+        })
+    }
+
+    fn index_segment(&mut self, at: usize, index: u32) {
+        let hash = |&(at, index): &(u32, u32)| {
+            FxBuildHasher.hash_one(self.blocks[at as usize].digest(index).unwrap_or_default())
         };
-        match find(&block.segments, head.index) {
-            Ok(same) => {
-                block.segments[same] = (head, place);
-                block.recount(&self.marks);
-            }
-            Err(next) => {
-                block.segments.insert(next, (head, place));
-                block.catch_up(&self.marks);
-            }
-        }
+        self.segments.insert_unique(hash(&(at as u32, index)), (at as u32, index), hash);
     }
 
     fn place_of(&self, half: &[u32]) -> Option<usize> {
@@ -192,11 +142,12 @@ impl Catalogue {
 
     fn index_blocks(&mut self) {
         self.places.clear();
-        self.unmarked.clear();
+        self.segments.clear();
         for at in 0..self.blocks.len() {
             self.index_block(at);
-            let unmarked = self.blocks[at].digests_from(0).filter(|it| !self.marks.contains(it));
-            self.unmarked.extend(unmarked.map(|digest| (digest, at as u32)));
+            for held in 0..self.blocks[at].segments().len() {
+                self.index_segment(at, self.blocks[at].segments()[held].index);
+            }
         }
     }
 
@@ -213,17 +164,11 @@ impl Catalogue {
 
     fn void(&mut self, digests: &FxHashSet<Digest>) {
         digests.iter().for_each(|digest| _ = self.marks.remove(digest));
-        let mut has_segments = false;
-        for block in &mut self.blocks {
-            if block.segments.extract_if(.., |(_, place)| digests.contains(&place.digest)).count()
-                > 0
-            {
-                block.recount(&self.marks);
-                has_segments = true;
-            }
-        }
-        if has_segments {
-            self.blocks.retain(|block| !block.segments.is_empty());
+        if digests.iter().any(|digest| self.segment_with(digest).is_some()) {
+            self.blocks.retain_mut(|block| {
+                block.remove(|digest| digests.contains(digest));
+                !block.segments().is_empty()
+            });
             self.index_blocks();
         }
         self.orphans.retain(|orphan| !digests.contains(&orphan.place.digest));
@@ -244,6 +189,7 @@ impl Catalogue {
 
     pub fn is_marked(&self, digest: &Digest) -> bool {
         self.marks.contains(digest)
+            || self.segment_with(digest).is_some_and(|(_, segment)| segment.is_marked)
     }
 
     pub fn block(&self, half: &[u32]) -> Option<&Block> {

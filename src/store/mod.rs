@@ -2,6 +2,7 @@
 //!
 //! docs/store.md describes the files. The store judges nothing: it keeps what it is given.
 
+mod block;
 mod catalogue;
 pub mod frame;
 mod inspection;
@@ -460,11 +461,14 @@ impl Journal for Store {
 
 impl SegmentSource for Store {
     fn summary(&self, half: &[u32]) -> BlockSummary {
-        self.catalogue().block(half).map(|block| block.found.clone()).unwrap_or_default()
+        self.catalogue().block(half).map(|block| block.summary(block.found)).unwrap_or_default()
     }
 
     fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        let held = self.catalogue().block(half).and_then(|block| block.segment(index).cloned());
+        let held = self
+            .catalogue()
+            .block(half)
+            .and_then(|block| block.segment(index).map(|it| (block.head(it), it.place)));
         let (head, place) = held.ok_or_else(|| {
             Error::Internal(format!("the store has no segment {index} of the half {half:?}"))
         })?;
@@ -477,7 +481,11 @@ pub struct Verified<'a>(&'a Store);
 
 impl SegmentSource for Verified<'_> {
     fn summary(&self, half: &[u32]) -> BlockSummary {
-        self.0.catalogue().block(half).map(|block| block.verified.clone()).unwrap_or_default()
+        self.0
+            .catalogue()
+            .block(half)
+            .map(|block| block.summary(block.verified))
+            .unwrap_or_default()
     }
 
     fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {

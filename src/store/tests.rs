@@ -132,6 +132,34 @@ fn the_journal_ends_at_a_voided_batch_and_marks_go_with_their_pieces() {
 }
 
 #[test]
+fn a_block_counts_its_segments_and_marks_up_to_the_first_that_is_missing() {
+    let store = Store::open_scratch(None, None).unwrap();
+    let numbered = |index: u32| {
+        let head = SegmentHead { index, winning_rows: vec![300 * index], ..segment(0).head };
+        Segment { head, ..segment(0) }
+    };
+    let digest = |index| store.catalogue().block(&[2, 3]).unwrap().digest(index).unwrap();
+    let rows =
+        || [store.summary(&[2, 3]), store.verified().summary(&[2, 3])].map(|it| it.winning_rows);
+    [0, 2, 3].into_iter().for_each(|index| store.add_segment(numbered(index)).unwrap());
+    [0, 2].into_iter().for_each(|index| store.mark(digest(index)).unwrap());
+    assert_eq!(rows(), [[0], [0]]);
+    store.add_segment(numbered(1)).unwrap();
+    assert_eq!(rows(), [vec![0, 300, 600, 900], vec![0]]);
+    let second = digest(1);
+    store.mark(second).unwrap();
+    assert_eq!(rows()[1], [0, 300, 600]);
+    assert_eq!(store.segment(&[2, 3], 2).unwrap(), numbered(2));
+
+    store.void(vec![second]).unwrap();
+    assert!(!store.catalogue().is_marked(&second) && store.catalogue().is_marked(&digest(2)));
+    store.add_segment(numbered(1)).unwrap();
+    assert_eq!(rows()[1], [0], "the same segment again needs a new mark");
+    store.begin_audit().unwrap();
+    assert!(rows()[1].is_empty() && !store.catalogue().is_marked(&digest(2)));
+}
+
+#[test]
 fn a_scratch_store_reads_its_base_and_leaves_it_alone() {
     let folder = filled();
     let contents = || Vec::from_iter(files(folder.path()).iter().map(|f| fs::read(f).unwrap()));

@@ -71,7 +71,7 @@ type Placed = (Option<Digest>, bool);
 impl Merge<'_> {
     fn segment(&self, segment: Segment) -> Result<Placed> {
         let (half, index) = (segment.head.half.clone(), segment.head.index);
-        let digest = || Some(self.store.catalogue().block(&half)?.segment(index)?.1.digest);
+        let digest = || self.store.catalogue().block(&half)?.digest(index);
         if digest().is_some() {
             let held = self.store.segment(&half, index)?;
             let same_cells =

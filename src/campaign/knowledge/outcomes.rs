@@ -314,7 +314,9 @@ impl Knowledge {
     /// Derives all that can be about the stored blocks that have no odd winner.
     pub fn derive_all_even(&mut self) -> Result<()> {
         let catalogue = self.store.catalogue();
-        let alive = catalogue.blocks().filter(|(_, block)| block.found.winning_rows.is_empty());
+        let alive = catalogue
+            .blocks()
+            .filter(|(_, block)| block.summary(block.found).winning_rows.is_empty());
         let halves = alive.filter_map(|(half, _)| Semigroup::generated_by(half.iter().copied()));
         let mut halves =
             Vec::from_iter(halves.filter(|h| self.claimed(&Position::twice(h)).is_none()));

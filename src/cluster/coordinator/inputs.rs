@@ -93,7 +93,7 @@ impl Inputs<'_> {
         // A block that is not begun has the default summary, which need not be sent.
         let Some(block) = self.catalogue.block(half) else { return Ok(()) };
         if !self.blocks.contains_key(half) {
-            let found = block.found.clone();
+            let found = block.summary(block.found);
             let input = Input {
                 half: half.to_vec(),
                 segments: found.segments,
@@ -106,7 +106,7 @@ impl Inputs<'_> {
         }
         let listed = &mut self.blocks.get_mut(half).expect("it has just been put in").listed;
         for index in indexes {
-            let place = block.segment(index).ok_or_else(|| lacks(half, index))?.1;
+            let place = block.segment(index).ok_or_else(|| lacks(half, index))?.place;
             match listed.binary_search_by_key(&index, |listed| listed.index) {
                 Ok(at) => listed[at].is_needed |= is_needed,
                 Err(at) => listed.insert(at, Listed { index, place, is_needed }),

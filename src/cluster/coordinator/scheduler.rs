@@ -360,8 +360,8 @@ fn largest_reads(SegmentJob { half, index, .. }: &SegmentJob, store: &Store) -> 
     // A check reads the half's own segment too.
     let halves = half.gaps().map(|gap| half.adjoin(gap)).chain([half.clone()]);
     let mut reads = Vec::from_iter(halves.filter_map(|half| {
-        let (head, _) = catalogue.block(half.generators())?.segment(*index)?;
-        Some((FxBuildHasher.hash_one((&half, index)), u64::from(head.shapes)))
+        let segment = catalogue.block(half.generators())?.segment(*index)?;
+        Some((FxBuildHasher.hash_one((&half, index)), u64::from(segment.shapes)))
     }));
     reads.sort_unstable_by_key(|&(_, shapes)| std::cmp::Reverse(shapes));
     reads.truncate(READS_WEIGHED);
