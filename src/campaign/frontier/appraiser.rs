@@ -353,8 +353,8 @@ impl<'a> Appraiser<'a> {
         Ok(Ok(open))
     }
 
-    /// By the Short rule, which is the only one left. The finite children come first, and stand for
-    /// the whole proof until they are all N.
+    /// By the Short rule, which is the only one left. The finite children come first, and the others
+    /// have only a rough price until those are all N.
     fn short_as_p(&mut self, position: &Position, ceiling: f64) -> Result<Appraisal> {
         let Some(ShortMoves { same_gcd, loud }) = ShortMoves::of(position) else {
             let is_too_large = theorems::is_prime(position.gcd())
@@ -401,19 +401,22 @@ impl<'a> Appraiser<'a> {
                 appraisal.ways.into_iter().map(|way| way.clone().betting(bet(way))).collect();
             return Ok(appraisal);
         }
+        // Most such bets are lost before it comes to these children, but every win pays for them.
+        let later: f64 = open.iter().map(|(_, child)| self.leaves.typical_refutation(child)).sum();
+        if later > ceiling {
+            return Ok(Appraisal::too_dear(later));
+        }
         let stalled = open.iter().filter(|(_, child)| self.terms.stalled.contains(child)).count();
         let chance =
             (odds.chance * STALLED_CHANCE.powi(stalled as i32)).max(LEAST_CHANCE.min(odds.chance));
         let (seconds, if_lost) = (estimate * odds.won_ratio, estimate * odds.lost_ratio);
-        let price = odds::price(seconds, if_lost, chance);
+        let price = odds::price(seconds + later, if_lost, chance);
         if price > ceiling {
             return Ok(Appraisal { beyond: Some(price), ..Appraisal::default() });
         }
         attempts.sort_by(|a: &Attempt, b| a.seconds.total_cmp(&b.seconds));
         let mut appraisal =
             self.refuted_first(Way { seconds, chance, price, by_move: None, attempts }, bet)?;
-        // Most such bets are lost before it comes to these, so they add little to the price.
-        let later: f64 = open.iter().map(|(_, child)| self.leaves.typical_refutation(child)).sum();
         appraisal.ways.iter_mut().for_each(|way| way.seconds += later);
         Ok(appraisal)
     }

@@ -162,6 +162,19 @@ fn a_way_costs_all_that_must_fall_and_not_just_its_next_step() {
 }
 
 #[test]
+fn no_way_is_priced_below_what_its_success_would_cost() {
+    let knowledge = Knowledge::new(scratch(), true);
+    // Both have many short children with gcd 3, whose finite children are the least of their cost.
+    for goal in [[18, 24], [18, 48]] {
+        let ways = appraise(&knowledge, &[], &goal, 100.0).ways;
+        assert!(!ways.is_empty());
+        for Way { price, seconds, by_move, .. } in ways {
+            assert!(price >= seconds, "{goal:?} by {by_move:?}: {price} < {seconds}");
+        }
+    }
+}
+
+#[test]
 fn a_record_of_lost_bets_raises_their_price() {
     let (knowledge, mut record) = (Knowledge::new(scratch(), true), vec![]);
     let price_of_34 = |record: &[Tally]| {
