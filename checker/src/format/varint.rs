@@ -23,14 +23,29 @@ pub fn write_all(out: &mut Vec<u8>, numbers: &[u32]) {
 }
 
 /// Takes one number off the front of `bytes`.
-#[inline]
+#[inline(always)]
 pub fn read(bytes: &mut &[u8]) -> Result<u32> {
+    // Most have one byte or two, and a branch between those could not be foreseen.
+    if let &[first, second, ..] = *bytes
+        && first & second < 0x80
+    {
+        let has_second = first >> 7;
+        *bytes = &bytes[1 + usize::from(has_second)..];
+        return Ok(u32::from(first & 0x7f) | u32::from(second * has_second) << 7);
+    }
+    let (n, rest) = read_any(bytes)?;
+    *bytes = rest;
+    Ok(n)
+}
+
+#[inline(never)]
+fn read_any(bytes: &[u8]) -> Result<(u32, &[u8])> {
     let mut n = 0u64;
     for (place, &byte) in bytes.iter().take(5).enumerate() {
         n |= u64::from(byte & 0x7f) << (7 * place);
         if byte < 0x80 {
-            *bytes = &bytes[place + 1..];
-            return u32::try_from(n).map_err(|_| malformed("a number needs more than 32 bits"));
+            let n = u32::try_from(n).map_err(|_| malformed("a number needs more than 32 bits"))?;
+            return Ok((n, &bytes[place + 1..]));
         }
     }
     Err(malformed("a number is cut short or too long"))
@@ -49,4 +64,26 @@ pub fn skip(bytes: &mut &[u8], mut count: u64) -> Result<()> {
         count = in_words.sum::<u64>() + tail.iter().map(|&byte| u64::from(byte >> 7)).sum::<u64>();
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_length_are_read_back_whatever_follows() {
+        let numbers =
+            Vec::from_iter((0..32).flat_map(|bit| [(1 << bit) - 1, 1 << bit, u32::MAX >> bit]));
+        for (&first, &second) in numbers.iter().flat_map(|a| numbers.iter().map(move |b| (a, b))) {
+            let mut bytes = vec![];
+            write_all(&mut bytes, &[first, second]);
+            let mut rest = &bytes[..];
+            assert_eq!([(); 2].map(|()| read(&mut rest).unwrap()), [first, second]);
+            assert!(rest.is_empty());
+        }
+        for broken in [&[][..], &[0x80], &[0x80, 0x80], &[0xff, 0xff, 0xff, 0xff, 0x10], &[0x80; 6]]
+        {
+            assert!(read(&mut &*broken).is_err());
+        }
+    }
 }

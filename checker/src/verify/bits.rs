@@ -24,9 +24,11 @@ impl<const WORDS: usize> Bits<WORDS> {
         self.0[n as usize / 64] >> (n % 64) & 1 == 1
     }
 
-    pub fn largest(&self) -> Option<u32> {
-        let word = self.0.iter().rposition(|&word| word != 0)?;
-        Some(64 * word as u32 + self.0[word].ilog2())
+    /// The least member, or 64 · `WORDS` if there is none.
+    pub fn least(&self) -> u32 {
+        let or_later =
+            |later: u32, &word: &u64| word.trailing_zeros() + u32::from(word == 0) * later;
+        self.0.iter().rfold(0, or_later)
     }
 
     /// The set with `n` added to each member.
@@ -88,7 +90,7 @@ mod tests {
         for n in 0..200 {
             let moved = Bits::of(|k| k >= n && is_member(k - n));
             assert_eq!(low.plus(n), moved);
-            assert_eq!(moved.largest(), (0..192).rfind(|&k| moved.contains(k)));
+            assert_eq!(moved.least(), (0..192).find(|&k| moved.contains(k)).unwrap_or(192));
         }
         for n in 1..64 {
             assert_eq!(high.plus_after(&low, n), Bits::of(|k| is_member(k + 192 - n)));

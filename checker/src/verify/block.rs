@@ -179,7 +179,7 @@ impl BlockChecker {
 fn bytes_a_shape(half: &Half, words: usize, rows: usize) -> (u64, u64) {
     let (f, cells) = (u64::from(half.frobenius), rows as u64 / 8);
     let longest_class = f / u64::from(half.semigroup.multiplicity()) + 1;
-    (80 + 16 * words as u64 + 3 * cells + f / 2, 96 + 4 * cells + 4 * longest_class + f / 16)
+    (112 + 16 * words as u64 + 3 * cells + f / 2, 96 + 4 * cells + 4 * longest_class + f / 16)
 }
 
 /// A child's block, as far as it is checked.
@@ -217,7 +217,8 @@ impl Check<'_> {
             {
                 let unclosed = found.unclosed.get(band).map_or(Band::NONE, |band| band[shape]);
                 let wrong = in_segment & !unclosed & (stated & wins | !stated & !wins);
-                if let Some(offset) = wrong.largest() {
+                if wrong != Band::NONE {
+                    let offset = wrong.least();
                     let fault = match stated.contains(offset) {
                         true => "P, but has a move to P",
                         false => "N, but has no move to P",

@@ -42,8 +42,9 @@ struct Step {
     gap: u32,
     /// Those with g + I ⊆ I. They are the shapes of the child, in its order.
     kept: Vec<u32>,
-    /// Each other I, and the earlier shape I ∪ (g + I), which has the same image in the child.
-    joined: Vec<(u32, u32)>,
+    /// Each other I, and for each the earlier shape I ∪ (g + I), which has the same image in the child.
+    joined: Vec<u32>,
+    larger: Vec<u32>,
 }
 
 impl<'a, const W: usize> Moves<'a, W> {
@@ -87,7 +88,7 @@ impl<'a, const W: usize> Moves<'a, W> {
     /// The move x − 2j leads to (H, H ∪ (j + I), r − j).
     fn targets_down(&self, j: u32) -> Vec<u32> {
         let h = self.shapes.sets[self.shapes.pure()];
-        self.shapes.sets.iter().map(|set| self.shapes.place_of(h | set.plus(j)) as u32).collect()
+        self.shapes.places_of(self.shapes.sets.iter().map(|set| h | set.plus(j)))
     }
 
     /// A move down by m leads to a later shape, except from the pure shape, which stays.
@@ -114,17 +115,21 @@ impl<'a, const W: usize> Moves<'a, W> {
     }
 
     /// The move x + 2j, for j not in I, leads to the earlier shape I ∪ (j + H). After the largest such j
-    /// of a class, its other moves are still legal, and lead where they did.
+    /// of a class, its other moves are still legal, and lead where they did. `gaps` descend.
     fn odd_moves_up(&self, gaps: &[u32], reached: &mut [Band], wins: &mut Cells) {
         let (h, mut class) = (self.shapes.sets[self.shapes.pure()], Bits::NONE);
         gaps.iter().for_each(|&gap| class.insert(gap));
-        let target = |&set: &Bits<W>| {
-            Some(self.shapes.place_of(set | h.plus((class & !set).largest()?)) as u32)
-        };
-        let targets = Vec::from_iter(self.shapes.sets.iter().map(target));
+        // By the least gap of the class in I: j + H, for the gap j before it. If there is no such j,
+        // the shape is its own target, and gains nothing.
+        let mut added = vec![Bits::NONE; 64 * W + 1];
+        let later = [64 * W as u32].into_iter().chain(gaps.iter().copied());
+        later.zip(gaps).for_each(|(least, &j)| added[least as usize] = h.plus(j));
+        let target = |&set: &Bits<W>| set | added[(class & set).least() as usize];
+        let targets = self.shapes.places_of(self.shapes.sets.iter().map(target));
         for (wins, stated) in wins.iter_mut().zip(self.stated) {
-            for (shape, target) in targets.iter().enumerate() {
-                let won = target.map_or(Band::NONE, |target| reached[target as usize]);
+            for (shape, &target) in targets.iter().enumerate() {
+                reached[shape] = Band::NONE;
+                let won = reached[target as usize];
                 wins[shape] |= won;
                 reached[shape] = won | stated[shape];
             }
@@ -167,11 +172,11 @@ impl<'a, const W: usize> Moves<'a, W> {
             joined_count += usize::from(!is_kept);
         }
         kept.truncate(kept_count);
-        let with_larger = |&shape: &u32| {
-            let set = sets[shape as usize];
-            (shape, self.shapes.place_of(set | set.plus(gap)) as u32)
-        };
-        Step { gap, kept, joined: joined[..joined_count].iter().map(with_larger).collect() }
+        joined.truncate(joined_count);
+        joined.shrink_to_fit();
+        let joined_sets = joined.iter().map(|&shape| sets[shape as usize]);
+        let larger = self.shapes.places_of(joined_sets.map(|set| set | set.plus(gap)));
+        Step { gap, kept, joined, larger }
     }
 
     /// Sets `reached` to the cells from which the move of one of the steps leads to P.
@@ -179,13 +184,16 @@ impl<'a, const W: usize> Moves<'a, W> {
         for band in &mut *reached {
             steps[steps.len() - 1].kept.iter().for_each(|&at| band[at as usize] = Band::NONE);
         }
-        for Step { gap, kept, joined } in steps.iter().rev() {
+        for Step { gap, kept, joined, larger } in steps.iter().rev() {
             stop.check()?;
             for (band, child) in reached.iter_mut().zip(&*(self.children)(*gap, kept.len())?) {
                 kept.iter().zip(child).for_each(|(&at, &p_cells)| band[at as usize] |= p_cells);
             }
             for band in &mut *reached {
-                joined.iter().for_each(|&(at, larger)| band[at as usize] = band[larger as usize]);
+                joined
+                    .iter()
+                    .zip(larger)
+                    .for_each(|(&at, &to)| band[at as usize] = band[to as usize]);
             }
         }
         Ok(())

@@ -103,7 +103,7 @@ impl<const W: usize> Shapes<W> {
         let links = Self::links(half, limit)?;
         let h = Bits::of(|n| half.contains(n));
         let count = links.len() + 1;
-        let places = vec![count as u32; (4 * count).next_power_of_two()];
+        let places = vec![count as u32; (8 * count).next_power_of_two()];
         let mut shapes = Shapes { sets: vec![], links, places };
         shapes.sets = shapes.derive(h, |set, _, a| set | h.plus(a));
         for place in 0..count {
@@ -140,15 +140,28 @@ impl<const W: usize> Shapes<W> {
         self.links.len()
     }
 
+    /// The place of each set. Looking at all their first slots before comparing any lets the waits
+    /// for memory overlap.
     #[inline(always)]
-    pub fn place_of(&self, set: Bits<W>) -> usize {
-        self.places[self.slot_of(set)] as usize
+    pub fn places_of(&self, sets: impl Iterator<Item = Bits<W>> + Clone) -> Vec<u32> {
+        let mut places = Vec::from_iter(sets.clone().map(|set| self.places[self.first_slot(set)]));
+        for (place, set) in places.iter_mut().zip(sets) {
+            if self.sets.get(*place as usize) != Some(&set) {
+                *place = self.places[self.slot_of(set)];
+            }
+        }
+        places
+    }
+
+    #[inline(always)]
+    fn first_slot(&self, set: Bits<W>) -> usize {
+        (hash(&set) >> (64 - self.places.len().ilog2())) as usize
     }
 
     /// The slot with the set's place, or else the empty one where that belongs.
     #[inline(always)]
     fn slot_of(&self, set: Bits<W>) -> usize {
-        let mut slot = (hash(&set) >> (64 - self.places.len().ilog2())) as usize;
+        let mut slot = self.first_slot(set);
         while self.sets.get(self.places[slot] as usize).is_some_and(|&other| other != set) {
             slot = (slot + 1) & (self.places.len() - 1);
         }
@@ -159,7 +172,7 @@ impl<const W: usize> Shapes<W> {
     pub fn doubled(&self) -> Vec<u32> {
         let sums =
             self.derive(self.sets[self.pure()], |sum, shape, a| sum | self.sets[shape].plus(a));
-        sums.into_iter().map(|sum| self.place_of(sum) as u32).collect()
+        self.places_of(sums.iter().copied())
     }
 
     /// A value for each shape: `pure` for H, and for any other shape `step` of its parent's value,
@@ -207,7 +220,9 @@ mod tests {
             let half = Half::new(generators).unwrap();
             let (shapes, sets) = (Shapes::<1>::of(&half, u32::MAX).unwrap(), ideals(&half));
             assert!(shapes.sets.iter().map(|set| set.0[0]).eq(sets.iter().copied()));
-            assert!(shapes.sets.iter().map(|&set| shapes.place_of(set)).eq(0..sets.len()));
+            assert!(
+                shapes.places_of(shapes.sets.iter().copied()).into_iter().eq(0..sets.len() as u32)
+            );
             let doubled = shapes.doubled().into_iter().map(|place| sets[place as usize]);
             assert!(doubled.eq(sets.iter().map(|&i| sum(i, i))));
             assert!(Shapes::<1>::of(&half, sets.len() as u32 - 1).is_none());
