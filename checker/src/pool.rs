@@ -18,8 +18,10 @@ use std::time::Duration;
 /// cheaper to read again.
 pub const SEGMENT_RANK: u64 = 4;
 
-/// Beyond this part of the pool, more segments at hand save less than fresh pages cost.
-const MOST_FOR_SEGMENTS: u64 = 6;
+/// A cache of segments takes at most this part of the pool. Fresh pages cost about as much as reading
+/// a segment again, so beyond its first bytes it also grows by only this part of what it is offered.
+const PART_FOR_SEGMENTS: u64 = 4;
+const FIRST_SEGMENT_BYTES: u64 = 32 << 20;
 
 /// A block's work is shared out by residue classes, of which few halves have more.
 const MOST_THREADS_A_BLOCK: u64 = 16;
@@ -158,12 +160,13 @@ pub struct Recent<K, V> {
     pool: Arc<Pool>,
     entries: Mutex<LruCache<K, (V, Loan), FxBuildHasher>>,
     bytes: AtomicU64,
+    offered: AtomicU64,
 }
 
 impl<K: Hash + Eq + Send + 'static, V: Clone + Send + 'static> Recent<K, V> {
     pub fn new(pool: &Arc<Pool>) -> Arc<Self> {
         let entries = Mutex::new(LruCache::unbounded_with_hasher(FxBuildHasher));
-        pool.register(Recent { pool: pool.clone(), entries, bytes: 0.into() })
+        pool.register(Recent { pool: pool.clone(), entries, bytes: 0.into(), offered: 0.into() })
     }
 
     pub fn get(&self, key: &K) -> Option<V> {
@@ -172,7 +175,9 @@ impl<K: Hash + Eq + Send + 'static, V: Clone + Send + 'static> Recent<K, V> {
 
     /// Keeps the value if there is room for its `bytes`.
     pub fn put(&self, key: K, value: V, bytes: u64) {
-        let most = self.pool.size / MOST_FOR_SEGMENTS;
+        let offered = self.offered.fetch_add(bytes, Relaxed) + bytes;
+        let most = (self.pool.size / PART_FOR_SEGMENTS)
+            .min(FIRST_SEGMENT_BYTES + offered / PART_FOR_SEGMENTS);
         while self.bytes.load(Relaxed) + bytes > most && self.shed() {}
         let mut loan = self.pool.empty_loan();
         if loan.resize(bytes, self.rank()) {
@@ -254,6 +259,7 @@ mod tests {
         let (pool, stop) = (Pool::new(1200), Stop::default());
         let (segments, table) = (Recent::new(&pool), Kept::new(&pool));
         (0..10).for_each(|key| segments.put(key, (), 50));
+        assert_eq!(*pool.lent.lock(), 300);
         table.with(|slot| *slot = Some(pool.borrow(900, &stop).unwrap()));
         drop(pool.borrow(100, &stop).unwrap());
         assert_eq!((*pool.lent.lock(), segments.get(&6), segments.get(&5)), (1100, Some(()), None));
