@@ -35,6 +35,8 @@ pub enum Fault {
     MateMistaken,
     /// The tablebase puts a position into the cell of another shape.
     ShapeMisread,
+    /// The checker lacks the room to confirm a list of moves.
+    ListUnconfirmed,
     /// Every task panics.
     Panic,
 }

@@ -26,13 +26,15 @@ pub fn show_count(count: u64) -> String {
 }
 
 pub fn show_seconds(seconds: f64) -> String {
+    const YEAR: f64 = 31_557_600.0;
     match seconds {
         ..1.0 => "under 1 s".into(),
         ..120.0 => format!("{seconds:.0} s"),
         ..7200.0 => format!("{:.0} min", seconds / 60.0),
         ..172_800.0 => format!("{:.1} h", seconds / 3600.0),
         ..1e8 => format!("{:.0} days", seconds / 86_400.0),
-        _ => format!("{:.1e} years", seconds / 31_557_600.0),
+        ..1e15 => format!("{} years", show_count((seconds / YEAR).round() as u64)),
+        _ => format!("10^{:.0} years", (seconds / YEAR).log10()),
     }
 }
 
@@ -76,6 +78,14 @@ pub fn show_winners(winning_moves: &[u32], one_of: &[u32]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn long_times_are_in_plain_years() {
+        assert_eq!(
+            [6.6e9, 1e11, 3e20].map(show_seconds),
+            ["209 years", "3,169 years", "10^13 years"]
+        );
+    }
 
     #[test]
     fn reads_sizes_and_times() {

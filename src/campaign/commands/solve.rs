@@ -250,6 +250,9 @@ impl Solving<'_> {
             self.claims().into_iter().filter_map(|stored| stored.claim.step.winning_move());
         let statement = Statement::OnlyWinners(winners.collect());
         let verdict = confirm(store, self.position, &statement, grounds, stop);
+        #[cfg(test)]
+        let verdict = crate::testing::Fault::ListUnconfirmed
+            .spoil(verdict, |verdict| *verdict = Err(Error::TooLarge("a planted limit".into())));
         Ok(limit_reached(verdict, self.stop)?.err())
     }
 

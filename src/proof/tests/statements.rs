@@ -61,6 +61,17 @@ fn a_list_that_the_engine_cut_short_is_not_verified() {
 }
 
 #[test]
+fn a_list_that_a_limit_left_unconfirmed_is_not_both_complete_and_verified() {
+    Fault::ListUnconfirmed.plant_in_this_thread();
+    let mut campaign = with_verified_cone(&[6, 10]);
+    // The first call verifies all that the list rests on, which must not pass for the list itself.
+    for verify in [true, false] {
+        let answer = all_moves(&mut campaign, &[6, 10, 11], verify).unwrap();
+        assert_eq!((answer.verified, answer.complete), (verify, !verify), "{answer:?}");
+    }
+}
+
+#[test]
 fn a_list_of_winners_is_confirmed_only_if_it_is_whole() {
     let (mut random, mut naive) = (fastrand::Rng::with_seed(13), Naive::default());
     let campaign = with_verified_cone(&[10, 14]);
