@@ -213,6 +213,13 @@ fn a_survey_can_be_narrowed_or_turned_to_gcd_3() {
 }
 
 #[test]
+fn a_survey_leaves_a_blocked_position_without_using_up_its_effort() {
+    let summary = Folder::new().json("search --survey --gcd 3 --max-genus 5 --effort 1h");
+    assert_eq!(summary["survey"]["undecided"], serde_json::json!([[15, 21, 24, 27]]));
+    assert_eq!(summary["core_seconds_by_kind"]["blocked"], 0.0);
+}
+
+#[test]
 fn the_table_of_pairs_names_winning_moves_and_can_be_checked() {
     let folder = Folder::new();
     let text = folder.ok("table pairs --max 9").out;

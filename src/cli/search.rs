@@ -185,7 +185,13 @@ fn print_survey(survey: &Classification, scope: &Scope, stopped: Stopped) -> Res
     if survey.undecided.is_empty() || stopped != Stopped::Exhausted {
         return Ok(());
     }
-    say("A higher --effort, with no --rows or --max-answer, may decide more of them.")
+    say("A higher --effort, with no --rows or --max-answer, may decide more of them.")?;
+    if scope.gcd == 3 {
+        say(
+            "Those that are blocked need far moves in their hinges, which `search --position` tries.",
+        )?;
+    }
+    Ok(())
 }
 
 fn describe(stopped: Stopped) -> &'static str {

@@ -101,7 +101,8 @@ impl Survey<'_> {
         // One position seldom keeps more than two cores busy.
         let time = left / campaign.executor.capacity().cores.clamp(1, 2) as u32;
         let (goals, bounds) = (Goals::named(vec![position]), self.bounds);
-        let aim = Aim::Goals { goals, bounds, most_price: f64::INFINITY };
+        // Any finite price leaves out a hinge's far moves, which would use up the effort in vain.
+        let aim = Aim::Goals { goals, bounds, most_price: f64::MAX };
         match campaign.pursue(aim, Vigilance::Nothing, &stop.within(Some(time))) {
             Ok(_) | Err(Error::Stopped) => stop.check(),
             Err(error) => Err(error),

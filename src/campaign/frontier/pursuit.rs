@@ -94,6 +94,7 @@ pub struct Pursuit {
 
 impl Pursuit {
     /// It ends when the goals are decided, or no way is left with a price up to `most_allowance`.
+    /// Only if that is infinite does it try the far moves of hinges, of which there is no end.
     pub fn new(goals: Goals, bounds: Bounds, most_allowance: f64) -> Self {
         Pursuit {
             goals,
