@@ -214,7 +214,7 @@ fn a_survey_can_be_narrowed_or_turned_to_gcd_3() {
 
 #[test]
 fn a_survey_leaves_a_blocked_position_without_using_up_its_effort() {
-    let summary = Folder::new().json("search --survey --gcd 3 --max-genus 5 --effort 1h");
+    let summary = Folder::new().json("search --survey --gcd 3 --max-genus 6 --effort 1h");
     assert_eq!(summary["survey"]["undecided"], serde_json::json!([[15, 21, 24, 27]]));
     assert_eq!(summary["core_seconds_by_kind"]["blocked"], 0.0);
 }
