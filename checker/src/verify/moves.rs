@@ -119,12 +119,12 @@ impl<'a, const W: usize> Moves<'a, W> {
     fn odd_moves_up(&self, gaps: &[u32], reached: &mut [Band], wins: &mut Cells) {
         let (h, mut class) = (self.shapes.sets[self.shapes.pure()], Bits::NONE);
         gaps.iter().for_each(|&gap| class.insert(gap));
-        // By the least gap of the class in I: j + H, for the gap j before it. If there is no such j,
-        // the shape is its own target, and gains nothing.
-        let mut added = vec![Bits::NONE; 64 * W + 1];
-        let later = [64 * W as u32].into_iter().chain(gaps.iter().copied());
-        later.zip(gaps).for_each(|(least, &j)| added[least as usize] = h.plus(j));
-        let target = |&set: &Bits<W>| set | added[(class & set).least() as usize];
+        // A shape gains j + H, for the gap j that follows in `gaps` its least member of the class, or for
+        // the first if it has none. If none follows, the shape is its own target, and gains nothing.
+        let added = Vec::from_iter(gaps.iter().map(|&j| h.plus(j)).chain([Bits::NONE]));
+        let mut following = vec![0; 64 * W + 1];
+        gaps.iter().zip(1..).for_each(|(&least, at)| following[least as usize] = at);
+        let target = |&set: &Bits<W>| set | added[following[(class & set).least() as usize]];
         let targets = self.shapes.places_of(self.shapes.sets.iter().map(target));
         for (wins, stated) in wins.iter_mut().zip(self.stated) {
             for (shape, &target) in targets.iter().enumerate() {
