@@ -216,8 +216,8 @@ impl Campaign {
     /// Leaves the store on disk and indexed.
     pub fn close(&mut self) -> Result<()> {
         let store = self.knowledge.store();
-        let verified = store.catalogue().verified_batches() as u32;
-        store.tables().finish(&**store, verified, Sealing::within(self.budget.memory / 2));
+        let needed = store.catalogue().needed_batches() as u32;
+        store.tables().finish(&**store, needed, Sealing::within(self.budget.memory / 2));
         self.announcer.tell_of_tables(store);
         let indexed = self.store().close();
         self.save().and(indexed)

@@ -211,6 +211,13 @@ impl Catalogue {
         self.verified_batches
     }
 
+    /// The verified batches, or all of them if an unverified claim may rest on the others.
+    pub fn needed_batches(&self) -> usize {
+        let all_are_needed = self.to_mend().is_some()
+            || self.claims().iter().any(|stored| !self.is_marked(&stored.digest));
+        if all_are_needed { self.batches().len() } else { self.verified_batches() }
+    }
+
     /// Every claim, each after those that it rests on.
     pub fn claims(&self) -> &[StoredClaim] {
         &self.claims

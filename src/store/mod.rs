@@ -94,8 +94,8 @@ impl Store {
         let patience = Duration::from_millis(if options.is_thorough { 700 } else { 20 });
         // The stop is its only error.
         let _ = store.tables.scrub(&Stop::default().within(Some(patience)));
-        let verified = store.catalogue().verified_batches() as u32;
-        store.tables.note_gap(&store, verified)?;
+        let needed = store.catalogue().needed_batches() as u32;
+        store.tables.note_gap(&store, needed)?;
         Ok(store)
     }
 
@@ -265,11 +265,9 @@ impl Store {
     pub fn pass_over_unchecked_tail(&self) -> Result<()> {
         let sealed = self.tables.end() as usize;
         let catalogue = self.catalogue();
-        let first = catalogue.batches().get(sealed.max(catalogue.verified_batches())).copied();
-        let is_needed = catalogue.to_mend().is_some()
-            || catalogue.claims().iter().any(|stored| !catalogue.is_marked(&stored.digest));
+        let first = catalogue.batches().get(sealed.max(catalogue.needed_batches())).copied();
         drop(catalogue);
-        first.filter(|_| !is_needed).map_or(Ok(()), |batch| self.void(vec![batch.place.digest]))
+        first.map_or(Ok(()), |batch| self.void(vec![batch.place.digest]))
     }
 
     /// Withdraws every claim, to be derived again from what is left.

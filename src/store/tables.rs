@@ -33,7 +33,7 @@ const LARGEST_DRAFT: u64 = 48 << 20;
 /// A writer leaves no longer a tail than this, which takes some milliseconds to read.
 const LAST_TAIL: u64 = if cfg!(test) { 1 << 10 } else { 256 << 10 };
 
-/// Or this long a one, if no checker has seen it: a question can then pass over it.
+/// Or this long a one, if a question can pass over it.
 const LAST_UNCHECKED_TAIL: u64 = if cfg!(test) { 1 << 10 } else { 16 << 20 };
 
 /// More tables than this, as an interrupted start leaves, are merged at the next.
@@ -63,11 +63,11 @@ pub trait Journal: Sync {
         false
     }
 
-    /// How much of it a writer seals before it ends, if so many batches are verified.
-    fn length_to_seal(&self, verified: u32) -> u32 {
+    /// How much of it a writer seals before it ends, if a question needs so many batches.
+    fn length_to_seal(&self, needed: u32) -> u32 {
         let length = self.journal_length();
-        match self.is_within(verified..length, LAST_UNCHECKED_TAIL) {
-            Ok(true) => verified,
+        match self.is_within(needed..length, LAST_UNCHECKED_TAIL) {
+            Ok(true) => needed,
             _ => length,
         }
     }
@@ -202,12 +202,12 @@ impl Tables {
     }
 
     /// Names the first table that is missing, if a writer that ended well would have left one.
-    pub fn note_gap(&self, journal: &dyn Journal, verified: u32) -> Result<()> {
+    pub fn note_gap(&self, journal: &dyn Journal, needed: u32) -> Result<()> {
         let mut entries = self.entries.lock();
         self.drop_foreign(&mut entries, journal)?;
         let (count, start) = unbroken(&entries);
         let next_table = entries.get(count).map(|it| it.table.batches().start);
-        let end = next_table.unwrap_or(journal.length_to_seal(verified));
+        let end = next_table.unwrap_or(journal.length_to_seal(needed));
         if count < entries.len() || !journal.is_within(start..end, LAST_TAIL)? {
             self.notices.lock().extend(self.path_for(start..end).map(|path| {
                 format!("{} is missing, and will be built from the journal", path.display())
@@ -217,10 +217,9 @@ impl Tables {
     }
 
     /// Leaves only a short tail, as far as that takes a moment. It is no loss if this fails.
-    pub fn finish(&self, journal: &dyn Journal, verified: u32, sealing: Sealing) {
+    pub fn finish(&self, journal: &dyn Journal, needed: u32, sealing: Sealing) {
         const MOMENT: Duration = Duration::from_millis(700);
-        let (length, stop) =
-            (journal.length_to_seal(verified), Stop::default().within(Some(MOMENT)));
+        let (length, stop) = (journal.length_to_seal(needed), Stop::default().within(Some(MOMENT)));
         let is_short = journal.is_within(self.end()..length, 4 * LARGEST_DRAFT);
         if self.are_kept() && is_short.is_ok_and(|is_short| is_short) {
             let sealing = Sealing { tail: LAST_TAIL, most_merged: LARGEST_DRAFT, ..sealing };

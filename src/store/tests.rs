@@ -183,7 +183,8 @@ fn unchecked_batches_are_passed_over_unless_a_claim_may_rest_on_them() {
         if claim_is_checked {
             store.mark(claim).unwrap();
         }
-        assert_eq!(store.length_to_seal(1), 1);
+        let needed = store.catalogue().needed_batches() as u32;
+        assert_eq!(store.length_to_seal(needed), if claim_is_checked { 1 } else { 3 });
         store.pass_over_unchecked_tail().unwrap();
         (store.catalogue().batches().len(), store.catalogue().verified_batches())
     };
