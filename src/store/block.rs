@@ -30,6 +30,8 @@ pub struct Extent {
     pub shapes: u32,
     /// The last segment's.
     pub tail: Tail,
+    /// Deep blocks have thousands of segments, and none yet with a winning row.
+    has_winning_rows: bool,
 }
 
 /// The segments of one half. After a loss, some may be missing from the middle.
@@ -88,8 +90,8 @@ impl Block {
 
     /// `extent` is this block's `found` or its `verified`.
     pub fn summary(&self, extent: Extent) -> BlockSummary {
-        let Extent { segments, shapes, tail } = extent;
-        let counted = self.segments[..segments as usize].iter();
+        let Extent { segments, shapes, tail, has_winning_rows } = extent;
+        let counted = self.segments[..if has_winning_rows { segments as usize } else { 0 }].iter();
         let winning_rows = counted.flat_map(|segment| &segment.winning_rows).copied().collect();
         BlockSummary { segments, shapes, winning_rows, tail }
     }
@@ -134,7 +136,12 @@ impl Block {
                 && next.index == extent.segments
                 && (next.is_marked || !needs_mark)
             {
-                *extent = Extent { segments: next.index + 1, shapes: next.shapes, tail: next.tail };
+                *extent = Extent {
+                    segments: next.index + 1,
+                    shapes: next.shapes,
+                    tail: next.tail,
+                    has_winning_rows: extent.has_winning_rows || !next.winning_rows.is_empty(),
+                };
             }
         }
     }
