@@ -41,7 +41,8 @@ impl EvenMoves {
     /// Takes in the move 2 · `gap`, which leads to `child`.
     #[inline(always)]
     pub fn add(&mut self, half: &Semigroup, shapes: &Shapes, gap: u32, child: &Child) {
-        let first_plane = child.planes().next().unwrap_or_default();
+        // A block from a proof file may be called open at its last row, and then has an empty segment.
+        let Some(first_plane) = child.planes().next() else { return };
         let winning = &mut self.winning[..self.shapes];
         shapes.map_into(&child.links, (PURE, 0), &mut self.images, winning, |band, image| {
             *band = band.or(first_plane[image as usize]);

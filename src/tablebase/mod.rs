@@ -174,7 +174,7 @@ impl Tablebase {
 
     fn shapes_within_budget(&self, half: &Semigroup, index: u32) -> Result<Shapes> {
         accepts(half)?;
-        // The lists of odd moves, which have at most f entries a shape, are indexed in 32 bits.
+        // The odd moves, at most f a shape, are counted in 32 bits.
         let addressable = u64::from(u32::MAX) / (half.frobenius() + 2);
         let affordable = self.workspaces.capacity() / Self::memory_needed(half, 1, index);
         Shapes::new(half, addressable.min(affordable) as usize).ok_or_else(|| {

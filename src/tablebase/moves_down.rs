@@ -179,6 +179,7 @@ impl Lists {
             *entries = (entry.0, replace(last, entry).0);
             count += u32::from(is_full);
         }
+        assert!(count < 1 << 29, "a list of moves has outgrown its 32-bit entries, at 32 GiB");
         self.lines.resize(count as usize, Line::EMPTY);
         let lines = &mut self.lines[..];
         for (at, (group, &(entry, before))) in groups.iter().zip(&*entries).enumerate() {
