@@ -7,11 +7,26 @@
 use super::hints::Hints;
 use super::kunz::{Kunz, Lane};
 use super::node::Node;
-use super::table::{Slots, Table, hash};
+use super::table::{Filter, Slots, Table, hash};
+use super::turns::Turn;
 use super::vector::Vectors;
 
 /// The most guesses that wait for their check.
 const LONGEST_RUN: usize = 64;
+
+/// The replies that a path asks the filter about in one turn. About one in fifteen wins.
+const REPLIES_PER_TURN: usize = 12;
+
+/// A refutation that is taken on trust.
+#[derive(Clone, Copy, Default)]
+pub struct Guess {
+    /// The move and its partner.
+    refuted: [u16; 2],
+    /// Of the position that they reach.
+    hash: u64,
+}
+
+pub type Guesses = [Guess; LONGEST_RUN];
 
 /// Where a run ends. The open moves that it passed are refuted for certain.
 #[derive(Clone, Copy)]
@@ -28,12 +43,11 @@ pub enum End {
 /// Hints are followed in a node's first run, which is the one that `is_fresh`.
 #[inline(always)]
 pub fn refute_run<V: Vectors, L: Lane, const N: usize>(
-    (table, hints): (&Table, Hints),
+    (table, hints, turn, guesses): (&Table, Hints, Turn, &mut Guesses),
     node: Node<V, L, N>,
     (first, is_fresh): (usize, bool),
     work: &mut usize,
 ) -> End {
-    let guesses = &mut [[0; 2]; LONGEST_RUN];
     let mut run = Run { node, slots: table.slots(), guesses, count: 0 };
     if is_fresh {
         run.follow_hints(hints);
@@ -41,25 +55,68 @@ pub fn refute_run<V: Vectors, L: Lane, const N: usize>(
     let (filter, mut next) = (table.filter(), first);
     let end = loop {
         let Some(x) = run.node.next_open(next) else { break End::Finished };
-        let likely = run.node.find_reply(
-            (x, *run.node.target(x)),
-            #[inline(always)]
-            |target| filter.passes(hash(target.words())),
-        );
+        let child = (x, *run.node.target(x));
+        let likely = if turn.is_shared() {
+            likely_reply_by_turns(&run.node, child, filter, turn)
+        } else {
+            run.node.find_reply(
+                child,
+                #[inline(always)]
+                |target| filter.passes(hash(target.words())),
+            )
+        };
         let Some((y, target)) = likely else { break End::Unanswered(x) };
         let Some(partner) = run.guess(x, y, target) else { break End::Doubtful(x) };
         run.node.leave_hints((x, y), partner, hints);
         next = x + 1;
     };
     *work += (run.count + 1) * run.node.span_count();
-    run.check(first, end)
+    if let End::Finished = end {
+        turn.pass();
+    }
+    run.check(first, end, turn)
+}
+
+/// The reply that `find_reply` would find by the filter, but with no wait for memory.
+#[inline(always)]
+fn likely_reply_by_turns<V: Vectors, L: Lane, const N: usize>(
+    node: &Node<V, L, N>,
+    (x, child): (usize, Kunz<L, N>),
+    filter: Filter,
+    turn: Turn,
+) -> Option<(usize, Kunz<L, N>)> {
+    let (mut hashes, mut replies) = ([0; REPLIES_PER_TURN], [0; REPLIES_PER_TURN]);
+    let (mut span, mut untried) = (node.span_count(), 0);
+    loop {
+        let mut count = 0;
+        while count < REPLIES_PER_TURN && (untried != 0 || span > 0) {
+            if untried == 0 {
+                span -= 1;
+                untried = node.replies_in_span((x, child), span).reverse_bits();
+            }
+            while untried != 0 && count < REPLIES_PER_TURN {
+                let zeros = untried.trailing_zeros() as usize;
+                hashes[count] = hash(node.play_in_span(child, (span, zeros)).words());
+                replies[count] = (64 * span + 63 - zeros) as u16;
+                filter.fetch(hashes[count]);
+                (untried, count) = (untried & (untried - 1), count + 1);
+            }
+        }
+        if count == 0 {
+            return None;
+        }
+        turn.pass();
+        if let Some(place) = hashes[..count].iter().position(|&hash| filter.passes(hash)) {
+            let y = replies[place].into();
+            return Some((y, node.play(child, y)));
+        }
+    }
 }
 
 struct Run<'a, V, L, const N: usize> {
     node: Node<'a, V, L, N>,
     slots: Slots<'a>,
-    /// Each move and its partner.
-    guesses: &'a mut [[u16; 2]; LONGEST_RUN],
+    guesses: &'a mut Guesses,
     count: usize,
 }
 
@@ -87,21 +144,35 @@ impl<V: Vectors, L: Lane, const N: usize> Run<'_, V, L, N> {
         if self.count >= LONGEST_RUN || self.node.leads_to(y, &target) {
             return None;
         }
-        self.slots.fetch(hash(target.words()));
+        let hash = hash(target.words());
+        self.slots.fetch(hash);
         let partner = self.node.answer(x, y, target);
-        self.guesses[self.count] = [x as u16, partner as u16];
+        self.guesses[self.count] = Guess { refuted: [x as u16, partner as u16], hash };
         self.count += 1;
         Some(partner)
     }
 
     /// Takes back the wrong guesses, and moves `end` back to the least from `first` on.
     #[inline(always)]
-    fn check(mut self, first: usize, mut end: End) -> End {
-        for &[x, partner] in &self.guesses[..self.count] {
-            if self.slots.contain(self.node.target(x.into()).words()) {
+    fn check(mut self, first: usize, mut end: End, turn: Turn) -> End {
+        // One key in ten lies beyond the line that was fetched. Their next lines come together.
+        let mut displaced = 0;
+        for place in 0..self.count.min(LONGEST_RUN) {
+            let guess = self.guesses[place];
+            self.guesses[displaced % LONGEST_RUN] = guess;
+            let key = self.node.target(guess.refuted[0].into()).words();
+            displaced += usize::from(!self.slots.have_at_home(key, guess.hash));
+        }
+        let displaced = &self.guesses[..displaced];
+        if !displaced.is_empty() {
+            displaced.iter().for_each(|guess| self.slots.fetch_beyond_home(guess.hash));
+            turn.pass();
+        }
+        for &Guess { refuted, hash } in displaced {
+            if self.slots.contain(self.node.target(refuted[0].into()).words(), hash) {
                 continue;
             }
-            for n in [x, partner].map(usize::from) {
+            for n in refuted.map(usize::from) {
                 self.node.reopen(n);
                 let is_passed = match end {
                     End::Finished => true,

@@ -14,6 +14,7 @@ mod sealed;
 mod search;
 mod table;
 mod team;
+mod turns;
 mod vector;
 mod words;
 
@@ -34,10 +35,14 @@ use search::Search;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use team::{Interrupt, Marks, Team};
+use turns::{Crew, Turn, take_turns};
 use vector::{Portable, Vectors};
 
-/// One thread looks around this often before it wakes the others, which small positions never need.
+/// One path looks around this often before others join it, which small positions never need.
 const SOLO_POLLS: u64 = 4;
+
+/// With fewer members the filter stays in the processor's cache, and taking turns only costs time.
+const MEMBERS_FOR_TURNS: u64 = 1 << 18;
 
 /// The members whose slots are fetched together while a batch is loaded.
 const LOAD_GROUP: usize = 32;
@@ -64,6 +69,7 @@ pub struct FiniteEngine {
     recorder: Recorder,
     scratch: Scratch,
     is_out_of_room: bool,
+    members_for_turns: u64,
 }
 
 /// The engine's loan, which grows and shrinks with its tables and scratch.
@@ -92,7 +98,14 @@ impl FiniteEngine {
     pub fn new(loan: Loan) -> Self {
         let (known, recorder, scratch) = Default::default();
         let memory = Memory { least: loan.bytes(), loan };
-        FiniteEngine { memory, known, recorder, scratch, is_out_of_room: false }
+        FiniteEngine {
+            memory,
+            known,
+            recorder,
+            scratch,
+            is_out_of_room: false,
+            members_for_turns: MEMBERS_FOR_TURNS,
+        }
     }
 
     /// The loan to start with, from a pool of this size.
@@ -184,12 +197,15 @@ impl FiniteEngine {
     ) -> Result<Verdict> {
         let (root, sealed) = (Coordinates::of(position)?, Sealed::new(tables));
         self.recorder.retry(journal)?;
-        let mut most_threads = rayon::current_num_threads();
-        let mut threads = 1;
+        let mut largest = Crew { threads: rayon::current_num_threads(), takes_turns: true };
+        let mut is_small = true;
         // Each round starts again from the root, and the table soon leads it back to where it was.
         let verdict = loop {
-            let polls = if threads < most_threads { SOLO_POLLS } else { u64::MAX };
-            match self.round(vectors, (&root, &sealed), (threads, polls), stop, journal) {
+            let takes_turns = largest.takes_turns && self.known.len() >= self.members_for_turns;
+            let wanted = Crew { takes_turns, ..largest };
+            let crew = if is_small { Crew::SOLO } else { wanted };
+            let polls = if crew == wanted { u64::MAX } else { SOLO_POLLS };
+            match self.round(vectors, (&root, &sealed), (crew, polls), stop, journal) {
                 Ok(verdict) => break Ok(verdict),
                 Err(Interrupt::Failed(error)) => break Err(*error),
                 Err(Interrupt::Full(size)) => {
@@ -197,11 +213,11 @@ impl FiniteEngine {
                     self.recorder.flush(journal)?;
                     self.grow(size, stop)?;
                 }
-                Err(Interrupt::Cramped) if self.widen_paths(threads) => {}
-                Err(Interrupt::Cramped) if threads == 1 => break Err(self.no_room()),
-                Err(Interrupt::Cramped) => (threads, most_threads) = (threads / 2, threads / 2),
+                Err(Interrupt::Cramped) if self.widen_paths(crew.paths()) => {}
+                Err(Interrupt::Cramped) if crew == Crew::SOLO => break Err(self.no_room()),
+                Err(Interrupt::Cramped) => largest = crew.with_fewer_paths(),
                 Err(Interrupt::Outgrown | Interrupt::Halted | Interrupt::Overtaken(_)) => {
-                    threads = most_threads;
+                    is_small = false;
                 }
             }
         };
@@ -210,47 +226,54 @@ impl FiniteEngine {
         verdict
     }
 
-    fn widen_paths(&mut self, threads: usize) -> bool {
+    fn widen_paths(&mut self, paths: usize) -> bool {
         let FiniteEngine { memory, known, scratch, .. } = self;
-        scratch.widen_paths(threads, |bytes| memory.can_have(bytes + known.private_bytes()))
+        scratch.widen_paths(paths, |bytes| memory.can_have(bytes + known.private_bytes()))
     }
 
-    /// Searches until the first thread ends. A failure of any thread outranks all else.
+    /// Searches until the first path ends. A failure of any path outranks all else.
     fn round(
         &mut self,
         vectors: impl Vectors,
         (root, sealed): (&Coordinates, &Sealed<'_>),
-        (threads, polls): (usize, u64),
+        (crew, polls): (Crew, u64),
         stop: &Stop,
         journal: Journal<'_>,
     ) -> Result<Verdict, Interrupt> {
         let FiniteEngine { ref mut memory, ref known, ref recorder, ref mut scratch, .. } = *self;
         let most = memory.pool_size() / 16;
         scratch.serve(known.len(), most, |bytes| memory.can_have(bytes + known.private_bytes()))?;
-        let batch_bytes = memory.for_batches() / (threads as u64 + 1) / BATCH_OVERHEAD;
+        let batch_bytes = memory.for_batches() / (crew.threads as u64 + 1) / BATCH_OVERHEAD;
         let batch_bytes = batch_bytes.min(MAX_BATCH_BYTES) as usize;
-        let (marks, halted) = (Marks::new(threads), false.into());
+        let (marks, halted) = (Marks::new(crew.paths()), false.into());
         let team = Team { known, sealed, recorder, journal, stop, batch_bytes, marks, halted };
         let ending = Mutex::new(Err(Interrupt::Halted));
-        let work = |share| {
-            let own = Search::run(&team, vectors, share, polls, root);
+        let end = |own| {
             team.halted.store(true, Relaxed);
             let mut ending = ending.lock();
             if rank(&own) > rank(&ending) {
                 *ending = own;
             }
         };
-        let shares = scratch.shares(threads);
-        if threads == 1 {
-            shares.for_each(work);
+        let search =
+            |share, turn: Turn| end(Search::run(&team, (vectors, turn), share, polls, root));
+        let work = |shares: Vec<_>| match shares.try_into() {
+            Ok(shares) => take_turns(shares, search).unwrap_or_else(|error| end(Err(error.into()))),
+            Err(lone) => lone.into_iter().for_each(|share| search(share, Turn::ALONE)),
+        };
+        let mut shares = scratch.shares(crew.paths());
+        let of_threads =
+            (0..crew.threads).map(|_| shares.by_ref().take(crew.paths() / crew.threads).collect());
+        if crew.threads == 1 {
+            of_threads.for_each(work);
         } else {
-            rayon::scope(|scope| shares.for_each(|share| scope.spawn(|_| work(share))));
+            rayon::scope(|scope| of_threads.for_each(|shares| scope.spawn(|_| work(shares))));
         }
         ending.into_inner()
     }
 }
 
-/// Which of the threads' endings counts. A journal that failed must be heard even over a verdict.
+/// Which of the paths' endings counts. A journal that failed must be heard even over a verdict.
 fn rank(ending: &Result<Verdict, Interrupt>) -> u8 {
     match ending {
         Err(Interrupt::Halted) => 0,

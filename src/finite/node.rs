@@ -111,6 +111,12 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         self.modulus.play(position, x, self.frobenius)
     }
 
+    /// `play`, for the move whose bit in a span has this many leading zeros.
+    #[inline(always)]
+    pub fn play_in_span(&self, position: Kunz<L, N>, place: (usize, usize)) -> Kunz<L, N> {
+        self.modulus.play_in_span(position, place, self.frobenius)
+    }
+
     /// Works out the position after each open move, and starts to fetch its hint.
     #[inline(always)]
     pub fn make_children(&mut self, hints: Hints) {
@@ -152,14 +158,19 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         mut test: impl FnMut(&Kunz<L, N>) -> bool,
     ) -> Option<(usize, Kunz<L, N>)> {
         for index in (0..self.spans.len()).rev() {
-            let uncovered = self.uncovered_after(&self.spans[index], x);
-            let replies = self.modulus.moves(child, index) & uncovered;
+            let replies = self.replies_in_span((x, child), index);
             let found = self.modulus.find_move(child, (index, replies), self.frobenius, &mut test);
             if found.is_some() {
                 return found;
             }
         }
         None
+    }
+
+    /// The moves of one span in `child`, the position after `x`, that are not known to lose.
+    #[inline(always)]
+    pub fn replies_in_span(&self, (x, child): (usize, Kunz<L, N>), index: usize) -> u64 {
+        self.modulus.moves(child, index) & self.uncovered_after(&self.spans[index], x)
     }
 
     /// Whether `n` is a move in `position`, which is this node's or a later one.

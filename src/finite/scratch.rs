@@ -5,7 +5,7 @@ use super::words::Words;
 use crate::error::Result;
 use std::sync::atomic::AtomicU32;
 
-/// The memory that a thread's path starts with, which holds some forty everyday positions.
+/// The memory that a path starts with, which holds some forty everyday positions.
 const FIRST_PATH_BYTES: u64 = 256 << 10;
 
 /// A search meets about ten N-positions for each P-position. Hints are sized when a round begins,
@@ -17,7 +17,7 @@ const MOST_HINTS: u64 = 1 << 25;
 #[derive(Default)]
 pub struct Scratch {
     hints: Words<AtomicU32>,
-    /// Shared out evenly among the threads at work.
+    /// Shared out evenly among the paths in use.
     paths: Vec<u8>,
 }
 
@@ -51,8 +51,8 @@ impl Scratch {
     }
 
     /// Gives the paths more memory, if `can_have` grants the bytes of all scratch.
-    pub fn widen_paths(&mut self, threads: usize, can_have: impl FnOnce(u64) -> bool) -> bool {
-        let bytes = (2 * self.paths.len() as u64).max(FIRST_PATH_BYTES * threads as u64);
+    pub fn widen_paths(&mut self, count: usize, can_have: impl FnOnce(u64) -> bool) -> bool {
+        let bytes = (2 * self.paths.len() as u64).max(FIRST_PATH_BYTES * count as u64);
         let is_granted = can_have(bytes + self.hints.private_bytes());
         if is_granted {
             // The old memory goes first. The new is zeroed by the system, as it is touched.
@@ -69,10 +69,10 @@ impl Scratch {
         }
     }
 
-    /// For each thread, the hints and the room for its path.
-    pub fn shares(&mut self, threads: usize) -> impl Iterator<Item = (Hints<'_>, &mut [u8])> {
-        let (hints, share) = (Hints(&self.hints), self.paths.len() / threads);
+    /// For each of so many paths, the hints and its room.
+    pub fn shares(&mut self, count: usize) -> impl Iterator<Item = (Hints<'_>, &mut [u8])> {
+        let (hints, share) = (Hints(&self.hints), self.paths.len() / count);
         let mut rest = &mut self.paths[..];
-        (0..threads).map(move |_| (hints, rest.split_off_mut(..share).unwrap_or_default()))
+        (0..count).map(move |_| (hints, rest.split_off_mut(..share).unwrap_or_default()))
     }
 }

@@ -1,10 +1,10 @@
-//! The depth-first search of one thread.
+//! The depth-first search of one path.
 //!
 //! A position is N if a move leads to a known P-position, or if it is symmetric. Otherwise its open
 //! moves are tried in ascending order, and it is P if all of them are refuted.
 
 use super::Verdict;
-use super::guess::{End, refute_run};
+use super::guess::{End, Guesses, refute_run};
 use super::hints::Hints;
 use super::kunz::{Coordinates, Kunz, Lane, in_smallest_vector};
 use super::moves::Modulus;
@@ -12,6 +12,7 @@ use super::node::{Node, PathSpace};
 use super::sealed::Members;
 use super::table::hash;
 use super::team::{Interrupt, Mark, Team};
+use super::turns::Turn;
 use super::vector::Vectors;
 use crate::error::Error;
 use crate::format::journal::Member;
@@ -21,7 +22,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Ascending moves keep a path to some dozens of positions. This only guards the stack.
 const MAX_DEPTH: usize = 1000;
 
-/// The work between two looks at the other threads' marks, in spans of 64 numbers. Two threads then
+/// The work between two looks at the other paths' marks, in spans of 64 numbers. Two threads then
 /// repeat about 1% of each other's positions; at 1,024 spans they would repeat 9%.
 const SPANS_PER_GLANCE: usize = 64;
 
@@ -34,14 +35,14 @@ enum Finding {
     P,
     WonBy(usize),
     Symmetric,
-    /// Another thread is at work on it.
+    /// Another path is at work on it.
     Busy,
 }
 
 /// What a visit may leave undone.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Duty {
-    /// It may leave the position to another thread.
+    /// It may leave the position to another path.
     Try,
     Decide,
     /// It must name a winning move, even in a symmetric position.
@@ -53,7 +54,9 @@ type Found = Result<Finding, Interrupt>;
 pub struct Search<'a, V> {
     team: &'a Team<'a>,
     vectors: V,
+    turn: Turn<'a>,
     hints: Hints<'a>,
+    guesses: Guesses,
     /// The member that is being recorded.
     numbers: Vec<u32>,
     /// The mark of each position that is being expanded.
@@ -67,7 +70,7 @@ impl<'a, V: Vectors> Search<'a, V> {
     /// The path must fit `room`, and the search is `Outgrown` after `polls` looks around.
     pub fn run(
         team: &'a Team<'a>,
-        vectors: V,
+        (vectors, turn): (V, Turn<'a>),
         (hints, room): (Hints<'a>, &mut [u8]),
         polls: u64,
         root: &Coordinates,
@@ -76,7 +79,9 @@ impl<'a, V: Vectors> Search<'a, V> {
         let mut search = Search {
             team,
             vectors,
+            turn,
             hints,
+            guesses: [Default::default(); _],
             numbers,
             path,
             spans_since_glance: 0,
@@ -154,12 +159,18 @@ impl<'a, V: Vectors> Search<'a, V> {
             let limit = format!("the finite search follows at most {MAX_DEPTH} moves in a row");
             return Err(Error::TooLarge(limit).into());
         }
-        let Some(mark) = self.team.marks.enter(hash(node.kunz.words()), duty == Duty::Try) else {
+        let (hash, may_leave) = (hash(node.kunz.words()), duty == Duty::Try);
+        if may_leave && self.turn.is_occupied(hash) {
+            return Ok(Finding::Busy);
+        }
+        let Some(mark) = self.team.marks.enter(hash, may_leave) else {
             return Ok(Finding::Busy);
         };
+        self.turn.occupy(hash);
         self.path.push(mark);
         let found = self.expand(node, room);
         let mark = self.path.pop().expect("it was pushed above");
+        self.turn.vacate(hash);
         self.team.marks.leave(mark, found.is_ok());
         found
     }
@@ -177,7 +188,7 @@ impl<'a, V: Vectors> Search<'a, V> {
         )
     }
 
-    /// A first pass may leave moves to other threads. A second one decides those.
+    /// A first pass may leave moves to other paths. A second one decides those.
     #[inline(always)]
     fn try_moves<L: Lane, const N: usize>(
         &mut self,
@@ -185,17 +196,20 @@ impl<'a, V: Vectors> Search<'a, V> {
         room: PathSpace<L, N>,
     ) -> Found {
         let table = self.team.known.table::<L, N>();
-        let (mut next, mut duty, mut is_fresh) = (0, Duty::Try, true);
+        let is_in_order = self.path.len() <= self.team.marks.levels_in_order();
+        let mut duty = if is_in_order { Duty::Decide } else { Duty::Try };
+        let (mut next, mut is_fresh) = (0, true);
         node.make_children(self.hints);
         // In case the position is P, and must be stored.
         table.fetch(node.kunz.words());
+        self.turn.pass();
         loop {
             if self.spans_since_glance >= SPANS_PER_GLANCE {
                 self.glance()?;
             }
             let (start, work) = ((next, take(&mut is_fresh)), &mut self.spans_since_glance);
-            let (x, is_probed) = match refute_run((table, self.hints), node.reborrow(), start, work)
-            {
+            let means = (table, self.hints, self.turn, &mut self.guesses);
+            let (x, is_probed) = match refute_run(means, node.reborrow(), start, work) {
                 End::Unanswered(x) => (x, true),
                 End::Doubtful(x) => (x, false),
                 End::Finished if node.next_open(0).is_none() => break,
@@ -215,7 +229,7 @@ impl<'a, V: Vectors> Search<'a, V> {
         Ok(Finding::P)
     }
 
-    /// Refutes the open move `x`, leaves it to another thread, or returns a winning move.
+    /// Refutes the open move `x`, leaves it to another path, or returns a winning move.
     #[inline(always)]
     fn try_move<L: Lane, const N: usize>(
         &mut self,

@@ -65,6 +65,12 @@ impl<'a> Filter<'a> {
         pattern(hash) & !self.word(hash).load(Relaxed) == 0
     }
 
+    /// Starts to bring what `passes` reads into the processor's cache.
+    #[inline(always)]
+    pub fn fetch(self, hash: u64) {
+        prefetch(self.word(hash));
+    }
+
     #[inline(always)]
     fn word(self, hash: u64) -> &'a AtomicU64 {
         &self.words[(hash >> 16) as usize & (self.words.len() - 1)]
@@ -85,10 +91,21 @@ impl<'a> Slots<'a> {
         prefetch(self.words.as_ptr().wrapping_add(self.home(hash, WORDS_PER_LINE)));
     }
 
-    /// Quickest for a key that is present.
     #[inline(always)]
-    pub fn contain(self, key: &[u64]) -> bool {
-        let hash = hash(key);
+    pub fn fetch_beyond_home(self, hash: u64) {
+        prefetch(
+            self.words.as_ptr().wrapping_add(self.home(hash, WORDS_PER_LINE) + WORDS_PER_LINE),
+        );
+    }
+
+    #[inline(always)]
+    pub fn contain(self, key: &[u64], hash: u64) -> bool {
+        self.vacancy(key, hash).is_none()
+    }
+
+    /// A quick test that proves a key present, but not absent.
+    #[inline(always)]
+    pub fn have_at_home(self, key: &[u64], hash: u64) -> bool {
         // Most keys are in their first line, but at a place that a branch could not foresee.
         let line = &self.words[self.home(hash, key.len())..][..key.len().max(WORDS_PER_LINE)];
         let mut likely = 0;
@@ -97,7 +114,7 @@ impl<'a> Slots<'a> {
             likely = std::hint::select_unpredictable(matches, start, likely);
         }
         let slot = &line[likely..][..key.len()];
-        is_key(slot[0].load(Acquire), slot, key) || self.vacancy(key, hash).is_none()
+        is_key(slot[0].load(Acquire), slot, key)
     }
 
     /// The word at which the search for a key begins, which starts a cache line.
@@ -180,13 +197,14 @@ impl Table {
 
     #[inline(always)]
     pub fn contains(&self, key: &[u64]) -> bool {
-        self.slot_count > 0 && self.filter().passes(hash(key)) && self.slots().contain(key)
+        let hash = hash(key);
+        self.slot_count > 0 && self.filter().passes(hash) && self.slots().contain(key, hash)
     }
 
     #[inline(always)]
     pub fn fetch(&self, key: &[u64]) {
         if self.slot_count > 0 {
-            prefetch(self.filter().word(hash(key)));
+            self.filter().fetch(hash(key));
             self.slots().fetch(hash(key));
         }
     }

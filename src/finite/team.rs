@@ -1,11 +1,11 @@
-//! What the threads of one search share.
+//! What the paths of one search share. A thread has one path, or a few that take turns.
 //!
-//! All start at the root. A thread marks the positions that it is expanding, and leaves a position
+//! All start at the root. A path marks the positions that it is expanding, and leaves a position
 //! that another has marked until it has nothing else to try. Marks are hashes, and only steer the
-//! threads: a collision costs time and changes no outcome.
+//! paths: a collision costs time and changes no outcome.
 //!
 //! Most expansions are over in a microsecond, less than a write to shared memory would cost the
-//! threads. So a thread sets the marks of its path only when it looks around.
+//! threads. So a path sets its marks only when it looks around.
 
 use super::known::{Known, Size};
 use super::recorder::{Journal, Recorder};
@@ -15,20 +15,20 @@ use crate::stop::Stop;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-const MARKS_PER_THREAD: usize = 512;
+const MARKS_PER_PATH: usize = 512;
 
-/// Why a thread leaves a position undecided.
+/// Why a path leaves a position undecided.
 #[derive(Debug)]
 pub enum Interrupt {
-    /// Another thread has left the position at this depth of the path, and has likely decided it.
+    /// Another path has left the position at this depth, and has likely decided it.
     Overtaken(usize),
-    /// Another thread has ended the round.
+    /// Another path has ended the round.
     Halted,
-    /// The position is worth more threads.
+    /// The position is worth more paths.
     Outgrown,
     /// This table must grow.
     Full(Size),
-    /// The path does not fit the thread's share of memory.
+    /// The path does not fit its share of memory.
     Cramped,
     /// The stop fell due, or the journal failed.
     Failed(Box<Error>),
@@ -49,7 +49,7 @@ impl From<Cramped> for Interrupt {
     }
 }
 
-/// One round of a search, which lasts until any thread decides the root or is interrupted.
+/// One round of a search, which lasts until any path decides the root or is interrupted.
 pub struct Team<'a> {
     pub known: &'a Known,
     pub sealed: &'a Sealed<'a>,
@@ -65,7 +65,7 @@ pub struct Team<'a> {
 /// The positions that are being expanded.
 pub struct Marks(Vec<AtomicU64>);
 
-/// One thread's hold on a position that it is expanding.
+/// One path's hold on a position that it is expanding.
 #[derive(Clone, Copy)]
 pub struct Mark {
     /// Never 0.
@@ -81,12 +81,20 @@ enum State {
 }
 
 impl Marks {
-    pub fn new(threads: usize) -> Self {
-        let slots = if threads > 1 { threads * MARKS_PER_THREAD } else { 0 };
+    pub fn new(paths: usize) -> Self {
+        let slots = if paths > 1 { paths * MARKS_PER_PATH } else { 0 };
         Marks((0..slots).map(|_| AtomicU64::new(0)).collect())
     }
 
-    /// Begins to expand a position, unless this thread `may_leave` it to one that has marked it.
+    /// How many levels from the root down all paths take the moves together, and in order. The moves
+    /// after a winning one would be searched in vain, and near the root each is a great part of the
+    /// whole. Very many paths find too little to share below two such levels.
+    #[inline(always)]
+    pub fn levels_in_order(&self) -> usize {
+        if self.0.len() <= 16 * MARKS_PER_PATH { 2 } else { 1 }
+    }
+
+    /// Begins to expand a position, unless this path `may_leave` it to one that has marked it.
     #[inline(always)]
     pub fn enter(&self, hash: u64, may_leave: bool) -> Option<Mark> {
         let hash = hash | 1;
@@ -97,7 +105,7 @@ impl Marks {
         }
     }
 
-    /// Sets the marks of a path. Returns the least depth at which another thread has cleared one.
+    /// Sets the marks of a path. Returns the least depth at which another path has cleared one.
     pub fn publish(&self, path: &mut [Mark]) -> Option<usize> {
         for (depth, mark) in path.iter_mut().enumerate() {
             let slot = self.slot(mark.hash)?;

@@ -90,6 +90,11 @@ fn engine(memory: u64) -> FiniteEngine {
     FiniteEngine::new(pool.borrow(FiniteEngine::least_memory(memory), &Stop::default()).unwrap())
 }
 
+/// Each thread has several paths, however small the table.
+fn taking_turns(engine: FiniteEngine) -> FiniteEngine {
+    FiniteEngine { members_for_turns: 0, ..engine }
+}
+
 fn on_threads(threads: usize, test: impl FnOnce() + Send) {
     let budget = crate::budget::Budget { threads, memory: AMPLE, disk: None };
     budget.thread_pool().unwrap().install(test);
@@ -239,6 +244,25 @@ fn one_table_serves_every_multiplicity() {
 }
 
 #[test]
+fn paths_that_take_turns_prove_what_one_path_does_with_little_more() {
+    for root in [position(&[16, 21, 33, 34]), position(&[17, 19, 24, 30]), position(&[14, 17])] {
+        let (mut verdict, alone) = (Verdict::P, Proof::default());
+        on_threads(1, || verdict = alone.solve(&mut engine(AMPLE), &root));
+        for threads in [1, 3] {
+            on_threads(threads, || {
+                let proof = Proof::default();
+                assert_eq!(proof.solve(&mut taking_turns(engine(AMPLE)), &root), verdict);
+                // One thread takes its turns in a fixed order, so this count does not vary.
+                if threads == 1 {
+                    let (least, members) = (alone.len(), proof.len());
+                    assert!(members != least && members < least * 5 / 4, "{members}, {least}");
+                }
+            });
+        }
+    }
+}
+
+#[test]
 fn resumes_from_its_journal() {
     for threads in [1, 4] {
         on_threads(threads, || {
@@ -252,7 +276,8 @@ fn resumes_from_its_journal() {
                     signal.store(proof.len() > goal, Relaxed);
                     Ok(())
                 };
-                let mut engine = FiniteEngine { memory: engine(8 << 20).memory, ..proof.reload() };
+                let engine = FiniteEngine { memory: engine(8 << 20).memory, ..proof.reload() };
+                let mut engine = if stops % 2 == 0 { taking_turns(engine) } else { engine };
                 let ending = engine.solve(&root, &[], &Stop::on_signal(signal.clone()), &append);
                 assert_eq!(engine.len(), proof.len());
                 match ending {
@@ -273,7 +298,7 @@ fn a_failed_journal_loses_nothing() {
     for threads in [1, 4] {
         on_threads(threads, || {
             let (root, proof) = (position(&[14, 17]), Proof::default());
-            let (mut engine, calls) = (engine(4 << 20), AtomicUsize::new(0));
+            let (mut engine, calls) = (taking_turns(engine(4 << 20)), AtomicUsize::new(0));
             let flaky = |batch| match calls.fetch_add(1, Relaxed) % 5 {
                 4 => Err(Error::Disk("full".into())),
                 _ => proof.append(batch),
@@ -293,7 +318,7 @@ fn a_failed_journal_loses_nothing() {
 fn a_full_engine_says_so_and_a_new_one_goes_on_from_sealed_tables() {
     let (root, proof, mut tables, mut rounds) = (position(&[14, 17]), Proof::default(), vec![], 0);
     let verdict = loop {
-        let mut engine = engine(450 << 10);
+        let mut engine = taking_turns(engine(450 << 10));
         let ending = engine.solve(&root, &tables, &Stop::default(), &|batch| proof.append(batch));
         if !engine.is_out_of_room() {
             break ending.unwrap();

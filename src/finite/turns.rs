@@ -1,0 +1,107 @@
+//! Several search paths on one thread, which take turns.
+//!
+//! In a table far larger than the processor's caches, a lone path mostly waits for memory. So a path
+//! asks for the lines that it needs next, and passes the turn to the others while those arrive.
+
+use crate::error::{Error, Result};
+use corosensei::stack::DefaultStack;
+use corosensei::{ScopedCoroutine, Yielder};
+use std::cell::Cell;
+
+/// Two leave some of the wait, and four gain nothing more.
+const PATHS_PER_THREAD: usize = 3;
+
+/// As much as a thread has. Only the pages that a path reaches take memory.
+const STACK_BYTES: usize = 16 << 20;
+
+/// Who searches in a round.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Crew {
+    pub threads: usize,
+    pub takes_turns: bool,
+}
+
+impl Crew {
+    pub const SOLO: Crew = Crew { threads: 1, takes_turns: false };
+
+    pub fn paths(self) -> usize {
+        self.threads * if self.takes_turns { PATHS_PER_THREAD } else { 1 }
+    }
+
+    pub fn with_fewer_paths(self) -> Crew {
+        let threads = if self.takes_turns { self.threads } else { self.threads / 2 };
+        Crew { threads, takes_turns: false }
+    }
+}
+
+/// The hashes of positions that the paths of one thread are expanding. Unlike the team's marks they
+/// are set at once, or paths that take turns would follow each other step for step.
+type Occupied = [Cell<u64>; 256];
+
+/// A path's link to the others on its thread.
+#[derive(Clone, Copy)]
+pub struct Turn<'a>(Option<(&'a Yielder<(), ()>, &'a Occupied)>);
+
+impl<'a> Turn<'a> {
+    pub const ALONE: Self = Turn(None);
+
+    #[inline(always)]
+    pub fn is_shared(self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Lets each of the other paths run until it passes too. The caller must hold no lock.
+    #[inline(always)]
+    pub fn pass(self) {
+        if let Some((yielder, _)) = self.0 {
+            yielder.suspend(());
+        }
+    }
+
+    /// Whether another path seems to be expanding this position. Like a mark, it only steers.
+    #[inline(always)]
+    pub fn is_occupied(self, hash: u64) -> bool {
+        self.slot(hash).is_some_and(|slot| slot.get() == hash)
+    }
+
+    #[inline(always)]
+    pub fn occupy(self, hash: u64) {
+        self.slot(hash).inspect(|slot| slot.set(hash));
+    }
+
+    #[inline(always)]
+    pub fn vacate(self, hash: u64) {
+        self.slot(hash).filter(|slot| slot.get() == hash).inspect(|slot| slot.set(0));
+    }
+
+    #[inline(always)]
+    fn slot(self, hash: u64) -> Option<&'a Cell<u64>> {
+        self.0.map(|(_, occupied)| &occupied[hash as usize % occupied.len()])
+    }
+}
+
+/// Does `work` on each share, by turns, until all have ended.
+pub fn take_turns<S>(shares: [S; PATHS_PER_THREAD], work: impl Fn(S, Turn)) -> Result<()> {
+    let (occupied, work) = (&[const { Cell::new(0) }; _], &work);
+    let [first, second, third] = shares.map(|share| {
+        let stack = DefaultStack::new(STACK_BYTES).map_err(|error| {
+            Error::TooLarge(format!("cannot get memory for a search path: {error}"))
+        })?;
+        let path = move |yielder: &_, ()| work(share, Turn(Some((yielder, occupied))));
+        Ok::<_, Error>(ScopedCoroutine::with_stack(stack, path))
+    });
+    let (first, second, third) = (first?, second?, third?);
+    first.scope(|mut first| {
+        second.scope(|mut second| {
+            third.scope(|mut third| {
+                let mut paths = [first.as_mut(), second.as_mut(), third.as_mut()];
+                while paths.iter().any(|path| !path.done()) {
+                    for path in paths.iter_mut().filter(|path| !path.done()) {
+                        path.resume(());
+                    }
+                }
+            });
+        });
+    });
+    Ok(())
+}
