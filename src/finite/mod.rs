@@ -215,7 +215,7 @@ impl FiniteEngine {
                 }
                 Err(Interrupt::Cramped) if self.widen_paths(crew.paths()) => {}
                 Err(Interrupt::Cramped) if crew == Crew::SOLO => break Err(self.no_room()),
-                Err(Interrupt::Cramped) => largest = crew.with_fewer_paths(),
+                Err(Interrupt::Cramped | Interrupt::NoStacks) => largest = crew.with_fewer_paths(),
                 Err(Interrupt::Outgrown | Interrupt::Halted | Interrupt::Overtaken(_)) => {
                     is_small = false;
                 }
@@ -258,7 +258,9 @@ impl FiniteEngine {
         let search =
             |share, turn: Turn| end(Search::run(&team, (vectors, turn), share, polls, root));
         let work = |shares: Vec<_>| match shares.try_into() {
-            Ok(shares) => take_turns(shares, search).unwrap_or_else(|error| end(Err(error.into()))),
+            Ok(shares) => {
+                take_turns(shares, search).unwrap_or_else(|_| end(Err(Interrupt::NoStacks)))
+            }
             Err(lone) => lone.into_iter().for_each(|share| search(share, Turn::ALONE)),
         };
         let mut shares = scratch.shares(crew.paths());

@@ -30,6 +30,8 @@ pub enum Interrupt {
     Full(Size),
     /// The path does not fit its share of memory.
     Cramped,
+    /// The system refuses the stacks for taking turns, as under `ulimit -v`.
+    NoStacks,
     /// The stop fell due, or the journal failed.
     Failed(Box<Error>),
 }

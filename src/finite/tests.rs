@@ -77,6 +77,13 @@ impl Proof {
         self.members.lock().len() as u64
     }
 
+    fn seal(&self) -> Arc<Table> {
+        let (mut draft, file) = (crate::table::Draft::new(0), tempfile::tempfile().unwrap());
+        self.batches.lock().iter().for_each(|batch| draft.add(batch).unwrap());
+        draft.plan().write(&file, "table".as_ref(), [0; 32], &Stop::default()).unwrap();
+        Arc::new(Table::open(&file, "table".as_ref()).unwrap())
+    }
+
     fn reload(&self) -> FiniteEngine {
         let mut engine = engine(AMPLE);
         self.batches.lock().iter().for_each(|batch| engine.load(batch).unwrap());
@@ -108,10 +115,10 @@ fn capped(numbers: &[u32], from: u32) -> Position {
 #[test]
 fn agrees_with_the_naive_solver() {
     let mut naive = Naive::default();
-    for threads in [1, 3] {
+    for (threads, mut engine) in [(1, engine(AMPLE)), (3, taking_turns(engine(AMPLE)))] {
         on_threads(threads, || {
             let mut random = fastrand::Rng::with_seed(threads as u64);
-            let (mut engine, proof) = (engine(AMPLE), Proof::default());
+            let proof = Proof::default();
             for _ in 0..400 {
                 let position = random_finite(&mut random, 20, 40);
                 let winners = naive.winning_moves(position.generators());
@@ -127,18 +134,20 @@ fn agrees_with_the_naive_solver() {
 #[test]
 fn proves_positions_of_every_multiplicity() {
     let mut random = fastrand::Rng::with_seed(3);
-    let (mut engine, proof) = (engine(AMPLE), Proof::default());
-    for multiplicity in 2..=36 {
-        let position = capped(&[multiplicity], multiplicity + random.u32(1..6));
-        proof.solve(&mut engine, &position);
+    for mut engine in [engine(AMPLE), taking_turns(engine(AMPLE))] {
+        let proof = Proof::default();
+        for multiplicity in 2..=36 {
+            let position = capped(&[multiplicity], multiplicity + random.u32(1..6));
+            proof.solve(&mut engine, &position);
+        }
+        proof.reload();
     }
-    proof.reload();
 }
 
 #[test]
 fn proves_positions_whose_counts_exceed_a_byte() {
     on_threads(2, || {
-        let (mut engine, proof) = (engine(AMPLE), Proof::default());
+        let (mut engine, proof) = (taking_turns(engine(AMPLE)), Proof::default());
         for k in (253..259).rev() {
             let paired = position(&[4, 6, 4 * k + 1, 4 * k + 3]);
             assert_eq!(proof.solve(&mut engine, &paired), Verdict::P);
@@ -323,15 +332,24 @@ fn a_full_engine_says_so_and_a_new_one_goes_on_from_sealed_tables() {
         if !engine.is_out_of_room() {
             break ending.unwrap();
         }
-        let (mut draft, file) = (crate::table::Draft::new(0), tempfile::tempfile().unwrap());
-        proof.batches.lock().iter().for_each(|batch| draft.add(batch).unwrap());
-        draft.plan().write(&file, "table".as_ref(), [0; 32], &Stop::default()).unwrap();
-        tables = vec![Arc::new(Table::open(&file, "table".as_ref()).unwrap())];
+        tables = vec![proof.seal()];
         rounds += 1;
         assert!(rounds < 1000);
     };
     let Verdict::N(x) = verdict else { panic!("it is symmetric") };
     assert!(rounds > 1 && proof.members.lock().contains(&after(&gaps_of(&root), x as usize)));
+}
+
+#[test]
+fn paths_that_take_turns_go_on_from_sealed_tables() {
+    let (root, proof) = (position(&[14, 17]), Proof::default());
+    proof.solve(&mut engine(AMPLE), &position(&[14, 17, 25]));
+    let (tables, sealed) = ([proof.seal()], proof.len());
+    let mut engine = taking_turns(engine(AMPLE));
+    let ending = engine.solve(&root, &tables, &Stop::default(), &|batch| proof.append(batch));
+    let Ok(Verdict::N(x)) = ending else { panic!("it is symmetric") };
+    assert!(sealed > 0 && proof.len() > sealed);
+    assert!(proof.members.lock().contains(&after(&gaps_of(&root), x as usize)));
 }
 
 #[test]

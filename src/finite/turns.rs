@@ -3,10 +3,10 @@
 //! In a table far larger than the processor's caches, a lone path mostly waits for memory. So a path
 //! asks for the lines that it needs next, and passes the turn to the others while those arrive.
 
-use crate::error::{Error, Result};
 use corosensei::stack::DefaultStack;
 use corosensei::{ScopedCoroutine, Yielder};
 use std::cell::Cell;
+use std::io;
 
 /// Two leave some of the wait, and four gain nothing more.
 const PATHS_PER_THREAD: usize = 3;
@@ -80,15 +80,12 @@ impl<'a> Turn<'a> {
     }
 }
 
-/// Does `work` on each share, by turns, until all have ended.
-pub fn take_turns<S>(shares: [S; PATHS_PER_THREAD], work: impl Fn(S, Turn)) -> Result<()> {
+/// Does `work` on each share, by turns, until all have ended. It fails only for want of stacks.
+pub fn take_turns<S>(shares: [S; PATHS_PER_THREAD], work: impl Fn(S, Turn)) -> io::Result<()> {
     let (occupied, work) = (&[const { Cell::new(0) }; _], &work);
     let [first, second, third] = shares.map(|share| {
-        let stack = DefaultStack::new(STACK_BYTES).map_err(|error| {
-            Error::TooLarge(format!("cannot get memory for a search path: {error}"))
-        })?;
         let path = move |yielder: &_, ()| work(share, Turn(Some((yielder, occupied))));
-        Ok::<_, Error>(ScopedCoroutine::with_stack(stack, path))
+        DefaultStack::new(STACK_BYTES).map(|stack| ScopedCoroutine::with_stack(stack, path))
     });
     let (first, second, third) = (first?, second?, third?);
     first.scope(|mut first| {
