@@ -41,8 +41,9 @@ use vector::{Portable, Vectors};
 /// One path looks around this often before others join it, which small positions never need.
 const SOLO_POLLS: u64 = 4;
 
-/// With fewer members the filter stays in the processor's cache, and taking turns only costs time.
-const MEMBERS_FOR_TURNS: u64 = 1 << 18;
+/// With fewer members the filter stays in the processor's cache, and taking turns costs up to a fifth
+/// more time. A round begins when the table doubles, as it does at 786,432.
+const MEMBERS_FOR_TURNS: u64 = 750_000;
 
 /// The members whose slots are fetched together while a batch is loaded.
 const LOAD_GROUP: usize = 32;
