@@ -14,29 +14,18 @@ use bytes::Bytes;
 pub struct Frame {
     digest: Digest,
     bytes: Bytes,
-    head: Bytes,
-    bulk: Bytes,
 }
 
 impl Frame {
     /// `None` unless `bytes` are exactly the frame that `blob` names.
-    pub fn matching(blob: Blob, bytes: Bytes) -> Option<Self> {
-        let frame = frame::decode(&bytes).filter(|frame| frame.digest == blob.digest)?;
-        let (head, bulk) = (bytes.slice_ref(frame.head), bytes.slice_ref(frame.bulk));
-        (frame.bytes.len() == bytes.len()).then_some(Frame {
-            digest: blob.digest,
-            bytes,
-            head,
-            bulk,
-        })
+    pub fn matching(Blob { digest, .. }: Blob, bytes: Bytes) -> Option<Self> {
+        let frame = frame::decode(&bytes)?;
+        (frame.digest == digest && frame.bytes.len() == bytes.len())
+            .then_some(Frame { digest, bytes })
     }
 
     fn new(head: &[u8], bulk: &[u8]) -> Result<Self> {
-        let (bytes, digest) = frame::encode(head, bulk)?;
-        let (bytes, bulk) = (Bytes::from(bytes), bulk.len());
-        let start = bytes.len() - bulk;
-        let (head, bulk) = (bytes.slice(start - head.len()..start), bytes.slice(start..));
-        Ok(Frame { digest, bytes, head, bulk })
+        frame::encode(head, bulk).map(|(bytes, digest)| Frame { digest, bytes: bytes.into() })
     }
 
     pub fn of_segment(Segment { head, packed_rows }: Segment) -> Result<Self> {
@@ -53,18 +42,20 @@ impl Frame {
     }
 
     pub fn segment(&self) -> Option<Segment> {
-        let Record::Segment(head) = unarchive(&self.head)? else { return None };
-        Some(Segment { head, packed_rows: self.bulk.to_vec() })
+        let frame = frame::split(&self.bytes)?;
+        let Record::Segment(head) = unarchive(frame.head)? else { return None };
+        Some(Segment { head, packed_rows: frame.bulk.to_vec() })
     }
 
     /// The batch, after the digest of the one before it.
     pub fn batch(&self) -> Option<(Digest, Batch)> {
-        let Record::Batch { previous, members } = unarchive(&self.head)? else { return None };
-        Some((previous, Batch { members, packed: self.bulk.to_vec() }))
+        let frame = frame::split(&self.bytes)?;
+        let Record::Batch { previous, members } = unarchive(frame.head)? else { return None };
+        Some((previous, Batch { members, packed: frame.bulk.to_vec() }))
     }
 
     pub fn order(&self) -> Option<Order> {
-        unarchive(&self.head)
+        unarchive(frame::split(&self.bytes)?.head)
     }
 
     pub fn blob(&self) -> Blob {

@@ -12,8 +12,6 @@ mod frames;
 #[cfg(feature = "cluster")]
 mod link;
 #[cfg(feature = "cluster")]
-mod memory;
-#[cfg(feature = "cluster")]
 mod protocol;
 #[cfg(feature = "cluster")]
 mod window;

@@ -3,13 +3,13 @@
 //! The greeting is JSON, so that any release can be told why it is refused. The rest is rkyv.
 //! Bulk travels as the store's own frames, each named by its digest.
 
-use crate::format::segment::Tail;
+use crate::format::segment::BlockSummary;
 use crate::format::{CHECKER_VERSION, Digest};
 use crate::store::record::Place;
 use rkyv::{Archive, Deserialize, Serialize};
 
 /// Raise it with any change to this file's types or names.
-const PROTOCOL: u32 = 3;
+const PROTOCOL: u32 = 4;
 
 /// The most bulk in one message. It passes even a slow link well within a lease.
 pub const CHUNK_BYTES: usize = 64 << 10;
@@ -69,6 +69,8 @@ pub struct Hello {
     pub id: WorkerId,
     pub threads: usize,
     pub memory: u64,
+    /// The part of that which its engines may use.
+    pub pool: u64,
     pub is_leaving: bool,
 }
 
@@ -115,28 +117,20 @@ pub struct Order {
     /// Changes whenever the store may have lost a piece. All that engines remember is then stale.
     pub epoch: u64,
     pub work: Work,
+    /// The blocks that segments read.
+    pub inputs: Vec<Input>,
+    /// Empty unless the work is finite.
+    pub journal: Journal,
 }
 
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum Work {
-    Build {
-        items: Vec<Item>,
-        inputs: Vec<Input>,
-    },
-    Check {
-        items: Vec<Item>,
-        inputs: Vec<Input>,
-    },
-    Search {
-        position: Vec<u32>,
-        seconds: f64,
-        journal: Journal,
-    },
+    Build(Vec<Item>),
+    Check(Vec<Item>),
+    /// A position, for so many seconds.
+    Search(Vec<u32>, f64),
     /// Check these batches, in ascending order, taking all others before them as true.
-    CheckJournal {
-        batches: Vec<BatchItem>,
-        journal: Journal,
-    },
+    CheckJournal(Vec<BatchItem>),
 }
 
 /// A segment to build or check.
@@ -160,10 +154,7 @@ pub struct BatchItem {
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub struct Input {
     pub half: Vec<u32>,
-    pub segments: u32,
-    pub shapes: u32,
-    pub winning_rows: Vec<u32>,
-    pub tail: Tail,
+    pub summary: BlockSummary,
     pub listed: Vec<Listed>,
 }
 

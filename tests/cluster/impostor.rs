@@ -68,6 +68,7 @@ impl Impostor {
             id: self.id,
             threads: 1,
             memory: 1 << 30,
+            pool: 1 << 29,
             is_leaving,
         };
         let reply = self.request(self.names.hello(), serde_json::to_vec(&hello).unwrap())?;
@@ -163,8 +164,8 @@ impl Impostor {
 /// How many results a report on this work has.
 pub fn tasks(work: &Work) -> usize {
     match work {
-        Work::Build { items, .. } | Work::Check { items, .. } => items.len(),
-        Work::Search { .. } => 1,
-        Work::CheckJournal { batches, .. } => batches.len(),
+        Work::Build(items) | Work::Check(items) => items.len(),
+        Work::Search(..) => 1,
+        Work::CheckJournal(batches) => batches.len(),
     }
 }

@@ -58,7 +58,7 @@ fn results(
         TaskResult::Built(impostor.put(&Record::Segment(segment.head), &segment.packed_rows))
     };
     match work {
-        Work::Build { items, .. } => items.into_iter().map(build).collect(),
+        Work::Build(items) => items.into_iter().map(build).collect(),
         work => vec![verdict; tasks(&work)],
     }
 }
@@ -166,7 +166,7 @@ fn a_rejection_that_the_coordinator_cannot_check_again_stands_and_blames_no_one(
         "--position 34,36,38,40,42,44,46,48,50,52,54,56,58,60,62,64,66 --whole-cone --rows 1";
     rig.folder.ok(&format!("search {options} --store s --no-verify"));
     let reject_the_root = |impostor: &Impostor, order: Order, report| {
-        let Work::Check { items, .. } = order.work else {
+        let Work::Check(items) = order.work else {
             impostor.greet(version(), true);
             return vec![];
         };
@@ -238,7 +238,7 @@ fn a_false_finite_p_position_is_never_verified() {
     let Some(rig) = Rig::new() else { return };
     // The journal gets {3,4,5}, which is N, and every position is called P.
     let lie = |impostor: &Impostor, Order { epoch, work, .. }, report| {
-        let Work::Search { .. } = work else {
+        let Work::Search(..) = work else {
             return vec![Report { results: vec![TaskResult::Accepted; tasks(&work)], ..report }];
         };
         let mut writer = BatchWriter::default();

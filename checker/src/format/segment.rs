@@ -162,7 +162,7 @@ impl Rows {
 }
 
 /// The heads of a block's segments from the first on, summed up.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Archive, Serialize, Deserialize, Clone, Debug, Default, PartialEq, Eq)]
 pub struct BlockSummary {
     /// Segments `0..segments` are there.
     pub segments: u32,

@@ -2,7 +2,7 @@
 //! cluster, so pieces go in one at a time, and never while another is being voided.
 
 use super::gateway::{Event, Gateway};
-use super::inputs::work_of;
+use super::inputs::order_for;
 use super::referee::{Referee, Submission};
 use super::scheduler::{Assignment, Scheduler};
 use super::terms::Terms;
@@ -14,7 +14,7 @@ use crate::cluster::connect::Access;
 use crate::cluster::frames::Frame;
 use crate::cluster::link;
 use crate::cluster::overview::Presence;
-use crate::cluster::protocol::{FrameName, Order, Reply, Report, TaskResult, WorkerId};
+use crate::cluster::protocol::{FrameName, Reply, Report, TaskResult, WorkerId};
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::segment::SegmentSource;
@@ -184,8 +184,9 @@ impl Coordinator {
             );
         }
         for assignment in self.scheduler.assign() {
-            let (work, grounds) = work_of(&assignment, &self.queue, &self.store.catalogue())?;
-            let frame = Frame::of_order(&Order { epoch: self.referee.epoch, work })?;
+            let (epoch, queue) = (self.referee.epoch, &self.queue);
+            let (order, grounds) = order_for(&assignment, epoch, queue, &self.store.catalogue())?;
+            let frame = Frame::of_order(&order)?;
             let subject =
                 |&(id, _): &(TaskId, bool)| self.referee.subject(&self.queue.task(id).job);
             let subjects = Vec::from_iter(assignment.tasks.iter().map(subject));

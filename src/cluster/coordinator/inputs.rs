@@ -1,9 +1,9 @@
-//! Writes the work of an order, which lists every stored piece that it may read by its digest.
+//! Writes an order, which lists every stored piece that it may read by its digest.
 
 use super::scheduler::Assignment;
 use crate::campaign::executor::queue::TaskQueue;
 use crate::campaign::task::{Job, SegmentJob, Stage};
-use crate::cluster::protocol::{BatchItem, Input, Item, Journal, Listed, Work};
+use crate::cluster::protocol::{BatchItem, Input, Item, Journal, Listed, Order, Work};
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::segment::{Tail, segment_of_row};
@@ -14,12 +14,13 @@ use std::ops::Range;
 /// The places of so many batches go with an order. A worker asks for earlier ones.
 const LAST_BATCHES: usize = 32;
 
-/// The work, and the pieces that its checks take as true.
-pub fn work_of(
+/// The order, and the pieces that its checks take as true.
+pub fn order_for(
     Assignment { tasks, .. }: &Assignment,
+    epoch: u64,
     queue: &TaskQueue,
     catalogue: &Catalogue,
-) -> Result<(Work, Vec<Digest>)> {
+) -> Result<(Order, Vec<Digest>)> {
     let mut inputs = Inputs { catalogue, blocks: FxHashMap::default(), grounds: vec![] };
     let (mut items, mut batches) = (vec![], vec![]);
     for &(id, may_check_own) in tasks {
@@ -35,21 +36,17 @@ pub fn work_of(
             Job::Search(..) | Job::CheckClaims(_) => {}
         }
     }
-    let stored = catalogue.batches();
+    let stored = if items.is_empty() { catalogue.batches() } else { &[] };
     let last = stored[stored.len().saturating_sub(LAST_BATCHES)..].iter().map(|batch| batch.place);
     let journal = Journal { length: stored.len() as u32, last: last.collect() };
-    let (grounds, inputs) = (inputs.grounds, inputs.blocks.into_values().collect());
     let work = match &queue.task(tasks[0].0).job {
-        Job::Segment(job) if job.stage == Stage::Build => Work::Build { items, inputs },
-        Job::Segment(_) => Work::Check { items, inputs },
-        Job::Search(position, limit) => Work::Search {
-            position: position.generators().to_vec(),
-            seconds: limit.as_secs_f64(),
-            journal,
-        },
-        Job::CheckBatch(..) | Job::CheckClaims(_) => Work::CheckJournal { batches, journal },
+        Job::Segment(job) if job.stage == Stage::Build => Work::Build(items),
+        Job::Segment(_) => Work::Check(items),
+        Job::Search(at, limit) => Work::Search(at.generators().to_vec(), limit.as_secs_f64()),
+        Job::CheckBatch(..) | Job::CheckClaims(_) => Work::CheckJournal(batches),
     };
-    Ok((work, grounds))
+    let (grounds, inputs) = (inputs.grounds, inputs.blocks.into_values().collect());
+    Ok((Order { epoch, work, inputs, journal }, grounds))
 }
 
 struct Inputs<'a> {
@@ -92,19 +89,12 @@ impl Inputs<'_> {
     fn list(&mut self, half: &[u32], indexes: Range<u32>, is_needed: bool) -> Result<()> {
         // A block that is not begun has the default summary, which need not be sent.
         let Some(block) = self.catalogue.block(half) else { return Ok(()) };
-        if !self.blocks.contains_key(half) {
-            let found = block.summary(block.found);
-            let input = Input {
-                half: half.to_vec(),
-                segments: found.segments,
-                shapes: found.shapes,
-                winning_rows: found.winning_rows,
-                tail: found.tail,
-                listed: vec![],
-            };
-            self.blocks.insert(half.to_vec(), input);
-        }
-        let listed = &mut self.blocks.get_mut(half).expect("it has just been put in").listed;
+        let input = |half: &Vec<u32>| Input {
+            half: half.clone(),
+            summary: block.summary(block.found),
+            listed: vec![],
+        };
+        let listed = &mut self.blocks.entry(half.to_vec()).or_insert_with_key(input).listed;
         for index in indexes {
             let place = block.segment(index).ok_or_else(|| lacks(half, index))?.place;
             match listed.binary_search_by_key(&index, |listed| listed.index) {

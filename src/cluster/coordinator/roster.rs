@@ -4,7 +4,6 @@ use super::scheduler::WorkerSlot;
 use crate::campaign::Observer;
 use crate::campaign::task::BlockMemory;
 use crate::cluster::frames::Frame;
-use crate::cluster::memory::worker_pool;
 use crate::cluster::overview::{self, FailedTask, Overview, Presence, Totals, WorkerOverview};
 use crate::cluster::protocol::{CHUNK_BYTES, Hello, Reply, Report, Ticket, WorkerId, version};
 use crate::units::show_size;
@@ -59,10 +58,10 @@ impl Roster {
     }
 
     pub fn present(&self) -> Vec<WorkerSlot> {
-        let slot = |Member { hello: Hello { id, threads, memory, .. }, .. }: &Member| {
-            let memory = BlockMemory { pool: worker_pool(*memory), budget: *memory };
-            WorkerSlot { id: *id, threads: *threads, memory }
-        };
+        let slot =
+            |&Member { hello: Hello { id, threads, memory: budget, pool, .. }, .. }: &Member| {
+                WorkerSlot { id, threads, memory: BlockMemory { pool, budget } }
+            };
         self.members.values().filter(|m| m.presence == Presence::Present).map(slot).collect()
     }
 

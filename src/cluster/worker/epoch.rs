@@ -62,17 +62,8 @@ impl Epoch {
     pub fn new(id: u64, pool: &Arc<Pool>, tables: Tables) -> Self {
         let (finite, blocks) =
             (Arc::new(Engines::new(pool).into()), BlockEngines::new(pool).into());
-        let (journal_length, places, has_caught_up) = Default::default();
-        Epoch {
-            id,
-            journal_length,
-            places,
-            tables,
-            has_caught_up,
-            finite,
-            blocks,
-            pool: pool.clone(),
-        }
+        let ((journal_length, places, has_caught_up), pool) = (Default::default(), pool.clone());
+        Epoch { id, journal_length, places, tables, has_caught_up, finite, blocks, pool }
     }
 
     pub fn engines_for(&self, inputs: &[Input]) -> Arc<BlockEngines> {
@@ -94,19 +85,11 @@ impl Epoch {
 mod tests {
     use super::*;
     use crate::disk::DiskBudget;
-    use crate::format::segment::Tail;
 
     fn input(half: &[u32], digest: u8) -> Input {
         let place = Place { pack: 0, offset: 0, length: 0, digest: [digest; 32] };
         let listed = vec![Listed { index: 0, place, is_needed: true }];
-        Input {
-            half: half.to_vec(),
-            segments: 1,
-            shapes: 1,
-            winning_rows: vec![],
-            tail: Tail::Open,
-            listed,
-        }
+        Input { half: half.to_vec(), summary: Default::default(), listed }
     }
 
     #[test]

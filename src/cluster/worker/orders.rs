@@ -1,8 +1,9 @@
 //! The life of an order at a worker: collected, done, and reported.
 
 use super::resources::Worker;
+use super::storage::OrderStorage;
 use super::supply::OrderContext;
-use super::work::{self, Yield};
+use super::work;
 use crate::cluster::frames::Frame;
 use crate::cluster::protocol::{CHUNK_BYTES, FrameName, Reply, Report, Request, Ticket, Welcome};
 use crate::error::{Error, Result};
@@ -74,7 +75,7 @@ impl Drop for Session {
 /// as failed too.
 async fn fulfil(worker: Arc<Worker>, ticket: Ticket, context: OrderContext) -> Result<()> {
     let (supply, Ticket { number, order: blob, tasks, frame }) = (&worker.supply, ticket);
-    let report = async |(Yield { results, frames }, core_seconds)| {
+    let report = async |(results, core_seconds), frames: Vec<Frame>| {
         let mut room = CHUNK_BYTES;
         let enclosed = Vec::from_iter(frames.iter().map_while(|frame| {
             room = room.checked_sub(frame.bytes().len())?;
@@ -94,11 +95,17 @@ async fn fulfil(worker: Arc<Worker>, ticket: Ticket, context: OrderContext) -> R
         let order =
             frame.order().ok_or_else(|| Error::Internal("the order is unreadable".into()))?;
         context.stop.check()?;
-        report(work::perform(&worker, order, &context).await?).await
+        let (storage, work) = OrderStorage::new(worker.clone(), context.clone(), order);
+        let storage = Arc::new(storage);
+        let results = work::perform(work, storage.clone()).await?;
+        let frames = std::mem::take(&mut *storage.built.lock());
+        // It would keep the epoch's engines alive for as long as the link is down.
+        drop(storage);
+        report(results, frames).await
     };
     if let Err(error) = done.await {
         let results = vec![work::failure(&worker, &error, &context)?; tasks as usize];
-        return report((Yield { results, frames: vec![] }, 0.0)).await;
+        return report((results, 0.0), vec![]).await;
     }
     worker.tasks_done.fetch_add(tasks.into(), Relaxed);
     Ok(())

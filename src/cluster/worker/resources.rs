@@ -2,10 +2,9 @@
 
 use super::epoch::Epoch;
 use super::supply::Supply;
-use crate::budget::Budget;
+use crate::budget::{Budget, usable};
 use crate::campaign::Observer;
 use crate::cluster::link::Link;
-use crate::cluster::memory::{worker_cache, worker_pool};
 use crate::cluster::protocol::WorkerId;
 use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
@@ -50,12 +49,13 @@ impl Worker {
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
         let store = store.map(|root| Layout { root });
+        let for_segments = budget.memory / 8;
         Ok(Worker {
             id: fastrand::u64(..),
-            memory: Pool::for_threads(worker_pool(budget.memory), budget.threads),
+            memory: Pool::for_threads(usable(budget.memory - for_segments), budget.threads),
             disk: DiskBudget::new(budget.disk),
             tables: store.as_ref().map(Layout::tables),
-            supply: Supply::new(link, store, worker_cache(budget.memory)),
+            supply: Supply::new(link, store, for_segments),
             threads: budget.thread_pool()?,
             finite_threads: budget.thread_pool()?,
             observer,

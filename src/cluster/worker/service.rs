@@ -49,8 +49,8 @@ pub fn serve(
     let worker =
         Arc::new(Worker::new(runtime.block_on(Link::open(access))?, budget, store, observer)?);
     let (link, Budget { threads, memory, .. }) = (&worker.supply.link, budget);
-    let hello =
-        Hello { version: version(), name, id: worker.id, threads, memory, is_leaving: false };
+    let (version, id, pool) = (version(), worker.id, worker.memory.size());
+    let hello = Hello { version, name, id, threads, memory, pool, is_leaving: false };
     let ending = runtime.block_on(async {
         let mut session = None;
         let ending = tokio::select! {

@@ -5,7 +5,7 @@ use super::resources::Worker;
 use super::supply::OrderContext;
 use crate::campaign::executor::engines::Storage;
 use crate::cluster::frames::Frame;
-use crate::cluster::protocol::{FrameName, Input, Journal, Listed, Reply, Request};
+use crate::cluster::protocol::{FrameName, Input, Listed, Order, Reply, Request, Work};
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::journal::Batch;
@@ -14,7 +14,7 @@ use crate::store::Store;
 use crate::store::record::Place;
 use crate::store::tables::{self, LinkedBatch, Tables};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A batch has this digest wherever it is in the journal.
@@ -22,33 +22,34 @@ pub fn content(batch: &Batch) -> Digest {
     blake3::hash(&batch.packed).into()
 }
 
-pub struct OrderStorage<'a> {
-    pub worker: &'a Worker,
-    pub context: &'a OrderContext,
-    epoch: &'a Epoch,
-    inputs: FxHashMap<&'a [u32], &'a Input>,
+pub struct OrderStorage {
+    pub worker: Arc<Worker>,
+    pub context: OrderContext,
+    pub epoch: Arc<Epoch>,
+    /// Sorted by half.
+    pub inputs: Vec<Input>,
     /// The segments built, which go with the report.
     pub built: Mutex<Vec<Frame>>,
 }
 
-impl<'a> OrderStorage<'a> {
-    pub fn new(
-        worker: &'a Worker,
-        context: &'a OrderContext,
-        epoch: &'a Epoch,
-        inputs: &'a [Input],
-        journal: Journal,
-    ) -> Self {
-        let inputs = inputs.iter().map(|input| (&input.half[..], input)).collect();
+impl OrderStorage {
+    pub fn new(worker: Arc<Worker>, context: OrderContext, order: Order) -> (Self, Work) {
+        let Order { epoch, work, mut inputs, journal } = order;
+        let epoch = worker.epoch(epoch);
+        inputs.sort_unstable_by(|a, b| a.half.cmp(&b.half));
         let first = journal.length.saturating_sub(journal.last.len() as u32);
         epoch.places.lock().extend((first..).zip(journal.last));
         epoch.journal_length.fetch_max(journal.length, Relaxed);
-        OrderStorage { worker, context, epoch, inputs, built: Mutex::default() }
+        (OrderStorage { worker, context, epoch, inputs, built: Mutex::default() }, work)
+    }
+
+    fn input(&self, half: &[u32]) -> Option<&Input> {
+        Some(&self.inputs[self.inputs.binary_search_by_key(&half, |input| &input.half).ok()?])
     }
 
     pub fn listed(&self, half: &[u32], index: u32) -> Result<&Listed> {
         let listed =
-            self.inputs.get(half).and_then(|input| input.listed.iter().find(|l| l.index == index));
+            self.input(half).and_then(|input| input.listed.iter().find(|l| l.index == index));
         listed.ok_or_else(|| {
             Error::Internal(format!("the order lists no segment {index} of the half {half:?}"))
         })
@@ -59,23 +60,20 @@ impl<'a> OrderStorage<'a> {
     }
 }
 
-impl SegmentSource for OrderStorage<'_> {
+impl SegmentSource for OrderStorage {
     fn summary(&self, half: &[u32]) -> BlockSummary {
-        let summary = |&&Input { segments, shapes, ref winning_rows, tail, .. }: &&Input| {
-            BlockSummary { segments, shapes, winning_rows: winning_rows.clone(), tail }
-        };
-        self.inputs.get(half).map(summary).unwrap_or_default()
+        self.input(half).map(|input| input.summary.clone()).unwrap_or_default()
     }
 
     fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        let (place, context) = (self.listed(half, index)?.place, self.context);
+        let (place, context) = (self.listed(half, index)?.place, &self.context);
         let frame =
             context.network.block_on(self.worker.supply.segment(half, index, place, context))?;
         frame.segment().ok_or_else(|| Error::Internal("a listed piece is no segment".into()))
     }
 }
 
-impl Storage for OrderStorage<'_> {
+impl Storage for OrderStorage {
     fn blocks(&self) -> &dyn SegmentSource {
         self
     }
@@ -89,7 +87,7 @@ impl Storage for OrderStorage<'_> {
     }
 
     fn keep_batch(&self, batch: Batch) -> Result<u32> {
-        let (worker, context) = (self.worker, self.context);
+        let (worker, context) = (&self.worker, &self.context);
         let frame = Frame::of_batch(Digest::default(), &batch)?;
         let request =
             Request::Append { worker: worker.id, epoch: self.epoch.id, batch: frame.blob() };
@@ -109,13 +107,13 @@ impl Storage for OrderStorage<'_> {
     }
 }
 
-impl tables::Journal for OrderStorage<'_> {
+impl tables::Journal for OrderStorage {
     fn journal_length(&self) -> u32 {
         self.epoch.journal_length.load(Relaxed)
     }
 
     fn batch_place(&self, index: u32) -> Result<Place> {
-        let (supply, context) = (&self.worker.supply, self.context);
+        let (supply, context) = (&self.worker.supply, &self.context);
         let request = Request::ListBatches { epoch: self.epoch.id, from: index };
         if self.known_place(index).is_none()
             && let Reply::Batches(places) =
@@ -128,7 +126,7 @@ impl tables::Journal for OrderStorage<'_> {
     }
 
     fn read_batch(&self, index: u32) -> Result<LinkedBatch> {
-        let (supply, context) = (&self.worker.supply, self.context);
+        let (supply, context) = (&self.worker.supply, &self.context);
         let place = self.batch_place(index)?;
         let frame =
             context.network.block_on(supply.fetch(FrameName::Batch(index), place, context))?;
