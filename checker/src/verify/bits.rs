@@ -1,6 +1,7 @@
 //! Sets of small numbers, as bits.
 
 use std::array::from_fn;
+use std::hint::select_unpredictable;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
 /// A set of numbers below 64 · `WORDS`. Larger ones are dropped.
@@ -20,6 +21,11 @@ impl<const WORDS: usize> Bits<WORDS> {
         self.0[n as usize / 64] |= 1 << (n % 64);
     }
 
+    pub fn without(mut self, n: u32) -> Self {
+        self.0[n as usize / 64] &= !(1 << (n % 64));
+        self
+    }
+
     pub fn contains(&self, n: u32) -> bool {
         self.0[n as usize / 64] >> (n % 64) & 1 == 1
     }
@@ -29,6 +35,14 @@ impl<const WORDS: usize> Bits<WORDS> {
         let or_later =
             |later: u32, &word: &u64| word.trailing_zeros() + u32::from(word == 0) * later;
         self.0.iter().rfold(0, or_later)
+    }
+
+    /// The greatest member, or 0 if there is none.
+    pub fn greatest(&self) -> u32 {
+        let or_earlier = |earlier: u32, (&word, first): (&u64, u32)| {
+            select_unpredictable(word == 0, earlier, 64 * first + (word | 1).ilog2())
+        };
+        self.0.iter().zip(0..WORDS as u32).fold(0, or_earlier)
     }
 
     /// The set with `n` added to each member.
@@ -91,6 +105,7 @@ mod tests {
             let moved = Bits::of(|k| k >= n && is_member(k - n));
             assert_eq!(low.plus(n), moved);
             assert_eq!(moved.least(), (0..192).find(|&k| moved.contains(k)).unwrap_or(192));
+            assert_eq!(moved.greatest(), (0..192).rfind(|&k| moved.contains(k)).unwrap_or(0));
         }
         for n in 1..64 {
             assert_eq!(high.plus_after(&low, n), Bits::of(|k| is_member(k + 192 - n)));

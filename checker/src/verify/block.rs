@@ -5,6 +5,7 @@
 //! any other must equal the cell that it closes to. Both rules refer only to a smaller genus, a
 //! lower row or a larger shape, so they have one solution: the outcomes of the game.
 
+use super::additions::Additions;
 use super::cells::{BAND, Band, Cells, Reader, fetch, unpack};
 use super::moves::{Found, Moves, join};
 use super::shapes::{Half, Shapes};
@@ -130,7 +131,9 @@ impl BlockChecker {
         let reach = half.frobenius.next_multiple_of(BAND);
         let earlier = check.own.cells(rows.start.saturating_sub(reach)..rows.start)?;
         if !stated.is_empty() {
-            let moves = Moves::new((half, &shapes), (earlier, rows.start, &stated), &child_cells);
+            let additions = Additions::new(half, &shapes, threads)?;
+            let cells = (earlier, rows.start, &stated);
+            let moves = Moves::new((half, &shapes, &additions), cells, &child_cells);
             let classes = |first| (first as u32..half.semigroup.multiplicity()).step_by(threads);
             let mut parts =
                 side_by_side(0..threads, |first| moves.of_classes(classes(first), stop))?;
@@ -178,8 +181,12 @@ impl BlockChecker {
 /// The memory for one shape: what all threads share, and what each has of its own.
 fn bytes_a_shape(half: &Half, words: usize, rows: usize) -> (u64, u64) {
     let (f, cells) = (u64::from(half.frobenius), rows as u64 / 8);
-    let longest_class = f / u64::from(half.semigroup.multiplicity()) + 1;
-    (112 + 16 * words as u64 + 3 * cells + f / 2, 96 + 4 * cells + 4 * longest_class + f / 16)
+    let m = u64::from(half.semigroup.multiplicity());
+    let longest_class = f / m + 1;
+    (
+        88 + 4 * m + 16 * words as u64 + 3 * cells + f / 2,
+        96 + 4 * cells + 4 * longest_class + f / 16,
+    )
 }
 
 /// A child's block, as far as it is checked.

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod additions;
 mod bits;
 mod block;
 mod cases;

@@ -4,7 +4,7 @@
 //! multiplicity m, since within a class each move is the one before it and a step of m more.
 //! docs/mathematics.md has the table of moves, and the three steps.
 
-use super::bits::Bits;
+use super::additions::Additions;
 use super::cells::{BAND, Band, Cells};
 use super::require;
 use super::shapes::{Half, Shapes};
@@ -19,6 +19,7 @@ pub type Children<'a> = &'a (dyn Fn(u32, usize) -> Result<Arc<Cells>> + Sync);
 pub struct Moves<'a, const W: usize> {
     half: &'a Half,
     shapes: &'a Shapes<W>,
+    additions: &'a Additions,
     first_row: u32,
     /// The cells that the segment says are P.
     stated: &'a Cells,
@@ -42,7 +43,8 @@ struct Step {
     gap: u32,
     /// Those with g + I ⊆ I. They are the shapes of the child, in its order.
     kept: Vec<u32>,
-    /// Each other I, and for each the earlier shape I ∪ (g + I), which has the same image in the child.
+    /// Each other I, and for each the earlier shape with one more member of g + I, the greatest that
+    /// I lacks. That has the same image in the child.
     joined: Vec<u32>,
     larger: Vec<u32>,
 }
@@ -50,16 +52,25 @@ struct Step {
 impl<'a, const W: usize> Moves<'a, W> {
     /// `earlier` is the P cells of whole bands just before `first_row`, which hold f rows or all.
     pub fn new(
-        (half, shapes): (&'a Half, &'a Shapes<W>),
+        (half, shapes, additions): (&'a Half, &'a Shapes<W>, &'a Additions),
         (earlier, first_row, stated): (Cells, u32, &'a Cells),
         children: Children<'a>,
     ) -> Self {
         let doubled = if 2 * first_row < half.frobenius { shapes.doubled() } else { vec![] };
-        let mut moves =
-            Moves { half, shapes, first_row, stated, children, down_by_m: vec![], doubled };
-        let mut bands = vec![vec![]];
+        let mut moves = Moves {
+            half,
+            shapes,
+            additions,
+            first_row,
+            stated,
+            children,
+            down_by_m: vec![],
+            doubled,
+        };
+        let (mut bands, targets) =
+            (vec![vec![]], moves.targets_down(half.semigroup.multiplicity()));
         for band in earlier.into_iter().chain(stated.iter().cloned()) {
-            bands.push(moves.spread_down_by_m(band, &bands[bands.len() - 1]));
+            bands.push(moves.spread_down_by_m(band, &bands[bands.len() - 1], &targets));
         }
         moves.down_by_m = bands.split_off(bands.len() - stated.len() - 1);
         moves
@@ -75,29 +86,29 @@ impl<'a, const W: usize> Moves<'a, W> {
         for class in classes {
             stop.check()?;
             self.odd_moves_down(class + 1, &mut found.wins);
-            let in_class = |gap: &&u32| **gap % self.half.semigroup.multiplicity() == class;
-            let gaps = Vec::from_iter(self.half.gaps.iter().rev().filter(in_class).copied());
+            let gaps = self.half.gaps_of_class(class);
             if !gaps.is_empty() {
-                self.odd_moves_up(&gaps, &mut reached[0], &mut found.wins);
+                self.odd_moves_up(class, &mut reached[0], &mut found.wins);
                 self.even_moves(&gaps, &mut reached, &mut found, stop)?;
             }
         }
         Ok(found)
     }
 
-    /// The move x − 2j leads to (H, H ∪ (j + I), r − j).
+    /// The move x − 2j leads to (H, H ∪ (j + I), r − j). When I gains a, that shape gains j + a.
     fn targets_down(&self, j: u32) -> Vec<u32> {
         let h = self.shapes.sets[self.shapes.pure()];
-        self.shapes.places_of(self.shapes.sets.iter().map(|set| h | set.plus(j)))
+        let of_pure = self.shapes.places_of([h | h.plus(j)].into_iter())[0];
+        self.shapes.derive(of_pure, |target, _, a| self.additions.with(target, j + a))
     }
 
     /// A move down by m leads to a later shape, except from the pure shape, which stays.
-    fn spread_down_by_m(&self, mut band: Vec<Band>, before: &[Band]) -> Vec<Band> {
+    fn spread_down_by_m(&self, mut band: Vec<Band>, before: &[Band], targets: &[u32]) -> Vec<Band> {
         let (m, pure) = (self.half.semigroup.multiplicity(), self.shapes.pure());
         for _ in 0..BAND.div_ceil(m) {
             band[pure] = band[pure] | rows_above(&band, before, pure, m);
         }
-        for (shape, target) in self.targets_down(m).into_iter().enumerate().rev() {
+        for (shape, &target) in targets.iter().enumerate().rev() {
             band[shape] = band[shape] | rows_above(&band, before, target as usize, m);
         }
         band
@@ -115,19 +126,10 @@ impl<'a, const W: usize> Moves<'a, W> {
     }
 
     /// The move x + 2j, for j not in I, leads to the earlier shape I ∪ (j + H). After the largest such j
-    /// of a class, its other moves are still legal, and lead where they did. `gaps` descend.
-    fn odd_moves_up(&self, gaps: &[u32], reached: &mut [Band], wins: &mut Cells) {
-        let (h, mut class) = (self.shapes.sets[self.shapes.pure()], Bits::NONE);
-        gaps.iter().for_each(|&gap| class.insert(gap));
-        // A shape gains j + H, for the gap j that follows in `gaps` its least member of the class, or for
-        // the first if it has none. If none follows, the shape is its own target, and gains nothing.
-        let added = Vec::from_iter(gaps.iter().map(|&j| h.plus(j)).chain([Bits::NONE]));
-        let mut following = vec![0; 64 * W + 1];
-        gaps.iter().zip(1..).for_each(|(&least, at)| following[least as usize] = at);
-        let target = |&set: &Bits<W>| set | added[following[(class & set).least() as usize]];
-        let targets = self.shapes.places_of(self.shapes.sets.iter().map(target));
+    /// of a class, its other moves are still legal, and lead where they did.
+    fn odd_moves_up(&self, class: u32, reached: &mut [Band], wins: &mut Cells) {
         for (wins, stated) in wins.iter_mut().zip(self.stated) {
-            for (shape, &target) in targets.iter().enumerate() {
+            for (shape, &target) in self.additions.of_class(class).iter().enumerate() {
                 reached[shape] = Band::NONE;
                 let won = reached[target as usize];
                 wins[shape] |= won;
@@ -174,8 +176,11 @@ impl<'a, const W: usize> Moves<'a, W> {
         kept.truncate(kept_count);
         joined.truncate(joined_count);
         joined.shrink_to_fit();
-        let joined_sets = joined.iter().map(|&shape| sets[shape as usize]);
-        let larger = self.shapes.places_of(joined_sets.map(|set| set | set.plus(gap)));
+        let larger = |&shape: &u32| {
+            let set = sets[shape as usize];
+            self.additions.with(shape, (set.plus(gap) & !set).greatest())
+        };
+        let larger = joined.iter().map(larger).collect();
         Step { gap, kept, joined, larger }
     }
 

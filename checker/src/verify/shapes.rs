@@ -1,8 +1,8 @@
 //! The shapes of a half H: the sets I of naturals with 0 in I and I + H ⊆ I.
 //!
 //! A shape is known by its place in the format's order, where I comes before J if the least number
-//! in just one of them is in I. Each shape but H is its *parent* joined with a + H, where a is its
-//! largest minimal generator.
+//! in just one of them is in I. Each shape but H is its *parent* with one more member, its largest
+//! minimal generator.
 
 use super::bits::Bits;
 use super::semigroup::Semigroup;
@@ -43,6 +43,12 @@ impl Half {
         self.is_gap.get(n as usize) != Some(&true)
     }
 
+    /// Those that are congruent to `class` modulo the multiplicity, descending.
+    pub fn gaps_of_class(&self, class: u32) -> Vec<u32> {
+        let m = self.semigroup.multiplicity();
+        self.gaps.iter().rev().copied().filter(|gap| gap % m == class).collect()
+    }
+
     /// Whether adding any positive member to `gap` gives a member.
     pub fn is_pseudo_frobenius(&self, gap: u32) -> bool {
         self.semigroup.generators.iter().all(|&n| self.contains(gap + n))
@@ -80,19 +86,14 @@ impl Half {
     }
 }
 
-/// The shape is `parent` joined with `generator` + H. The parent comes later in the order.
-#[derive(Clone, Copy)]
-struct Link {
-    parent: u32,
-    generator: u32,
-}
-
 /// All the shapes of a half, whose gaps are below 64 · `W`.
 pub struct Shapes<const W: usize> {
     /// By place. The last is H.
     pub sets: Vec<Bits<W>>,
-    /// For each shape but the last.
-    links: Vec<Link>,
+    /// For each shape but the last: its largest minimal generator, and the place of its parent, which
+    /// is later.
+    generators: Vec<u32>,
+    parents: Vec<u32>,
     /// A hash table of places, mostly empty. An empty slot holds the count of shapes.
     places: Vec<u32>,
 }
@@ -100,44 +101,32 @@ pub struct Shapes<const W: usize> {
 impl<const W: usize> Shapes<W> {
     /// `None` if there are more than `limit`.
     pub fn of(half: &Half, limit: u32) -> Option<Self> {
-        let links = Self::links(half, limit)?;
         let h = Bits::of(|n| half.contains(n));
-        let count = links.len() + 1;
-        let places = vec![count as u32; (8 * count).next_power_of_two()];
-        let mut shapes = Shapes { sets: vec![], links, places };
-        shapes.sets = shapes.derive(h, |set, _, a| set | h.plus(a));
+        let (mut sets, mut generators) = (vec![], vec![]);
+        half.for_each_shape(|own| {
+            sets.push(own.iter().fold(h, |set, &a| set | h.plus(a)));
+            generators.extend(own.last());
+            sets.len() <= limit as usize
+        });
+        let count = u32::try_from(sets.len()).ok().filter(|&count| count <= limit)?;
+        let places = vec![count; (4 * sets.len()).next_power_of_two()];
+        let mut shapes = Shapes { sets, generators, parents: vec![], places };
         for place in 0..count {
-            let slot = shapes.slot_of(shapes.sets[place]);
-            shapes.places[slot] = place as u32;
+            let slot = shapes.slot_of(shapes.sets[place as usize]);
+            shapes.places[slot] = place;
         }
+        let parents = shapes.sets.iter().zip(&shapes.generators).map(|(set, &a)| set.without(a));
+        shapes.parents = shapes.places_of(parents);
         Some(shapes)
     }
 
-    fn links(half: &Half, limit: u32) -> Option<Vec<Link>> {
-        let mut links: Vec<Link> = vec![];
-        // The shapes whose parent is yet to come, each with its count of generators.
-        let mut orphans: Vec<(usize, usize)> = vec![];
-        half.for_each_shape(|generators| {
-            while let Some((child, _)) = orphans.pop_if(|orphan| orphan.1 > generators.len()) {
-                links[child].parent = links.len() as u32;
-            }
-            orphans.push((links.len(), generators.len()));
-            links.push(Link { parent: 0, generator: generators.last().copied().unwrap_or(0) });
-            links.len() <= limit as usize
-        });
-        (links.len() <= limit as usize).then(|| {
-            links.pop();
-            links
-        })
-    }
-
     pub fn count(&self) -> usize {
-        self.links.len() + 1
+        self.sets.len()
     }
 
     /// The place of the shape H.
     pub fn pure(&self) -> usize {
-        self.links.len()
+        self.sets.len() - 1
     }
 
     /// The place of each set. Looking at all their first slots before comparing any lets the waits
@@ -179,8 +168,8 @@ impl<const W: usize> Shapes<W> {
     /// its own place and its last generator.
     pub fn derive<T: Copy>(&self, pure: T, step: impl Fn(T, usize, u32) -> T) -> Vec<T> {
         let mut values = vec![pure; self.count()];
-        for (shape, link) in self.links.iter().enumerate().rev() {
-            values[shape] = step(values[link.parent as usize], shape, link.generator);
+        for (shape, (&parent, &a)) in self.parents.iter().zip(&self.generators).enumerate().rev() {
+            values[shape] = step(values[parent as usize], shape, a);
         }
         values
     }
