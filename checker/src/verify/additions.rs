@@ -5,6 +5,7 @@
 use super::bits::Bits;
 use super::shapes::{Half, Shapes};
 use crate::error::Result;
+use crate::stop::Stop;
 use crate::threads::side_by_side;
 
 pub struct Additions {
@@ -15,12 +16,18 @@ pub struct Additions {
 }
 
 impl Additions {
-    pub fn new<const W: usize>(half: &Half, shapes: &Shapes<W>, threads: usize) -> Result<Self> {
+    pub fn new<const W: usize>(
+        half: &Half,
+        shapes: &Shapes<W>,
+        threads: usize,
+        stop: &Stop,
+    ) -> Result<Self> {
         let m = half.semigroup.multiplicity();
         let classes = Vec::from_iter((0..=m).map(|class| half.gaps_of_class(class)));
-        let parts = side_by_side(classes.chunks(classes.len().div_ceil(threads)), |classes| {
-            Ok(Vec::from_iter(classes.iter().map(|gaps| after_gain(shapes, gaps))))
-        })?;
+        let parts: Vec<Vec<_>> =
+            side_by_side(classes.chunks(classes.len().div_ceil(threads)), |classes| {
+                classes.iter().map(|gaps| stop.check().map(|()| after_gain(shapes, gaps))).collect()
+            })?;
         let class = |n: u32| if half.contains(n) { m } else { n % m } as usize;
         let class_of = (0..=half.frobenius + m).map(class).collect();
         Ok(Additions { by_class: parts.into_iter().flatten().collect(), class_of })
@@ -66,7 +73,8 @@ mod tests {
         {
             let half = Half::new(generators).unwrap();
             let shapes = Shapes::<2>::of(&half, u32::MAX).unwrap();
-            let (additions, mut found) = (Additions::new(&half, &shapes, threads).unwrap(), 0);
+            let (additions, mut found) =
+                (Additions::new(&half, &shapes, threads, &Stop::default()).unwrap(), 0);
             for (shape, &set) in (0..).zip(&shapes.sets) {
                 for n in 0..=half.frobenius + generators[0] {
                     let larger = set | Bits::of(|k| k == n);

@@ -131,7 +131,7 @@ impl BlockChecker {
         let reach = half.frobenius.next_multiple_of(BAND);
         let earlier = check.own.cells(rows.start.saturating_sub(reach)..rows.start)?;
         if !stated.is_empty() {
-            let additions = Additions::new(half, &shapes, threads)?;
+            let additions = Additions::new(half, &shapes, threads, stop)?;
             let cells = (earlier, rows.start, &stated);
             let moves = Moves::new((half, &shapes, &additions), cells, &child_cells);
             let classes = |first| (first as u32..half.semigroup.multiplicity()).step_by(threads);

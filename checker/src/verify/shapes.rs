@@ -109,6 +109,7 @@ impl<const W: usize> Shapes<W> {
             sets.len() <= limit as usize
         });
         let count = u32::try_from(sets.len()).ok().filter(|&count| count <= limit)?;
+        sets.shrink_to_fit();
         let places = vec![count; (4 * sets.len()).next_power_of_two()];
         let mut shapes = Shapes { sets, generators, parents: vec![], places };
         for place in 0..count {
