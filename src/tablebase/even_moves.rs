@@ -43,13 +43,20 @@ impl EvenMoves {
     pub fn add(&mut self, half: &Semigroup, shapes: &Shapes, gap: u32, child: &Child) {
         // A block from a proof file may be called open at its last row, and then has an empty segment.
         let Some(first_plane) = child.planes().next() else { return };
+        // Below the gap the two halves agree, and so do their trees.
+        let levels = shapes.levels_from(gap);
+        let same = levels[0].nodes.start;
+        self.images[..same].iter_mut().zip(PURE..).for_each(|(image, node)| *image = node);
+        for (winning, p_cells) in self.winning.chunks_exact_mut(self.shapes).zip(child.planes()) {
+            winning[..same].iter_mut().zip(p_cells).for_each(|(band, &p)| *band = band.or(p));
+        }
         let winning = &mut self.winning[..self.shapes];
-        shapes.map_into(&child.links, (PURE, 0), &mut self.images, winning, |band, image| {
+        shapes.map_into(&child.links, (levels, 0), &mut self.images, winning, |band, image| {
             *band = band.or(first_plane[image as usize]);
         });
         let planes = self.winning.chunks_exact_mut(self.shapes).zip(child.planes());
         for (winning, p_cells) in planes.skip(1) {
-            for (band, &image) in winning.iter_mut().zip(&self.images) {
+            for (band, &image) in winning[same..].iter_mut().zip(&self.images[same..]) {
                 *band = band.or(p_cells[image as usize]);
             }
         }

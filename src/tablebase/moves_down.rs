@@ -287,6 +287,12 @@ impl Grouper {
 #[inline(always)]
 fn shift(shapes: &Shapes, j: u32, images: &mut Vec<u32>) {
     images.resize(shapes.len(), PURE);
-    let root = shapes.links.adder(j).map_or(PURE, |adder| adder.add_to(PURE));
-    shapes.map_into(&shapes.links, (root, j), images, &mut vec![(); shapes.len()], |(), _| ());
+    images[PURE as usize] = shapes.links.adder(j).map_or(PURE, |adder| adder.add_to(PURE));
+    shapes.map_into(
+        &shapes.links,
+        (&shapes.levels, j),
+        images,
+        &mut vec![(); shapes.len()],
+        |(), _| (),
+    );
 }

@@ -134,21 +134,24 @@ impl Shapes {
         self.parents.len()
     }
 
-    /// Fills `images` with each shape's image in the tree of `target`, under a map that takes the
-    /// pure shape to `root` and adds `shift` to every generator. `visit` sees each image, with that
-    /// node's item.
+    /// The levels from that of the least gap from `n` on.
+    pub fn levels_from(&self, n: u32) -> &[Level] {
+        &self.levels[self.levels.partition_point(|level| level.gap < n)..]
+    }
+
+    /// Fills in the `images` of the nodes in the last `levels`, given those of the earlier nodes. They
+    /// are in the tree of `target`, under a map that adds `shift` to every generator. `visit` sees each
+    /// image, with that node's item.
     #[inline(always)]
     pub fn map_into<T>(
         &self,
         target: &Links,
-        (root, shift): (u32, u32),
+        (levels, shift): (&[Level], u32),
         images: &mut [u32],
         items: &mut [T],
         mut visit: impl FnMut(&mut T, u32),
     ) {
-        images[PURE as usize] = root;
-        visit(&mut items[PURE as usize], root);
-        for level in &self.levels {
+        for level in levels {
             let (earlier, own) = images[..level.nodes.end].split_at_mut(level.nodes.start);
             let pairs = own.iter_mut().zip(&self.parents[level.nodes.clone()]);
             let nodes = pairs.zip(&mut items[level.nodes.clone()]);
