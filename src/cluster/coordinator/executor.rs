@@ -1,13 +1,15 @@
-//! The campaign's queue of tasks, served by a cluster. Only on this thread does the store meet the
-//! cluster, so pieces go in one at a time, and never while another is being voided.
+//! The campaign's queue of tasks, served by a cluster. Only on this thread do the workers' pieces meet
+//! the store, so they go in one at a time, and never while another is being voided.
 
 use super::gateway::{Event, Gateway};
 use super::inputs::order_for;
 use super::referee::{Referee, Submission};
 use super::scheduler::{Assignment, Scheduler};
 use super::terms::Terms;
+use crate::budget::Budget;
 use crate::campaign::Observer;
 use crate::campaign::executor::Executor;
+use crate::campaign::executor::local::Local;
 use crate::campaign::executor::queue::{TaskId, TaskQueue};
 use crate::campaign::task::{Capacity, Done, Ending, Job, Task};
 use crate::cluster::connect::Access;
@@ -57,6 +59,9 @@ pub struct Coordinator {
     thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
     events: Receiver<Event>,
     queue: TaskQueue,
+    /// Claims rest on the store's marks, so they are checked on this machine. That may mean sealing and
+    /// merging tables, for which the workers must not wait.
+    claims: Local,
     scheduler: Scheduler,
     referee: Referee,
     pending: BTreeMap<u64, PendingOrder>,
@@ -77,6 +82,8 @@ impl Coordinator {
         store: Arc<Store>,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
+        let claims =
+            Local::new(store.clone(), Budget { threads: 1, memory: terms.memory, disk: None })?;
         let (runtime, (sender, events)) = (link::runtime()?, channel::unbounded());
         let (gateway, subscribers) =
             runtime.block_on(Gateway::open(access, terms, observer, sender))?;
@@ -92,6 +99,7 @@ impl Coordinator {
             thread: Some((close, thread)),
             events,
             queue: TaskQueue::default(),
+            claims,
             scheduler: Scheduler::default(),
             pending: BTreeMap::new(),
             failed_on: FxHashMap::default(),
@@ -165,16 +173,10 @@ impl Coordinator {
     }
 
     /// Sends as many of the tasks that may start as the workers have room for.
-    fn send_orders(&mut self, stop: &Stop) -> Result<()> {
+    fn send_orders(&mut self) -> Result<()> {
         self.follow_roster();
         while let Some(id) = self.queue.take_finite().or_else(|| self.queue.take_segment()) {
-            match &self.queue.task(id).job {
-                // Claims are checked here and now, as they rest on the store's marks.
-                job @ Job::CheckClaims(_) => {
-                    self.queue.finish(id, self.referee.check_here(job, stop)?, 0.0)
-                }
-                _ => self.offer(id),
-            }
+            self.offer(id);
         }
         for (id, need) in self.scheduler.take_too_large() {
             let (need, most) = (show_size(need), show_size(self.scheduler.memory().pool));
@@ -322,10 +324,14 @@ impl Executor for Coordinator {
         self.follow_roster();
         let (cores, now) = (self.scheduler.cores(), Instant::now());
         self.clock = (self.clock.0 + (now - self.clock.1).as_secs_f64() * cores as f64, now);
-        self.scheduler.capacity(&self.queue, self.clock.0)
+        let capacity = self.scheduler.capacity(&self.queue, self.clock.0);
+        Capacity { is_idle: capacity.is_idle && self.claims.capacity().is_idle, ..capacity }
     }
 
     fn submit(&mut self, task: Task) {
+        if let Job::CheckClaims(_) = task.job {
+            return self.claims.submit(task);
+        }
         if self.queue.is_idle() {
             self.progress = (Instant::now(), 0);
         }
@@ -335,15 +341,18 @@ impl Executor for Coordinator {
     /// It returns after each report. The marks that follow from one are then in the store before the
     /// next order rests on them.
     fn results(&mut self, stop: &Stop) -> Result<Vec<Done>> {
-        self.send_orders(stop)?;
-        if !self.queue.has_results() && !self.queue.is_idle() {
+        self.send_orders()?;
+        let mut done =
+            self.claims.results(&stop.within((!self.queue.is_idle()).then_some(Duration::ZERO)))?;
+        if done.is_empty() && !self.queue.has_results() && !self.queue.is_idle() {
             match self.events.recv_timeout(TICK) {
                 Ok(event) => self.handle(event, stop)?,
                 Err(_) => stop.check()?,
             }
             self.explain_any_stall();
         }
-        Ok(self.queue.take_results())
+        done.extend(self.queue.take_results());
+        Ok(done)
     }
 
     /// No order is out afterwards, so a late report finds nothing to act on.
@@ -356,10 +365,12 @@ impl Executor for Coordinator {
         (roster.counts.tasks.waiting, roster.counts.tasks.failing) = (0, 0);
         (self.pending, self.failed_on) = Default::default();
         self.scheduler.clear();
-        self.queue.clear()
+        drop(roster);
+        self.claims.cancel().into_iter().chain(self.queue.clear()).collect()
     }
 
     fn forget(&mut self) {
+        self.claims.forget();
         self.referee.begin_epoch();
     }
 }

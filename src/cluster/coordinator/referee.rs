@@ -39,15 +39,12 @@ pub struct Referee {
     makers: FxHashMap<Digest, Vec<WorkerId>>,
     /// Where each batch of this epoch went in the journal, by the digest that it came with.
     appended: FxHashMap<Digest, u32>,
-    /// For claims, and for a second opinion.
-    checker: Engines,
 }
 
 impl Referee {
     pub fn new(store: Arc<Store>, gateway: Arc<Gateway>) -> Self {
-        let checker = Engines::new(&Pool::new(gateway.terms.memory));
         let (makers, appended) = Default::default();
-        Referee { epoch: fastrand::u64(..), store, gateway, makers, appended, checker }
+        Referee { epoch: fastrand::u64(..), store, gateway, makers, appended }
     }
 
     /// Makes the workers drop all that they remember of the store, as it does itself.
@@ -98,14 +95,6 @@ impl Referee {
 
     fn blame(&self, worker: WorkerId, fault: &str) {
         self.gateway.roster.lock().blame(worker, fault);
-    }
-
-    /// Runs a check on this machine.
-    pub fn check_here(&self, job: &Job, stop: &Stop) -> Result<Ending> {
-        match self.checker.run(job, &*self.store, stop)? {
-            Ending::Cancelled => Err(Error::Stopped),
-            ending => Ok(ending),
-        }
     }
 
     /// `None` if the task must go to another worker, through no fault of this one. An acceptance counts
@@ -197,7 +186,9 @@ impl Referee {
             Job::Segment(_) => ("a segment that is right", "a wrong block"),
             _ => ("P-positions that are right", "wrong P-positions"),
         };
-        let makers = match self.check_here(job, stop)? {
+        let checker = Engines::new(&Pool::new(self.gateway.terms.memory));
+        let makers = match checker.run(job, &*self.store, stop)? {
+            Ending::Cancelled => return Err(Error::Stopped),
             accepted @ Ending::Accepted(_) => {
                 self.blame(judge, &format!("rejected {right}: {reason}"));
                 return Ok(accepted);

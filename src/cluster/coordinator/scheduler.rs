@@ -18,7 +18,7 @@ const ORDERS_PER_THREAD: usize = 2;
 
 /// An order is filled up to this much work, and more in a large cluster, so that the coordinator
 /// handles no more than some hundreds a second.
-const ORDER_SECONDS: f64 = 0.1;
+const ORDER_SECONDS: f64 = 0.2;
 const ORDER_SECONDS_PER_CORE: f64 = 0.002;
 
 /// Orders are made up from so many of the most urgent segments, by what they would fetch. One that so

@@ -14,6 +14,6 @@ pub struct Terms {
     pub checks_as_it_goes: bool,
     /// The store's directory, which gets the overview.
     pub store: PathBuf,
-    /// What the coordinator may use to check claims, and to settle a dispute between two workers.
+    /// What the coordinator may use to check claims, and as much again to settle a dispute between two workers.
     pub memory: u64,
 }

@@ -49,13 +49,13 @@ impl Worker {
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
         let store = store.map(|root| Layout { root });
-        let for_segments = budget.memory / 8;
+        let for_pieces = budget.memory / 8;
         Ok(Worker {
             id: fastrand::u64(..),
-            memory: Pool::for_threads(usable(budget.memory - for_segments), budget.threads),
+            memory: Pool::for_threads(usable(budget.memory - for_pieces), budget.threads),
             disk: DiskBudget::new(budget.disk),
             tables: store.as_ref().map(Layout::tables),
-            supply: Supply::new(link, store, for_segments),
+            supply: Supply::new(link, store, for_pieces),
             threads: budget.thread_pool()?,
             finite_threads: budget.thread_pool()?,
             observer,

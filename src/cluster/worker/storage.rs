@@ -67,8 +67,8 @@ impl SegmentSource for OrderStorage {
 
     fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
         let (place, context) = (self.listed(half, index)?.place, &self.context);
-        let frame =
-            context.network.block_on(self.worker.supply.segment(half, index, place, context))?;
+        let piece = FrameName::Segment(half.to_vec(), index);
+        let frame = context.network.block_on(self.worker.supply.fetch(piece, place, context))?;
         frame.segment().ok_or_else(|| Error::Internal("a listed piece is no segment".into()))
     }
 }

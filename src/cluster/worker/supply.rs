@@ -102,32 +102,23 @@ impl Supply {
         self.cache.lock().0.get(digest).is_some_and(|(entry, _)| entry.initialized())
     }
 
-    /// A stored segment, through the cache.
-    pub async fn segment(
-        &self,
-        half: &[u32],
-        index: u32,
-        place: Place,
-        context: &OrderContext,
-    ) -> Result<Frame> {
-        let fetch = || self.fetch(FrameName::Segment(half.to_vec(), index), place, context);
-        self.entry(place.into()).get_or_try_init(fetch).await.cloned()
-    }
-
-    /// A stored piece, past the cache.
+    /// A stored piece, through the cache.
     pub async fn fetch(
         &self,
         piece: FrameName,
         place: Place,
         context: &OrderContext,
     ) -> Result<Frame> {
-        let _turn = self.downloads.acquire().await;
-        let frame = match self.read_from_store(place).await {
-            Some(frame) => frame,
-            None => self.download(piece, place.into(), context).await?,
+        let fetch = async || {
+            let _turn = self.downloads.acquire().await;
+            let frame = match self.read_from_store(place).await {
+                Some(frame) => frame,
+                None => self.download(piece, place.into(), context).await?,
+            };
+            self.fetched.fetch_add(place.length.into(), Relaxed);
+            Ok(frame)
         };
-        self.fetched.fetch_add(place.length.into(), Relaxed);
-        Ok(frame)
+        self.entry(place.into()).get_or_try_init(fetch).await.cloned()
     }
 
     /// A network file system may not show the newest frames yet, and then the server has them.

@@ -7,7 +7,7 @@ use super::supply::OrderContext;
 use crate::campaign::executor::engines::Engines;
 use crate::campaign::executor::journals::seal;
 use crate::campaign::task::{Ending, Job, SegmentJob, Stage};
-use crate::cluster::protocol::{BatchItem, Item, Listed, TaskResult, Work};
+use crate::cluster::protocol::{BatchItem, FrameName, Item, Listed, TaskResult, Work};
 use crate::error::{Error, Result};
 use crate::finite::Verdict;
 use crate::position::{Position, Semigroup};
@@ -42,7 +42,8 @@ async fn segments(storage: Arc<OrderStorage>, stage: Stage, items: Vec<Item>) ->
     for (half, Listed { index, place, is_needed }) in listed(&storage.inputs) {
         if *is_needed && !worker.supply.holds(&place.digest) && u64::from(place.length) <= room {
             room -= u64::from(place.length);
-            fetches.push(worker.supply.segment(half, *index, *place, &storage.context));
+            let piece = FrameName::Segment(half.to_vec(), *index);
+            fetches.push(worker.supply.fetch(piece, *place, &storage.context));
         }
     }
     try_join_all(fetches).await?;
