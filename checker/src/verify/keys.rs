@@ -40,12 +40,18 @@ impl KeySet {
             .map(|slot| (slot & START) as usize - 1)
     }
 
+    /// Brings the first slot for each hash into the processor's cache, all at once.
+    fn touch_slots(&self, hashes: impl Iterator<Item = u64>) {
+        let slots = &self.slots[..];
+        let homes = hashes.filter_map(|hash| probes(hash, slots.len()).next());
+        black_box(homes.fold(0, |all, slot| all ^ slots[slot]));
+    }
+
     /// Turns each hash into the start of a key that may have it, or of any other. It takes them in
     /// step, so that the waits for memory overlap.
     pub fn guess_starts(&self, hashes: &mut [u64]) {
-        let (slots, keys) = (&self.slots[..], &self.keys[..]);
-        let homes = hashes.iter().filter_map(|&hash| probes(hash, slots.len()).next());
-        black_box(homes.fold(0, |all, slot| all ^ slots[slot]));
+        let keys = &self.keys[..];
+        self.touch_slots(hashes.iter().copied());
         hashes.iter_mut().for_each(|at| *at = self.starts_alike(*at).next().unwrap_or(0) as u64);
         black_box(hashes.iter().fold(0, |all, &at| all ^ keys.get(at as usize).unwrap_or(&0)));
     }
@@ -73,7 +79,11 @@ impl KeySet {
 
     pub fn insert_all(&mut self, other: &KeySet) -> Result<()> {
         self.reserve(other.count, other.end)?;
-        split(&other.keys[..other.end]).for_each(|(_, key)| self.insert_reserved(key));
+        let keys = Vec::from_iter(split(&other.keys[..other.end]).map(|(_, key)| key));
+        for group in keys.chunks(64) {
+            self.touch_slots(group.iter().map(|key| hash(key)));
+            group.iter().for_each(|key| self.insert_reserved(key));
+        }
         Ok(())
     }
 

@@ -155,7 +155,7 @@ impl Scheduler {
             core_seconds,
             is_idle: queue.is_idle(),
             takes_segments: queue.takes_segments(self.cores(), self.segments),
-            takes_searches: queue.takes_searches(self.workers.len().max(1)),
+            takes_searches: queue.takes_searches(self.searchers().len().max(1)),
             memory: self.memory(),
         }
     }
@@ -293,12 +293,27 @@ impl Scheduler {
         orders.iter().map(|(at, turns)| self.commit(*at, turns)).collect()
     }
 
+    /// The places of the workers that search. Each must load all that the others find, so while
+    /// there are blocks to work on, they are always the same half.
+    fn searchers(&self) -> Vec<usize> {
+        let mut places = Vec::from_iter(0..self.workers.len());
+        let has_segments = |worker: &WorkerLoad| worker.orders[OrderKind::Segments as usize] > 0;
+        if self.segments.0 > 0 || self.workers.iter().any(has_segments) {
+            places.sort_by_key(|&at| self.workers[at].slot.id.wrapping_mul(2 * self.salt + 1));
+            places.truncate(self.workers.len().div_ceil(2));
+        }
+        places
+    }
+
     /// Each position goes to a worker of its own, which searches it on all of its threads.
     fn assign_searches(&mut self) -> Vec<Assignment> {
+        let searchers = self.searchers();
         let first = |this: &Self| {
             this.of_kind(OrderKind::Search).find_map(|(turn, task)| {
-                let is_free =
-                    |at: &usize| this.workers[*at].orders[OrderKind::Search as usize] == 0;
+                let is_free = |at: &usize| {
+                    this.workers[*at].orders[OrderKind::Search as usize] == 0
+                        && (searchers.contains(at) || !task.failed_on.is_empty())
+                };
                 let seed = |at: &usize| task.tag ^ this.salt ^ this.workers[*at].slot.id;
                 let free = this.suited(task, (0..this.workers.len()).filter(is_free));
                 Some((free.min_by_key(|at| fastrand::Rng::with_seed(seed(at)).u64(..))?, *turn))
@@ -372,7 +387,9 @@ fn largest_reads(SegmentJob { half, index, .. }: &SegmentJob, store: &Store) -> 
 mod tests {
     use super::*;
     use crate::campaign::task::Account;
-    use crate::position::Semigroup;
+    use crate::position::{Position, Semigroup};
+    use std::collections::BTreeSet;
+    use std::time::Duration;
 
     const SMALL: WorkerSlot =
         WorkerSlot { id: 1, threads: 1, memory: BlockMemory { pool: 1 << 20, budget: 0 } };
@@ -422,6 +439,26 @@ mod tests {
         }
         let [first] = &scheduler.assign()[..] else { panic!("one worker gets one order") };
         assert!(first.tasks.iter().map(|task| task.0).eq(0..BATCHES_PER_ORDER as u64));
+    }
+
+    #[test]
+    fn beside_blocks_one_of_two_workers_searches_unless_a_search_has_failed_on_it() {
+        let searchers = |has_blocks: bool, failed_on: &[WorkerId]| {
+            let (mut scheduler, store) =
+                (Scheduler::default(), Store::open_scratch(None, None).unwrap());
+            scheduler.set_workers(vec![SMALL, LARGE], true);
+            (10..10 + u32::from(has_blocks)).for_each(|n| add(&mut scheduler, n, 10, &[]));
+            for n in 5..9 {
+                let job = Job::Search(Position::new(&[n, n + 1]).unwrap(), Duration::ZERO);
+                let task = Task::new(job, 0.01, Account(0));
+                scheduler.add((n.into(), &task), vec![], failed_on.to_vec(), &store);
+            }
+            let searches = scheduler.assign().into_iter().filter(|a| a.kind == OrderKind::Search);
+            BTreeSet::from_iter(searches.map(|search| search.worker))
+        };
+        assert_eq!(searchers(false, &[]), [SMALL.id, LARGE.id].into());
+        assert_eq!(searchers(true, &[]), [SMALL.id].into());
+        assert_eq!(searchers(true, &[SMALL.id]), [LARGE.id].into());
     }
 
     #[test]
