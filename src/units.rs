@@ -25,6 +25,11 @@ pub fn show_count(count: u64) -> String {
     indicatif::HumanCount(count).to_string()
 }
 
+/// `1 block` or `2,048 blocks`.
+pub fn show_counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", show_count(count), if count == 1 { "" } else { "s" })
+}
+
 pub fn show_seconds(seconds: f64) -> String {
     const YEAR: f64 = 31_557_600.0;
     match seconds {
@@ -85,6 +90,12 @@ mod tests {
             [6.6e9, 1e11, 3e20].map(show_seconds),
             ["209 years", "3,169 years", "10^13 years"]
         );
+    }
+
+    #[test]
+    fn only_a_count_of_one_takes_the_singular() {
+        let shown = [0, 1, 1001].map(|count| show_counted(count, "answer"));
+        assert_eq!(shown, ["0 answers", "1 answer", "1,001 answers"]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use super::frontier::checkpoint::{Checkpoint, RunGains, TimeSpent};
 use super::status::Status;
 use crate::position::Position;
 use crate::store::Store;
-use crate::units::{show_count, show_list, show_seconds, show_size};
+use crate::units::{show_counted, show_list, show_seconds, show_size};
 use rustc_hash::FxHashSet;
 use std::time::Instant;
 
@@ -40,22 +40,20 @@ impl RunRecord {
         };
         checkpoint.latest_run = Some(gains);
         checkpoint.add_sample(now.sample());
-        let (shapes, finite) = (show_count(now.shapes), show_count(now.finite_p_positions));
+        let shapes = show_counted(now.shapes, "shape");
+        let finite = show_counted(now.finite_p_positions, "finite P-position");
         vec![
             format!("gained {}", describe_gains(&gains)),
             format!("time: {}", describe_time(&gains.core_seconds_by_kind)),
-            format!(
-                "store: {shapes} shapes, {finite} finite P-positions, {}",
-                describe_disk(now.disk_bytes, Some(&gains))
-            ),
+            format!("store: {shapes}, {finite}, {}", describe_disk(now.disk_bytes, Some(&gains))),
         ]
     }
 }
 
 pub fn describe_gains(gains: &RunGains) -> String {
-    let (replies, p_positions) =
-        (show_count(gains.replies_answered), show_count(gains.p_positions));
-    format!("{replies} answers to replies and {p_positions} P-positions with gcd above 1")
+    let answers = show_counted(gains.replies_answered, "answer");
+    let p_positions = show_counted(gains.p_positions, "P-position");
+    format!("{answers} to replies and {p_positions} with gcd above 1")
 }
 
 /// Each part's share, largest first.

@@ -8,7 +8,7 @@ use crate::campaign::{Campaign, Observer};
 use crate::cluster::{self, Access, Coordinator, Secret, Terms, WorkerOptions};
 use crate::error::{AtPath, Error, Result};
 use crate::input::read_text;
-use crate::units::{parse_size, parse_time, show_count, show_size};
+use crate::units::{parse_size, parse_time, show_counted, show_size};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -179,8 +179,9 @@ pub fn run_worker(arguments: WorkerArguments, common: &Common) -> Result<Exit> {
     if common.json {
         say_json(&summary)?;
     } else {
-        let (tasks, fetched) = (show_count(summary.tasks), show_size(summary.fetched_bytes));
-        say(&format!("the worker {} did {tasks} tasks, and fetched {fetched}", summary.name))?;
+        let (tasks, fetched) =
+            (show_counted(summary.tasks, "task"), show_size(summary.fetched_bytes));
+        say(&format!("the worker {} did {tasks}, and fetched {fetched}", summary.name))?;
     }
     Ok(Exit::Done)
 }

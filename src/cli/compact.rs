@@ -6,7 +6,7 @@ use super::{Common, Exit, setup};
 use crate::campaign::{self, Settings};
 use crate::error::{Error, Result};
 use crate::store::Store;
-use crate::units::{show_count, show_size};
+use crate::units::{show_count, show_counted, show_size};
 
 const HELP: &str = "\
 Examples:
@@ -40,8 +40,8 @@ pub fn run(Arguments {}: Arguments, common: &Common) -> Result<Exit> {
         return say_json(&compaction).map(|()| Exit::Done);
     }
     say(&format!(
-        "Dropped {} finite P-positions and kept {}. That freed {}, and the store now takes {}.",
-        show_count(compaction.dropped_finite_p_positions),
+        "Dropped {} and kept {}. That freed {}, and the store now takes {}.",
+        show_counted(compaction.dropped_finite_p_positions, "finite P-position"),
         show_count(compaction.finite_p_positions),
         show_size(compaction.freed_bytes),
         show_size(compaction.disk_bytes),

@@ -3,7 +3,7 @@
 use super::common::say;
 use crate::cluster::overview::{self, Overview, Presence, Tasks, WorkerOverview};
 use crate::error::Result;
-use crate::units::{show_count, show_seconds, show_size};
+use crate::units::{show_count, show_counted, show_seconds, show_size};
 
 pub fn print_overview(overview: &Overview) -> Result<()> {
     let Overview { run, server, tasks, built_bytes, fetched_bytes, self_checked, .. } = overview;
@@ -56,9 +56,6 @@ fn describe_worker(worker: &WorkerOverview, is_running: bool) -> String {
         0 => String::new(),
         count => format!("; wrong results: {count}"),
     };
-    let (done, plural) = (show_count(totals.tasks), if *threads == 1 { "" } else { "s" });
-    format!(
-        "  worker {name} ({threads} thread{plural}, {}): {done} done{state}{wrong}",
-        show_size(*memory)
-    )
+    let (done, threads) = (show_count(totals.tasks), show_counted(*threads as u64, "thread"));
+    format!("  worker {name} ({threads}, {}): {done} done{state}{wrong}", show_size(*memory))
 }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::input::name_of;
 use crate::position::{Naming, Position};
 use crate::stop::Stop;
-use crate::units::show_winners;
+use crate::units::{show_counted, show_winners};
 use std::path::PathBuf;
 
 const HELP: &str = "\
@@ -108,7 +108,7 @@ impl Answering<'_> {
             // After a signal the position in hand is still reported, as unknown.
             if place > 0 && self.stop.signalled() {
                 let waiting = named.len() - place;
-                self.leave_untried(&format!("{waiting} more positions"));
+                self.leave_untried(&show_counted(waiting as u64, "more position"));
                 break;
             }
             self.answer(position)?;

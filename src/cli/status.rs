@@ -12,7 +12,7 @@ use crate::campaign::status::{
 use crate::cluster::overview::Overview;
 use crate::error::Result;
 use crate::position::Position;
-use crate::units::{show_count, show_joined, show_list, show_seconds, show_winners};
+use crate::units::{show_count, show_counted, show_joined, show_list, show_seconds, show_winners};
 
 const HELP: &str = "\
 Examples:
@@ -113,7 +113,7 @@ pub fn print(status: &Status, run: &str, with_frontier: bool) -> Result<()> {
     let blocks = count(status.blocks, status.verified_blocks);
     let infinite = count(status.p_positions, status.verified_p_positions);
     let finite = count(status.finite_p_positions, status.verified_finite_p_positions);
-    lines.push(format!("blocks: {blocks}, with {} shapes", show_count(status.shapes)));
+    lines.push(format!("blocks: {blocks}, with {}", show_counted(status.shapes, "shape")));
     lines.push(format!("P-positions with gcd above 1: {infinite}; from finite search: {finite}"));
     let time = (show_seconds(status.core_seconds), describe_time(&status.core_seconds_by_kind));
     lines.push(format!("time searched, over all cores: {} ({})", time.0, time.1));

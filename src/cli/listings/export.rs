@@ -12,7 +12,7 @@ use crate::output::Destination;
 use crate::position::{Outcome, Position};
 use crate::stop::Stop;
 use crate::store::Store;
-use crate::units::show_count;
+use crate::units::show_counted;
 use clap::ValueEnum;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -80,7 +80,8 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         written => written?.0,
     };
     if !out.is_standard_output() && !common.quiet {
-        warn(&format!("wrote {} verified P-positions to {}", show_count(rows), path.display()));
+        let rows = show_counted(rows, "verified P-position");
+        warn(&format!("wrote {rows} to {}", path.display()));
     }
     if filter.leaves_out_unverified(&store) {
         warn("warning: results that are found but not verified are left out; run `sylver verify`");

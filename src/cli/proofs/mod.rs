@@ -8,7 +8,7 @@ use super::{Common, Exit};
 use crate::error::Result;
 use crate::format::claim::Claim;
 use crate::proof::{Checked, Totals};
-use crate::units::{show_count, show_winners};
+use crate::units::{show_counted, show_winners};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -62,15 +62,12 @@ impl std::fmt::Display for Statement<'_> {
 }
 
 fn describe(totals: Totals) -> String {
-    let count = |count: u64, noun: &str| {
-        format!("{} {noun}{}", show_count(count), if count == 1 { "" } else { "s" })
-    };
     format!(
         "{} ({}, {}), {} and {}",
-        count(totals.blocks, "block"),
-        count(totals.shapes, "shape"),
-        count(totals.segments, "segment"),
-        count(totals.finite_positions, "finite P-position"),
-        count(totals.claims, "claim"),
+        show_counted(totals.blocks, "block"),
+        show_counted(totals.shapes, "shape"),
+        show_counted(totals.segments, "segment"),
+        show_counted(totals.finite_positions, "finite P-position"),
+        show_counted(totals.claims, "claim"),
     )
 }

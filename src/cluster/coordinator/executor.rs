@@ -22,7 +22,7 @@ use crate::format::Digest;
 use crate::format::segment::SegmentSource;
 use crate::stop::Stop;
 use crate::store::Store;
-use crate::units::{show_count, show_seconds, show_size};
+use crate::units::{show_counted, show_seconds, show_size};
 use crossbeam::channel::{self, Receiver};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -312,10 +312,8 @@ impl Coordinator {
             }
         };
         let (tasks, quiet) =
-            (show_count(self.queue.len() as u64), show_seconds(quiet.as_secs_f64()));
-        self.gateway
-            .observer
-            .warn(&format!("none of {tasks} tasks has ended for {quiet}: {cause}"));
+            (show_counted(self.queue.len() as u64, "task"), show_seconds(quiet.as_secs_f64()));
+        self.gateway.observer.warn(&format!("none of {tasks} has ended for {quiet}: {cause}"));
     }
 }
 
