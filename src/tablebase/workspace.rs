@@ -44,7 +44,9 @@ impl Workspaces {
     pub fn borrow(&self, shared: u64, own: u64, stop: &Stop) -> Result<Borrowed<'_>> {
         let threads = self.pool.threads_for(shared, own);
         let needed = shared + own * threads as u64;
-        let idle = self.idle.lock().pop().and_then(|(workspace, mut loan)| {
+        // The lock must be gone before the loan grows, as the pool may then ask this very cache for room.
+        let idle = self.idle.lock().pop();
+        let idle = idle.and_then(|(workspace, mut loan)| {
             loan.resize(needed.max(loan.bytes()), 0).then_some((workspace, loan))
         });
         let (mut workspace, loan) = match idle {
@@ -76,5 +78,24 @@ impl Drop for Borrowed<'_> {
         if is_kept {
             idle.lock().push((workspace, std::mem::replace(&mut self.loan, pool.empty_loan())));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pool::Recent;
+
+    #[test]
+    fn an_idle_workspace_grows_at_the_cost_of_the_caches() {
+        let (pool, stop) = (Pool::new(1000), Stop::default());
+        let (workspaces, segments) = (Workspaces::new(&pool), Recent::new(&pool));
+        drop([200, 100].map(|bytes| workspaces.borrow(bytes, 0, &stop).unwrap()));
+        segments.put("segment", (), 200);
+        assert_eq!((workspaces.idle.lock().len(), segments.get(&"segment")), (2, Some(())));
+
+        let grown = workspaces.borrow(1000, 0, &stop).unwrap();
+        assert_eq!(grown.loan.bytes(), 1000);
+        assert_eq!((workspaces.idle.lock().len(), segments.get(&"segment")), (0, None));
     }
 }
