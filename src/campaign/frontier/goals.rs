@@ -13,7 +13,7 @@ const REPLY_RATIO: f64 = 0.96;
 const OPENING_RATIO: f64 = 0.8;
 
 /// The least open replies to the least openings are the record, and are worth this much more.
-const RECORD_BONUS: f64 = 4.0;
+const RECORD_BONUS: f64 = 1.0;
 const RECORD_REPLY_RATIO: f64 = 0.4;
 const RECORD_OPENING_RATIO: f64 = 0.4;
 
