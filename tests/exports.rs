@@ -16,6 +16,11 @@ fn exported(folder: &Folder, options: &str) -> Vec<Vec<u64>> {
     lines.iter().map(|line| numbers(&line["position"])).collect()
 }
 
+/// With more gaps than that, more than that lie among the first `2 * most + 1` numbers.
+fn has_genus_up_to(most: u64, numbers: &[u64]) -> bool {
+    (1..=2 * most + 1).filter(|&n| !is_sum(n, numbers)).count() as u64 <= most
+}
+
 fn is_sum(n: u64, numbers: &[u64]) -> bool {
     n == 0
         || numbers
@@ -110,6 +115,12 @@ fn finite_positions_are_listed_once_from_blocks_and_journals() {
     let within: Vec<&Vec<u64>> = all.iter().filter(|p| is_sum(8, p) && is_sum(13, p)).collect();
     assert!(within.len() > 3);
     assert_eq!(Vec::from_iter(&exported(&folder, "--gcd 1 --within 8,13 --store a")), within);
+
+    for most in [1, 8, 11, 14, 18, 23] {
+        let small = BTreeSet::from_iter(all.iter().filter(|p| has_genus_up_to(most, p)));
+        let listed = exported(&folder, &format!("--gcd 1 --max-genus {most} --store a"));
+        assert_eq!(BTreeSet::from_iter(&listed), small, "{most}");
+    }
 
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

@@ -47,7 +47,9 @@ impl Filter {
         }
         for half in self.halves(store) {
             stop.check()?;
-            for_each_p_cell(&store.verified(), half.generators(), stop, &mut |name| {
+            // A position in row r has r odd gaps or more, and an even one for each gap of its half.
+            let last_row = self.max_genus.map_or(u32::MAX, |most| most - half.genus() as u32);
+            for_each_p_cell(&store.verified(), half.generators(), last_row, stop, &mut |name| {
                 let position = Position::named(name);
                 if self.is_within_bounds(&position) { visit(&position) } else { Ok(()) }
             })?;

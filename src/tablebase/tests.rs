@@ -97,16 +97,22 @@ fn listed_cells_are_p_positions_of_their_own_block() {
     let (blocks, half) = (Blocks::default(), half_of(&[10, 12]));
     blocks.cover(&Tablebase::new(&crate::pool::Pool::new(1 << 28)), &half, 0);
     let (mut naive, mut count) = (Naive::default(), 0);
-    crate::verify::for_each_p_cell(&blocks, half.generators(), &Stop::default(), &mut |name| {
-        let position = Position::new(&name).unwrap();
-        assert_eq!(position.generators(), name);
-        assert_eq!(Cell::of(&position).unwrap().half, half);
-        if position.reduced().unwrap().frobenius() < 100 {
-            assert!(naive.is_p(position.generators()), "{position}");
-            count += 1;
-        }
-        Ok(())
-    })
+    crate::verify::for_each_p_cell(
+        &blocks,
+        half.generators(),
+        u32::MAX,
+        &Stop::default(),
+        &mut |name| {
+            let position = Position::new(&name).unwrap();
+            assert_eq!(position.generators(), name);
+            assert_eq!(Cell::of(&position).unwrap().half, half);
+            if position.reduced().unwrap().frobenius() < 100 {
+                assert!(naive.is_p(position.generators()), "{position}");
+                count += 1;
+            }
+            Ok(())
+        },
+    )
     .unwrap();
     assert!(count > 5);
 }
