@@ -1,6 +1,7 @@
 //! What a store knows, summed up. It reads only the catalogue, so it is quick beside a writer.
 
 use super::frontier::checkpoint::{Checkpoint, GoalState, RunGains, Sample, TimeSpent};
+use super::frontier::withdraw_spent_ways;
 use super::knowledge::outcomes::{moves_into_claims, outcome_of};
 use crate::position::theorems::{needs_replies, replies};
 use crate::position::{Outcome, Position};
@@ -117,15 +118,18 @@ impl Outlook {
                 next_task: Some(format!("a winning reply to the opening {n}")),
                 ..Outlook::default()
             },
-            (Some(GoalState { core_seconds, next_task, next_seconds, chance, blocked_on }), _) => {
-                Outlook {
-                    core_seconds: Some(core_seconds),
-                    next_task,
-                    next_task_core_seconds: next_seconds,
-                    next_task_chance: chance,
-                    blocked_on,
-                }
-            }
+            (
+                Some(GoalState {
+                    core_seconds, next_task, next_seconds, chance, blocked_on, ..
+                }),
+                _,
+            ) => Outlook {
+                core_seconds: Some(core_seconds),
+                next_task,
+                next_task_core_seconds: next_seconds,
+                next_task_chance: chance,
+                blocked_on,
+            },
             (None, _) => Outlook::default(),
         }
     }
@@ -187,7 +191,9 @@ impl Finding {
 
 impl Status {
     pub fn of(store: &Store) -> Self {
-        Self::with_checkpoint(store, &Checkpoint::decode(store.checkpoint()))
+        let mut checkpoint = Checkpoint::decode(store.checkpoint());
+        withdraw_spent_ways(&mut checkpoint, &store.catalogue());
+        Self::with_checkpoint(store, &checkpoint)
     }
 
     pub(super) fn with_checkpoint(store: &Store, checkpoint: &Checkpoint) -> Self {

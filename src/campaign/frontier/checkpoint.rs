@@ -34,6 +34,8 @@ pub struct GoalState {
     pub next_seconds: Option<f64>,
     /// That the way succeeds.
     pub chance: Option<f64>,
+    /// The move that the way hopes to show winning, and the position after it.
+    pub hoped_for: Option<(u32, Vec<u32>)>,
     /// Its hinges, if it is blocked.
     pub blocked_on: Vec<Vec<u32>>,
 }

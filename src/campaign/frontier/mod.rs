@@ -20,6 +20,7 @@ mod state;
 mod ways;
 
 pub use chooser::{Aim, Frontier};
+pub use outlook::withdraw_spent_ways;
 pub use state::{News, Next};
 
 #[cfg(test)]

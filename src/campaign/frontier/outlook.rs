@@ -1,14 +1,16 @@
 //! Puts each goal's prospect into words, for `status`: its likeliest way, or its hinges.
 
 use super::appraiser::Appraiser;
-use super::checkpoint::GoalState;
+use super::checkpoint::{Checkpoint, GoalState};
 use super::goals::{Goal, Goals, Prospect};
 use super::leaves::{Pricing, Terms};
 use super::state::{FrontierState, News};
 use super::ways::{Appraisal, Way};
+use crate::campaign::knowledge::outcomes::claimed_p_positions;
 use crate::campaign::knowledge::{Knowledge, hinges};
 use crate::error::Result;
 use crate::position::{Position, theorems};
+use crate::store::Catalogue;
 use crate::units::show_list;
 
 /// The parts of the time that go to pricing the ways beyond the allowance, only to show them: first
@@ -86,7 +88,8 @@ pub fn describe(
 
 fn show_way(position: &Position, way: &Way, known: &mut GoalState) {
     let (next_seconds, chance) = (Some(way.seconds), Some(way.chance));
-    *known = GoalState { next_seconds, chance, ..known.saying(way.describe(position)) };
+    let hoped_for = way.by_move.map(|n| (n, position.adjoin(n).generators().to_vec()));
+    *known = GoalState { next_seconds, chance, hoped_for, ..known.saying(way.describe(position)) };
 }
 
 fn set_likeliest(goal: &mut Goal, position: &Position, way: &Way, now: f64, known: &mut GoalState) {
@@ -94,6 +97,27 @@ fn set_likeliest(goal: &mut Goal, position: &Position, way: &Way, now: f64, know
     let hoped_for = way.by_move.map_or_else(|| position.clone(), |n| position.adjoin(n));
     (goal.likeliest, goal.described_at, goal.is_roughly_priced) =
         (Some(hoped_for), Some(now), false);
+}
+
+/// Takes the price off each way whose move has since been refuted, or leads to a goal that is now
+/// blocked. That can be the work of any command, and only a search prices a goal anew.
+pub fn withdraw_spent_ways(checkpoint: &mut Checkpoint, catalogue: &Catalogue) {
+    let p_positions = Vec::from_iter(claimed_p_positions(catalogue, 0));
+    let why_spent = |known: &GoalState| {
+        let (n, child) = known.hoped_for.as_ref()?;
+        let child = Position::new(child).ok()?;
+        let is_n = catalogue.claims_on(child.generators()).any(|it| !it.claim.step.proves_p());
+        if is_n || p_positions.iter().any(|p| child.move_to(p).is_some()) {
+            return Some(format!("the move {n} loses, and no other is priced yet"));
+        }
+        let is_blocked = !checkpoint.goals.get(&child.to_string())?.blocked_on.is_empty();
+        is_blocked.then(|| format!("the move {n}, to the blocked position {child}"))
+    };
+    let spent = checkpoint
+        .goals
+        .iter()
+        .filter_map(|(name, known)| Some((name.clone(), known.saying(why_spent(known)?))));
+    checkpoint.goals.extend(Vec::from_iter(spent));
 }
 
 /// Prices the goals that have no likely way within the allowance.

@@ -2,6 +2,7 @@
 
 use super::agenda::Draft;
 use super::appraiser::Appraiser;
+use super::checkpoint::{Checkpoint, GoalState};
 use super::chooser::Aim;
 use super::goals::Goals;
 use super::leaves::{Pricing, Terms};
@@ -17,6 +18,7 @@ use crate::campaign::status::{ReplyState, Status};
 use crate::campaign::task::{BlockMemory, Job, Stage};
 use crate::campaign::{self, Bounds, Campaign, Settings, Silent, Stopped, Target};
 use crate::error::Error;
+use crate::format::claim::{Claim, Step};
 use crate::position::{Position, theorems};
 use crate::stop::Stop;
 use crate::store::Store;
@@ -138,6 +140,41 @@ fn an_open_reply_shows_a_likely_way_and_not_its_cheapest_long_shot() {
             way.contains("the cone of") && outlook.next_task_chance > Some(0.02),
             "{outlook:?}"
         );
+    }
+}
+
+#[test]
+fn a_way_that_has_since_been_refuted_or_blocked_loses_its_price() {
+    let run = run(World::Invented, 6.0, Target::Opening { opening: 32, max_reply: Some(50) });
+    let states = run.campaign.frontier.checkpoint().goals.values();
+    let mut hopes =
+        states.filter_map(|it| it.hoped_for.clone().zip(it.next_task.clone())).peekable();
+    assert!(hopes.peek().is_some());
+    assert!(hopes.all(|((n, _), words)| words.starts_with(&format!("the move {n},"))));
+
+    let store = scratch();
+    store.add_claim(Claim { position: vec![18, 20, 70], step: Step::Short }).unwrap();
+    store.add_claim(Claim { position: vec![18, 56], step: Step::Move(42) }).unwrap();
+    let mut checkpoint = Checkpoint::default();
+    let blocked = GoalState { blocked_on: vec![vec![15, 24, 42]], ..GoalState::default() };
+    checkpoint.goals.insert("{15,24}".into(), blocked);
+    let cases = [
+        ([18, 60], 70, "the move 70 loses, and no other is priced yet"),
+        ([36, 56], 18, "the move 18 loses, and no other is priced yet"),
+        ([24, 39], 15, "the move 15, to the blocked position {15,24}"),
+        ([18, 50], 66, "as priced"),
+    ];
+    for (goal, n, _) in cases {
+        let hoped_for = Some((n, position(&goal).adjoin(n).generators().to_vec()));
+        let state = GoalState::default().saying("as priced".into());
+        let state = GoalState { hoped_for, next_seconds: Some(9.0), ..state };
+        checkpoint.goals.insert(position(&goal).to_string(), state);
+    }
+    super::withdraw_spent_ways(&mut checkpoint, &store.catalogue());
+    for (goal, _, words) in cases {
+        let state = &checkpoint.goals[&position(&goal).to_string()];
+        assert_eq!(state.next_task.as_deref(), Some(words));
+        assert_eq!(state.next_seconds.is_some(), words == "as priced");
     }
 }
 
