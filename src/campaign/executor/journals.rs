@@ -262,3 +262,32 @@ impl CheckedJournal {
         Ok(next)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::campaign::executor::engines::Engines;
+    use crate::campaign::task::Job;
+    use crate::store::Store;
+
+    #[test]
+    fn a_checker_whose_loan_cannot_grow_starts_again_from_the_tables() {
+        let (store, stop) = (Store::open_scratch(None, None).unwrap(), Stop::default());
+        let search = Job::Search(Position::new(&[16, 23, 36]).unwrap(), Duration::MAX);
+        Engines::new(&Pool::new(8 << 20)).run(&search, &store, &stop).unwrap();
+        let starts_within = |bytes| {
+            let (pool, mut slot, mut starts) = (Pool::new(bytes), None, FxHashSet::default());
+            for index in 0..store.journal_length() {
+                let held =
+                    CheckedJournal::assuming(&mut slot, (index, false), &store, &pool, &stop);
+                let held = held.unwrap();
+                assert!(held.checker.bytes_in_memory() <= held.loan.bytes());
+                held.check_next(&store.batch_place(index).unwrap().digest, &store, &stop).unwrap();
+                starts.insert(held.start);
+            }
+            starts.len()
+        };
+        assert_eq!(starts_within(1 << 30), 1);
+        assert!(starts_within(256 << 10) > 1);
+    }
+}
