@@ -105,7 +105,7 @@ fn main() {
         std::env::var("ROUNDS").map_or(3, |count| count.parse().expect("ROUNDS is a count"));
     let word = std::env::args().skip(1).find(|word| !word.starts_with("--")).unwrap_or_default();
     println!(
-        "| Work | One thread | Memory | Gain on two | Times as fast as the baseline | Its memory |"
+        "| Work | One thread | Memory | Speed-up on two threads | Times as fast as the baseline | Its memory |"
     );
     println!("|---|---:|---:|---:|---:|---:|");
     for row in ROWS.iter().filter(|row| row.name.contains(&word)) {
