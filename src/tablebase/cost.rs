@@ -10,8 +10,12 @@ use std::hash::BuildHasher;
 /// A close estimate of a block is the mean of so many rough ones.
 const ROUGH_IN_CLOSE: u64 = 32;
 
-/// The halves of one genus that stand for all of a cone's.
-const HALVES_SAMPLED: usize = 6;
+/// The halves of one genus that stand for all of a cone's. A few put most cones of hours at a
+/// third of their cost, and some at a twentieth, and the search would choose just those. So the
+/// sample grows with the root of the seconds, and takes about a thousandth of them or less.
+const FEWEST_SAMPLED: usize = 6;
+const MOST_SAMPLED: usize = 400;
+const SAMPLED_PER_ROOT_SECOND: f64 = 6.0;
 
 /// An exact count goes no further than this, so that it stays small beside the building.
 const MOST_BLOCKS_COUNTED: u64 = 300_000;
@@ -137,14 +141,34 @@ pub fn estimate_cone(
     }
 }
 
-/// Goes down a genus at a time, with a few weighted halves standing for each level. The largest
+/// Takes ever wider samples, until one is wide enough for the cost that it shows.
+fn sample_new_blocks(
+    source: &dyn SegmentSource,
+    root: &Semigroup,
+    is_enough: impl Fn(&ConeCost) -> bool,
+    mut shapes_of: impl FnMut(&Semigroup) -> u64,
+) -> ConeCost {
+    let (mut width, mut visits) = (FEWEST_SAMPLED, 0);
+    loop {
+        let cost = sample_levels(source, root, width, &is_enough, &mut shapes_of);
+        let wanted = MOST_SAMPLED.min((SAMPLED_PER_ROOT_SECOND * cost.seconds.sqrt()) as usize);
+        visits += cost.visits;
+        if cost.is_partial || wanted < 2 * width {
+            return ConeCost { visits, ..cost };
+        }
+        width = wanted;
+    }
+}
+
+/// Goes down a genus at a time, with `width` weighted halves standing for each level. The largest
 /// blocks come first, so few levels show that a cone is too dear.
 ///
 /// A half lies directly above one half of the cone for each of its generators that the root lacks,
 /// so each of those passes on that fraction of its weight.
-fn sample_new_blocks(
+fn sample_levels(
     source: &dyn SegmentSource,
     root: &Semigroup,
+    width: usize,
     is_enough: impl Fn(&ConeCost) -> bool,
     mut shapes_of: impl FnMut(&Semigroup) -> u64,
 ) -> ConeCost {
@@ -166,17 +190,21 @@ fn sample_new_blocks(
                 }
             }
         }
-        level = thin_out(Vec::from_iter(next), &mut random);
+        level = thin_out(Vec::from_iter(next), width, &mut random);
     }
     cost
 }
 
 /// Systematic sampling, which keeps the total weight.
-fn thin_out(level: Vec<(Semigroup, f64)>, random: &mut fastrand::Rng) -> Vec<(Semigroup, f64)> {
-    if level.len() <= HALVES_SAMPLED {
+fn thin_out(
+    level: Vec<(Semigroup, f64)>,
+    width: usize,
+    random: &mut fastrand::Rng,
+) -> Vec<(Semigroup, f64)> {
+    if level.len() <= width {
         return level;
     }
-    let stride = level.iter().map(|(_, weight)| weight).sum::<f64>() / HALVES_SAMPLED as f64;
+    let stride = level.iter().map(|(_, weight)| weight).sum::<f64>() / width as f64;
     let mut passed = random.f64();
     let draw = |(half, weight): (Semigroup, f64)| {
         passed += weight / stride;
@@ -230,6 +258,8 @@ pub fn count_cone(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::error::Result;
+    use crate::format::segment::Segment;
     use crate::store::Store;
 
     fn half(generators: &[u32]) -> Semigroup {
@@ -257,6 +287,37 @@ mod tests {
             let exact = count_cone(&empty, &root, || false);
             let ratio = guess_cone_seconds(&root, cone::count_shapes(&root)) / exact.seconds;
             assert!((0.3..3.0).contains(&ratio), "{generators:?}: {ratio}");
+        }
+    }
+
+    /// It has the whole cones of these halves.
+    struct Cones(Vec<Semigroup>);
+
+    impl SegmentSource for Cones {
+        fn summary(&self, generators: &[u32]) -> BlockSummary {
+            let own = half(generators);
+            let holds =
+                |root: &Semigroup| root.generators().iter().all(|&n| own.contains(n.into()));
+            BlockSummary { segments: self.0.iter().any(holds).into(), ..BlockSummary::default() }
+        }
+
+        fn segment(&self, _: &[u32], _: u32) -> Result<Segment> {
+            unreachable!("an estimate reads no segment")
+        }
+    }
+
+    #[test]
+    fn what_a_dear_cone_still_lacks_is_estimated_closely() {
+        let built =
+            Cones([[8, 22, 51], [8, 21, 35], [9, 21, 22], [12, 15, 25]].map(|it| half(&it)).into());
+        for generators in [[8, 26, 47], [9, 24, 29], [12, 15, 29], [12, 15, 28]] {
+            let root = half(&generators);
+            let lacking = cone::halves(&root, |it| built.summary(it.generators()).segments == 0);
+            let whole: f64 = lacking.map(|it| build_seconds(&it, rough_shapes(&it), 0)).sum();
+            let estimate =
+                estimate_cone(&built, &root, 0, f64::MAX, rough_shapes, &Stop::default());
+            let ratio = estimate.seconds / whole;
+            assert!((0.7..1.4).contains(&ratio), "{generators:?}: {ratio}");
         }
     }
 
