@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 use sysinfo::System;
 
 const MIN_MEMORY: u64 = 32 << 20;
+const MIN_RESERVE: u64 = 16 << 20;
 const MAX_THREADS: usize = 1024;
 
 /// Threads, and bytes of memory and disk.
@@ -49,9 +50,10 @@ impl Budget {
     }
 }
 
-/// A fifth of a memory budget is kept for bookkeeping and for the allocator's slack.
+/// A fifth of a memory budget is kept for bookkeeping and for the allocator's slack. That slack
+/// comes in huge pages and does not shrink with the budget, so a small one keeps more, up to half.
 pub fn usable(memory: u64) -> u64 {
-    memory / 5 * 4
+    (memory / 5 * 4).min(memory - MIN_RESERVE.min(memory / 2))
 }
 
 /// Starts a thread with the stack that the engines need.
@@ -84,4 +86,15 @@ fn control_group_limit() -> Option<u64> {
         std::path::Path::new(group).ancestors().filter_map(limit).min()
     });
     limits.min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::usable;
+
+    #[test]
+    fn a_small_budget_keeps_more_than_a_fifth_for_the_allocator() {
+        let in_mib = [28, 32, 48, 80, 1000].map(|memory| usable(memory << 20) >> 20);
+        assert_eq!(in_mib, [14, 16, 32, 64, 800]);
+    }
 }
