@@ -95,7 +95,7 @@ impl Campaign {
     }
 
     pub fn status(&self) -> Status {
-        Status::with_checkpoint(self.store(), self.frontier.checkpoint())
+        Status::without_spent_ways(self.store(), self.frontier.checkpoint().clone())
     }
 
     /// The loop. It ends when neither the frontier nor the certifier has anything left to do.

@@ -191,7 +191,10 @@ impl Finding {
 
 impl Status {
     pub fn of(store: &Store) -> Self {
-        let mut checkpoint = Checkpoint::decode(store.checkpoint());
+        Self::without_spent_ways(store, Checkpoint::decode(store.checkpoint()))
+    }
+
+    pub(super) fn without_spent_ways(store: &Store, mut checkpoint: Checkpoint) -> Self {
         withdraw_spent_ways(&mut checkpoint, &store.catalogue());
         Self::with_checkpoint(store, &checkpoint)
     }
