@@ -131,7 +131,14 @@ impl FiniteEngine {
 
     fn grow(&mut self, size: Size, stop: &Stop) -> Result<()> {
         let FiniteEngine { memory, known, scratch, .. } = self;
-        let has_grown = known.grow(size, |bytes| memory.can_have(bytes + scratch.bytes()), stop)?;
+        // The table comes first: a search can go on with fewer paths and hints, but not without it.
+        let can_have = |bytes| {
+            memory.can_have(bytes + scratch.bytes()) || {
+                *scratch = Scratch::default();
+                memory.can_have(bytes)
+            }
+        };
+        let has_grown = known.grow(size, can_have, stop)?;
         self.return_spare_memory();
         if has_grown { Ok(()) } else { Err(self.no_room()) }
     }

@@ -324,6 +324,16 @@ fn a_failed_journal_loses_nothing() {
 }
 
 #[test]
+fn the_paths_of_many_threads_leave_their_memory_to_a_table_that_must_grow() {
+    on_threads(4, || {
+        // Twelve paths take 3 MiB, which fits each pool but leaves the table too little.
+        for memory in [3400 << 10, 3600 << 10] {
+            Proof::default().solve(&mut taking_turns(engine(memory)), &position(&[14, 17]));
+        }
+    });
+}
+
+#[test]
 fn a_full_engine_says_so_and_a_new_one_goes_on_from_sealed_tables() {
     let (root, proof, mut tables, mut rounds) = (position(&[14, 17]), Proof::default(), vec![], 0);
     let verdict = loop {
