@@ -150,25 +150,27 @@ fn goals_of_shipped(recipe: &str) -> Vec<Claim> {
     ProofReader::new(&file[..], Path::new(recipe), MEMORY).unwrap().1.goals
 }
 
-#[test]
-fn the_shipped_recipes_claim_just_their_lists() {
-    for (recipe, list) in [
-        ("sicherman_gcd2.recipe", "published/sicherman_gcd2.tsv"),
-        ("p-positions.recipe", "p-positions.tsv"),
-    ] {
-        let (goals, mut listed) = (goals_of_shipped(recipe), vec![]);
-        crate::input::read_positions(&shipped(list), Default::default(), &mut |row| {
-            row.position.map(|p| listed.push(p))
-        })
-        .unwrap();
-        assert!(listed.len() >= 251 && goals.iter().all(|goal| goal.step.proves_p()));
-        assert!(goals.iter().map(|goal| &goal.position).eq(listed.iter().map(|p| p.generators())));
-    }
+/// The goals of a recipe that follow those for a list of P-positions.
+fn goals_after_list(recipe: &str, list: &str) -> Vec<Claim> {
+    let (mut goals, mut listed) = (goals_of_shipped(recipe), vec![]);
+    crate::input::read_positions(&shipped(list), Default::default(), &mut |row| {
+        row.position.map(|p| listed.push(p))
+    })
+    .unwrap();
+    let rest = goals.split_off(listed.len());
+    assert!(listed.len() >= 251 && goals.iter().all(|goal| goal.step.proves_p()));
+    assert!(goals.iter().map(|goal| &goal.position).eq(listed.iter().map(|p| p.generators())));
+    rest
 }
 
 #[test]
-fn the_shipped_recipe_for_the_replies_claims_each_answer() {
-    let goals = goals_of_shipped("replies.recipe");
+fn the_shipped_recipe_for_the_published_list_claims_just_that() {
+    assert_eq!(goals_after_list("sicherman_gcd2.recipe", "published/sicherman_gcd2.tsv"), []);
+}
+
+#[test]
+fn the_shipped_recipe_for_our_results_claims_each_p_position_and_answer() {
+    let goals = goals_after_list("results.recipe", "p-positions.tsv");
     let table = std::fs::read_to_string(shipped("replies.tsv")).unwrap();
     let rows = table.lines().map(|line| Vec::from_iter(line.split('\t')));
     let answered = Vec::from_iter(rows.filter(|row| row[2] == "answered"));
