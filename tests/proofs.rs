@@ -116,6 +116,20 @@ fn the_recipe_for_sichermans_list_holds() {
 }
 
 #[test]
+fn one_disk_budget_counts_a_store_and_the_checkers_copy_of_it() {
+    let folder = Folder::new();
+    folder.ok("solve 14,26 --store first --verify");
+    folder.ok("prove 14,26 --store first --recipe --out recipe");
+    let bytes = folder.json("status --store first")["disk_bytes"].as_u64().unwrap();
+    folder.ok("import first --store second");
+    for command in ["verify recipe", "import first --store second"] {
+        let cramped = folder.run(&format!("{command} --disk {}", bytes * 3 / 2));
+        assert!(cramped.code == 2 && cramped.err.contains("raise --disk"), "{}", cramped.err);
+        folder.ok(&format!("{command} --disk {}", bytes * 3));
+    }
+}
+
+#[test]
 fn files_of_each_format_still_open() {
     let folder = Folder::new();
     for (name, expected, theorem) in [

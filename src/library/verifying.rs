@@ -6,6 +6,7 @@ use crate::campaign::knowledge::outcomes::outcome_of;
 use crate::campaign::recheck::Check;
 use crate::campaign::status::Finding;
 use crate::campaign::{Answer, Silent, describe_step};
+use crate::disk::DiskBudget;
 use crate::error::Result;
 use crate::format::claim::Claim;
 use crate::position::Position;
@@ -27,7 +28,8 @@ use std::sync::Arc;
 /// ```
 pub fn verify(file: impl AsRef<Path>, options: &Options) -> Result<Vec<Answer>> {
     let (budget, directory) = (options.budget().map_err(reword_error)?, &tempfile::env::temp_dir());
-    let check = Check { budget, observer: Arc::new(Silent), directory, stop: &options.stop() };
+    let (disk, stop) = (DiskBudget::new(budget.disk), &options.stop());
+    let check = Check { budget, observer: Arc::new(Silent), directory, disk, stop };
     let (goals, checked) = check.proof(file.as_ref()).map_err(reword_error)?;
     let answer = |goal: &Claim| {
         let position = Position::new(&goal.position)?;

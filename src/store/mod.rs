@@ -118,11 +118,15 @@ impl Store {
 
     /// A store that starts with what `base` holds, if that exists, and leaves nothing behind.
     pub fn open_scratch(base: Option<&Path>, disk: Option<u64>) -> Result<Self> {
+        Self::open_scratch_within(base, DiskBudget::new(disk))
+    }
+
+    /// `open_scratch`, within a budget that other files count against too.
+    pub fn open_scratch_within(base: Option<&Path>, disk: DiskBudget) -> Result<Self> {
         let layout = base.map(|root| Layout { root: root.into() }).filter(Layout::exists);
         let inspection = layout.as_ref().map(|layout| Inspection::of(layout, Depth::IndexesOnly));
         let inspection = inspection.transpose()?.unwrap_or_default();
         let has_loss = inspection.has_loss();
-        let disk = DiskBudget::new(disk);
         let (log, file) = Log::scratch(&disk)?;
         let store = Self::assemble(layout, Access::Scratch(file), disk, Some(log), inspection);
         if has_loss {

@@ -22,6 +22,8 @@ pub struct Check<'a> {
     pub observer: Arc<dyn Observer>,
     /// Where the pieces wait in a temporary file.
     pub directory: &'a Path,
+    /// Counts that file, what a recipe computes, and the store that will take the pieces, if any.
+    pub disk: DiskBudget,
     pub stop: &'a Stop,
 }
 
@@ -36,8 +38,9 @@ impl Check<'_> {
         };
         let file = ProofReader::new(input, name, budget.memory)?;
         let follow = |recipe: &Recipe, sink: Sink<'_>| {
-            let (store, settings) = (Store::open_scratch(None, budget.disk)?, Settings::default());
-            let campaign = Campaign::new(store, budget, settings, self.observer.clone())?;
+            let store = Store::open_scratch_within(None, self.disk.clone())?;
+            let campaign =
+                Campaign::new(store, budget, Settings::default(), self.observer.clone())?;
             let store = audit::follow(campaign, recipe, self.stop)?;
             self.observer.begin("checking the proof", None);
             for_each_needed(recipe, &store, budget.memory / 4, self.stop, sink)
@@ -67,7 +70,7 @@ impl Check<'_> {
         let budget = self.budget;
         let limits = Limits {
             memory: budget.memory,
-            disk: DiskBudget::new(budget.disk),
+            disk: self.disk.clone(),
             directory: self.directory.into(),
         };
         budget.thread_pool()?.install(|| work(Checker::new(limits, self.stop)?))

@@ -7,6 +7,7 @@ use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit};
+use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
 use crate::store::Store;
 use serde_json::json;
@@ -56,6 +57,7 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
         budget: common.budget()?,
         observer: progress.clone(),
         directory: &directory,
+        disk: store.as_ref().map_or_else(|| DiskBudget::new(common.disk), |it| it.disk().clone()),
         stop: &stop,
     };
     let checked = if source.is_dir() {

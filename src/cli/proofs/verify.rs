@@ -7,6 +7,7 @@ use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
+use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
 use crate::format::claim::Claim;
 use crate::position::Position;
@@ -58,6 +59,7 @@ fn proof(path: &Path, common: &Common) -> Result<Exit> {
         budget: common.budget()?,
         observer: progress.clone(),
         directory: &directory,
+        disk: DiskBudget::new(common.disk),
         stop: &stop,
     };
     let checked = checked.proof(path);
