@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Folder, rows};
+use common::{Folder, Run, rows};
 use serde_json::{Value, json};
 
 const CLAIMS: &str = "position,outcome,winning_move,source
@@ -252,4 +252,14 @@ fn the_table_of_replies_marks_what_is_open_or_not_verified() {
     let first = folder.ok("table replies --json").lines().remove(0);
     assert!(first["reply"] == 2 && first["winning_moves"] == json!([3]));
     assert!(folder.ok("table replies --format latex").out.ends_with("\\end{document}\n"));
+}
+
+#[test]
+fn a_signal_leaves_explain_time_to_list_the_moves() {
+    let folder = Folder::new();
+    let child = folder.start("explain 16 --json --store kept");
+    folder.wait_until(|| folder.path("kept/manifest").exists());
+    let run = Run::after_signal(child, rustix::process::Signal::INT);
+    let explained = run.lines().remove(0);
+    assert_eq!((run.code, &moves(&explained)[0]["move"]), (3, &json!(2)));
 }

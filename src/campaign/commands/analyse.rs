@@ -30,7 +30,7 @@ const SAMPLED_MOVES: usize = 48;
 /// What the moves get if there is no time limit.
 const TIME_FOR_MOVES: Duration = Duration::from_secs(10);
 
-/// After the time limit, what is known gets this long to be gathered and checked.
+/// After the time limit or a signal, what is known gets this long to be gathered and checked.
 const LAST_LOOKS: Duration = Duration::from_millis(700);
 
 #[derive(Debug, Serialize)]
@@ -150,10 +150,11 @@ fn lines(
     verify: bool,
     stop: &Stop,
 ) -> Result<Line> {
-    let (mut root, mut room, grace) =
+    let (mut root, mut room, mut grace) =
         (Line::new(None, position.clone()), MOST_MOVES, stop.with_grace(LAST_LOOKS));
     let most_price = stop.time_left().unwrap_or_default().as_secs_f64();
     for _ in 0..depth {
+        outlast_signal(&mut grace);
         let mut children = BTreeSet::new();
         let mut unexpanded = vec![&mut root];
         while let Some(line) = unexpanded.pop() {
@@ -171,6 +172,7 @@ fn lines(
         )?;
     }
 
+    outlast_signal(&mut grace);
     let mut grounds = vec![];
     root.for_each(&mut |line| {
         let knowledge = &mut campaign.knowledge;
@@ -213,6 +215,13 @@ fn lines(
         Ok(())
     })?;
     Ok(root)
+}
+
+/// A signal ends the work, but must leave time to show what is known.
+fn outlast_signal(grace: &mut Stop) {
+    if grace.signalled() {
+        *grace = Stop::default().within(Some(LAST_LOOKS));
+    }
 }
 
 /// Lists a position's moves, as far as there is room.
