@@ -8,11 +8,12 @@ pub trait Observer: Send + Sync {
     /// A result, or what some work will cost.
     fn announce(&self, _message: &str) {}
 
-    /// What is being worked on now, with the shapes that it will take if they are known.
-    fn begin(&self, _activity: &str, _shapes: Option<u64>) {}
+    /// What is being worked on now, with its length if that is known. The unit is the activity's own, and
+    /// mostly a shape.
+    fn begin(&self, _activity: &str, _length: Option<u64>) {}
 
-    /// A segment with this many shapes was built or checked.
-    fn advance(&self, _shapes: u64) {}
+    /// So much more of it is done.
+    fn advance(&self, _length: u64) {}
 
     /// A block with this many shapes was begun.
     fn found_block(&self, _shapes: u64) {}

@@ -17,14 +17,23 @@ pub struct NeededMembers(Vec<(u32, Vec<bool>)>);
 impl NeededMembers {
     /// Each position must be a member.
     pub fn of(store: &Store, positions: &[Vec<u32>], memory: u64, stop: &Stop) -> Result<Self> {
-        store.tables().retrying(stop, || Self::trace(store, (positions, true), memory, stop))
+        store
+            .tables()
+            .retrying(stop, || Self::trace(store, (positions, true), memory, stop, &mut |_| {}))
     }
 
-    /// The positions that are no members are passed over.
-    pub fn among(store: &Store, positions: &[Vec<u32>], memory: u64, stop: &Stop) -> Result<Self> {
+    /// The positions that are no members are passed over. The journal is read backwards, and `passed`
+    /// hears of each count of batches that is left behind.
+    pub fn among(
+        store: &Store,
+        positions: &[Vec<u32>],
+        memory: u64,
+        stop: &Stop,
+        passed: &mut dyn FnMut(u32),
+    ) -> Result<Self> {
         // Damage could hide a member.
         store.tables().scrub(stop)?;
-        Self::trace(store, (positions, false), memory, stop)
+        Self::trace(store, (positions, false), memory, stop, passed)
     }
 
     fn trace(
@@ -32,6 +41,7 @@ impl NeededMembers {
         (positions, are_members): (&[Vec<u32>], bool),
         memory: u64,
         stop: &Stop,
+        passed: &mut dyn FnMut(u32),
     ) -> Result<Self> {
         let length = if positions.is_empty() { 0 } else { store.journal_length() };
         let sealing = Sealing::within(memory).leaving_no_tail();
@@ -44,9 +54,12 @@ impl NeededMembers {
                 return Err(Error::Rejected(format!("{} is not in the journal", name(position))));
             }
         }
+        let mut unread = length;
         while let Some(index) = needs.last_batch() {
             batches.push((index, needs.take(&store.batch(index as usize)?, stop)?));
+            passed(std::mem::replace(&mut unread, index) - index);
         }
+        passed(unread);
         batches.reverse();
         Ok(NeededMembers(batches))
     }

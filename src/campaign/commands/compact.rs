@@ -36,9 +36,15 @@ pub fn compact(campaign: &mut Campaign, stop: &Stop) -> Result<Compaction> {
         // The engines are done, and their memory is needed.
         campaign.forget();
         let observer = campaign.observer();
-        observer.begin("finding what the results rest on", None);
-        let needed =
-            NeededMembers::among(&store, &claimed_members(&store), budget.memory / 2, stop)?;
+        observer.begin("finding what the results rest on", Some(store.journal_length().into()));
+        let passed = &mut |batches: u32| observer.advance(batches.into());
+        let needed = NeededMembers::among(
+            &store,
+            &claimed_members(&store),
+            budget.memory / 2,
+            stop,
+            passed,
+        )?;
         if needed.count() < totals_of(&store).finite_positions {
             observer.begin("checking what is kept", Some(needed.count()));
             let (disk, directory) = (store.disk().clone(), store.spill_directory());

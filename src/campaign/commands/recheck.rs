@@ -78,7 +78,12 @@ impl Check<'_> {
 
     fn show(&self, piece: &Piece) {
         match piece {
-            Piece::Segment(segment) => self.observer.advance(segment.head.shapes.into()),
+            Piece::Segment(segment) => {
+                self.observer.advance(segment.head.shapes.into());
+                if segment.head.index == 0 {
+                    self.observer.found_block(segment.head.shapes.into());
+                }
+            }
             Piece::Batch(batch) => self.observer.found_finite(batch.members.into()),
             Piece::Claim(_) | Piece::Cases(_) => {}
         }
