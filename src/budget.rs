@@ -1,12 +1,16 @@
 //! How much of the machine a run may use.
 
 use crate::error::{Error, Result};
+use crate::pool::{Gauge, Pool};
 use crate::units::show_size;
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use sysinfo::System;
 
 const MIN_MEMORY: u64 = 32 << 20;
 const MIN_RESERVE: u64 = 16 << 20;
+/// Segments are dropped when less than this part of the budget is left. It covers what is taken between two readings.
+const PART_KEPT_FREE: u64 = 16;
 const MAX_THREADS: usize = 1024;
 
 /// Threads, and bytes of memory and disk.
@@ -15,6 +19,8 @@ pub struct Budget {
     pub threads: usize,
     pub memory: u64,
     pub disk: Option<u64>,
+    /// Whether all the memory of the process counts, as it does not in a program that uses the library.
+    pub is_for_process: bool,
 }
 
 impl Budget {
@@ -36,7 +42,34 @@ impl Budget {
                 show_size(memory)
             )));
         }
-        Ok(Budget { threads, memory: memory.min(allowed.max(MIN_MEMORY)), disk })
+        Ok(Budget {
+            threads,
+            memory: memory.min(allowed.max(MIN_MEMORY)),
+            disk,
+            is_for_process: false,
+        })
+    }
+
+    /// For a part of the work that has one thread.
+    pub const fn single(memory: u64) -> Self {
+        Budget { threads: 1, memory, disk: None, is_for_process: false }
+    }
+
+    /// The pool for all of the memory but `set_aside` bytes.
+    pub fn memory_pool(&self, set_aside: u64) -> Arc<Pool> {
+        let most = self.memory - self.memory / PART_KEPT_FREE;
+        let fits = move |bytes| private_memory().is_none_or(|held| held + bytes <= most);
+        let gauge: Gauge = Box::new(move |bytes| {
+            fits(bytes) || {
+                mimalloc::collect(true);
+                fits(bytes)
+            }
+        });
+        Pool::gauged(
+            usable(self.memory - set_aside),
+            self.threads,
+            self.is_for_process.then_some(gauge),
+        )
     }
 
     pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
@@ -61,6 +94,13 @@ pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle
     #[cfg(test)]
     let work = crate::testing::Fault::handed_down(work);
     std::thread::Builder::new().stack_size(16 << 20).spawn(work)
+}
+
+/// What the process holds that no file backs, where the system tells.
+fn private_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let field = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
+    Some(field.split_whitespace().next()?.parse::<u64>().ok()? << 10)
 }
 
 fn allowed_memory() -> u64 {
@@ -90,7 +130,19 @@ fn control_group_limit() -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
-    use super::usable;
+    use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn memory_outside_the_pool_drives_out_segments_only_if_the_budget_is_for_the_process() {
+        let _outside = std::hint::black_box(vec![1u8; MIN_MEMORY as usize]);
+        for is_for_process in [false, true] {
+            let pool = Budget { is_for_process, ..Budget::single(MIN_MEMORY) }.memory_pool(0);
+            let segments = crate::pool::Recent::new(&pool);
+            (0..2).for_each(|key| segments.put(key, (), 1 << 20));
+            assert_eq!(segments.get(&0).is_none(), is_for_process);
+        }
+    }
 
     #[test]
     fn a_small_budget_keeps_more_than_a_fifth_for_the_allocator() {

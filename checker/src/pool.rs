@@ -26,12 +26,24 @@ const FIRST_SEGMENT_BYTES: u64 = 32 << 20;
 /// A block's work is shared out by residue classes, of which few halves have more.
 const MOST_THREADS_A_BLOCK: u64 = 16;
 
+/// The gauge is read whenever this part of the pool has been lent anew.
+const PART_BETWEEN_READINGS: u64 = 64;
+
+/// Says whether the process has room for so many bytes more. Loans alone cannot tell: the holes that
+/// dropped segments leave in the heap stay with the process until their neighbours go too.
+pub type Gauge = Box<dyn Fn(u64) -> bool + Send + Sync>;
+
 pub trait Cache: Send + Sync {
     /// The highest gives way first.
     fn rank(&self) -> u64;
 
     /// Frees some memory, unless it has none or is in use.
     fn shed(&self) -> bool;
+
+    /// The bytes that it has in small pieces all over the heap.
+    fn scattered_bytes(&self) -> u64 {
+        0
+    }
 }
 
 pub struct Pool {
@@ -43,6 +55,8 @@ pub struct Pool {
     /// Held by the one borrower that waits, so that smaller ones cannot keep it waiting for ever.
     turn: Mutex<()>,
     has_waiter: AtomicBool,
+    gauge: Option<Gauge>,
+    lent_since_reading: AtomicU64,
 }
 
 impl Pool {
@@ -51,8 +65,22 @@ impl Pool {
     }
 
     pub fn for_threads(size: u64, threads: usize) -> Arc<Self> {
-        let (lent, returned, caches, turn, has_waiter) = Default::default();
-        Arc::new(Pool { size, threads, lent, returned, caches, turn, has_waiter })
+        Self::gauged(size, threads, None)
+    }
+
+    pub fn gauged(size: u64, threads: usize, gauge: Option<Gauge>) -> Arc<Self> {
+        let (lent, returned, caches, turn, has_waiter, lent_since_reading) = Default::default();
+        Arc::new(Pool {
+            size,
+            threads,
+            lent,
+            returned,
+            caches,
+            turn,
+            has_waiter,
+            gauge,
+            lent_since_reading,
+        })
     }
 
     pub fn size(&self) -> u64 {
@@ -97,8 +125,30 @@ impl Pool {
         kept_waiting.min(with_room).clamp(1, MOST_THREADS_A_BLOCK) as usize
     }
 
+    fn live_caches(&self) -> Vec<Arc<dyn Cache>> {
+        self.caches.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Drops segments, if there are any, until the process has room for the `bytes` that were just lent.
+    fn heed_gauge(&self, bytes: u64) {
+        let (Some(has_room), step) = (&self.gauge, self.size / PART_BETWEEN_READINGS) else {
+            return;
+        };
+        if self.lent_since_reading.fetch_add(bytes, Relaxed) + bytes <= step {
+            return;
+        }
+        self.lent_since_reading.store(0, Relaxed);
+        let caches = self.live_caches();
+        while let Some(largest) = caches.iter().max_by_key(|cache| cache.scattered_bytes())
+            && let held @ 1.. = largest.scattered_bytes()
+            && !has_room(bytes)
+        {
+            while largest.scattered_bytes() + step >= held && largest.shed() {}
+        }
+    }
+
     fn shed(&self, least_rank: u64) -> bool {
-        let caches = Vec::from_iter(self.caches.lock().iter().filter_map(Weak::upgrade));
+        let caches = self.live_caches();
         let mut ranked = Vec::from_iter(caches.iter().map(|cache| (cache.rank(), cache)));
         ranked.sort_by_key(|&(rank, _)| std::cmp::Reverse(rank));
         ranked.iter().any(|(rank, cache)| *rank >= least_rank && cache.shed())
@@ -127,11 +177,13 @@ impl Loan {
     }
 
     fn make_room(&mut self, bytes: u64, rank: u64) -> bool {
+        let growth = bytes.saturating_sub(self.bytes);
         while !self.take_free(bytes) {
             if !self.pool.shed(rank) {
                 return false;
             }
         }
+        self.pool.heed_gauge(growth);
         true
     }
 
@@ -206,6 +258,10 @@ impl<K: Hash + Eq + Send + 'static, V: Clone + Send + 'static> Cache for Recent<
         let oldest = self.entries.lock().pop_lru();
         self.release(oldest.map(|(_, entry)| entry))
     }
+
+    fn scattered_bytes(&self) -> u64 {
+        self.bytes.load(Relaxed)
+    }
 }
 
 pub trait Borrower: Send + 'static {
@@ -270,6 +326,32 @@ mod tests {
         assert!(matches!(pool.borrow(1, &impatient), Err(Error::Stopped)));
         drop(all);
         assert_eq!(*pool.lent.lock(), 0);
+    }
+
+    #[test]
+    fn segments_go_while_the_process_lacks_room_though_the_pool_has_some() {
+        // Each segment takes twice what it borrows.
+        let (segment, stop) = (Arc::new(()), Stop::default());
+        let alive = Arc::downgrade(&segment);
+        let has_room = move |bytes| 100 * (alive.strong_count() as u64 - 1) + bytes <= 1300;
+        let pool = Pool::gauged(1280, 1, Some(Box::new(has_room)));
+        let (segments, table) = (Recent::new(&pool), Kept::new(&pool));
+        table.with(|slot| *slot = Some(pool.borrow(10, &stop).unwrap()));
+        (0..6).for_each(|key| segments.put(key, segment.clone(), 50));
+        assert_eq!(*pool.lent.lock(), 310);
+
+        drop(pool.borrow(900, &stop).unwrap());
+        assert_eq!(Vec::from_iter((0..6).filter(|key| segments.get(key).is_some())), [2, 3, 4, 5]);
+        assert!(table.with(|slot| slot.is_some()));
+    }
+
+    #[test]
+    fn work_is_not_refused_for_what_the_gauge_says() {
+        let pool = Pool::gauged(1000, 1, Some(Box::new(|_| false)));
+        let segments = Recent::new(&pool);
+        segments.put(0, (), 50);
+        assert_eq!(pool.borrow(500, &Stop::default()).unwrap().bytes(), 500);
+        assert_eq!(segments.get(&0), None);
     }
 
     #[test]

@@ -1,4 +1,5 @@
 mod durability;
+mod progress;
 
 use super::*;
 use crate::budget::Budget;
@@ -105,7 +106,7 @@ fn every_winning_move_matches_play_whichever_engine_is_used() {
 
 #[test]
 fn a_journal_that_outgrows_the_memory_is_still_verified() {
-    let budget = Budget { threads: 1, memory: 1 << 20, disk: None };
+    let budget = Budget::single(1 << 20);
     let settings = Settings { use_tablebase: false, ..Settings::default() };
     let store = Store::open_scratch(None, None).unwrap();
     let mut campaign = Campaign::new(store, budget, settings, Arc::new(Silent)).unwrap();

@@ -72,7 +72,7 @@ impl Common {
     }
 
     pub fn budget(&self) -> Result<Budget> {
-        Budget::new(self.threads, self.memory, self.disk)
+        Ok(Budget { is_for_process: true, ..Budget::new(self.threads, self.memory, self.disk)? })
     }
 }
 

@@ -103,7 +103,7 @@ fn taking_turns(engine: FiniteEngine) -> FiniteEngine {
 }
 
 fn on_threads(threads: usize, test: impl FnOnce() + Send) {
-    let budget = crate::budget::Budget { threads, memory: AMPLE, disk: None };
+    let budget = crate::budget::Budget { threads, ..crate::budget::Budget::single(AMPLE) };
     budget.thread_pool().unwrap().install(test);
 }
 

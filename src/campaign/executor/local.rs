@@ -50,7 +50,7 @@ struct State {
 
 impl Local {
     pub fn new(store: Arc<Store>, budget: Budget) -> Result<Self> {
-        let pool = Pool::for_threads(budget::usable(budget.memory), budget.threads);
+        let pool = budget.memory_pool(0);
         let state = State {
             queue: TaskQueue::default(),
             cores: Cores::new(budget.threads),

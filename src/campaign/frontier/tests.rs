@@ -38,7 +38,7 @@ struct Run {
 }
 
 fn campaign_on(store: Arc<Store>, executor: Simulated) -> Campaign {
-    let budget = Budget { threads: 1, memory: 1 << 28, disk: None };
+    let budget = Budget::single(1 << 28);
     let settings = Settings { verify_as_it_goes: true, ..Settings::default() };
     let mut campaign = Campaign::new(store, budget, settings, Arc::new(Silent)).unwrap();
     campaign.set_executor(Box::new(executor));

@@ -44,7 +44,7 @@ impl Observer for Messages {
 fn open(root: &Path, heard: &Arc<Messages>) -> Result<Campaign> {
     let store =
         Store::open_writer(root, &StoreOptions { is_thorough: true, ..Default::default() })?;
-    let budget = Budget { threads: 1, memory: 64 << 20, disk: None };
+    let budget = Budget::single(64 << 20);
     let settings = Settings { verify_as_it_goes: true, ..Settings::default() };
     Campaign::new(store, budget, settings, heard.clone())
 }

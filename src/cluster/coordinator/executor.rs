@@ -82,8 +82,7 @@ impl Coordinator {
         store: Arc<Store>,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
-        let claims =
-            Local::new(store.clone(), Budget { threads: 1, memory: terms.memory, disk: None })?;
+        let claims = Local::new(store.clone(), Budget::single(terms.memory))?;
         let (runtime, (sender, events)) = (link::runtime()?, channel::unbounded());
         let (gateway, subscribers) =
             runtime.block_on(Gateway::open(access, terms, observer, sender))?;

@@ -217,7 +217,7 @@ fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
     scheduler.set_workers(Vec::from_iter((0..model.workers as u64).map(slot)), true);
     let machines = Vec::from_iter((0..model.workers).map(|_| Machine::default()));
     let (queue, server, steps, makers, tally) = Default::default();
-    let budget = Budget { threads: 1, memory: 1 << 28, disk: None };
+    let budget = Budget::single(1 << 28);
     let settings = Settings { verify_as_it_goes: true, ..Settings::default() };
     let mut campaign = Campaign::new(store.clone(), budget, settings, Arc::new(Silent)).unwrap();
     let (thinking_since, seen) = (Instant::now(), outcome.clone());

@@ -2,7 +2,7 @@
 
 use super::epoch::Epoch;
 use super::supply::Supply;
-use crate::budget::{Budget, usable};
+use crate::budget::Budget;
 use crate::campaign::Observer;
 use crate::cluster::link::Link;
 use crate::cluster::protocol::WorkerId;
@@ -52,7 +52,7 @@ impl Worker {
         let for_pieces = budget.memory / 8;
         Ok(Worker {
             id: fastrand::u64(..),
-            memory: Pool::for_threads(usable(budget.memory - for_pieces), budget.threads),
+            memory: budget.memory_pool(for_pieces),
             disk: DiskBudget::new(budget.disk),
             tables: store.as_ref().map(Layout::tables),
             supply: Supply::new(link, store, for_pieces),

@@ -9,7 +9,7 @@ use crate::store::Store;
 use crate::testing::{Fault, Naive};
 use std::sync::Arc;
 
-const BUDGET: Budget = Budget { threads: 1, memory: 1 << 28, disk: None };
+const BUDGET: Budget = Budget::single(1 << 28);
 
 pub fn campaign(settings: Settings) -> Campaign {
     let store = Store::open_scratch(None, None).unwrap();
