@@ -8,6 +8,8 @@ use std::thread::JoinHandle;
 use sysinfo::System;
 
 const MIN_MEMORY: u64 = 32 << 20;
+/// For a system that does not say how much it has, as in a container without `/proc`.
+const BLIND_DEFAULT_MEMORY: u64 = 1 << 30;
 const MIN_RESERVE: u64 = 16 << 20;
 /// Segments are dropped when less than this part of the budget is left. It covers what is taken between two readings.
 const PART_KEPT_FREE: u64 = 16;
@@ -33,21 +35,15 @@ impl Budget {
                 "--threads must be from 1 to {MAX_THREADS}, not {threads}"
             )));
         }
-        let allowed = allowed_memory();
-        let memory = memory.unwrap_or((allowed / 2).max(MIN_MEMORY));
-        if memory < MIN_MEMORY {
+        if let Some(memory @ ..MIN_MEMORY) = memory {
             return Err(Error::Input(format!(
                 "--memory must be at least {}, not {}",
                 show_size(MIN_MEMORY),
                 show_size(memory)
             )));
         }
-        Ok(Budget {
-            threads,
-            memory: memory.min(allowed.max(MIN_MEMORY)),
-            disk,
-            is_for_process: false,
-        })
+        let memory = memory_within(memory, allowed_memory());
+        Ok(Budget { threads, memory, disk, is_for_process: false })
     }
 
     /// For a part of the work that has one thread.
@@ -103,10 +99,16 @@ fn private_memory() -> Option<u64> {
     Some(field.split_whitespace().next()?.parse::<u64>().ok()? << 10)
 }
 
-fn allowed_memory() -> u64 {
+fn memory_within(asked: Option<u64>, allowed: Option<u64>) -> u64 {
+    let wanted = asked.or(allowed.map(|allowed| allowed / 2)).unwrap_or(BLIND_DEFAULT_MEMORY);
+    wanted.min(allowed.unwrap_or(u64::MAX)).max(MIN_MEMORY)
+}
+
+fn allowed_memory() -> Option<u64> {
     let mut system = System::new();
     system.refresh_memory();
-    control_group_limit().unwrap_or(u64::MAX).min(system.total_memory())
+    let total = Some(system.total_memory()).filter(|&total| total > 0);
+    total.into_iter().chain(control_group_limit()).min()
 }
 
 /// The least limit on this process's control group or any above it. Slurm sets one on the job.
@@ -142,6 +144,16 @@ mod tests {
             (0..2).for_each(|key| segments.put(key, (), 1 << 20));
             assert_eq!(segments.get(&0).is_none(), is_for_process);
         }
+    }
+
+    #[test]
+    fn memory_is_cut_only_to_a_limit_that_is_known() {
+        let in_mib = |asked: Option<u64>, allowed: Option<u64>| {
+            memory_within(asked.map(|n| n << 20), allowed.map(|n| n << 20)) >> 20
+        };
+        assert_eq!([Some(900), None].map(|asked| in_mib(asked, Some(500))), [500, 250]);
+        assert_eq!([Some(9000), None].map(|asked| in_mib(asked, None)), [9000, 1024]);
+        assert_eq!(in_mib(None, Some(20)), 32);
     }
 
     #[test]
