@@ -127,11 +127,17 @@ impl Item {
         Ok(false)
     }
 
-    fn account(&mut self, accounts: &mut Accounts, state: &mut FrontierState) -> Account {
+    fn account(
+        &mut self,
+        accounts: &mut Accounts,
+        state: &mut FrontierState,
+        is_aside: bool,
+    ) -> Account {
         *self.account.get_or_insert_with(|| {
-            state
-                .news
-                .push(News::Activity(format!("{}: {}", self.purpose.lines[0][0], self.action)));
+            if !is_aside {
+                let goal = &self.purpose.lines[0][0];
+                state.news.push(News::Activity(format!("{goal}: {}", self.action)));
+            }
             accounts.open(self.purpose.clone())
         })
     }
@@ -153,6 +159,8 @@ pub struct Agenda {
     pub seconds: f64,
     /// A cone was dropped, as a block in it cannot be built.
     pub has_met_failure: bool,
+    /// It has only moments beside other work, which stays the activity that the user sees.
+    pub is_aside: bool,
 }
 
 impl Agenda {
@@ -179,7 +187,7 @@ impl Agenda {
                 self.cones.remove(place);
                 continue;
             };
-            let account = item.account(accounts, state);
+            let account = item.account(accounts, state, self.is_aside);
             let job = SegmentJob { stage: Stage::Build, half, index };
             let (tasks, standing) = state.planner.plan(knowledge.store(), job, account);
             match standing {
@@ -211,7 +219,11 @@ impl Agenda {
                 let slice = state.seconds_searched(&position).max(2.0 * item.seconds);
                 let slice = slice.min(most_seconds).clamp(SHORTEST_SLICE, LONGEST_SLICE);
                 let job = Job::Search(position, Duration::from_secs_f64(slice));
-                return Ok(Some(Task::new(job, slice / 2.0, item.account(accounts, state))));
+                return Ok(Some(Task::new(
+                    job,
+                    slice / 2.0,
+                    item.account(accounts, state, self.is_aside),
+                )));
             }
         }
         Ok(None)

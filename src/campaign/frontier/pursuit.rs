@@ -370,6 +370,7 @@ impl Pursuit {
             is_put_off: false,
         };
         (self.agenda, self.far_agenda) = (agenda, far_draft.finish(0.0, true).0);
+        self.far_agenda.is_aside = !self.walk.is_all_blocked;
         for (position, appraisal) in appraisals {
             // The rank of a goal that has stalled goes to the next.
             self.walk.has_news |= outlook::describe(

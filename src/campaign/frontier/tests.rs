@@ -16,7 +16,7 @@ use crate::campaign::executor::simulated::{Simulated, Trace, World};
 use crate::campaign::knowledge::{Knowledge, hinges};
 use crate::campaign::status::{ReplyState, Status};
 use crate::campaign::task::{BlockMemory, Job, Stage};
-use crate::campaign::{self, Bounds, Campaign, Settings, Silent, Stopped, Target};
+use crate::campaign::{self, Bounds, Campaign, Observer, Settings, Silent, Stopped, Target};
 use crate::error::Error;
 use crate::format::claim::{Claim, Step};
 use crate::position::{Position, theorems};
@@ -37,10 +37,23 @@ struct Run {
     trace: Trace,
 }
 
+#[derive(Default)]
+struct Activities(parking_lot::Mutex<Vec<String>>);
+
+impl Observer for Activities {
+    fn begin(&self, activity: &str, _: Option<u64>) {
+        self.0.lock().push(activity.into());
+    }
+}
+
 fn campaign_on(store: Arc<Store>, executor: Simulated) -> Campaign {
+    observed_on(store, executor, Arc::new(Silent))
+}
+
+fn observed_on(store: Arc<Store>, executor: Simulated, observer: Arc<dyn Observer>) -> Campaign {
     let budget = Budget::single(1 << 28);
     let settings = Settings { verify_as_it_goes: true, ..Settings::default() };
-    let mut campaign = Campaign::new(store, budget, settings, Arc::new(Silent)).unwrap();
+    let mut campaign = Campaign::new(store, budget, settings, observer).unwrap();
     campaign.set_executor(Box::new(executor));
     campaign
 }
@@ -296,7 +309,9 @@ fn a_goal_that_cases_decide_is_not_blocked() {
 #[test]
 fn blocked_goals_get_a_small_share_while_others_are_open() {
     let (store, hinge, endless) = (scratch(), position(&[12, 15, 21]), position(&[50, 51, 53]));
-    let mut campaign = campaign_on(store.clone(), Simulated::new(store, World::Real, 2, 40.0));
+    let executor = Simulated::new(store.clone(), World::Real, 2, 40.0);
+    let (trace, shown) = (executor.trace.clone(), Arc::new(Activities::default()));
+    let mut campaign = observed_on(store, executor, shown.clone());
     let goals = Goals::named(vec![hinge.clone(), endless]);
     let aim = Aim::Goals { goals, bounds: Bounds::default(), most_price: f64::INFINITY };
     assert!(matches!(
@@ -310,6 +325,13 @@ fn blocked_goals_get_a_small_share_while_others_are_open() {
         0.0 < time.blocked && time.blocked <= 0.03 * 40.0 && time.finite_search > 30.0,
         "{time:?}"
     );
+    let (trace, shown) = (trace.lock(), shown.0.lock());
+    let far_and_shown = FxHashSet::from_iter(trace.jobs.iter().filter_map(|job| {
+        let Job::Search(child, _) = job else { return None };
+        let is_shown = shown.iter().any(|it| it.ends_with(&child.to_string()));
+        Some((hinge.move_to(child.generators())? > 82, is_shown))
+    }));
+    assert_eq!(far_and_shown, FxHashSet::from_iter([(false, true), (true, false)]));
 }
 
 #[test]
