@@ -79,10 +79,12 @@ impl Shapes {
         let mut shapes =
             Shapes { frobenius, levels: vec![], links, parents: vec![PURE], nodes_by_rank: vec![] };
         let is_member: Vec<bool> = (0..=frobenius).map(|n| half.contains(n.into())).collect();
-        vectorised(
-            #[inline(always)]
-            || gaps.chunks(32).try_for_each(|gaps| shapes.grow(&is_member, gaps, limit)),
-        )?;
+        for gaps in gaps.chunks(32) {
+            vectorised(
+                #[inline(always)]
+                || shapes.grow(&is_member, gaps, limit),
+            )?;
+        }
         shapes.links.links.shrink_to_fit();
         shapes.nodes_by_rank = post_order(&shapes.parents);
         Some(shapes)
