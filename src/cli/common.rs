@@ -72,7 +72,7 @@ impl Common {
     }
 
     pub fn budget(&self) -> Result<Budget> {
-        Ok(Budget { is_for_process: true, ..Budget::new(self.threads, self.memory, self.disk)? })
+        Budget::new(self.threads, self.memory, self.disk).map(Budget::for_process)
     }
 }
 

@@ -1,5 +1,7 @@
 //! How much of the machine a run may use.
 
+mod allocator;
+
 use crate::error::{Error, Result};
 use crate::pool::{Gauge, Pool};
 use crate::units::show_size;
@@ -46,6 +48,12 @@ impl Budget {
         Ok(Budget { threads, memory, disk, is_for_process: false })
     }
 
+    /// The same budget, for all that this process holds.
+    pub fn for_process(self) -> Self {
+        allocator::fit_to(self.memory);
+        Budget { is_for_process: true, ..self }
+    }
+
     /// For a part of the work that has one thread.
     pub const fn single(memory: u64) -> Self {
         Budget { threads: 1, memory, disk: None, is_for_process: false }
@@ -54,13 +62,8 @@ impl Budget {
     /// The pool for all of the memory but `set_aside` bytes.
     pub fn memory_pool(&self, set_aside: u64) -> Arc<Pool> {
         let most = self.memory - self.memory / PART_KEPT_FREE;
-        let fits = move |bytes| private_memory().is_none_or(|held| held + bytes <= most);
-        let gauge: Gauge = Box::new(move |bytes| {
-            fits(bytes) || {
-                mimalloc::collect(true);
-                fits(bytes)
-            }
-        });
+        let gauge: Gauge =
+            Box::new(move |bytes| allocator::can_hold_within(most.saturating_sub(bytes)));
         Pool::gauged(
             usable(self.memory - set_aside),
             self.threads,
@@ -79,8 +82,8 @@ impl Budget {
     }
 }
 
-/// A fifth of a memory budget is kept for bookkeeping and for the allocator's slack. That slack
-/// comes in huge pages and does not shrink with the budget, so a small one keeps more, up to half.
+/// A fifth of a memory budget is kept for bookkeeping and for the allocator's slack. Some of
+/// that does not shrink with the budget, so a small one keeps more, up to half.
 pub fn usable(memory: u64) -> u64 {
     (memory / 5 * 4).min(memory - MIN_RESERVE.min(memory / 2))
 }
@@ -90,13 +93,6 @@ pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle
     #[cfg(test)]
     let work = crate::testing::Fault::handed_down(work);
     std::thread::Builder::new().stack_size(16 << 20).spawn(work)
-}
-
-/// What the process holds that no file backs, where the system tells.
-fn private_memory() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let field = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
-    Some(field.split_whitespace().next()?.parse::<u64>().ok()? << 10)
 }
 
 fn memory_within(asked: Option<u64>, allowed: Option<u64>) -> u64 {
