@@ -3,22 +3,36 @@
 //!
 //! Only ways up to a ceiling are worked out, which keeps the walk finite.
 
-mod blocks;
-mod short;
-
+use super::costs;
 use super::leaves::{Leaves, Pricing, Terms};
 use super::moves::{Moves, is_hopeless_from, last_near_move};
-use super::odds::BetKind;
+use super::odds::{self, BetClass, BetKind};
 use super::state::FrontierState;
-use super::ways::{Appraisal, Attempt, Bet, Way};
+use super::ways::{Action, Appraisal, Attempt, Bet, Way};
 use crate::campaign::knowledge::hinges::{is_hinge, undecided_through_short};
+use crate::campaign::knowledge::outcomes::covers_loud_moves;
 use crate::error::Result;
-use crate::position::theorems;
-use crate::position::{Outcome, Position};
+use crate::finite;
+use crate::format::segment::Tail;
+use crate::position::theorems::{self, ShortMoves};
+use crate::position::{Outcome, Position, Semigroup};
+use crate::tablebase;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
+/// That twice the rows decide a block that is still open.
+const DEEPER_CHANCE: f64 = 0.3;
+/// That a position is P once none of its moves to a smaller gcd has won.
+const SURVIVOR_CHANCE: f64 = 0.5;
+/// That a child is N in the end when nothing but far moves is left to show it.
+const STALLED_CHANCE: f64 = 0.05;
 const LEAST_CHANCE: f64 = 1e-4;
+
+/// A child that must fall is priced by as many of its ways as leave it this chance to stand.
+const STANDING_CHANCE: f64 = 0.3;
+
+/// Proving a short position P costs about this many times what refuting its finite children does.
+const SHORT_PROOF_FACTOR: f64 = 4.0;
 
 /// Before a dear proof, the ways to refute the position are tried up to this part of its cost.
 const REFUTING_SHARE: f64 = 0.5;
@@ -189,6 +203,48 @@ impl<'a> Appraiser<'a> {
         Ok(appraisal)
     }
 
+    fn new_block_as_p(
+        &mut self,
+        position: &Position,
+        half: &Semigroup,
+        ceiling: f64,
+    ) -> Result<Appraisal> {
+        if let Err(error) = tablebase::accepts(half) {
+            return Ok(Appraisal::impossible(format!("{position}: {error}")));
+        }
+        // A harder position may be short where this one is long.
+        let as_short = self.leaves.even_class(BetKind::ShortEven, half);
+        let least_markup = self.terms.odds.get(as_short).markup();
+        let estimate = match self.leaves.cone(half, 0, ceiling / least_markup) {
+            Ok(seconds) if seconds * least_markup > ceiling => {
+                return Ok(Appraisal::too_dear(seconds * least_markup));
+            }
+            Ok(seconds) => seconds,
+            Err(obstacle) => return Ok(Appraisal::impossible(obstacle)),
+        };
+        let class = if half.is_symmetric() {
+            as_short
+        } else {
+            BetClass { kind: BetKind::LongEven, ..as_short }
+        };
+        let (odds, mut appraisal) = (self.terms.odds.get(class), Appraisal::default());
+        if estimate * odds.markup() > ceiling {
+            appraisal.leave_out(estimate * odds.markup());
+            return Ok(appraisal);
+        }
+        if let Err(decided) = self.open_children(position, half.gaps().map(|gap| 2 * gap))? {
+            return Ok(decided);
+        }
+        let way = Way::direct(
+            position,
+            Action::Cover(half.clone(), 0),
+            estimate * odds.won_ratio,
+            odds.chance,
+        );
+        let way = Way { price: estimate * odds.markup(), ..way };
+        self.refuted_first(way, Bet { position: position.clone(), class, estimate })
+    }
+
     /// A way to P that begins with the cheap ways to N, which may spare the rest.
     fn refuted_first(&mut self, mut way: Way, bet: Bet) -> Result<Appraisal> {
         // A refutation is not itself refuted first, or the walk would grow with a power of the ceiling.
@@ -203,6 +259,80 @@ impl<'a> Appraiser<'a> {
             way.attempts.splice(..0, refutations.ways.into_iter().flat_map(|way| way.attempts));
         }
         Ok(Appraisal { ways: vec![way.betting(bet)], ..Appraisal::default() })
+    }
+
+    /// The block tries every odd move at once, but a child's smaller cone or search may spare it.
+    fn new_block_as_n(
+        &mut self,
+        position: &Position,
+        half: &Semigroup,
+        ceiling: f64,
+    ) -> Result<Appraisal> {
+        let own = self.leaves.cone(half, 0, ceiling);
+        let mut appraisal = match own {
+            Ok(seconds) if seconds <= DEAR_SECONDS.min(ceiling) => self
+                .open_children(position, half.gaps().map(|gap| 2 * gap))?
+                .err()
+                .unwrap_or_default(),
+            Ok(seconds) if seconds <= ceiling => {
+                Appraisal { beyond: None, ..self.any_move(position, seconds)? }
+            }
+            _ => self.any_move(position, ceiling)?,
+        };
+        match own {
+            _ if appraisal.outcome.is_some() => {}
+            Ok(seconds) => appraisal.offer(
+                Way::direct(position, Action::Cover(half.clone(), 0), seconds, 1.0),
+                ceiling,
+            ),
+            Err(obstacle) => appraisal.obstacle = Some(obstacle),
+        }
+        Ok(appraisal)
+    }
+
+    /// Gcd 2, where no odd move has won so far: what is left is deeper rows, and the even moves.
+    fn begun_block(
+        &mut self,
+        position: &Position,
+        half: &Semigroup,
+        want: Outcome,
+        ceiling: f64,
+    ) -> Result<Appraisal> {
+        let open = match self.open_children(position, half.gaps().map(|gap| 2 * gap))? {
+            Ok(open) => open,
+            Err(decided) => return Ok(decided),
+        };
+        let (block, mut own) = (self.terms.knowledge.block(half), Appraisal::default());
+        let needs_rows = block.tail == Tail::Open && !covers_loud_moves(half, &block);
+        if needs_rows {
+            let index = costs::next_depth(&block, self.terms.bounds);
+            match self.leaves.cone(half, index, ceiling * DEEPER_CHANCE) {
+                Ok(seconds) => own.offer(
+                    Way::direct(
+                        position,
+                        Action::Cover(half.clone(), index),
+                        seconds,
+                        DEEPER_CHANCE,
+                    ),
+                    ceiling,
+                ),
+                Err(obstacle) => own.obstacle = Some(obstacle),
+            }
+        }
+        if want == Outcome::P && needs_rows {
+            // The rows come first, and they take the children along.
+            return Ok(own);
+        } else if want == Outcome::P {
+            return self.all_must_lose(position, &open, ceiling);
+        }
+        for (n, child) in open {
+            let as_p = self.appraise(&child, Outcome::P, ceiling)?;
+            if as_p.outcome == Some(Outcome::P) {
+                return Ok(self.conclude(position, Some(child)));
+            }
+            own.absorb(&as_p, ceiling, |way| way.as_move(position, n));
+        }
+        Ok(own)
     }
 
     /// The undecided children after these moves; or N, if one of them is P.
@@ -221,6 +351,129 @@ impl<'a> Appraiser<'a> {
             }
         }
         Ok(Ok(open))
+    }
+
+    /// By the Short rule, which is the only one left. The finite children come first, and the others
+    /// have only a rough price until those are all N.
+    fn short_as_p(&mut self, position: &Position, ceiling: f64) -> Result<Appraisal> {
+        let Some(ShortMoves { same_gcd, loud }) = ShortMoves::of(position) else {
+            let is_too_large = theorems::is_prime(position.gcd())
+                && (theorems::is_short(position) || position.reduced().is_none());
+            return Ok(if is_too_large {
+                Appraisal::impossible(format!("{position} is too large to analyse"))
+            } else {
+                Appraisal::default()
+            });
+        };
+        let hardest = loud.last().and_then(|&z| position.adjoin(z).reduced());
+        let class = BetClass::new(
+            BetKind::ShortByMoves,
+            hardest.map_or(0.0, |all| finite::cost::proof_seconds(&all)),
+        );
+        let (odds, mut estimate, mut attempts) = (self.terms.odds.get(class), 0.0, vec![]);
+        for z in loud.into_iter().rev() {
+            let child = position.adjoin(z);
+            let as_n = self.appraise(&child, Outcome::N, f64::MAX)?;
+            match (as_n.outcome, as_n.ways.first()) {
+                (Some(Outcome::P), _) => return Ok(self.conclude(position, Some(child))),
+                (Some(Outcome::N), _) => continue,
+                (None, None) => {
+                    return Ok(Appraisal::impossible(as_n.obstacle.clone().unwrap_or_default()));
+                }
+                (None, Some(way)) => {
+                    estimate += SHORT_PROOF_FACTOR * way.seconds;
+                    attempts.extend(way.as_move(position, z).attempts);
+                }
+            }
+            if estimate * odds.markup() > ceiling {
+                return Ok(Appraisal::too_dear(estimate * odds.markup()));
+            }
+        }
+        let open = match self.open_children(position, same_gcd.into_iter())? {
+            Ok(open) => open,
+            Err(decided) => return Ok(decided),
+        };
+        let bet = Bet { position: position.clone(), class, estimate };
+        if attempts.is_empty() {
+            let mut appraisal = self.all_must_lose(position, &open, ceiling)?;
+            let bet = |way: Way| Bet { estimate: way.seconds, ..bet.clone() };
+            appraisal.ways =
+                appraisal.ways.into_iter().map(|way| way.clone().betting(bet(way))).collect();
+            return Ok(appraisal);
+        }
+        // Most such bets are lost before it comes to these children, but every win pays for them.
+        let later: f64 = open.iter().map(|(_, child)| self.leaves.typical_refutation(child)).sum();
+        if later > ceiling {
+            return Ok(Appraisal::too_dear(later));
+        }
+        let stalled = open.iter().filter(|(_, child)| self.terms.stalled.contains(child)).count();
+        let chance =
+            (odds.chance * STALLED_CHANCE.powi(stalled as i32)).max(LEAST_CHANCE.min(odds.chance));
+        let (seconds, if_lost) = (estimate * odds.won_ratio, estimate * odds.lost_ratio);
+        let price = odds::price(seconds + later, if_lost, chance);
+        if price > ceiling {
+            return Ok(Appraisal { beyond: Some(price), ..Appraisal::default() });
+        }
+        attempts.sort_by(|a: &Attempt, b| a.seconds.total_cmp(&b.seconds));
+        let mut appraisal =
+            self.refuted_first(Way { seconds, chance, price, by_move: None, attempts }, bet)?;
+        appraisal.ways.iter_mut().for_each(|way| way.seconds += later);
+        Ok(appraisal)
+    }
+
+    /// The one way to P, in which every open child is shown N. It costs the sum of theirs.
+    fn all_must_lose(
+        &mut self,
+        position: &Position,
+        open: &[(u32, Position)],
+        ceiling: f64,
+    ) -> Result<Appraisal> {
+        let (mut seconds, mut chance, mut attempts) = (0.0, SURVIVOR_CHANCE, vec![]);
+        let (mut appraisal, mut all_lose) = (Appraisal::default(), true);
+        for (n, child) in open {
+            let as_n = self.appraise(child, Outcome::N, ceiling)?;
+            match as_n.outcome {
+                Some(Outcome::P) => return Ok(self.conclude(position, Some(child.clone()))),
+                Some(Outcome::N) => continue,
+                None if as_n.is_barren() && as_n.obstacle.is_some() => {
+                    return Ok(Appraisal {
+                        obstacle: as_n.obstacle.clone(),
+                        ..Appraisal::default()
+                    });
+                }
+                None => all_lose = false,
+            }
+            let mut standing = 1.0;
+            for way in &as_n.ways {
+                if standing > STANDING_CHANCE {
+                    seconds += standing * way.chance * way.price;
+                    standing *= 1.0 - way.chance;
+                    attempts.extend(way.as_move(position, *n).attempts);
+                }
+            }
+            match as_n.beyond {
+                _ if standing <= STANDING_CHANCE => {}
+                Some(price) => {
+                    seconds += standing * price;
+                    appraisal.leave_out(price);
+                }
+                None => chance = (chance * (1.0 - standing).max(STALLED_CHANCE)).max(LEAST_CHANCE),
+            }
+            if seconds / chance > ceiling {
+                return Ok(Appraisal { beyond: Some(seconds / chance), ..Appraisal::default() });
+            }
+        }
+        if all_lose {
+            return Ok(self.conclude(position, None));
+        }
+        if !attempts.is_empty() {
+            attempts.sort_by(|a: &Attempt, b| a.seconds.total_cmp(&b.seconds));
+            appraisal.offer(
+                Way { seconds, chance, price: seconds / chance, by_move: None, attempts },
+                ceiling,
+            );
+        }
+        Ok(appraisal)
     }
 
     /// The ways to N by a move, of which there are infinitely many. A hinge's far moves are left out.
