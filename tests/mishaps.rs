@@ -226,8 +226,8 @@ fn a_long_list_and_a_large_nim_value_stay_within_the_memory() {
 #[cfg(target_os = "linux")]
 fn a_small_memory_budget_does_without_huge_pages() {
     let folder = Folder::new();
-    let child = folder.start("search --target 2,3 --memory 200M --store kept");
-    folder.wait_until(|| folder.path("kept/status.json").exists());
+    let child = folder.start("search --target 2,3 --memory 200M --time 2m --store kept");
+    folder.wait_until(|| folder.path("kept/manifest").exists());
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
     assert_eq!(Run::after_signal(child, Signal::INT).code, 0);
     assert!(!status.contains("THP_enabled:\t1"), "{status}");
