@@ -146,14 +146,15 @@ impl Rows {
         let mut rows =
             Rows { ends: Vec::with_capacity(count), shapes: Vec::with_capacity(bytes.len()) };
         for _ in 0..count {
-            let mut next = 0u32;
-            for _ in 0..varint::read(&mut rest)? {
-                let shape = next.saturating_add(varint::read(&mut rest)?);
-                if shape >= shapes {
-                    return Err(malformed("a cell lies beyond the last shape"));
-                }
-                rows.push(shape);
-                next = shape + 1;
+            let (start, cells) = (rows.shapes.len(), varint::read(&mut rest)?);
+            varint::read_all(&mut rest, cells.into(), &mut rows.shapes)?;
+            let mut next = 0u64;
+            for number in &mut rows.shapes[start..] {
+                next += u64::from(*number) + 1;
+                *number = (next - 1) as u32;
+            }
+            if next > shapes.into() {
+                return Err(malformed("a cell lies beyond the last shape"));
             }
             rows.end_row();
         }

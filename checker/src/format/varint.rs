@@ -3,6 +3,8 @@
 use super::malformed;
 use crate::error::Result;
 
+const TOP_BITS: u64 = 0x8080_8080_8080_8080;
+
 #[inline]
 pub fn write(out: &mut Vec<u8>, mut n: u32) {
     while n >= 0x80 {
@@ -51,6 +53,28 @@ fn read_any(bytes: &[u8]) -> Result<(u32, &[u8])> {
     Err(malformed("a number is cut short or too long"))
 }
 
+/// Takes `count` numbers off the front of `bytes`, and appends them to `out`.
+#[inline]
+pub fn read_all(bytes: &mut &[u8], count: u64, out: &mut Vec<u32>) -> Result<()> {
+    if count > bytes.len() as u64 {
+        return Err(malformed("a number is cut short"));
+    }
+    let (mut rest, mut done) = (*bytes, out.len());
+    out.resize(done + count as usize, 0);
+    while done < out.len() {
+        // Most numbers have one byte. Eight bytes are copied, and count up to the first that is not a number.
+        if let (Some(eight), Some(room)) = (rest.first_chunk(), out.get_mut(done..done + 9)) {
+            room[..8].copy_from_slice(&eight.map(u32::from));
+            let whole = (u64::from_le_bytes(*eight) & TOP_BITS).trailing_zeros() as usize / 8;
+            (rest, done) = (&rest[whole..], done + whole);
+        }
+        out[done] = read(&mut rest)?;
+        done += 1;
+    }
+    *bytes = rest;
+    Ok(())
+}
+
 /// Takes `count` numbers off the front of `bytes` without reading them.
 #[inline]
 pub fn skip(bytes: &mut &[u8], mut count: u64) -> Result<()> {
@@ -58,7 +82,7 @@ pub fn skip(bytes: &mut &[u8], mut count: u64) -> Result<()> {
     while count > 0 {
         let taken = usize::try_from(count).ok().and_then(|count| bytes.split_off(..count));
         let (words, tail) = taken.ok_or_else(|| malformed("a number is cut short"))?.as_chunks();
-        let tops = |word: &[u8; 8]| (u64::from_le_bytes(*word) >> 7) & 0x0101_0101_0101_0101;
+        let tops = |word: &[u8; 8]| (u64::from_le_bytes(*word) & TOP_BITS) >> 7;
         let in_words =
             words.iter().map(|word| tops(word).wrapping_mul(0x0101_0101_0101_0101) >> 56);
         count = in_words.sum::<u64>() + tail.iter().map(|&byte| u64::from(byte >> 7)).sum::<u64>();
@@ -84,6 +108,27 @@ mod tests {
         for broken in [&[][..], &[0x80], &[0x80, 0x80], &[0xff, 0xff, 0xff, 0xff, 0x10], &[0x80; 6]]
         {
             assert!(read(&mut &*broken).is_err());
+        }
+    }
+
+    #[test]
+    fn any_count_of_numbers_is_read_at_once_wherever_the_long_ones_are() {
+        for (long, every) in
+            [128, 20_000, u32::MAX].into_iter().flat_map(|n| [n; 20]).zip((1..=20).cycle())
+        {
+            let numbers = Vec::from_iter((1..=40).map(|n| if n % every == 0 { long } else { n }));
+            let mut bytes = vec![];
+            write_all(&mut bytes, &numbers);
+            for count in 0..=40 {
+                let (mut rest, mut out) = (&bytes[..], vec![]);
+                read_all(&mut rest, count, &mut out).unwrap();
+                assert_eq!(out.len() as u64, count);
+                read_all(&mut rest, 40 - count, &mut out).unwrap();
+                assert_eq!((&out, rest), (&numbers, &[][..]));
+            }
+            for count in [41, u64::MAX] {
+                assert!(read_all(&mut &bytes[..], count, &mut vec![]).is_err());
+            }
         }
     }
 }
