@@ -31,6 +31,8 @@ impl Line {
 pub struct MovesUp {
     /// By rank, and then those that overflowed.
     lines: Vec<Line>,
+    /// By rank, a copy of `next`, so that a second line can be fetched without waiting for the first.
+    second_lines: Vec<u32>,
     /// By node.
     progress: Vec<Progress>,
     /// By node, a range of `children`, which ascend and come each with its largest generator.
@@ -61,7 +63,7 @@ struct Visit {
 impl MovesUp {
     /// The bytes for each shape, as measured.
     pub fn bytes_per_shape(half: &Semigroup) -> u64 {
-        68 + 9 * half.genus() / 4 + 3 * u64::from(half.multiplicity())
+        72 + 9 * half.genus() / 4 + 3 * u64::from(half.multiplicity())
     }
 
     /// A move beyond a shape's largest generator a leads to its child. A move below a leads to
@@ -70,10 +72,12 @@ impl MovesUp {
     #[inline(always)]
     pub fn compute(&mut self, shapes: &Shapes) {
         self.list_children(shapes);
-        let MovesUp { lines, progress, starts, children } = self;
+        let MovesUp { lines, second_lines, progress, starts, children } = self;
         lines.clear();
         lines.reserve((2 + shapes.levels.len() / 24) * shapes.len());
         lines.resize(shapes.len(), Line::EMPTY);
+        second_lines.clear();
+        second_lines.resize(shapes.len(), 0);
         progress.resize(shapes.len(), Progress::default());
         let (progress, starts, children) = (&mut progress[..], &starts[..], &children[..]);
         for (rank, &node) in (0..).zip(&shapes.nodes_by_rank) {
@@ -110,7 +114,7 @@ impl MovesUp {
                 }
             }
             for &target in &reached[..count] {
-                enter(lines, &mut progress[target as usize], word as u32);
+                enter((lines, second_lines), &mut progress[target as usize], word as u32);
             }
         }
     }
@@ -139,6 +143,7 @@ impl MovesUp {
     #[inline(always)]
     pub fn fetch(&self, rank: usize) {
         prefetch(&self.lines, rank);
+        prefetch(&self.lines, self.second_lines.get(rank).map_or(0, |&line| line as usize));
     }
 
     /// Sets in `row` the shapes of a line, but for those in its own word. Returns those, and the next line or 0.
@@ -154,18 +159,23 @@ impl MovesUp {
 
     #[cfg(test)]
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.lines[..]) + 28 * self.progress.len()
+        size_of_val(&self.lines[..]) + 32 * self.progress.len()
     }
 }
 
 /// Enters a shape's sources in `word`, which is nearer to it than all before, in its first line.
 #[inline(always)]
-fn enter(lines: &mut Vec<Line>, Progress { sources, rank, used }: &mut Progress, word: u32) {
+fn enter(
+    (lines, second_lines): (&mut Vec<Line>, &mut [u32]),
+    Progress { sources, rank, used }: &mut Progress,
+    word: u32,
+) {
     let (bits, is_elsewhere) = (std::mem::take(sources), *rank / 64 != word);
     *used += u32::from(is_elsewhere);
     if *used > WORDS_IN_LINE as u32 {
         let (full, next) = (lines[*rank as usize], lines.len() as u32);
         lines.push(full);
+        second_lines[*rank as usize] = next;
         (lines[*rank as usize], *used) = (Line { next, ..Line::EMPTY }, 1);
     }
     let (line, place) = (&mut lines[*rank as usize], select_unpredictable(is_elsewhere, *used, 0));
