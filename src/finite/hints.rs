@@ -3,7 +3,7 @@
 //! An entry holds 16 bits of a position's hash, and a move. It only says what to look up first, so
 //! a collision costs time and changes no outcome.
 
-use super::vector::prefetch;
+use super::vector::{Need, prefetch};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,8 +13,8 @@ pub struct Hints<'a>(pub &'a [AtomicU32]);
 
 impl<'a> Hints<'a> {
     #[inline(always)]
-    pub fn fetch(self, hash: u64) {
-        prefetch(self.entry(hash));
+    pub fn fetch(self, hash: u64, need: Need) {
+        prefetch(self.entry(hash), need);
     }
 
     /// Whether a move is noted for the position with this hash, or for one like it, and that move.

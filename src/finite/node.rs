@@ -10,7 +10,7 @@ use super::kunz::{Kunz, Lane};
 use super::moves::Modulus;
 use super::table::hash;
 use super::team::Cramped;
-use super::vector::Vectors;
+use super::vector::{Need, Vectors};
 use crate::format::journal::BY_SYMMETRY;
 use std::hint::select_unpredictable;
 
@@ -119,13 +119,13 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
 
     /// Works out the position after each open move, and starts to fetch its hint.
     #[inline(always)]
-    pub fn make_children(&mut self, hints: Hints) {
+    pub fn make_children(&mut self, hints: Hints, need: Need) {
         let Node { modulus, kunz, frobenius, .. } = *self;
         for (index, span) in self.spans.iter_mut().enumerate() {
             for bit in bits(span.open) {
                 let child = modulus.play_in_span(kunz, (index, 63 - bit), frobenius);
                 (span.targets[bit], span.hashes[bit]) = (child, hash(child.words()));
-                hints.fetch(span.hashes[bit]);
+                hints.fetch(span.hashes[bit], need);
             }
         }
     }

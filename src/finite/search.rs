@@ -13,7 +13,7 @@ use super::sealed::Members;
 use super::table::hash;
 use super::team::{Interrupt, Mark, Team};
 use super::turns::Turn;
-use super::vector::Vectors;
+use super::vector::{Need, Vectors};
 use crate::error::Error;
 use crate::format::journal::Member;
 use std::mem::take;
@@ -199,7 +199,10 @@ impl<'a, V: Vectors> Search<'a, V> {
         let is_in_order = self.path.len() <= self.team.marks.levels_in_order();
         let mut duty = if is_in_order { Duty::Decide } else { Duty::Try };
         let (mut next, mut is_fresh) = (0, true);
-        node.make_children(self.hints);
+        node.make_children(
+            self.hints,
+            if self.turn.is_shared() { Need::NextTurn } else { Need::Soon },
+        );
         // In case the position is P, and must be stored.
         table.fetch(node.kunz.words());
         self.turn.pass();

@@ -4,7 +4,7 @@
 //! never 0, is written last, and no slot is written twice. So any number of threads may read while
 //! one inserts, and none sees a torn key.
 
-use super::vector::prefetch;
+use super::vector::{Need, prefetch};
 use super::words::Words;
 use crate::error::Result;
 use std::ops::Range;
@@ -68,7 +68,7 @@ impl<'a> Filter<'a> {
     /// Starts to bring what `passes` reads into the processor's cache.
     #[inline(always)]
     pub fn fetch(self, hash: u64) {
-        prefetch(self.word(hash));
+        prefetch(self.word(hash), Need::NextTurn);
     }
 
     #[inline(always)]
@@ -88,13 +88,14 @@ impl<'a> Slots<'a> {
     /// Starts to bring the slots for this hash into the processor's cache.
     #[inline(always)]
     pub fn fetch(self, hash: u64) {
-        prefetch(self.words.as_ptr().wrapping_add(self.home(hash, WORDS_PER_LINE)));
+        prefetch(self.words.as_ptr().wrapping_add(self.home(hash, WORDS_PER_LINE)), Need::Soon);
     }
 
     #[inline(always)]
     pub fn fetch_beyond_home(self, hash: u64) {
         prefetch(
             self.words.as_ptr().wrapping_add(self.home(hash, WORDS_PER_LINE) + WORDS_PER_LINE),
+            Need::Soon,
         );
     }
 

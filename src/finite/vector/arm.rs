@@ -1,7 +1,7 @@
 //! NEON.
 #![allow(unsafe_code)]
 
-use super::{Kunz, Lane, Operation, Portable, Vectors};
+use super::{Kunz, Lane, Need, Operation, Portable, Vectors};
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use std::arch::aarch64::*;
 
@@ -13,9 +13,9 @@ pub fn native() -> Option<impl Vectors> {
     std::arch::is_aarch64_feature_detected!("neon").then_some(Neon)
 }
 
-/// Asks for the line at `address` to be brought into the processor's cache.
+/// Asks for the line at `address` to be brought into the first cache, whatever the need.
 #[inline(always)]
-pub fn prefetch<T>(address: *const T) {
+pub fn prefetch<T>(address: *const T, _: Need) {
     // SAFETY: every AArch64 processor has the instruction, and it is harmless at any address.
     unsafe {
         std::arch::asm!(

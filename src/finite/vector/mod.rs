@@ -12,6 +12,15 @@ pub use x86::{native, prefetch};
 
 use super::kunz::{Kunz, Lane};
 
+/// When a fetched line will be read.
+#[derive(Clone, Copy)]
+pub enum Need {
+    Soon,
+    /// After other paths have had their turns. It waits in the second cache, which can have more lines
+    /// on their way than the first.
+    NextTurn,
+}
+
 /// Arithmetic on unsigned lanes.
 #[derive(Clone, Copy, Debug)]
 pub enum Operation {
@@ -123,4 +132,4 @@ pub fn native() -> Option<impl Vectors> {
 }
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-pub fn prefetch<T>(_: *const T) {}
+pub fn prefetch<T>(_: *const T, _: Need) {}
