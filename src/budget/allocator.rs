@@ -5,21 +5,19 @@ use mimalloc::sys::{mi_option_arena_purge_immediate_size, mi_option_arena_purge_
 /// In huge pages the slack is 100 MiB or more, for which a smaller budget has too little room.
 const LEAST_FOR_HUGE_PAGES: u64 = 1 << 30;
 
-/// Below this budget, memory goes back to the system in small pieces too, and large ones at once.
-const LEAST_FOR_LAZY_PURGES: u64 = 2 << 30;
-const SMALL_PURGE_KIB: std::ffi::c_long = 64;
-
-/// Freed memory lingers for a moment, in case it is wanted again. A piece above this part of the budget may not.
+/// Freed memory lingers for a moment, in case it is wanted again. Without huge pages, a piece above this
+/// part of the budget may not. With them the allocator's own limit, 32 MiB, is as low.
 const PART_THAT_MAY_LINGER: u64 = 32;
+
+/// The allocator gives back only whole huge pages unless it is told otherwise.
+const SMALL_PURGE_KIB: std::ffi::c_long = 64;
 
 /// Changes settings of the whole process. The allocator's own suit a larger budget.
 pub fn fit_to(memory: u64) {
-    if memory < LEAST_FOR_LAZY_PURGES {
+    if memory < LEAST_FOR_HUGE_PAGES {
         let kib = (memory / PART_THAT_MAY_LINGER) >> 10;
         mimalloc::option_set(mi_option_arena_purge_immediate_size, kib as _);
-        mimalloc::option_set(mi_option_arena_purge_min_size, SMALL_PURGE_KIB);
-    }
-    if memory < LEAST_FOR_HUGE_PAGES {
+        purge_small_pieces();
         // A kernel that refuses has none.
         #[cfg(target_os = "linux")]
         let _ = rustix::thread::disable_transparent_huge_pages(true);
@@ -30,9 +28,15 @@ pub fn fit_to(memory: u64) {
 pub fn can_hold_within(most: u64) -> bool {
     let fits = || private_memory().is_none_or(|held| held <= most);
     fits() || {
+        purge_small_pieces();
         mimalloc::collect(true);
         fits()
     }
+}
+
+/// This splits huge pages, and so waits until memory is short.
+fn purge_small_pieces() {
+    mimalloc::option_set(mi_option_arena_purge_min_size, SMALL_PURGE_KIB);
 }
 
 /// What the process holds that no file backs.
