@@ -11,9 +11,9 @@ use crate::error::Result;
 
 const HELP: &str = "\
 Examples:
-  sylver explain 5,7                  each move, and why it wins or loses
-  sylver explain 6,9 --depth 2        with the moves after each move
-  sylver explain 15,27 --store night  what is known of an open position, and what it hinges on
+  sylver explain 5,7                             each move, and why it wins or loses
+  sylver explain 6,9 --depth 2                   with the moves after each move
+  sylver explain 15,27 --store night --time 10s  what is known of an open position
 
 It works on the position until that is decided or blocked. The moves then get 10 seconds, or the rest \
 of --time, and are shown as unknown if they need more. At most 20,000 are listed. Ctrl-C shows what is \
