@@ -37,6 +37,8 @@ pub enum Fault {
     ShapeMisread,
     /// The checker lacks the room to confirm a list of moves.
     ListUnconfirmed,
+    /// The paths of a finite search ask for larger stacks than any system has.
+    StacksRefused,
     /// Every task panics.
     Panic,
 }

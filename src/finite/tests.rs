@@ -77,6 +77,18 @@ impl Proof {
         self.members.lock().len() as u64
     }
 
+    fn in_order(&self) -> Vec<Vec<u32>> {
+        let mut members = vec![];
+        for batch in &*self.batches.lock() {
+            let list = |kunz: &[u32]| {
+                members.push(kunz.to_vec());
+                Ok(())
+            };
+            batch.for_each_position(list).unwrap();
+        }
+        members
+    }
+
     fn seal(&self) -> Arc<Table> {
         let (mut draft, file) = (crate::table::Draft::new(0), tempfile::tempfile().unwrap());
         self.batches.lock().iter().for_each(|batch| draft.add(batch).unwrap());
@@ -142,6 +154,21 @@ fn proves_positions_of_every_multiplicity() {
         }
         proof.reload();
     }
+}
+
+#[test]
+fn without_stacks_for_turns_a_thread_searches_on_one_path() {
+    let (root, alone, refused) = (position(&[13, 17]), Proof::default(), Proof::default());
+    on_threads(1, || {
+        let verdict = alone.solve(&mut engine(AMPLE), &root);
+        let by_turns = Proof::default();
+        by_turns.solve(&mut taking_turns(engine(AMPLE)), &root);
+        assert!(by_turns.in_order() != alone.in_order(), "the position is too small for turns");
+
+        crate::testing::Fault::StacksRefused.plant_in_this_thread();
+        assert_eq!(refused.solve(&mut taking_turns(engine(AMPLE)), &root), verdict);
+    });
+    assert!(refused.in_order() == alone.in_order());
 }
 
 #[test]

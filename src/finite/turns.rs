@@ -83,9 +83,12 @@ impl<'a> Turn<'a> {
 /// Does `work` on each share, by turns, until all have ended. It fails only for want of stacks.
 pub fn take_turns<S>(shares: [S; PATHS_PER_THREAD], work: impl Fn(S, Turn)) -> io::Result<()> {
     let (occupied, work) = (&[const { Cell::new(0) }; _], &work);
+    let bytes = STACK_BYTES;
+    #[cfg(test)]
+    let bytes = crate::testing::Fault::StacksRefused.spoil(bytes, |bytes| *bytes = usize::MAX / 4);
     let [first, second, third] = shares.map(|share| {
         let path = move |yielder: &_, ()| work(share, Turn(Some((yielder, occupied))));
-        DefaultStack::new(STACK_BYTES).map(|stack| ScopedCoroutine::with_stack(stack, path))
+        DefaultStack::new(bytes).map(|stack| ScopedCoroutine::with_stack(stack, path))
     });
     let (first, second, third) = (first?, second?, third?);
     first.scope(|mut first| {

@@ -76,6 +76,17 @@ fn every_low_cell_matches_play_closed_or_not() {
 }
 
 #[test]
+fn a_child_whose_segment_has_no_rows_gives_no_winning_move() {
+    let (half, gap) = (half_of(&[5, 7]), 9);
+    let shapes_of = |half: &Semigroup| Shapes::new(half, usize::MAX).unwrap();
+    let child = Child::from_rows(shapes_of(&half.adjoin(gap)), &Rows::default());
+    let (shapes, mut moves) = (shapes_of(&half), EvenMoves::default());
+    moves.reset(&half, &shapes, rows_of_segment(1));
+    moves.add(&half, &shapes, gap, &child);
+    assert!(moves.winning(0).iter().chain(moves.winning(1)).all(|band| band.0 == [0, 0]));
+}
+
+#[test]
 fn look_ups_and_likely_moves_match_play() {
     let (blocks, tablebase) = (Blocks::default(), Tablebase::new(&crate::pool::Pool::new(1 << 28)));
     let mut random = fastrand::Rng::with_seed(5);

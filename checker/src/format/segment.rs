@@ -228,4 +228,13 @@ mod tests {
             assert!(Rows::unpack(&rows.pack(), count, shapes).is_err());
         }
     }
+
+    #[test]
+    fn a_row_whose_places_wrap_around_or_run_out_is_refused() {
+        for numbers in [&[2, u32::MAX, 0][..], &[3, 5, u32::MAX - 5, 1], &[u32::MAX, 1]] {
+            let mut bytes = vec![];
+            varint::write_all(&mut bytes, numbers);
+            assert!(Rows::unpack(&compress(&bytes), 1, u32::MAX).is_err());
+        }
+    }
 }
