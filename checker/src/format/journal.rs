@@ -88,5 +88,14 @@ impl Batch {
 
 fn read_into(numbers: &mut Vec<u32>, count: u64, bytes: &mut &[u8]) -> Result<()> {
     numbers.clear();
-    varint::read_all(bytes, count, numbers)
+    let single_bytes = usize::try_from(count).ok().and_then(|count| bytes.split_at_checked(count));
+    if let Some((small, rest)) = single_bytes.filter(|(small, _)| small.is_ascii()) {
+        numbers.extend(small.iter().copied().map(u32::from));
+        *bytes = rest;
+        return Ok(());
+    }
+    for _ in 0..count {
+        numbers.push(varint::read(bytes)?);
+    }
+    Ok(())
 }
