@@ -1,7 +1,6 @@
 //! What the fuzzers of `fuzz/` call. Any input may be refused, and none may cause a panic.
 
 use crate::campaign::status::Status;
-use crate::format::segment::SegmentSource;
 use crate::input::{Text, read_positions_from};
 use crate::position::{Naming, Position};
 use crate::proof::{Checker, Limits, ProofReader};
@@ -40,7 +39,7 @@ pub fn proof(bytes: &[u8]) {
     let limits =
         Limits { memory: MEMORY, disk: Default::default(), directory: tempfile::env::temp_dir() };
     let _ = ProofReader::new(&file[..], Path::new("proof"), MEMORY)
-        .and_then(|file| Checker::new(limits, &stop)?.check_file(file, |_, _| Ok(()), |_| ()));
+        .and_then(|file| Checker::new(limits, &stop)?.check_file(file, |_| ()));
 }
 
 /// The bytes take the place of one file of a small store, with the checksums of their frames mended.
@@ -60,9 +59,9 @@ pub fn store(bytes: &[u8]) {
     let Ok(store) = Store::open_reader(folder.path()) else { return };
     Status::of(&store);
     let catalogue = store.catalogue();
-    for (half, block) in catalogue.blocks() {
+    for block in catalogue.blocks() {
         for index in 0..block.found.segments {
-            let segment = store.segment(half, index);
+            let segment = store.read_segment(&block.name_of(index));
             let _ = segment.and_then(|segment| crate::verify::unpack(&segment, MEMORY));
         }
     }

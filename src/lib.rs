@@ -22,8 +22,8 @@ mod budget;
 mod campaign;
 mod cli;
 mod cluster;
+mod engines;
 mod export;
-mod finite;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod games;
@@ -32,19 +32,20 @@ mod library;
 mod output;
 mod position;
 mod proof;
+mod questions;
 mod report;
 mod store;
-mod tablebase;
 #[cfg(test)]
 mod testing;
 mod units;
 
-use sylver_checker::{disk, error, format, pool, spill, stop, table, verify};
+use sylver_base::{disk, error, pool, spill, stop};
+use sylver_checker::{format, table, verify};
 
-pub use campaign::Answer;
 #[doc(hidden)]
 pub use cli::{run_command_line, run_command_line_with};
 pub use error::{Error, Result};
 pub use export::Filter;
 pub use library::{Cancel, Event, Explanation, Options, Solver, solve, verify};
 pub use position::{Outcome, Position};
+pub use questions::Answer;

@@ -1,7 +1,7 @@
 //! Sizes, times and counts, as people write and read them.
 
 use std::time::Duration;
-pub use sylver_checker::units::show_size;
+pub use sylver_base::units::show_size;
 
 /// Reads `512M`, `1.5G` or `8GiB`. Each step is a factor of 1,024, as in Slurm.
 pub fn parse_size(text: &str) -> Result<u64, String> {

@@ -141,10 +141,11 @@ fn the_parts_of_the_campaign_depend_on_each_other_as_drawn() {
 }
 
 #[test]
-fn the_campaign_and_the_cluster_have_no_import_circle() {
+fn the_campaign_the_questions_and_the_cluster_have_no_import_circle() {
     let imports = imports();
     let circling = imports.keys().filter(|file| {
-        ["campaign", "cluster"].contains(&&file[0][..]) && reachable(&imports, file).contains(*file)
+        ["campaign", "cluster", "questions"].contains(&&file[0][..])
+            && reachable(&imports, file).contains(*file)
     });
     assert_eq!(Vec::from_iter(circling), Vec::<&Module>::new());
 }
@@ -169,11 +170,11 @@ fn each_type_of_the_campaign_has_its_methods_in_one_file() {
 fn each_part_stays_ignorant_of_what_it_must_not_know() {
     const WRITES: [&str; 3] = [".add_claim(", ".add_segment(", ".add_batch("];
     const VERDICTS: [&str; 5] =
-        [".replace_journal(", ".mark(", ".void(", ".begin_audit(", ".note_loss("];
+        [".replace_journal(", ".mark_segment(", ".mark_batch(", ".mark_claim(", ".void("];
     for (module, code) in sources() {
         let path = module.join("::");
         let mut forbidden = match path.split("::").take(2).collect::<Vec<_>>()[..] {
-            ["campaign", "certifier"] => vec!["tablebase", "finite::"],
+            ["campaign", "certifier"] => vec!["gcd2::", "finite::"],
             ["campaign", "knowledge"] => vec!["Instant", "Duration", "thread", "rayon", "cost"],
             ["campaign", "frontier"] => {
                 [&["Instant", "thread::", "rayon", "&mut Knowledge"][..], &WRITES].concat()

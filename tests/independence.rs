@@ -10,16 +10,28 @@ fn files(path: &Path) -> Vec<PathBuf> {
     }
 }
 
+fn files_of(directory: &str) -> Vec<PathBuf> {
+    files(&Path::new(env!("CARGO_MANIFEST_DIR")).join(directory))
+}
+
 fn trusted_files() -> Vec<PathBuf> {
-    files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("checker/src"))
+    [files_of("checker/src"), files_of("base/src")].concat()
+}
+
+/// The crates of ours that a manifest depends on.
+fn own_dependencies(manifest: &str) -> Vec<String> {
+    let manifest: toml::Table = manifest.parse().unwrap();
+    let dependencies = manifest["dependencies"].as_table().unwrap().iter();
+    let own = dependencies.filter(|(name, source)| {
+        name.contains("sylver") || source.get("path").or(source.get("git")).is_some()
+    });
+    own.map(|(name, _)| name.clone()).collect()
 }
 
 #[test]
-fn the_checker_depends_on_no_code_of_ours() {
-    let manifest: toml::Table = include_str!("../checker/Cargo.toml").parse().unwrap();
-    for (name, source) in manifest["dependencies"].as_table().unwrap() {
-        assert!(!name.contains("sylver") && source.get("path").or(source.get("git")).is_none());
-    }
+fn the_checker_depends_on_no_code_of_ours_but_the_plumbing() {
+    assert_eq!(own_dependencies(include_str!("../checker/Cargo.toml")), ["sylver-base"]);
+    assert_eq!(own_dependencies(include_str!("../base/Cargo.toml")), [""; 0]);
     for file in trusted_files() {
         let code = fs::read_to_string(&file).unwrap();
         assert!(!code.contains("#[path") && !code.contains("include!"), "{}", file.display());
@@ -34,18 +46,22 @@ fn the_reader_of_proofs_and_the_formats_are_in_it() {
 }
 
 #[test]
-fn only_its_mapping_of_files_is_unsafe() {
+fn only_the_mapping_of_files_is_unsafe() {
     let mut allowing = trusted_files();
     allowing.retain(|file| fs::read_to_string(file).unwrap().contains("allow(unsafe_code)"));
-    assert!(allowing.len() == 1 && allowing[0].ends_with("spill.rs"), "{allowing:?}");
-    assert!(include_str!("../checker/src/verify/mod.rs").contains("#![forbid(unsafe_code)]"));
+    allowing.sort();
+    let names = Vec::from_iter(allowing.iter().map(|file| file.file_name().unwrap()));
+    assert_eq!(names, ["mapped.rs", "spill.rs"]);
+    let manifest: toml::Table = include_str!("../checker/Cargo.toml").parse().unwrap();
+    assert_eq!(manifest["lints"]["rust"]["unsafe_code"].as_str(), Some("forbid"));
 }
 
 #[test]
 fn it_has_overflow_checks_in_every_profile() {
     let manifest: toml::Table = include_str!("../Cargo.toml").parse().unwrap();
     let profiles = &manifest["profile"];
-    for settings in [&profiles["dev"], &profiles["release"]["package"]["sylver-checker"]] {
+    let released = &profiles["release"]["package"];
+    for settings in [&profiles["dev"], &released["sylver-checker"], &released["sylver-base"]] {
         assert_eq!(settings["overflow-checks"].as_bool(), Some(true));
     }
 }

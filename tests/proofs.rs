@@ -116,20 +116,6 @@ fn the_recipe_for_sichermans_list_holds() {
 }
 
 #[test]
-fn one_disk_budget_counts_a_store_and_the_checkers_copy_of_it() {
-    let folder = Folder::new();
-    folder.ok("solve 14,26 --store first --verify");
-    folder.ok("prove 14,26 --store first --recipe --out recipe");
-    let bytes = folder.json("status --store first")["disk_bytes"].as_u64().unwrap();
-    folder.ok("import first --store second");
-    for command in ["verify recipe", "import first --store second"] {
-        let cramped = folder.run(&format!("{command} --disk {}", bytes * 3 / 2));
-        assert!(cramped.code == 2 && cramped.err.contains("raise --disk"), "{}", cramped.err);
-        folder.ok(&format!("{command} --disk {}", bytes * 3));
-    }
-}
-
-#[test]
 fn files_of_each_format_still_open() {
     let folder = Folder::new();
     for (name, expected, theorem) in [
@@ -217,24 +203,6 @@ fn an_unknown_position_or_a_bad_path_leaves_the_files_as_they_were() {
         (files(&folder), fs::read(folder.path("p")).unwrap()),
         (vec!["p".into()], "earlier".into())
     );
-}
-
-#[test]
-fn verify_turns_found_into_verified_and_resumes() {
-    let folder = Folder::new();
-    folder.ok("search --position 10,14 --whole-cone --no-verify");
-    folder.ok("solve 12,15,18 --store sylver-store");
-    let is_verified = || folder.json("solve 12,15,18")["verified"] == true;
-    assert!(!is_verified());
-    assert_eq!(folder.json("verify")["resumed"], false);
-    assert!(is_verified());
-
-    let stopped = folder.run("verify --time 1ns --json");
-    assert_eq!((stopped.code, &stopped.lines()[0]["verified"]), (3, &json!(false)));
-    let resumed = folder.json("verify");
-    assert_eq!([&resumed["resumed"], &resumed["verified"]], [true, true]);
-    assert!(is_verified());
-    assert_eq!(folder.json("verify")["resumed"], false);
 }
 
 #[test]

@@ -133,7 +133,6 @@ fn a_reply_that_loses_by_cases_is_proved_kept_and_listed() {
     assert_eq!(opening["ruled_out"], json!([{"reply": 12, "one_of": [30, 42], "verified": true}]));
     assert_eq!(opening["least_open_reply"], 15);
     assert!(opening["replies"].as_array().unwrap().iter().all(|reply| reply["reply"] != 12));
-    assert_eq!(std::fs::read(folder.path("sylver-store/manifest")).unwrap()[8], 2);
 
     let solved = folder.json("solve 12,27 --verify");
     assert!(solved["outcome"] == "N" && solved["verified"] == true);

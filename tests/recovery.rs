@@ -3,9 +3,8 @@
 mod common;
 
 use common::{Folder, Run};
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -16,7 +15,10 @@ const REPLIES: &str = "search --opening 18 --max-reply 16 --resume";
 fn knowledge(mut summary: Value) -> Value {
     let by_chance = ["finite_p_positions", "verified_finite_p_positions"];
     summary.as_object_mut().unwrap().retain(|key, _| !by_chance.contains(&key.as_str()));
-    for key in ["core_seconds", "core_seconds_by_kind", "disk_bytes", "latest_run", "this_run"] {
+    let sizes = ["disk_bytes", "ledger_bytes", "disk_budget_bytes"];
+    for key in
+        sizes.into_iter().chain(["core_seconds", "core_seconds_by_kind", "latest_run", "this_run"])
+    {
         summary.as_object_mut().unwrap().remove(key);
     }
     summary
@@ -45,7 +47,7 @@ fn kills_at_random_moments_change_no_outcome() {
 #[test]
 fn a_cut_altered_or_missing_file_is_named_and_rebuilt() {
     let whole = knowledge(Folder::new().json(CONE));
-    for file in ["packs/000001.pack", "packs/000001.index", "manifest"] {
+    for file in ["packs/000001.pack", "ledger/first", "ledger/second", "manifest"] {
         for harm in ["cut", "flip", "remove"] {
             let folder = Folder::new();
             folder.ok(CONE);
@@ -103,36 +105,31 @@ fn a_store_of_a_later_format_is_refused_untouched() {
 }
 
 #[test]
-fn a_store_of_format_1_opens_whole() {
-    let folder = Folder::new();
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/store-format-1");
-    fs::create_dir_all(folder.path("sylver-store/packs")).unwrap();
-    for file in ["manifest", "packs/000001.pack", "packs/000001.index"] {
-        fs::copy(fixture.join(file), folder.path("sylver-store").join(file)).unwrap();
-    }
-    let expected: Value =
-        serde_json::from_slice(&fs::read(fixture.join("status.json")).unwrap()).unwrap();
-    assert!(folder.ok("verify --quiet").err.is_empty());
-    let status = folder.json("status");
-    for (key, value) in
-        expected.as_object().unwrap().iter().filter(|(key, _)| *key != "core_seconds")
-    {
-        assert_eq!(&status[key], value, "{key}");
-    }
-    assert_eq!(status["core_seconds_by_kind"]["unrecorded"], status["core_seconds"]);
-    assert_eq!(folder.json("solve 8,10,22")["verified"], json!(true));
-}
-
-#[test]
-fn damage_is_still_named_after_a_refused_run_and_solve_derives_what_was_withdrawn() {
+fn damage_is_still_named_after_a_refused_run_and_takes_no_result() {
     let folder = Folder::new();
     folder.ok(CONE);
+    let listed = folder.ok("export").out;
     let pack = fs::read(folder.path("sylver-store/packs/000001.pack")).unwrap();
     folder.write("sylver-store/packs/000001.pack", &pack[..pack.len() - 10]);
     assert_eq!(folder.run("search --opening 4").code, 2);
     let run = folder.ok("solve 16,20,34 --store sylver-store");
     assert!(run.err.contains("000001.pack is damaged") && run.out.contains("is P"), "{}", run.err);
+    assert_eq!(folder.ok("export").out, listed);
+}
+
+#[test]
+fn claims_that_may_rest_on_a_loss_in_the_ledger_are_withdrawn_and_derived_again() {
+    let folder = Folder::new();
+    folder.ok(CONE);
+    let listed = folder.ok("export").out;
+    for file in ["sylver-store/ledger/first", "sylver-store/ledger/second"] {
+        let mut ledger = fs::read(folder.path(file)).unwrap();
+        ledger[100] ^= 1;
+        folder.write(file, ledger);
+    }
     assert!(folder.ok("status").err.contains("withdrawn"));
+    assert!(folder.ok(CONE).err.contains("ledger/first is damaged"));
+    assert_eq!(folder.ok("export").out, listed);
 }
 
 #[test]

@@ -220,9 +220,8 @@ fn a_run_says_what_it_gained_and_where_the_time_and_the_disk_went() {
         (parts - number(&second["core_seconds"])).abs() < 1e-6
             && second["core_seconds_by_kind"]["blocked"] == 0.0
     );
-    let files = ["manifest", "lock", "packs/000001.pack", "packs/000001.index"];
-    let bytes = files.map(|file| folder.path("sylver-store").join(file).metadata().unwrap().len());
-    assert_eq!(second["disk_bytes"], bytes.iter().sum::<u64>());
+
+    assert_eq!(second["disk_bytes"], common::bytes_in(&folder.path("sylver-store")));
     assert!(
         (1.0..number(&second["disk_bytes"])).contains(&number(&second["this_run"]["disk_bytes"]))
     );

@@ -159,10 +159,10 @@ fn only_a_named_store_is_written_to() {
     folder.ok("solve 8,10,22");
     assert!(!folder.path("sylver-store").exists());
     folder.ok("solve 8,10,22 --verify --store sylver-store");
-    let before = folder.json("status");
+    let before = folder.json("status --disk 1G");
     assert_eq!(folder.json("solve 8,10,22")["verified"], json!(true));
     folder.ok("solve 16,20,34");
-    assert_eq!(folder.json("status"), before);
+    assert_eq!(folder.json("status --disk 1G"), before);
 }
 
 #[test]

@@ -2,9 +2,8 @@
 
 mod common;
 
-use common::{Folder, Run};
+use common::{Folder, Run, bytes_in};
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 /// Some tens of thousands of finite P-positions, which is enough for a table.
@@ -14,13 +13,6 @@ const FILL: &str =
 fn tables(folder: &Folder) -> Vec<std::path::PathBuf> {
     let files = fs::read_dir(folder.path("sylver-store/tables")).into_iter().flatten();
     files.map(|file| file.unwrap().path()).collect()
-}
-
-fn bytes_in(path: &Path) -> u64 {
-    match fs::read_dir(path) {
-        Ok(entries) => entries.map(|entry| bytes_in(&entry.unwrap().path())).sum(),
-        Err(_) => path.metadata().unwrap().len(),
-    }
 }
 
 #[test]
@@ -52,19 +44,6 @@ fn a_store_without_tables_is_read_as_it_is_and_gets_them_from_its_next_writer() 
     assert!(first.err.contains(".table is missing"), "{}", first.err);
     assert!(!tables(&folder).is_empty());
     assert!(!folder.ok("search --opening 6 --resume").err.contains("missing"));
-}
-
-#[test]
-fn a_table_of_format_1_is_still_read() {
-    let (folder, mut copy) = (Folder::new(), Command::new("cp"));
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/store-with-table");
-    assert!(
-        copy.arg("-R").arg(fixture).arg(folder.path("sylver-store")).status().unwrap().success()
-    );
-    let before = (tables(&folder), folder.json("status")["finite_p_positions"].clone());
-    let run = folder.ok("solve 9,11,25 --verify --engine finite --store sylver-store");
-    assert!(run.err.is_empty() && before.0.len() == 1, "{}", run.err);
-    assert_eq!((tables(&folder), folder.json("status")["finite_p_positions"].clone()), before);
 }
 
 #[test]

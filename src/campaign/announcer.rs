@@ -7,9 +7,12 @@ use super::task::{Done, Ending, Job, Stage};
 use crate::position::{Outcome, Position};
 use crate::store::Store;
 use crate::store::tables::Journal;
-use crate::units::{show_count, show_joined, show_list};
+use crate::units::{show_count, show_estimate, show_joined, show_list};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
+
+/// Rebuilding of up to so many core-seconds goes unmentioned.
+const QUICK_REBUILDING: f64 = 3.0;
 
 pub struct Announcer {
     observer: Arc<dyn Observer>,
@@ -62,7 +65,7 @@ impl Announcer {
         match (&task.job, ending) {
             (Job::Segment(job), &Ending::Built(shapes)) => {
                 self.observer.advance(shapes);
-                if job.index == 0 {
+                if job.segment.index == 0 && !task.is_rebuilding {
                     self.observer.found_block(shapes);
                 }
             }
@@ -74,7 +77,16 @@ impl Announcer {
         }
     }
 
-    pub fn tell(&mut self, news: Vec<News>, store: &Store) {
+    /// Says what building evicted blocks again will cost, if that is more than a few seconds.
+    pub fn tell_of_rebuilding(&self, core_seconds: f64) {
+        if core_seconds > QUICK_REBUILDING {
+            let cost = show_estimate(core_seconds);
+            self.observer.announce(&format!("some of what this needs has been evicted from the store, and making it again takes {cost} of one core"));
+        }
+    }
+
+    /// A search rebuilds all the time, and only a question `mentions_rebuilding`.
+    pub fn tell(&mut self, news: Vec<News>, store: &Store, mentions_rebuilding: bool) {
         for news in news {
             match news {
                 News::Activity(activity) => self.observer.begin(&activity, None),
@@ -85,6 +97,10 @@ impl Announcer {
                     self.observer
                         .announce(&format!("opening {opening}: {reply} is left open: {why}"));
                 }
+                News::Rebuilding { seconds } if mentions_rebuilding => {
+                    self.tell_of_rebuilding(seconds)
+                }
+                News::Rebuilding { .. } => {}
                 News::PositionBlocked { why } => self.observer.announce(&why),
             }
         }

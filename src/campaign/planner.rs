@@ -1,22 +1,48 @@
-//! Turns "cover this segment" into tasks, a few at a time, each after those that it needs.
+//! Turns "this segment is wanted" into tasks, a few at a time, each after those that it needs.
 
 use super::task::{Account, Done, Ending, Job, SegmentJob, Stage, Task};
-use crate::position::Semigroup;
+use crate::engines::SegmentId;
+use crate::format::name::SegmentName;
 use crate::store::Store;
-use crate::tablebase::cost::{CHECK_RATIO, build_seconds, rough_shapes};
-use rustc_hash::FxHashMap;
+use crate::units::show_size;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::VecDeque;
+use std::hash::BuildHasher;
 
 /// A plan ends at either size. Each walks down from its root again, so it should not be tiny, and
 /// its goal may be decided meanwhile, so it should not be long.
 const PLAN_SECONDS_PER_CORE: f64 = 0.1;
 const PLAN_TASKS: usize = 256;
 
+/// A root for which one segment has been rebuilt this often does not fit the disk, and is given up.
+const MOST_REBUILDS: u8 = 4;
+
+/// The counts of rebuilds start afresh when they are kept for this many roots.
+const MOST_ROOTS_COUNTED: usize = 4096;
+
+/// What is wanted of the rows of a segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// The ledger has what they say.
+    Known,
+    /// The cache has their cells too.
+    Readable,
+    /// The checker has accepted them.
+    Verified,
+}
+
+#[derive(Clone, Debug)]
+pub struct Want {
+    pub need: Need,
+    pub segment: SegmentId,
+    pub account: Account,
+}
+
 /// Where a segment stands after planning for it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Standing {
     Covered,
-    /// Its own task is out.
+    /// The last task that it takes is out.
     Submitted(SegmentJob),
     /// Nothing more can be planned until this task is done, as it may end its block.
     Behind(SegmentJob),
@@ -25,30 +51,87 @@ pub enum Standing {
     Failed(String),
 }
 
-type BlockKey = (Stage, Vec<u32>);
-
-fn key(stage: Stage, half: &Semigroup) -> BlockKey {
-    (stage, half.generators().to_vec())
+/// The next job toward a need.
+struct NextJob {
+    job: SegmentJob,
+    /// The need is met once this job is done.
+    is_last: bool,
+    is_rebuilding: bool,
 }
 
-type Want = (SegmentJob, Account);
+/// `None` if the need is met. Cells that are wanted and are there count as used.
+fn next_job(store: &Store, need: Need, segment: &SegmentId) -> Option<NextJob> {
+    let (catalogue, (engine, core)) = (store.catalogue(), segment.block());
+    let block = catalogue.block(engine, core);
+    let (found, verified) = block.map(|it| (it.found, it.verified)).unwrap_or_default();
+    let extending = |stage, index| NextJob {
+        job: SegmentJob { stage, segment: segment.at(index) },
+        is_last: index >= segment.index,
+        is_rebuilding: false,
+    };
+    match need {
+        Need::Verified if verified.covers(segment.index) => None,
+        Need::Verified => Some(extending(Stage::Check, verified.segments)),
+        _ if !found.covers(segment.index) => Some(extending(Stage::Build, found.segments)),
+        Need::Known => None,
+        Need::Readable => {
+            let (block, holders) = (block?, segment.holders(found.segments, found.tail));
+            store.note_use(block, holders.clone());
+            let mut evicted = holders.filter(|&index| block.is_evicted(index));
+            let first = evicted.next()?;
+            // A segment needs the one before it, so a run of evicted ones is built from its start.
+            let start = (0..=first).rev().take_while(|&index| block.is_evicted(index)).last()?;
+            let job = SegmentJob { stage: Stage::Build, segment: segment.at(start) };
+            Some(NextJob {
+                job,
+                is_last: start == first && evicted.next().is_none(),
+                is_rebuilding: true,
+            })
+        }
+    }
+}
+
+/// Whether the store has what is wanted of a segment.
+pub fn is_met(store: &Store, need: Need, segment: &SegmentId) -> bool {
+    next_job(store, need, segment).is_none()
+}
+
+/// A stage and a block, whose first segment stands for it.
+type BlockKey = (Stage, SegmentName);
+
+fn block_key(stage: Stage, segment: &SegmentId) -> BlockKey {
+    (stage, SegmentName { index: 0, ..segment.name() })
+}
+
+/// A hash of a segment's name. A collision can only make a root seem too large for the disk.
+type Tag = u64;
+
+/// A task that is out.
+struct Out {
+    account: Account,
+    /// The segment that it was planned for.
+    root: Tag,
+}
 
 #[derive(Default)]
 pub struct Planner {
-    /// The executor's.
+    /// How many tasks the executor can run at once.
     pub cores: usize,
-    /// The task that is out for each block. There is at most one for each stage.
-    submitted: FxHashMap<BlockKey, Want>,
+    /// Whether a root has been given up because it does not fit the disk.
+    pub has_lacked_disk: bool,
+    submitted: FxHashMap<SegmentJob, Out>,
     /// What has failed for good in this run, and why.
     failures: FxHashMap<BlockKey, String>,
     wanted: VecDeque<Want>,
-    /// Wanted too, once the task for this block is done.
-    parked: FxHashMap<BlockKey, Vec<Want>>,
+    /// Wanted too, once this task is done.
+    parked: FxHashMap<SegmentJob, Vec<Want>>,
+    /// For each root that is not reached yet, how often each segment has been rebuilt for it.
+    rebuilds: FxHashMap<Tag, FxHashMap<Tag, u8>>,
 }
 
 impl Planner {
-    pub fn want(&mut self, job: SegmentJob, account: Account) {
-        self.wanted.push_back((job, account));
+    pub fn want(&mut self, want: Want) {
+        self.wanted.push_back(want);
     }
 
     /// Whether [`Planner::plan_wanted`] has anything to look at.
@@ -58,16 +141,13 @@ impl Planner {
 
     /// The next tasks toward what is wanted.
     pub fn plan_wanted(&mut self, store: &Store) -> Vec<Task> {
-        let mut plan = Plan::new(self.cores, Account::default());
+        let mut plan = Plan::new(self.cores);
         while !plan.is_full()
-            && let Some((job, account)) = self.wanted.pop_front()
+            && let Some(want) = self.wanted.pop_front()
         {
-            plan.account = account;
-            match self.reach(&mut plan, store, job.clone()) {
-                Standing::Unfinished => self.wanted.push_front((job, account)),
-                Standing::Behind(SegmentJob { stage, half, .. }) => {
-                    self.parked.entry(key(stage, &half)).or_default().push((job, account));
-                }
+            match self.reach_root(&mut plan, store, &want) {
+                Standing::Unfinished => self.wanted.push_front(want),
+                Standing::Behind(job) => self.parked.entry(job).or_default().push(want),
                 Standing::Covered | Standing::Submitted(_) | Standing::Failed(_) => {}
             }
         }
@@ -75,95 +155,136 @@ impl Planner {
     }
 
     /// The next tasks toward one segment.
-    pub fn plan(
-        &mut self,
-        store: &Store,
-        job: SegmentJob,
-        account: Account,
-    ) -> (Vec<Task>, Standing) {
-        let mut plan = Plan::new(self.cores, account);
-        let standing = self.reach(&mut plan, store, job);
+    pub fn plan(&mut self, store: &Store, want: &Want) -> (Vec<Task>, Standing) {
+        let mut plan = Plan::new(self.cores);
+        let standing = self.reach_root(&mut plan, store, want);
         (plan.tasks, standing)
     }
 
-    pub fn has_tasks_out(&self) -> bool {
-        !self.submitted.is_empty()
+    pub fn tasks_out(&self) -> usize {
+        self.submitted.len()
     }
 
-    pub fn is_out(&self, SegmentJob { stage, half, index }: &SegmentJob) -> bool {
-        self.submitted.get(&key(*stage, half)).is_some_and(|(job, _)| job.index == *index)
+    pub fn is_out(&self, job: &SegmentJob) -> bool {
+        self.submitted.contains_key(job)
     }
 
-    /// Why a block's next segment cannot pass `stage` in this run.
-    pub fn failure(&self, stage: Stage, half: &Semigroup) -> Option<&String> {
-        self.failures.get(&key(stage, half))
+    /// Why the segment's block cannot pass `stage` any further in this run.
+    pub fn failure(&self, stage: Stage, segment: &SegmentId) -> Option<&String> {
+        (!self.failures.is_empty()).then(|| self.failures.get(&block_key(stage, segment)))?
     }
 
     pub fn record(&mut self, Done { task, ending, .. }: &Done) {
         let Job::Segment(job) = &task.job else { return };
-        if matches!(ending, Ending::Cancelled) || !self.is_out(job) {
+        let Some(Out { root, .. }) =
+            (!ending.is_cut_short()).then(|| self.submitted.remove(job)).flatten()
+        else {
             return;
-        }
-        let key = key(job.stage, &job.half);
-        self.submitted.remove(&key);
-        self.wanted.extend(self.parked.remove(&key).into_iter().flatten());
+        };
+        self.wanted.extend(self.parked.remove(job).into_iter().flatten());
+        let own = FxBuildHasher.hash_one(&job.segment);
         if let Ending::Failed(reason) = ending {
-            self.failures.insert(key, reason.clone());
+            self.failures.insert(block_key(job.stage, &job.segment), reason.clone());
+        } else if own == root {
+            self.rebuilds.remove(&root);
+        } else if task.is_rebuilding {
+            if self.rebuilds.len() >= MOST_ROOTS_COUNTED {
+                self.rebuilds.clear();
+            }
+            *self.rebuilds.entry(root).or_default().entry(own).or_default() += 1;
         }
     }
 
-    /// The executor has dropped its tasks, so they are wanted again.
+    /// The executor has dropped its tasks, so they are wanted again, before anything else.
     pub fn recall(&mut self) {
-        self.wanted.extend(self.submitted.drain().map(|(_, want)| want));
-        self.wanted.extend(self.parked.drain().flat_map(|(_, wants)| wants));
+        let parked = self.parked.drain().flat_map(|(_, wants)| wants);
+        let submitted = self.submitted.drain().map(|(job, Out { account, .. })| {
+            let need = if job.stage == Stage::Check { Need::Verified } else { Need::Readable };
+            Want { need, segment: job.segment, account }
+        });
+        let mut recalled = Vec::from_iter(parked.chain(submitted));
+        recalled.sort_by_cached_key(|want| std::cmp::Reverse(want.segment.core.genus()));
+        recalled.into_iter().for_each(|want| self.wanted.push_front(want));
     }
 
     /// Wants nothing any more. The executor must have dropped its tasks.
     pub fn clear(&mut self) {
-        let (cores, failures) = (self.cores, std::mem::take(&mut self.failures));
-        *self = Planner { cores, failures, ..Planner::default() };
+        (self.submitted, self.wanted, self.parked) = Default::default();
+    }
+
+    fn reach_root(&mut self, plan: &mut Plan, store: &Store, want: &Want) -> Standing {
+        (plan.account, plan.root) = (want.account, FxBuildHasher.hash_one(&want.segment));
+        let standing = self.reach(plan, store, want.need, &want.segment);
+        if !std::mem::take(&mut plan.is_thrashing) {
+            if standing == Standing::Covered {
+                self.rebuilds.remove(&plan.root);
+            }
+            return standing;
+        }
+        let reason = format!(
+            "what {} rests on does not fit the {} that --disk leaves for it; raise --disk to go on",
+            want.segment.position(),
+            show_size(store.room_for_cache())
+        );
+        let stage = if want.need == Need::Verified { Stage::Check } else { Stage::Build };
+        self.failures.insert(block_key(stage, &want.segment), reason.clone());
+        self.has_lacked_disk = true;
+        Standing::Failed(reason)
     }
 
     /// Walks the cone depth first, so that a block comes soon after the children that it reads most.
-    fn reach(&mut self, plan: &mut Plan, store: &Store, wanted: SegmentJob) -> Standing {
-        let passed = wanted.stage.passed(store, &wanted.half);
-        if passed.covers(wanted.index) {
-            return Standing::Covered;
-        }
-        let (key, index) = (key(wanted.stage, &wanted.half), wanted.index);
-        let standing = if let Some((job, _)) = self.submitted.get(&key) {
-            Standing::Submitted(job.clone())
-        } else if let Some(reason) = self.failures.get(&key) {
+    fn reach(
+        &mut self,
+        plan: &mut Plan,
+        store: &Store,
+        need: Need,
+        segment: &SegmentId,
+    ) -> Standing {
+        let Some(next) = next_job(store, need, segment) else { return Standing::Covered };
+        let (job, is_last) = (&next.job, next.is_last);
+        let standing = if self.submitted.contains_key(job) {
+            Standing::Submitted(next.job)
+        } else if let Some(reason) = self.failure(job.stage, segment) {
             Standing::Failed(reason.clone())
-        } else if let Some(blocker) = plan.held_up.get(&key) {
+        } else if let Some(blocker) = plan.held_up.get(job) {
             Standing::Behind(blocker.clone())
         } else {
-            let standing =
-                self.plan_segment(plan, store, SegmentJob { index: passed.segments, ..wanted });
+            let standing = self.plan_segment(plan, store, &next);
             match &standing {
-                Standing::Behind(blocker) => _ = plan.held_up.insert(key, blocker.clone()),
-                Standing::Failed(reason) => _ = self.failures.insert(key, reason.clone()),
-                _ => {}
+                Standing::Behind(blocker) => _ = plan.held_up.insert(next.job, blocker.clone()),
+                Standing::Failed(reason) => {
+                    _ = self.failures.insert(block_key(job.stage, segment), reason.clone())
+                }
+                Standing::Covered | Standing::Submitted(_) | Standing::Unfinished => {}
             }
             standing
         };
         match standing {
-            Standing::Submitted(job) if job.index < index => Standing::Behind(job),
+            Standing::Submitted(job) if !is_last => Standing::Behind(job),
             standing => standing,
         }
     }
 
-    fn plan_segment(&mut self, plan: &mut Plan, store: &Store, job: SegmentJob) -> Standing {
-        let SegmentJob { stage, ref half, index } = job;
-        let children = half.gaps().map(|gap| SegmentJob { stage, half: half.adjoin(gap), index });
-        let own =
-            (stage == Stage::Check).then(|| SegmentJob { stage: Stage::Build, ..job.clone() });
+    fn plan_segment(&mut self, plan: &mut Plan, store: &Store, next: &NextJob) -> Standing {
+        let (NextJob { job, is_rebuilding, .. }, segment) = (next, &next.job.segment);
+        let counts = self.rebuilds.get(&plan.root).filter(|_| *is_rebuilding);
+        if counts.and_then(|it| it.get(&FxBuildHasher.hash_one(segment))) >= Some(&MOST_REBUILDS) {
+            plan.is_thrashing = true;
+            return Standing::Unfinished;
+        }
+        let inputs = job.inputs();
+        let hold = store.hold(inputs.iter().map(SegmentId::block));
+        let to_verify =
+            inputs.iter().filter(|&input| job.stage == Stage::Check && input != segment);
+        let needs = to_verify
+            .map(|it| (Need::Verified, it))
+            .chain(inputs.iter().map(|it| (Need::Readable, it)));
         let (mut after, mut held_up) = (vec![], None);
-        for need in children.chain(own) {
+        for (need, input) in needs {
             if plan.is_full() {
                 return Standing::Unfinished;
             }
-            match self.reach(plan, store, need) {
+            match self.reach(plan, store, need, input) {
                 Standing::Covered => {}
                 Standing::Submitted(earlier) => after.push(earlier),
                 behind @ Standing::Behind(_) => held_up = Some(behind),
@@ -173,35 +294,44 @@ impl Planner {
         if let Some(behind) = held_up {
             return behind;
         }
-        let shapes = match Stage::Build.passed(store, half).shapes {
-            0 => rough_shapes(half),
+        let shapes = match Stage::Build.passed(store, segment).shapes {
+            0 => segment.rough_shapes(),
             counted => counted.into(),
         };
-        let ratio = if stage == Stage::Check { CHECK_RATIO } else { 1.0 };
-        let (seconds, account) = (ratio * build_seconds(half, shapes, index), plan.account);
+        let seconds = match job.stage {
+            Stage::Build => segment.build_seconds(shapes),
+            Stage::Check => segment.check_seconds(shapes),
+        };
         plan.seconds_left -= seconds;
-        plan.tasks.push(Task { job: Job::Segment(job.clone()), after, shapes, seconds, account });
-        self.submitted.insert(key(stage, half), (job.clone(), account));
-        Standing::Submitted(job)
+        let task = Task::new(Job::Segment(job.clone()), seconds, plan.account);
+        plan.tasks.push(Task {
+            after,
+            shapes,
+            is_rebuilding: *is_rebuilding,
+            _hold: Some(hold.into()),
+            ..task
+        });
+        self.submitted.insert(job.clone(), Out { account: plan.account, root: plan.root });
+        Standing::Submitted(job.clone())
     }
 }
 
 #[derive(Default)]
 struct Plan {
+    /// The account and the tag of the root that is being planned for.
     account: Account,
+    root: Tag,
     tasks: Vec<Task>,
     seconds_left: f64,
-    /// The blocks found to be behind another task, which need no second walk.
-    held_up: FxHashMap<BlockKey, SegmentJob>,
+    /// The jobs found to be behind another task, which need no second walk.
+    held_up: FxHashMap<SegmentJob, SegmentJob>,
+    /// The root needs a segment that has been rebuilt for it too often.
+    is_thrashing: bool,
 }
 
 impl Plan {
-    fn new(cores: usize, account: Account) -> Self {
-        Plan {
-            account,
-            seconds_left: PLAN_SECONDS_PER_CORE * cores.max(2) as f64,
-            ..Plan::default()
-        }
+    fn new(cores: usize) -> Self {
+        Plan { seconds_left: PLAN_SECONDS_PER_CORE * cores.max(2) as f64, ..Plan::default() }
     }
 
     fn is_full(&self) -> bool {

@@ -45,7 +45,7 @@ impl RunRecord {
         vec![
             format!("gained {}", describe_gains(&gains)),
             format!("time: {}", describe_time(&gains.core_seconds_by_kind)),
-            format!("store: {shapes}, {finite}, {}", describe_disk(now.disk_bytes, Some(&gains))),
+            format!("store: {shapes}, {finite}, {}", describe_disk(&now, Some(&gains))),
         ]
     }
 }
@@ -66,13 +66,21 @@ pub fn describe_time(time: &TimeSpent) -> String {
     if parts.is_empty() { "none yet".into() } else { show_list(shares) }
 }
 
-pub fn describe_disk(bytes: u64, run: Option<&RunGains>) -> String {
+pub fn describe_disk(status: &Status, run: Option<&RunGains>) -> String {
     /// A shorter run says little of an hour.
     const STEADY_SECONDS: f64 = 10.0;
     let growth = run.map_or(String::new(), |&RunGains { disk_bytes, seconds, .. }| {
         let gained = format!(", {} more in {}", show_size(disk_bytes), show_seconds(seconds));
         let hourly = show_size((disk_bytes as f64 * 3600.0 / seconds) as u64);
-        if seconds < STEADY_SECONDS { gained } else { format!("{gained} ({hourly} an hour)") }
+        // Near its budget a store evicts, so its growth so far says nothing of the hour to come.
+        let may_evict = status.disk_bytes > status.disk_budget_bytes / 2;
+        if seconds < STEADY_SECONDS || may_evict {
+            gained
+        } else {
+            format!("{gained} ({hourly} an hour)")
+        }
     });
-    format!("{} on disk{growth}", show_size(bytes))
+    let [bytes, ledger, budget] =
+        [status.disk_bytes, status.ledger_bytes, status.disk_budget_bytes].map(show_size);
+    format!("{bytes} on disk{growth}; the results take {ledger}, and the budget is {budget}")
 }

@@ -1,9 +1,9 @@
 //! The positions that a survey or a list is about, and how many of them are P, N or undecided.
 
+use crate::engines::gcd2::cone;
 use crate::error::{Error, Result};
 use crate::position::{Outcome, Position, Semigroup};
 use crate::stop::Stop;
-use crate::tablebase::cone;
 use crate::units::{show_count, show_list};
 use serde::Serialize;
 

@@ -12,11 +12,13 @@ pub struct Settings {
     /// Check every piece as soon as it is made.
     pub verify_as_it_goes: bool,
     pub use_tablebase: bool,
+    /// What the checker rejects is made again. Otherwise the first rejection ends the work.
+    pub mends_what_is_false: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Settings { verify_as_it_goes: false, use_tablebase: true }
+        Settings { verify_as_it_goes: false, use_tablebase: true, mends_what_is_false: true }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::frontier::checkpoint::{Checkpoint, GoalState, RunGains, Sample, TimeSpent};
 use super::frontier::withdraw_spent_ways;
-use super::knowledge::outcomes::{moves_into_claims, outcome_of};
+use super::knowledge::lookup::{moves_into_claims, outcome_of};
 use crate::position::theorems::{needs_replies, replies};
 use crate::position::{Outcome, Position};
 use crate::store::{Catalogue, Store, StoredClaim};
@@ -20,12 +20,16 @@ pub struct Status {
     /// With gcd above 1.
     pub p_positions: u64,
     pub verified_p_positions: u64,
-    /// The journal's members.
+    /// The journal's members, and those that have been evicted from it.
     pub finite_p_positions: u64,
     pub verified_finite_p_positions: u64,
     pub core_seconds: f64,
     pub core_seconds_by_kind: TimeSpent,
     pub disk_bytes: u64,
+    /// The part of those that is never evicted.
+    pub ledger_bytes: u64,
+    /// That of the search that is running, or else the last, or else the default.
+    pub disk_budget_bytes: u64,
     /// The search that is running, or else the last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latest_run: Option<RunGains>,
@@ -167,8 +171,8 @@ impl Finding {
     /// If any claim on the position is verified, only those that are.
     pub fn of(catalogue: &Catalogue, position: &Position) -> Self {
         let mut claims = Vec::from_iter(catalogue.claims_on(position.generators()));
-        let verified = claims.iter().any(|stored| catalogue.is_marked(&stored.digest));
-        claims.retain(|stored| catalogue.is_marked(&stored.digest) == verified);
+        let verified = claims.iter().any(|stored| catalogue.is_verified(stored));
+        claims.retain(|stored| catalogue.is_verified(stored) == verified);
         Finding { verified, ..Finding::by(claims) }
     }
 
@@ -203,18 +207,17 @@ impl Status {
         let catalogue = &*store.catalogue();
         let openings = checkpoint.openings.keys();
         let positions = checkpoint.positions.iter().filter_map(|p| Position::new(p).ok());
-        let blocks = || catalogue.blocks().map(|(_, block)| block).filter(|b| b.found.segments > 0);
+        let blocks = || catalogue.blocks().filter(|b| b.found.segments > 0);
         let mut p_positions: Vec<(&[u32], bool)> = (catalogue.claims().iter())
             .filter(|stored| stored.claim.step.proves_p())
             .filter(|stored| {
                 stored.claim.position.iter().copied().reduce(num_integer::gcd) > Some(1)
             })
-            .map(|stored| (&stored.claim.position[..], !catalogue.is_marked(&stored.digest)))
+            .map(|stored| (&stored.claim.position[..], !catalogue.is_verified(stored)))
             .collect();
         p_positions.sort_unstable();
         p_positions.dedup_by_key(|(position, _)| *position);
-        let members =
-            |batches| catalogue.batches().iter().take(batches).map(|b| u64::from(b.members)).sum();
+        let dropped = catalogue.dropped_members();
         Status {
             openings: openings.map(|&n| opening(catalogue, checkpoint, n)).collect(),
             positions: positions
@@ -231,11 +234,17 @@ impl Status {
             p_positions: p_positions.len() as u64,
             verified_p_positions: p_positions.iter().filter(|(_, unverified)| !unverified).count()
                 as u64,
-            finite_p_positions: members(usize::MAX),
-            verified_finite_p_positions: members(catalogue.verified_batches()),
+            finite_p_positions: catalogue.members_in(usize::MAX).saturating_add(dropped.evicted),
+            verified_finite_p_positions: catalogue
+                .members_in(catalogue.verified_batches())
+                .saturating_add(dropped.evicted_verified),
             core_seconds: checkpoint.core_seconds,
             core_seconds_by_kind: checkpoint.core_seconds_by_kind,
             disk_bytes: store.disk_bytes(),
+            ledger_bytes: store.ledger_bytes(),
+            disk_budget_bytes: checkpoint
+                .disk_budget_bytes
+                .unwrap_or_else(|| store.default_budget()),
             latest_run: checkpoint.latest_run,
         }
     }

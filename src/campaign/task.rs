@@ -1,12 +1,14 @@
 //! What the parts of a campaign hand to each other: tasks, their results, and room for more.
 
-use crate::finite::Verdict;
+use crate::engines::SegmentId;
+pub use crate::engines::finite::Verdict;
 use crate::format::Digest;
-use crate::format::claim::Claim;
-use crate::format::segment::{BlockSummary, SegmentSource};
-use crate::position::{Position, Semigroup};
-use crate::store::{Store, StoredClaim};
+use crate::format::claim::{Claim, Grounds};
+use crate::format::segment::BlockSummary;
+use crate::position::Position;
+use crate::store::{Hold, Store, StoredClaim};
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Checks come first, so that results are verified soon after they are found.
@@ -17,29 +19,47 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// The segments of the half's block that have passed this stage.
-    pub fn passed(self, store: &Store, half: &Semigroup) -> BlockSummary {
-        match self {
-            Stage::Build => store.summary(half.generators()),
-            Stage::Check => store.verified().summary(half.generators()),
-        }
+    /// The segments that have passed this stage, of the block that `segment` is in.
+    pub fn passed(self, store: &Store, segment: &SegmentId) -> BlockSummary {
+        let (catalogue, (engine, core)) = (store.catalogue(), segment.block());
+        let summary = catalogue.block(engine, core).map(|block| match self {
+            Stage::Build => block.summary(block.found),
+            Stage::Check => block.summary(block.verified),
+        });
+        summary.unwrap_or_default()
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SegmentJob {
     pub stage: Stage,
-    pub half: Semigroup,
-    pub index: u32,
+    pub segment: SegmentId,
+}
+
+impl SegmentJob {
+    /// The segments whose rows it reads: those that its own needs, and for a check its own too.
+    pub fn inputs(&self) -> Vec<SegmentId> {
+        let mut inputs = self.segment.needs();
+        inputs.extend((self.stage == Stage::Check).then(|| self.segment.clone()));
+        inputs
+    }
 }
 
 /// Claims to check in order. All that they rest on is verified, or comes earlier among them.
 #[derive(Clone, Debug, Default)]
 pub struct ClaimsJob {
-    pub claims: Vec<StoredClaim>,
+    pub claims: Vec<ClaimToCheck>,
     /// The verified claims that they rest on.
     pub premises: Vec<Claim>,
-    pub reads_journal: bool,
+    /// Whether a member of the first claim has been searched for again already.
+    pub was_searched_again: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ClaimToCheck {
+    pub stored: StoredClaim,
+    /// The members of the journal that it rests on.
+    pub members: Vec<Vec<u32>>,
 }
 
 #[derive(Clone, Debug)]
@@ -65,9 +85,9 @@ impl Job {
 impl fmt::Display for Job {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Job::Segment(SegmentJob { stage, half, index }) => {
+            Job::Segment(SegmentJob { stage, segment }) => {
                 let verb = if *stage == Stage::Build { "building" } else { "checking" };
-                write!(out, "{verb} segment {index} of {}", Position::twice(half))
+                write!(out, "{verb} segment {} of {}", segment.index, segment.position())
             }
             Job::Search(position, _) => write!(out, "searching {position}"),
             Job::CheckBatch(index, _) => write!(out, "checking batch {index} of the journal"),
@@ -89,12 +109,16 @@ pub struct Task {
     pub shapes: u64,
     pub seconds: f64,
     pub account: Account,
+    /// It makes again what the store has evicted.
+    pub is_rebuilding: bool,
+    /// Keeps its inputs in the cache for as long as the task exists.
+    pub _hold: Option<Arc<Hold>>,
 }
 
 impl Task {
     /// One that has no block, and waits for no other.
     pub fn new(job: Job, seconds: f64, account: Account) -> Self {
-        Task { job, after: vec![], shapes: 0, seconds, account }
+        Task { job, after: vec![], shapes: 0, seconds, account, is_rebuilding: false, _hold: None }
     }
 }
 
@@ -103,12 +127,17 @@ impl Task {
 pub enum Ending {
     /// The segment is in the store, and its block has this many shapes.
     Built(u64),
-    /// The checker accepted this many pieces. Only a job of claims has more than one.
-    Accepted(usize),
-    /// The checker rejected the piece. The `suspects` are unchecked segments from the same maker.
+    /// The checker accepted the segment or the batch that has this digest.
+    Accepted(Digest),
+    /// It accepted the job's first claims, one for each of these lists of what it used.
+    ClaimsAccepted(Vec<Grounds>),
+    /// The job's first claim rests on this position, which is not among the journal's verified members.
+    LacksMember(Position),
+    /// The checker rejected the piece, or it was built again with another digest. The `suspects` are
+    /// unchecked segments from the same maker.
     Rejected {
         reason: String,
-        suspects: Vec<(Semigroup, u32)>,
+        suspects: Vec<SegmentId>,
     },
     /// The P-position that this rests on is in the store's journal.
     Decided(Verdict),
@@ -116,7 +145,18 @@ pub enum Ending {
     Paused(f64),
     /// It cannot be done in this run, for this reason.
     Failed(String),
+    /// Something that it had to read was evicted after it was planned.
+    InputEvicted,
+    /// There was no room on disk for what it made, for this reason.
+    OutOfDisk(String),
     Cancelled,
+}
+
+impl Ending {
+    /// Whether the task is still to be done. All other tasks are then cancelled too.
+    pub fn is_cut_short(&self) -> bool {
+        matches!(self, Ending::InputEvicted | Ending::OutOfDisk(_) | Ending::Cancelled)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -136,6 +176,8 @@ pub struct Capacity {
     pub is_idle: bool,
     pub takes_segments: bool,
     pub takes_searches: bool,
+    /// It has a search, or a check of batches or claims, whose result has not been collected.
+    pub has_finite_tasks: bool,
     pub memory: BlockMemory,
 }
 

@@ -5,10 +5,11 @@ use super::feed::Feed;
 use super::questions::Questions;
 use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
-use crate::campaign::{self, Assertion, Ruling, Settings};
+use crate::campaign::Settings;
 use crate::error::{Error, Result};
 use crate::input::{Claimed, Row, name_of};
 use crate::position::{Outcome, Position};
+use crate::questions::{self, Assertion, Ruling};
 use crate::stop::Stop;
 use crate::units::{show_count, show_winners};
 use std::collections::BTreeMap;
@@ -165,7 +166,7 @@ impl Checking<'_> {
             if claim.moves.is_empty() {
                 setup::tell_if_open_problem(campaign, position);
             }
-            campaign::judge(campaign, position, assertion, &stop.within(time))
+            questions::judge(campaign, position, assertion, &stop.within(time))
         })?;
         Ok((
             format!("{position} {outcome:?}{} is ", show_winners(&claim.moves, &claim.one_of)),

@@ -1,9 +1,11 @@
 //! The options that every command takes, and printing that survives a closed pipe.
 
 use crate::budget::Budget;
+use crate::disk::DiskBudget;
 use crate::error::{AtPath, Error, Result};
 use crate::export::Delimited;
 use crate::position::{Naming, Position};
+use crate::stop::Stop;
 use crate::store::StoreOptions;
 use crate::units::{parse_size, parse_time};
 use std::fmt::Display;
@@ -25,7 +27,8 @@ pub struct Common {
     /// Memory budget, such as 8G [default: half of what the machine or control group allows]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     pub memory: Option<u64>,
-    /// Stop when the store and the temporary files reach this size, such as 40G
+    /// Disk budget for the store and temporary files, such as 40G; what can be built again is evicted to
+    /// keep it [default: half of the free space and the store together, at most 100G]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     pub disk: Option<u64>,
     /// The directory for temporary files, best on a local disk [default: TMPDIR]
@@ -52,11 +55,18 @@ impl Common {
 
     pub fn store_options(&self) -> StoreOptions {
         StoreOptions {
-            disk: self.disk,
+            disk: self.disk_budget(),
             may_do_without_locks: self.no_lock,
             scratch: self.scratch.clone(),
             is_thorough: false,
+            tell: (!self.quiet).then_some(warn),
+            stop: Stop::default(),
         }
+    }
+
+    /// A new count of files against `--disk`, if that is given.
+    pub fn disk_budget(&self) -> Option<DiskBudget> {
+        self.disk.map(|limit| DiskBudget::new(Some(limit)))
     }
 
     /// Sends all temporary files to `--scratch`, which is made if it is not there.

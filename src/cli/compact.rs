@@ -3,31 +3,39 @@
 use super::common::{say, say_json, warn};
 use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
-use crate::campaign::{self, Settings};
+use crate::campaign::Settings;
 use crate::error::{Error, Result};
-use crate::store::Store;
+use crate::questions::compact::{Holding, Keep, compact};
+use crate::store::{Store, StoreOptions};
 use crate::units::{show_count, show_counted, show_size};
 
 const HELP: &str = "\
 Examples:
-  sylver compact
-  sylver compact --store night --scratch /local/tmp
+  sylver compact                      drops the finite P-positions that no result rests on
+  sylver compact --disk 5G            also evicts blocks, down to that size
+  sylver compact --results-only       leaves the results alone, in a few megabytes
 
-Finite search keeps every P-position that it meets. This drops those that no outcome in the store \
-rests on, such as the work on positions that are still undecided, which a later search has to do \
-again. Every outcome stays, and stays verified. Meanwhile it needs room for two more copies of what \
-it keeps. It may be stopped or killed at any moment, and run again.";
+Every result stays, and stays verified. A later command builds again whatever it needs of the rest. \
+It works on a full disk, and may be stopped or killed at any moment and run again.";
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// Evict everything that can be built again
+    #[arg(long)]
+    results_only: bool,
+}
 
-pub fn run(Arguments {}: Arguments, common: &Common) -> Result<Exit> {
-    let (path, stop) = (common.store_path(), stop_on_signals()?.within(common.time));
+pub fn run(Arguments { results_only }: Arguments, common: &Common) -> Result<Exit> {
+    let (path, signals) = (common.store_path(), stop_on_signals()?);
+    let stop = signals.within(common.time);
     Store::require(path)?;
-    let store = Store::open_writer(path, &common.store_options())?;
+    let store =
+        Store::open_writer(path, &StoreOptions { stop: signals, ..common.store_options() })?;
+    let (before, keep) =
+        (Holding::of(&store), if results_only { Keep::ResultsOnly } else { Keep::WhatIsNeeded });
     let (mut campaign, progress) = setup::over(store, common, Settings::default())?;
-    let compaction = campaign::compact(&mut campaign, &stop);
+    let compaction = compact(&mut campaign, keep, before, &stop);
     progress.clear();
     let compaction = match compaction {
         Err(Error::Stopped) => {
@@ -36,6 +44,12 @@ pub fn run(Arguments {}: Arguments, common: &Common) -> Result<Exit> {
         }
         compaction => compaction?,
     };
+    if common.disk.is_some_and(|limit| compaction.disk_bytes > limit) {
+        warn(&format!(
+            "warning: the results alone take {}, and are never evicted",
+            show_size(compaction.ledger_bytes)
+        ));
+    }
     if common.json {
         return say_json(&compaction).map(|()| Exit::Done);
     }
@@ -46,5 +60,11 @@ pub fn run(Arguments {}: Arguments, common: &Common) -> Result<Exit> {
         show_size(compaction.freed_bytes),
         show_size(compaction.disk_bytes),
     ))?;
+    if compaction.evicted_segments > 0 {
+        let evicted = show_counted(compaction.evicted_segments, "segment");
+        say(&format!(
+            "The cells of {evicted} are evicted, and will be built again where they are needed."
+        ))?;
+    }
     Ok(Exit::Done)
 }

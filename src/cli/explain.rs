@@ -4,10 +4,11 @@ use super::common::{one_position, say, say_json};
 use super::questions::Questions;
 use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
-use crate::campaign::analyse::{MOST_DEPTH, explain};
+use crate::campaign::Settings;
 use crate::campaign::status::Finding;
-use crate::campaign::{Settings, wording};
 use crate::error::Result;
+use crate::questions::analyse::{MOST_DEPTH, explain};
+use crate::questions::wording;
 
 const HELP: &str = "\
 Examples:

@@ -6,13 +6,14 @@ use super::{Common, Exit, overview, setup, status};
 use crate::campaign::checkpoint::RunGains;
 use crate::campaign::scope::{Classification, Scope};
 use crate::campaign::status::Status;
-use crate::campaign::{self, Bounds, DEFAULT_ROWS, Settings, Stopped, Target};
+use crate::campaign::{Bounds, DEFAULT_ROWS, Settings};
 use crate::cluster::overview::Overview;
+use crate::engines::gcd2;
 use crate::error::{Error, Result};
 use crate::format::segment::MAX_ROWS;
 use crate::position::{MAX_NUMBER, Position, Semigroup, theorems};
+use crate::questions::{self, Stopped, Target};
 use crate::store::{Store, StoreOptions, is_full_disk};
-use crate::tablebase;
 use crate::units::{parse_time, show_list};
 use clap::builder::RangedI64ValueParser;
 use std::path::PathBuf;
@@ -122,7 +123,8 @@ struct Summary {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
-    let stop = stop_on_signals()?.within(common.time);
+    let signals = stop_on_signals()?;
+    let stop = signals.within(common.time);
     let targets = arguments.targets()?;
     // A bad budget must be heard of before a store is made.
     common.budget()?;
@@ -140,16 +142,22 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     }
     let store = Store::open_writer(
         common.store_path(),
-        &StoreOptions { is_thorough: true, ..common.store_options() },
+        &StoreOptions { is_thorough: true, stop: signals, ..common.store_options() },
     )?;
     let (mut campaign, progress) = setup::over(store, common, settings)?;
     #[cfg(feature = "cluster")]
     let is_on_cluster = arguments.cluster.install(&mut campaign, common)?;
     #[cfg(not(feature = "cluster"))]
     let is_on_cluster = false;
-    let ending = campaign::search(&mut campaign, &targets, bounds, &stop);
+    let ending = questions::search(&mut campaign, &targets, bounds, &stop);
     progress.clear();
     let (stopped, exit) = match ending {
+        Ok(Stopped::Disk) if campaign.store().is_short_of_disk() => {
+            warn(
+                "error: the disk is nearly full. The work so far is kept: make room, then --resume",
+            );
+            (Stopped::Disk, Exit::Error)
+        }
         Ok(stopped) => (stopped, Exit::Done),
         Err(error) if is_full_disk(&error) => {
             warn(&format!("error: {error}. The work so far is kept: make room, then --resume"));
@@ -294,12 +302,12 @@ fn half_for_cone(position: &Position) -> Result<Semigroup> {
         return Err(refuse(format!("its gcd is {}, and --whole-cone needs gcd 2", position.gcd())));
     }
     let half = position.reduced().ok_or_else(|| {
-        let most = (tablebase::MAX_MULTIPLICITY, tablebase::MAX_FROBENIUS);
+        let most = (gcd2::MAX_MULTIPLICITY, gcd2::MAX_FROBENIUS);
         refuse(format!(
             "a half's limits are multiplicity {} and Frobenius number {}",
             most.0, most.1
         ))
     })?;
-    tablebase::accepts(&half).map_err(|error| refuse(error.to_string()))?;
+    gcd2::accepts(&half).map_err(|error| refuse(error.to_string()))?;
     Ok(half)
 }

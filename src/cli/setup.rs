@@ -17,11 +17,12 @@ const LONG_WORK: Duration = Duration::from_secs(2);
 ///
 /// Call [`Progress::clear`] before printing a result, and [`Campaign::close`] at the end.
 pub fn for_questions(common: &Common, settings: Settings) -> Result<(Campaign, Arc<Progress>)> {
-    let budget = common.budget()?;
+    // A bad budget must be heard of before a store is made.
+    common.budget()?;
     let store = match &common.store {
         Some(named) => Store::open_writer(named, &common.store_options())?,
         None => {
-            let store = Store::open_scratch(Some(common.store_path()), budget.disk)?;
+            let store = Store::open_scratch(Some(common.store_path()), common.disk_budget())?;
             store.pass_over_unchecked_tail()?;
             store
         }
@@ -76,13 +77,14 @@ pub fn over(
 
 /// For a command that only reads, also beside a writer.
 pub fn reader(common: &Common) -> Result<Store> {
-    let store = Store::open_reader(common.store_path())?;
+    Store::require(common.store_path())?;
+    let store = Store::open_scratch(Some(common.store_path()), common.disk_budget())?;
     for damage in store.take_damage() {
         warn(&format!("warning: {damage}; `sylver search --resume` rebuilds what was lost"));
     }
     if store.catalogue().to_mend().is_some() {
         warn(
-            "warning: results were withdrawn after damage; `sylver search --resume` derives them again",
+            "warning: results were withdrawn after damage or a failed check; `sylver search --resume` derives them again",
         );
     }
     Ok(store)

@@ -5,11 +5,12 @@ use super::feed::Feed;
 use super::questions::Questions;
 use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
+use crate::campaign::Settings;
 use crate::campaign::status::{outcome_name, trust_name};
-use crate::campaign::{self, Answer, Question, Settings};
 use crate::error::{Error, Result};
 use crate::input::name_of;
 use crate::position::{Naming, Position};
+use crate::questions::{self, Answer, Question};
 use crate::stop::Stop;
 use crate::units::{show_counted, show_winners};
 use std::path::PathBuf;
@@ -156,7 +157,7 @@ impl Answering<'_> {
         let (time, is_json) = (self.common.time, self.common.json);
         let answer = self.questions.ask(|campaign| {
             setup::tell_if_open_problem(campaign, position);
-            campaign::solve(campaign, position, question, &stop.within(time))
+            questions::solve(campaign, position, question, &stop.within(time))
         })?;
         if !answer.settles(question) {
             self.note_unknown();

@@ -52,6 +52,8 @@ struct Summary {
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let store = setup::reader(common)?;
     let status = Status::of(&store);
+    let status =
+        Status { disk_budget_bytes: common.disk.unwrap_or(status.disk_budget_bytes), ..status };
     let cluster = Overview::read(common.store_path());
     match arguments {
         Arguments { tsv: true, .. } => print_table(&status)?,
@@ -122,7 +124,7 @@ pub fn print(status: &Status, run: &str, with_frontier: bool) -> Result<()> {
         lines.push(format!("{run} gained {}", describe_gains(gains)));
         lines.push(format!("{run} took, over all cores: {} ({})", time.0, time.1));
     }
-    lines.push(format!("store: {}", describe_disk(status.disk_bytes, status.latest_run.as_ref())));
+    lines.push(format!("store: {}", describe_disk(status, status.latest_run.as_ref())));
     lines.iter().try_for_each(|line| say(line))
 }
 

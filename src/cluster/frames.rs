@@ -88,7 +88,7 @@ mod tests {
         store.add_batch(batch.clone()).unwrap();
         store.add_batch(batch.clone()).unwrap();
         let catalogue = store.catalogue();
-        let stored = catalogue.block(&[2, 3]).unwrap().segment(0).unwrap().place;
+        let stored = catalogue.blocks().next().unwrap().segment(0).unwrap().place.unwrap();
         assert_eq!(Frame::of_segment(segment()).unwrap().blob(), stored.into());
         let [first, second] = [0, 1].map(|index| catalogue.batches()[index].place);
         assert_eq!(Frame::of_batch(first.digest, &batch).unwrap().blob(), second.into());

@@ -1,5 +1,6 @@
 //! Drops the repeats from a stream of positions that need not fit in memory.
 
+use crate::disk::{DiskBudget, Reservation};
 use crate::error::{AtPath, Result};
 use crate::format::varint;
 use crate::position::Position;
@@ -18,14 +19,16 @@ const MOST_BUCKETS: u64 = 128;
 /// Equal positions go to the same temporary file, and those are sifted one at a time.
 pub struct Distinct {
     buckets: Vec<BufWriter<File>>,
+    space: Reservation,
 }
 
 impl Distinct {
     /// For about `count` positions.
-    pub fn new(count: u64) -> Result<Self> {
+    pub fn new(count: u64, disk: &DiskBudget) -> Result<Self> {
         let buckets = (count / POSITIONS_A_BUCKET + 1).min(MOST_BUCKETS);
         let files = (0..buckets).map(|_| tempfile::tempfile().map(BufWriter::new));
-        Ok(Distinct { buckets: files.collect::<Result<_, _>>().at(&tempfile::env::temp_dir())? })
+        let buckets = files.collect::<Result<_, _>>().at(&tempfile::env::temp_dir())?;
+        Ok(Distinct { buckets, space: disk.count(0) })
     }
 
     pub fn insert(&mut self, position: &Position) -> Result<()> {
@@ -33,6 +36,7 @@ impl Distinct {
         let mut record = vec![];
         position.generators().iter().for_each(|&n| varint::write(&mut record, n));
         record.push(0);
+        self.space.ask(record.len() as u64)?;
         let bucket = (FxBuildHasher.hash_one(position) >> 32) as usize % self.buckets.len();
         self.buckets[bucket].write_all(&record).or_else(|e| Err(e).at(&tempfile::env::temp_dir()))
     }
@@ -72,7 +76,7 @@ mod tests {
     #[test]
     fn each_position_comes_out_once_across_buckets() {
         let positions: Vec<Position> = (200..900).map(|n| position(&[128, 2 * n + 1])).collect();
-        let mut distinct = Distinct::new(5 * POSITIONS_A_BUCKET).unwrap();
+        let mut distinct = Distinct::new(5 * POSITIONS_A_BUCKET, &DiskBudget::default()).unwrap();
         positions.iter().chain(&positions[..300]).for_each(|p| distinct.insert(p).unwrap());
         let mut shown = vec![];
         let keep = |position: &Position| {

@@ -1,12 +1,14 @@
 //! Which of a store's P-positions are listed: the verified ones that pass a filter.
 
 use super::distinct::Distinct;
+use crate::engines::SegmentId;
+use crate::engines::gcd2::cells::Cell;
 use crate::error::Result;
-use crate::format::segment::SegmentSource;
+use crate::format::name::Engine;
+use crate::format::segment::{Segment, SegmentSource, segment_of_row};
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::store::Store;
-use crate::tablebase::cells::Cell;
 use crate::verify::{for_each_member, for_each_p_cell};
 use std::collections::BTreeSet;
 
@@ -35,26 +37,39 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Shows each position once: in order if they are infinite, and as a stream if finite.
-    pub(crate) fn for_each(
+    /// The last row of a half's block that can hold a position that passes, if any can.
+    fn last_row(&self, half: &Semigroup) -> Option<u32> {
+        let halved = |&n: &u32| u64::from(if n % 2 == 0 { n / 2 } else { n });
+        // A position in row r has r odd gaps or more, and an even one for each gap of its half.
+        let last_row =
+            self.max_genus.map_or(Some(u32::MAX), |most| most.checked_sub(half.genus() as u32));
+        last_row.filter(|_| self.within.generators().iter().map(halved).all(|n| half.contains(n)))
+    }
+
+    /// The verified segments that can hold a finite position that passes.
+    pub(crate) fn segments(&self, store: &Store) -> Vec<SegmentId> {
+        let (catalogue, mut segments) = (store.catalogue(), vec![]);
+        for block in catalogue.blocks().filter(|block| block.engine == Engine::Gcd2) {
+            let Some(first) = SegmentId::new(block.engine, block.core(), 0) else { continue };
+            let count = self.last_row(&first.core).map_or(0, |row| segment_of_row(row) + 1);
+            segments.extend((0..count.min(block.verified.segments)).map(|index| first.at(index)));
+        }
+        segments
+    }
+
+    /// Shows the positions that pass among the P cells of one of those segments.
+    pub(crate) fn for_each_in(
         &self,
-        store: &Store,
+        segment: &Segment,
         stop: &Stop,
-        mut visit: impl FnMut(&Position) -> Result<()>,
+        visit: &mut impl FnMut(&Position) -> Result<()>,
     ) -> Result<()> {
-        if self.gcd != Some(1) {
-            return self.claimed(store, true).iter().try_for_each(visit);
-        }
-        for half in self.halves(store) {
-            stop.check()?;
-            // A position in row r has r odd gaps or more, and an even one for each gap of its half.
-            let last_row = self.max_genus.map_or(u32::MAX, |most| most - half.genus() as u32);
-            for_each_p_cell(&store.verified(), half.generators(), last_row, stop, &mut |name| {
-                let position = Position::named(name);
-                if self.is_within_bounds(&position) { visit(&position) } else { Ok(()) }
-            })?;
-        }
-        self.outside_blocks(store, stop)?.for_each(stop, visit)
+        let half = Semigroup::generated_by(segment.head.half.iter().copied());
+        let Some(last_row) = half.and_then(|half| self.last_row(&half)) else { return Ok(()) };
+        for_each_p_cell(segment, last_row, stop, &mut |name| {
+            let position = Position::named(name);
+            if self.is_within_bounds(&position) { visit(&position) } else { Ok(()) }
+        })
     }
 
     /// Whether `sylver verify` could add to the list.
@@ -62,7 +77,7 @@ impl Filter {
         let catalogue = store.catalogue();
         let has_unchecked_bulk = || {
             catalogue.verified_batches() < catalogue.batches().len()
-                || catalogue.blocks().any(|(_, b)| b.verified.segments < b.found.segments)
+                || catalogue.blocks().any(|b| b.verified.segments < b.found.segments)
         };
         !self.claimed(store, false).is_subset(&self.claimed(store, true))
             || self.gcd == Some(1) && has_unchecked_bulk()
@@ -81,10 +96,10 @@ impl Filter {
     }
 
     /// The positions with a P claim that has a mark, or that has none.
-    fn claimed(&self, store: &Store, is_marked: bool) -> BTreeSet<Position> {
+    pub(crate) fn claimed(&self, store: &Store, is_marked: bool) -> BTreeSet<Position> {
         let catalogue = store.catalogue();
         let claims = catalogue.claims().iter().filter(|stored| {
-            stored.claim.step.proves_p() && catalogue.is_marked(&stored.digest) == is_marked
+            stored.claim.step.proves_p() && catalogue.is_verified(stored) == is_marked
         });
         let names = claims.map(|stored| &stored.claim.position);
         let names = names.filter(|name| name.iter().all(|&n| n > 1));
@@ -92,25 +107,20 @@ impl Filter {
         positions.filter(|position| self.passes(position)).collect()
     }
 
-    /// The halves of the verified blocks that can hold a position that passes, by ascending genus.
-    fn halves(&self, store: &Store) -> Vec<Semigroup> {
-        let halved = |&n: &u32| u64::from(if n % 2 == 0 { n / 2 } else { n });
-        let needed: Vec<u64> = self.within.generators().iter().map(halved).collect();
-        let catalogue = store.catalogue();
-        let verified = catalogue.blocks().filter(|(_, block)| block.verified.segments > 0);
-        let halves = verified.filter_map(|(half, _)| Semigroup::generated_by(half.iter().copied()));
-        let mut halves: Vec<Semigroup> =
-            halves.filter(|half| needed.iter().all(|&n| half.contains(n))).collect();
-        halves.retain(|half| self.max_genus.is_none_or(|most| half.genus() <= most.into()));
-        halves.sort_by_cached_key(|half| (half.genus(), half.generators().to_vec()));
-        halves
-    }
-
     /// The finite positions of the journal and the claims that no verified segment holds.
-    fn outside_blocks(&self, store: &Store, stop: &Stop) -> Result<Distinct> {
+    pub(crate) fn outside_blocks(&self, store: &Store, stop: &Stop) -> Result<Distinct> {
         let catalogue = store.catalogue();
-        let batches = &catalogue.batches()[..catalogue.verified_batches()];
-        let mut distinct = Distinct::new(batches.iter().map(|b| u64::from(b.members)).sum())?;
+        let batches = catalogue.verified_batches();
+        let mut distinct = Distinct::new(catalogue.members_in(batches), store.disk())?;
+        // The checker has read these from the journal, which may no longer have them.
+        let grounds = catalogue
+            .claims()
+            .iter()
+            .filter(|it| catalogue.is_verified(it))
+            .flat_map(|it| &it.grounds);
+        let named =
+            Vec::from_iter(grounds.flat_map(|it| &it.members).cloned().map(Position::named));
+        drop(catalogue);
         let is_in_block = |position: &Position| {
             let horizon = |cell: &Cell| store.verified().summary(cell.half.generators()).horizon();
             Cell::of(position).is_some_and(|cell| cell.row < horizon(&cell))
@@ -119,8 +129,8 @@ impl Filter {
             let is_new = self.passes(&position) && !is_in_block(&position);
             if is_new { distinct.insert(&position) } else { Ok(()) }
         };
-        self.claimed(store, true).into_iter().try_for_each(&mut offer)?;
-        for index in 0..batches.len() {
+        self.claimed(store, true).into_iter().chain(named).try_for_each(&mut offer)?;
+        for index in 0..batches {
             stop.check()?;
             for_each_member(&store.batch(index)?, &mut |name| offer(Position::named(name)))?;
         }

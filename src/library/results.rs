@@ -1,8 +1,9 @@
 //! What a solver tells, beside its answers.
 
 use super::messages::reword;
-use crate::campaign::{Observer, analyse, wording};
+use crate::campaign::Observer;
 use crate::position::Outcome;
+use crate::questions::{analyse, wording};
 use parking_lot::Mutex;
 use serde::Serialize;
 use std::fmt;

@@ -3,14 +3,16 @@
 use super::messages::{reword, reword_error};
 use super::options::Options;
 use super::results::{Event, Explanation, Relay};
-use crate::campaign::{self, Answer, Campaign, Observer, Question, Settings, analyse, prove};
+use crate::campaign::{Campaign, Observer, Settings};
 use crate::error::{Error, Result};
 use crate::export::Filter;
 use crate::output::Destination;
 use crate::position::Position;
 use crate::proof::MAX_LIST;
+use crate::questions::{self, Answer, Question, analyse, prove};
 use crate::store::{Store, StoreOptions};
 use rustc_hash::FxHashSet;
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -46,7 +48,8 @@ pub fn solve(position: &Position, options: &Options) -> Result<Answer> {
 /// # Ok::<(), sylver::Error>(())
 /// ```
 pub struct Solver {
-    campaign: Campaign,
+    /// Listing takes a shared solver, and may have to build evicted blocks again.
+    campaign: RefCell<Campaign>,
     relay: Arc<Relay>,
     store: PathBuf,
     memory: u64,
@@ -113,7 +116,7 @@ impl Solver {
             open().and_then(|it| Campaign::new(it, budget, Settings::default(), relay.clone()));
         let (store, memory) = (root.into(), budget.memory);
         Ok(Solver {
-            campaign: campaign.map_err(reword_error)?,
+            campaign: campaign.map_err(reword_error)?.into(),
             relay,
             store,
             memory,
@@ -123,7 +126,7 @@ impl Solver {
 
     /// Whether its work goes into a store that outlives it. See [`Solver::open`] for an example.
     pub fn keeps_work(&self) -> bool {
-        self.campaign.store().is_kept()
+        self.campaign.borrow().store().is_kept()
     }
 
     /// Tells `watcher` of all progress from now on, and of any warnings so far.
@@ -151,7 +154,7 @@ impl Solver {
     /// ```
     pub fn solve(&mut self, position: &Position, options: &Options) -> Result<Answer> {
         let question = Question { all_moves: options.all_moves, verify: options.verify };
-        let answer = campaign::solve(&mut self.campaign, position, question, &options.stop());
+        let answer = questions::solve(self.campaign.get_mut(), position, question, &options.stop());
         answer
             .map(|answer| Answer { reason: reword(&answer.reason), ..answer })
             .map_err(reword_error)
@@ -169,7 +172,7 @@ impl Solver {
     /// # Ok::<(), sylver::Error>(())
     /// ```
     pub fn known(&self, position: &Position) -> Result<Answer> {
-        campaign::known(self.campaign.knowledge(), position).map_err(reword_error)
+        questions::known(self.campaign.borrow().knowledge(), position).map_err(reword_error)
     }
 
     /// Works on a position until it is decided or blocked, and then on its moves, to a `depth` of at most
@@ -194,8 +197,13 @@ impl Solver {
                 analyse::MOST_DEPTH
             )));
         }
-        let explained =
-            analyse::explain(&mut self.campaign, position, depth, options.verify, &options.stop());
+        let explained = analyse::explain(
+            self.campaign.get_mut(),
+            position,
+            depth,
+            options.verify,
+            &options.stop(),
+        );
         let mut explained = explained.map_err(reword_error)?;
         explained.line.reason = reword(&explained.line.reason);
         Ok(Explanation(explained))
@@ -215,7 +223,13 @@ impl Solver {
             listed.push(position.clone());
             Ok(())
         };
-        filter.for_each(self.campaign.store(), &options.stop(), list).map_err(reword_error)?;
+        questions::for_each_p_position(
+            &mut self.campaign.borrow_mut(),
+            filter,
+            &options.stop(),
+            list,
+        )
+        .map_err(reword_error)?;
         listed.sort_unstable();
         Ok(listed)
     }
@@ -247,7 +261,7 @@ impl Solver {
             )));
         }
         let out = Destination::of(file.as_ref(), &self.store)?;
-        match prove::prove(&mut self.campaign, &positions, &out, false, &stop)
+        match prove::prove(self.campaign.get_mut(), &positions, &out, false, &stop)
             .map_err(reword_error)?
         {
             Ok(proof) => Ok(proof.goals.into_iter().map(|(_, answer)| answer).collect()),
@@ -259,7 +273,7 @@ impl Solver {
         }
     }
 
-    /// Leaves the store on disk and indexed. Dropping a solver does the same, but cannot tell of an error.
+    /// Leaves the store on disk. Dropping a solver does the same, but cannot tell of an error.
     ///
     /// ```
     /// # let folder = tempfile::tempdir().unwrap();
@@ -269,7 +283,7 @@ impl Solver {
     /// ```
     pub fn close(mut self) -> Result<()> {
         self.is_closed = true;
-        self.campaign.close().map_err(reword_error)
+        self.campaign.get_mut().close().map_err(reword_error)
     }
 }
 
@@ -277,7 +291,7 @@ impl Drop for Solver {
     fn drop(&mut self) {
         if !self.is_closed && self.keeps_work() {
             // A store that is left unclosed is mended when it is next opened.
-            let _ = self.campaign.close();
+            let _ = self.campaign.get_mut().close();
         }
     }
 }

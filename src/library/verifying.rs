@@ -2,19 +2,20 @@
 
 use super::messages::reword_error;
 use super::options::Options;
-use crate::campaign::knowledge::outcomes::outcome_of;
-use crate::campaign::recheck::Check;
+use crate::campaign::Silent;
+use crate::campaign::knowledge::lookup::outcome_of;
 use crate::campaign::status::Finding;
-use crate::campaign::{Answer, Silent, describe_step};
-use crate::disk::DiskBudget;
 use crate::error::Result;
-use crate::format::claim::Claim;
 use crate::position::Position;
+use crate::questions::recheck::{Opened, ProvedGoal, Recheck};
+use crate::questions::{Answer, describe_step};
+use crate::store::temporary_budget;
 use std::path::Path;
 use std::sync::Arc;
 
 /// Checks a proof file or a recipe, and returns what it proves. It is an error unless all of it holds:
 /// [`Rejected`](crate::Error::Rejected) or [`Damaged`](crate::Error::Damaged) if the file is at fault.
+/// The check of a recipe keeps its work among the temporary files when it is stopped, and goes on from there.
 ///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
@@ -27,23 +28,31 @@ use std::sync::Arc;
 /// # Ok::<(), sylver::Error>(())
 /// ```
 pub fn verify(file: impl AsRef<Path>, options: &Options) -> Result<Vec<Answer>> {
-    let (budget, directory) = (options.budget().map_err(reword_error)?, &tempfile::env::temp_dir());
-    let (disk, stop) = (DiskBudget::new(budget.disk), &options.stop());
-    let check = Check { budget, observer: Arc::new(Silent), directory, disk, stop };
-    let (goals, checked) = check.proof(file.as_ref()).map_err(reword_error)?;
-    let answer = |goal: &Claim| {
-        let position = Position::new(&goal.position)?;
+    let (budget, stop) = (options.budget().map_err(reword_error)?, &options.stop());
+    let recheck = Recheck {
+        budget,
+        observer: Arc::new(Silent),
+        disk: temporary_budget(),
+        destination: None,
+        stop,
+    };
+    let verdict = Opened::of(file.as_ref(), budget.memory).and_then(|file| recheck.file(file));
+    let verdict = verdict.map_err(reword_error)?;
+    let answer = |ProvedGoal { claim, period, one_of }: &ProvedGoal| {
+        let position = Position::new(&claim.position)?;
         let finding = Finding {
-            outcome: Some(outcome_of(goal.step)),
-            winning_moves: Vec::from_iter(goal.step.winning_move()),
-            one_of: checked.one_of(goal).to_vec(),
+            outcome: Some(outcome_of(claim.step)),
+            winning_moves: Vec::from_iter(claim.step.winning_move()),
+            one_of: one_of.clone(),
             verified: true,
         };
-        let period = checked.period_of(goal).and_then(|period| period.try_into().ok());
+        let period = period.and_then(|period| period.try_into().ok());
         Ok(Answer {
             period,
-            ..Answer::new(&position, finding, describe_step(&position, goal.step))
+            ..Answer::new(&position, finding, describe_step(&position, claim.step))
         })
     };
-    goals.iter().map(answer).collect()
+    let answers = verdict.goals.iter().map(answer).collect();
+    verdict.clear_away();
+    answers
 }

@@ -4,7 +4,7 @@ mod members;
 mod select;
 
 pub use members::NeededMembers;
-pub use select::{Selection, for_each_in_store, for_each_needed, totals_of};
+pub use select::{Selection, all_segments, needed_segments, totals_of};
 pub use sylver_checker::proof::*;
 
 #[cfg(test)]

@@ -1,193 +1,135 @@
-//! Draws a stream of pieces from a store: all of them, or just those that some claims rest on.
+//! Finds what some claims rest on, from the grounds that the ledger has for them.
 
-use super::members::NeededMembers;
+use crate::engines::{SegmentId, with_all_needs};
 use crate::error::{Error, Result};
-use crate::format::claim::{Cases, Claim, Step};
-use crate::format::segment::SegmentSource;
+use crate::format::claim::{Claim, Grounds};
+use crate::format::name::{Engine, SegmentName};
 use crate::stop::Stop;
-use crate::store::tables::{Journal, Sealing};
 use crate::store::{Store, StoredClaim};
-use crate::verify::{ClaimChecker, Grounds, JournalChecker, children, genus, name};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use sylver_checker::proof::{Piece, Recipe, Sink, Totals};
+use crate::verify::name;
+use rustc_hash::FxHashSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use sylver_checker::proof::{Piece, Recipe, Totals};
 
-/// Halves, each with the index of the last segment that is wanted.
-type Depths = BTreeMap<Vec<u32>, u32>;
-
-/// Everything in `store`, whether it is marked as verified or not.
-pub fn for_each_in_store(store: &Store, sink: Sink<'_>) -> Result<()> {
-    let catalogue = store.catalogue();
-    let last = |segments: u32| segments.checked_sub(1);
-    let blocks = catalogue.blocks();
-    let depths =
-        blocks.filter_map(|(half, block)| Some((half.to_vec(), last(block.found.segments)?)));
-    for_each_segment(store, &depths.collect(), sink)?;
-    (0..catalogue.batches().len()).try_for_each(|index| sink(Piece::Batch(store.batch(index)?)))?;
-    catalogue.claims().iter().try_for_each(|stored| sink(piece_of(stored)))
-}
-
-fn piece_of(StoredClaim { claim, cases, .. }: &StoredClaim) -> Piece {
+pub fn piece_of(StoredClaim { claim, cases, .. }: &StoredClaim) -> Piece {
     cases.as_deref().cloned().map_or_else(|| Piece::Claim(claim.clone()), Piece::Cases)
 }
 
+/// What the ledger knows, but of finite positions only those that the journal still has.
 pub fn totals_of(store: &Store) -> Totals {
     let catalogue = store.catalogue();
-    let blocks = || catalogue.blocks().map(|(_, block)| &block.found);
+    let blocks = || catalogue.blocks().map(|block| &block.found);
     Totals {
         blocks: blocks().filter(|block| block.segments > 0).count() as u64,
         segments: blocks().map(|block| u64::from(block.segments)).sum(),
         shapes: blocks().map(|block| u64::from(block.shapes)).sum(),
-        finite_positions: catalogue.batches().iter().map(|b| u64::from(b.members)).sum(),
+        finite_positions: catalogue.members_in(usize::MAX),
         claims: catalogue.claims().len() as u64,
     }
 }
 
-/// What some goals rest on.
-#[derive(Default)]
+/// Every segment that the ledger knows, up to any missing one, in the order in which the blocks were begun.
+pub fn all_segments(store: &Store) -> Vec<SegmentId> {
+    let catalogue = store.catalogue();
+    let firsts = catalogue
+        .blocks()
+        .filter_map(|it| Some((SegmentId::new(it.engine, it.core(), 0)?, it.found.segments)));
+    firsts.flat_map(|(first, count)| (0..count).map(move |index| first.at(index))).collect()
+}
+
+/// Gives the grounds of a claim.
+pub type GroundsOf<'a> = &'a dyn Fn(&StoredClaim) -> Arc<Grounds>;
+
+/// Some goals, with all the claims that they rest on.
 pub struct Selection {
-    /// Claims and cases, each after those that it rests on. The goals that no other rests on are
-    /// left out, but not their cases.
-    pub claims: Vec<Piece>,
-    /// The segments and members that the claims and the goals use directly.
-    pub recipe: Recipe,
+    /// Each comes after those that it rests on.
+    pub claims: Vec<SelectedClaim>,
+}
+
+pub struct SelectedClaim {
+    pub stored: StoredClaim,
+    pub grounds: Arc<Grounds>,
 }
 
 impl Selection {
-    /// The goals must follow from what is verified in `store`.
-    pub fn of(store: &Store, goals: &[Claim], memory: u64, stop: &Stop) -> Result<Self> {
-        let mut tracer = Tracer {
-            store,
-            checker: ClaimChecker::default(),
-
-            memory,
-            stop,
-            seen: HashSet::new(),
-            claims: vec![],
-            depths: Depths::new(),
-            members: BTreeSet::new(),
-        };
-        let catalogue = store.catalogue();
-        let verified = catalogue.claims().iter().filter(|c| catalogue.is_marked(&c.digest));
-        verified.for_each(|stored| tracer.checker.recall(&stored.claim));
-        goals.iter().try_for_each(|goal| tracer.trace(goal))?;
-        let Tracer { claims, depths, members, .. } = tracer;
-        let (blocks, members) = (depths.into_iter().collect(), members.into_iter().collect());
-        Ok(Selection { claims, recipe: Recipe { blocks, members } })
+    pub fn of(
+        store: &Store,
+        goals: &[Claim],
+        grounds_of: GroundsOf<'_>,
+        stop: &Stop,
+    ) -> Result<Self> {
+        let (mut selection, mut seen) = (Selection { claims: vec![] }, FxHashSet::default());
+        goals
+            .iter()
+            .try_for_each(|goal| selection.add(store, goal, grounds_of, &mut seen, stop))?;
+        Ok(selection)
     }
-}
 
-struct Tracer<'a> {
-    store: &'a Store,
-    checker: ClaimChecker,
-    memory: u64,
-    stop: &'a Stop,
-    seen: HashSet<Claim>,
-    claims: Vec<Piece>,
-    depths: Depths,
-    members: BTreeSet<Vec<u32>>,
-}
-
-impl Tracer<'_> {
-    /// This ends, because a claim rests only on claims about later positions.
-    fn trace(&mut self, claim: &Claim) -> Result<()> {
-        self.stop.check()?;
-        let cases = self.cases_of(claim);
-        if cases.is_some() && !self.seen.insert(claim.clone()) {
+    fn add(
+        &mut self,
+        store: &Store,
+        claim: &Claim,
+        grounds_of: GroundsOf<'_>,
+        seen: &mut FxHashSet<Claim>,
+        stop: &Stop,
+    ) -> Result<()> {
+        stop.check()?;
+        if !seen.insert(claim.clone()) {
             return Ok(());
         }
-        let grounds = self.grounds(claim, cases.as_ref())?;
-        for (half, index) in grounds.segments {
-            deepen(&mut self.depths, &half, index);
-        }
-        self.members.extend(grounds.members);
-        for claim in grounds.claims {
-            if claim.step == Step::Cases {
-                self.trace(&claim)?;
-            } else if self.seen.insert(claim.clone()) {
-                self.trace(&claim)?;
-                self.claims.push(Piece::Claim(claim));
-            }
-        }
-        self.claims.extend(cases.map(Piece::Cases));
+        let stored = store.catalogue().stored(claim).cloned();
+        let stored =
+            stored.ok_or_else(|| lacks(&format!("a claim on {}", name(&claim.position))))?;
+        let grounds = grounds_of(&stored);
+        grounds.claims.iter().try_for_each(|it| self.add(store, it, grounds_of, seen, stop))?;
+        self.claims.push(SelectedClaim { stored, grounds });
         Ok(())
     }
 
-    fn cases_of(&self, claim: &Claim) -> Option<Cases> {
-        let catalogue = self.store.catalogue();
-        let is_it =
-            |stored: &&StoredClaim| stored.claim == *claim && catalogue.is_marked(&stored.digest);
-        catalogue.claims_on(&claim.position).find(is_it)?.cases.as_deref().cloned()
+    /// What a proof file holds beside its goals. The goals that no other claim rests on are left out,
+    /// but not their cases.
+    pub fn pieces(&self) -> Vec<Piece> {
+        let premises = FxHashSet::from_iter(self.claims.iter().flat_map(|it| &it.grounds.claims));
+        let claims = self.claims.iter().map(|it| &it.stored);
+        claims
+            .filter(|it| it.cases.is_some() || premises.contains(&it.claim))
+            .map(piece_of)
+            .collect()
     }
 
-    fn grounds(&mut self, claim: &Claim, cases: Option<&Cases>) -> Result<Grounds> {
-        let (store, stop, mut journal) = (self.store, self.stop, JournalChecker::default());
-        let mut check = |journal: &JournalChecker| match cases {
-            Some(cases) => self.checker.check_cases(cases, &store.verified(), journal, stop),
-            None => self.checker.check(claim, &store.verified(), journal),
-        };
-        match check(&journal) {
-            // The journal may have to be sealed first, so that waits until a step fails without it.
-            Err(Error::Rejected(_)) => store.tables().retrying(stop, || {
-                let verified = store.catalogue().verified_batches() as u32;
-                let sealing = Sealing::within(self.memory).leaving_no_tail();
-                journal.rely_on(store.tables().cover(store, verified, sealing, stop)?, verified);
-                check(&journal)
-            }),
-            grounds => grounds,
+    /// The segments and members that the claims use directly.
+    pub fn recipe(&self) -> Recipe {
+        let grounds = || self.claims.iter().map(|it| &it.grounds);
+        let mut depths: BTreeMap<Vec<u32>, u32> = BTreeMap::new();
+        for SegmentName { engine, core, index } in grounds().flat_map(|it| &it.segments) {
+            let depth = match engine {
+                Engine::Gcd2 => depths.entry(core.clone()).or_default(),
+            };
+            *depth = (*depth).max(*index);
         }
+        let members = BTreeSet::from_iter(grounds().flat_map(|it| &it.members).cloned());
+        Recipe { blocks: depths.into_iter().collect(), members: members.into_iter().collect() }
     }
 }
 
-/// Whether `index` is deeper than what was wanted of `half` so far.
-fn deepen(depths: &mut Depths, half: &[u32], index: u32) -> bool {
-    let is_deeper = depths.get(half).is_none_or(|&depth| depth < index);
-    if is_deeper {
-        depths.insert(half.to_vec(), index);
-    }
-    is_deeper
+fn lacks(what: &str) -> Error {
+    Error::Input(format!("the store lacks {what}; run `sylver verify`"))
 }
 
-/// The segments and members that the recipe names and all that they rest on.
-pub fn for_each_needed(
-    recipe: &Recipe,
-    store: &Store,
-    memory: u64,
-    stop: &Stop,
-    sink: Sink<'_>,
-) -> Result<()> {
-    let (mut depths, mut wanted) = (Depths::new(), recipe.blocks.clone());
-    while let Some((half, index)) = wanted.pop() {
+/// The segments that a recipe names, and all that they rest on, each after those that it needs.
+pub fn needed_segments(recipe: &Recipe, store: &Store, stop: &Stop) -> Result<Vec<SegmentId>> {
+    let roots =
+        recipe.blocks.iter().filter_map(|(half, index)| SegmentId::new(Engine::Gcd2, half, *index));
+    let catalogue = store.catalogue();
+    with_all_needs(roots, |need| {
         stop.check()?;
-        let block = store.summary(&half);
-        if !block.covers(index) {
-            let half = name(&half);
-            return Err(Error::Input(format!(
-                "the store lacks segment {index} of the half {half}; run `sylver verify`"
-            )));
-        }
+        let (engine, core) = need.block();
+        let found =
+            catalogue.block(engine, core).map(|it| it.found).filter(|it| it.covers(need.index));
+        let found = found
+            .ok_or_else(|| lacks(&format!("segment {} of {}", need.index, need.position())))?;
         // A dead or periodic block ends early.
-        let index = index.min(block.segments - 1);
-        if deepen(&mut depths, &half, index) {
-            wanted.extend(children(&half)?.into_iter().map(|child| (child, index)));
-        }
-    }
-    for_each_segment(store, &depths, sink)?;
-    let members = NeededMembers::of(store, &recipe.members, memory, stop)?;
-    members.for_each(store, stop, &mut |batch| sink(Piece::Batch(batch)))
-}
-
-/// By index, then by genus: so each comes after what it rests on, and soon after.
-fn for_each_segment(store: &Store, depths: &Depths, sink: Sink<'_>) -> Result<()> {
-    let with_genus = depths.iter().map(|(half, &last)| Ok((genus(half)?, half, last)));
-    let mut blocks: Vec<_> = with_genus.collect::<Result<_>>()?;
-    blocks.sort();
-    let mut index = 0;
-    while !blocks.is_empty() {
-        for (_, half, _) in &blocks {
-            sink(Piece::Segment(store.segment(half, index)?))?;
-        }
-        blocks.retain(|&(_, _, last)| last > index);
-        index += 1;
-    }
-    Ok(())
+        Ok(vec![need.index.min(found.segments - 1)])
+    })
 }

@@ -137,7 +137,7 @@ impl Report {
         });
         let all = [
             ("Time of all runs", describe_time(&status.core_seconds_by_kind)),
-            ("Store", describe_disk(status.disk_bytes, status.latest_run.as_ref())),
+            ("Store", describe_disk(status, status.latest_run.as_ref())),
         ];
         html! {
             dl.totals {

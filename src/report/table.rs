@@ -27,7 +27,7 @@ struct Class {
 impl Table {
     pub fn of(catalogue: &Catalogue) -> Self {
         let claims = catalogue.claims().iter().filter(|stored| stored.claim.step.proves_p());
-        let claims = claims.map(|stored| (&stored.claim, catalogue.is_marked(&stored.digest)));
+        let claims = claims.map(|stored| (&stored.claim, catalogue.is_verified(stored)));
         let mut claims = Vec::from_iter(claims);
         // Of several claims on one position, a verified one is kept.
         claims.sort_by_key(|&(claim, verified)| (&claim.position, !verified));
@@ -120,7 +120,7 @@ mod tests {
             (vec![4], Step::Move(6)),
         ];
         for (position, step) in paired.chain(others) {
-            store.add_claim(Claim { position, step }).unwrap();
+            store.add_claim(Claim { position, step }, None, Default::default()).unwrap();
         }
         let table = Table::of(&store.catalogue());
         assert_eq!(table.rows.len(), 100_000);

@@ -1,4 +1,4 @@
-//! The bytes of every store file: a header, then checksummed frames.
+//! The bytes of packs and of the manifest: a header, then checksummed frames.
 //!
 //! ```text
 //! header  "SYLVER\0\n" | format version: u32
@@ -15,39 +15,28 @@ use rkyv::ser::allocator::ArenaHandle;
 use rkyv::util::AlignedVec;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 pub const MAGIC: &[u8; 8] = b"SYLVER\0\n";
-/// Only the manifest says 2, and only once the store has a proof by cases.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 pub const HEADER_BYTES: usize = MAGIC.len() + 4;
 
 const MARKER: &[u8; 4] = b"\xf5REC";
 const DIGEST_END: usize = MARKER.len() + size_of::<Digest>();
 const PREFIX_BYTES: usize = DIGEST_END + 8;
 
-pub fn header() -> Vec<u8> {
-    header_of(1)
-}
+/// What can be wrong with a damaged file.
+pub const MISSING: &str = "it is missing";
+pub const CUT_SHORT: &str = "it is cut short";
+pub const CHECKSUM_FAILS: &str = "a checksum fails";
 
-pub fn header_of(version: u32) -> Vec<u8> {
-    [&MAGIC[..], &version.to_le_bytes()].concat()
+pub fn header() -> Vec<u8> {
+    [&MAGIC[..], &FORMAT_VERSION.to_le_bytes()].concat()
 }
 
 pub fn version_of(bytes: &[u8]) -> Option<u32> {
     bytes.strip_prefix(MAGIC)?.first_chunk().map(|&version| u32::from_le_bytes(version))
-}
-
-/// Refuses a file that a later release wrote, which must not be mistaken for a damaged one.
-pub fn refuse_later_format(bytes: &[u8], path: &Path) -> Result<()> {
-    match version_of(bytes) {
-        Some(version) if version > FORMAT_VERSION => Err(Error::Input(format!(
-            "{} has store format {version}, and this release reads formats up to \
-             {FORMAT_VERSION}; use a later release of sylver, or another --store",
-            path.display()
-        ))),
-        _ => Ok(()),
-    }
 }
 
 /// A frame whose checksum holds.
@@ -111,40 +100,40 @@ where
     rkyv::from_bytes::<T, rancor::Error>(&aligned).ok()
 }
 
-/// The frame of a file that holds just one.
-pub fn sole_frame(bytes: &[u8]) -> Option<Frame<'_>> {
-    version_of(bytes).filter(|version| (1..=FORMAT_VERSION).contains(version))?;
-    let rest = &bytes[HEADER_BYTES..];
-    decode(rest).filter(|frame| frame.bytes.len() == rest.len())
+/// Whether a file is not there. On NFS, one that another host has deleted is "stale" instead.
+pub fn is_gone(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle)
 }
 
+/// On NFS, a file that is replaced while it is being read has to be opened again.
 pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
-    match std::fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+    match std::fs::read(path).or_else(|_| std::fs::read(path)) {
+        Err(error) if is_gone(&error) => Ok(None),
         read => read.map(Some).at(path),
     }
 }
 
-/// Replaces the file by a header and `frames`. A crash leaves the old file or the new one.
-pub fn replace_file<'a>(path: &Path, frames: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
-    replace_file_with(path, 1, |write| frames.into_iter().try_for_each(write))
+pub fn write_at(file: &File, path: &Path, bytes: &[u8], offset: u64) -> Result<()> {
+    #[cfg(test)]
+    crash::step(path).at(path)?;
+    file.write_all_at(bytes, offset).at(path)
 }
 
-/// As [`replace_file`], with this version and the frames that `frames` hands over.
-pub fn replace_file_with(
-    path: &Path,
-    version: u32,
-    frames: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>,
-) -> Result<()> {
-    let temporary = path.with_extension("new");
-    let write = || {
-        let mut file = std::io::BufWriter::new(File::create(&temporary).at(path)?);
-        file.write_all(&header_of(version)).at(path)?;
-        frames(&mut |frame| file.write_all(frame).at(path))?;
-        file.flush().and_then(|()| file.get_ref().sync_all()).at(path)?;
-        rename(&temporary, path).and_then(|()| sync_directory_of(path)).at(path)
-    };
-    write().inspect_err(|_| drop(discard(&temporary)))
+/// A crash leaves the old file or the new one.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_draft(path, bytes).and_then(|()| adopt_draft(path))
+}
+
+/// Puts on disk, beside `path`, what is to replace it.
+pub fn write_draft(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = path.with_extension("new");
+    let written =
+        File::create(&draft).and_then(|mut it| it.write_all(bytes).and_then(|()| it.sync_all()));
+    written.inspect_err(|_| drop(discard(&draft))).at(path)
+}
+
+pub fn adopt_draft(path: &Path) -> Result<()> {
+    rename(&path.with_extension("new"), path).and_then(|()| sync_directory_of(path)).at(path)
 }
 
 pub fn rename(from: &Path, to: &Path) -> std::io::Result<()> {

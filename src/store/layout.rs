@@ -4,14 +4,14 @@ use super::frame::{MAGIC, discard};
 use crate::error::{AtPath, Error, Result};
 use std::fs::{File, Metadata};
 use std::io::{ErrorKind, Read};
-
 use std::path::{Path, PathBuf};
 
 /// The files and folders directly in a store, with the drafts that replace some of them.
-const OWN_NAMES: [&str; 8] = [
+const OWN_NAMES: [&str; 9] = [
     "manifest",
     "manifest.new",
     "lock",
+    "ledger",
     "packs",
     "tables",
     "damaged",
@@ -33,6 +33,19 @@ impl Layout {
         self.root.join("lock")
     }
 
+    pub fn ledger(&self) -> PathBuf {
+        self.root.join("ledger")
+    }
+
+    pub fn ledger_files(&self) -> [PathBuf; 2] {
+        ["first", "second"].map(|name| self.ledger().join(name))
+    }
+
+    /// An empty file that the writer locks, in case someone deletes `lock`.
+    pub fn guard(&self) -> PathBuf {
+        self.ledger().join("guard")
+    }
+
     pub fn packs(&self) -> PathBuf {
         self.root.join("packs")
     }
@@ -41,6 +54,7 @@ impl Layout {
         self.packs().join(format!("{number:06}.pack"))
     }
 
+    /// Only stores of formats 1 and 2 have indexes.
     pub fn index(&self, number: u32) -> PathBuf {
         self.pack(number).with_extension("index")
     }
@@ -54,28 +68,54 @@ impl Layout {
     }
 
     pub fn disk_bytes(&self) -> u64 {
-        self.bytes_beside_tables() + bytes_in(&[self.tables()])
+        self.bytes_beside_cache() + bytes_in(&[self.packs(), self.tables()])
     }
 
-    pub fn bytes_beside_tables(&self) -> u64 {
+    /// The bytes of the ledger's two files and the manifest.
+    pub fn ledger_bytes(&self) -> u64 {
+        bytes_in(&[self.ledger()]) + self.manifest().metadata().map_or(0, |file| file.len())
+    }
+
+    pub fn bytes_beside_cache(&self) -> u64 {
         // The name in the lock comes and goes with the writer.
         let lock = self.lock().metadata().map_or(0, |file| file.len());
-        bytes_in(&[self.root.clone(), self.packs(), self.root.join("damaged")]).saturating_sub(lock)
+        bytes_in(&[self.root.clone(), self.ledger(), self.root.join("damaged")])
+            .saturating_sub(lock)
     }
 
-    /// Deletes what a kill has left of packs and indexes that were being replaced.
+    /// Deletes what a kill has left of files that were being replaced.
     pub fn discard_drafts(&self) {
-        let paths =
-            std::fs::read_dir(self.packs()).into_iter().flatten().flatten().map(|it| it.path());
-        let number = |path: &Path| path.file_stem()?.to_str()?.parse().ok();
-        let drafts = paths.filter(|path| {
-            number(path).is_some_and(|n| *path == self.pack(n).with_extension("new"))
-        });
-        drafts.for_each(|draft| drop(discard(&draft)));
+        let packs = self.numbers_of("new").into_iter().flatten().map(|number| self.pack(number));
+        let replaced = self.ledger_files().into_iter().chain([self.manifest()]).chain(packs);
+        let drafts = replaced.map(|path| path.with_extension("new"));
+        drafts.filter(|draft| draft.exists()).for_each(|draft| drop(discard(&draft)));
     }
 
-    /// The numbers of the packs that have a pack file or an index file.
+    pub fn discard_indexes(&self) {
+        self.index_numbers()
+            .into_iter()
+            .flatten()
+            .for_each(|number| drop(discard(&self.index(number))));
+    }
+
+    pub fn discard_tables(&self) {
+        let paths =
+            std::fs::read_dir(self.tables()).into_iter().flatten().flatten().map(|it| it.path());
+        paths
+            .filter(|path| path.extension().is_some_and(|it| it == "table"))
+            .for_each(|path| drop(discard(&path)));
+    }
+
     pub fn pack_numbers(&self) -> Result<Vec<u32>> {
+        self.numbers_of("pack")
+    }
+
+    pub fn index_numbers(&self) -> Result<Vec<u32>> {
+        self.numbers_of("index")
+    }
+
+    /// The numbers of the files among the packs that have this extension.
+    fn numbers_of(&self, extension: &str) -> Result<Vec<u32>> {
         let directory = self.packs();
         let files = match std::fs::read_dir(&directory) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(vec![]),
@@ -85,7 +125,7 @@ impl Layout {
         for file in files {
             let path = file.at(&directory)?.path();
             let number = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
-            numbers.extend(number.filter(|&n| path == self.pack(n) || path == self.index(n)));
+            numbers.extend(number.filter(|&n| path == self.pack(n).with_extension(extension)));
         }
         Ok(numbers)
     }
@@ -96,10 +136,10 @@ impl Layout {
         first.is_some_and(|first| OWN_NAMES.iter().any(|name| first.eq_ignore_ascii_case(name)))
     }
 
-    /// Whether the manifest or a pack is one that sylver wrote.
+    /// Whether the manifest, the ledger or a pack is one that sylver wrote.
     pub fn has_own_files(&self) -> bool {
         let packs = self.pack_numbers().into_iter().flatten().map(|number| self.pack(number));
-        let mut files = [self.manifest()].into_iter().chain(packs);
+        let mut files = [self.manifest()].into_iter().chain(self.ledger_files()).chain(packs);
         files.any(|path| start_of(&path).is_some_and(|bytes| bytes == MAGIC))
     }
 

@@ -1,8 +1,8 @@
 //! Admits one writer to a store.
 //!
 //! The file `lock` is what every release locks, but someone may delete it. So a writer also locks
-//! the directory, which holds on its own host, and the pack that it appends to, which holds wherever
-//! `lock` does.
+//! the directory, which holds on its own host, and an empty file beside the ledger, which holds
+//! wherever `lock` does.
 
 use super::layout::Layout;
 use crate::error::{AtPath, Error, Result};
@@ -10,53 +10,58 @@ use rustix::io::Errno;
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 /// Held until it is dropped or the process ends.
 pub struct Lock {
     file: File,
-    _directory: File,
+    directory: File,
+    guard: Option<File>,
+    /// A forked process shares the locks, and must leave them alone.
+    process: u32,
 }
 
 impl Lock {
     /// `may_do_without` accepts a file system that has no locks.
     pub fn take(layout: &Layout, may_do_without: bool) -> Result<Self> {
         let path = layout.lock();
-        let open = |path| File::options().read(true).write(true).open(path);
+        let open = |path: &Path| {
+            File::options().read(true).write(true).create(true).truncate(false).open(path)
+        };
         let directory = File::open(&layout.root).at(&layout.root)?;
         // Some network file systems cannot lock a directory, and the files are enough there.
         if let Err(TryLockError::WouldBlock) = directory.try_lock() {
             return Err(taken(layout));
         }
-        let newest_pack = layout.pack_numbers()?.into_iter().max().map(|n| open(layout.pack(n)));
-        if let Some(Ok(pack)) = newest_pack
-            && let Err(TryLockError::WouldBlock) = pack.try_lock()
-        {
+        // On a full disk there may be no room for the guard, and the other two locks are then enough.
+        let guard =
+            std::fs::create_dir_all(layout.ledger()).and_then(|()| open(&layout.guard())).ok();
+        if let Some(Err(TryLockError::WouldBlock)) = guard.as_ref().map(File::try_lock) {
             return Err(taken(layout));
         }
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
-        let file = file.at(&path)?;
+        let file = open(&path).at(&path)?;
         judge(file.try_lock(), layout, may_do_without)?;
 
         let host = sysinfo::System::host_name().unwrap_or_default();
         let holder = format!("process {} on {host}\n", std::process::id());
         // The name only improves a message, so a full disk need not fail here.
         let _ = file.set_len(0).and_then(|()| file.write_all_at(holder.as_bytes(), 0));
-        Ok(Lock { file, _directory: directory })
+        Ok(Lock { file, directory, guard, process: std::process::id() })
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // A name that stayed would look like a stale lock.
-        let _ = self.file.set_len(0);
+        if self.process == std::process::id() {
+            // A name that stayed would look like a stale lock.
+            let _ = self.file.set_len(0);
+            // Closing the files would not be enough while a forked process has them open too.
+            [&self.file, &self.directory]
+                .into_iter()
+                .chain(&self.guard)
+                .for_each(|file| drop(file.unlock()));
+        }
     }
-}
-
-/// Shows that a pack is being appended to, for as long as `pack` is open. The lock is shared, as one
-/// writer may open its pack again.
-pub fn hold_pack(pack: &File) {
-    // `Lock::take` has dealt with a file system that has no locks.
-    let _ = pack.try_lock_shared();
 }
 
 fn judge(attempt: Result<(), TryLockError>, layout: &Layout, may_do_without: bool) -> Result<()> {
@@ -108,13 +113,13 @@ mod tests {
     }
 
     #[test]
-    fn a_writer_on_another_host_is_seen_by_its_pack_alone() {
+    fn a_writer_on_another_host_is_seen_by_its_guard_alone() {
         let folder = tempfile::tempdir().unwrap();
         let layout = Layout { root: folder.path().into() };
         let store = Store::open_writer(folder.path(), &StoreOptions::default()).unwrap();
         // Another host would see neither the deleted file nor the lock on the directory.
         let elsewhere = tempfile::tempdir().unwrap();
-        std::os::unix::fs::symlink(layout.packs(), elsewhere.path().join("packs")).unwrap();
+        std::os::unix::fs::symlink(layout.ledger(), elsewhere.path().join("ledger")).unwrap();
         let seen_from_there = Layout { root: elsewhere.path().into() };
         assert!(Lock::take(&seen_from_there, false).is_err());
         drop(store);

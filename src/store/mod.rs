@@ -1,102 +1,86 @@
-//! The store: one append-only log of segments, journal batches, claims and verified marks.
+//! The store: a [`ledger`] of results, which is kept for good, and a [`cache`] of bulk, which is not.
 //!
-//! docs/store.md describes the files. The store judges nothing: it keeps what it is given.
+//! So "known" and "readable" are two questions. docs/store.md describes the files. The store judges
+//! nothing: it keeps what it is given.
 
-mod block;
-mod catalogue;
+mod cache;
 pub mod frame;
-mod inspection;
+mod journal;
 pub mod layout;
+mod ledger;
 mod lock;
-mod log;
+mod opening;
 pub mod record;
-mod space;
-pub mod tables;
+mod released;
+mod scrub;
+mod segments;
+mod writer;
 
-pub use catalogue::{Catalogue, StoredBatch, StoredClaim};
-pub use inspection::Depth;
-pub use space::is_full_disk;
+pub use cache::holds::Hold;
+pub use cache::space::{default_budget, is_full_disk, is_out_of_space};
+pub use cache::tables;
+pub use ledger::block::Block;
+pub use ledger::catalogue::{Catalogue, StoredClaim};
+pub use ledger::digests::of_segment as digest_of;
+pub use ledger::entry::{SegmentFacts, Trust};
+pub use scrub::Depth;
+pub use segments::Added;
 
 use crate::disk::DiskBudget;
 use crate::error::{AtPath, Error, Result};
-use crate::format::claim::{Cases, Claim};
-use crate::format::journal::Batch;
-use crate::format::segment::{BlockSummary, Segment, SegmentSource};
+use crate::format::claim::{Cases, Claim, Grounds};
+use crate::format::name::SegmentName;
 use crate::format::{CHECKER_VERSION, Digest};
 use crate::stop::Stop;
-use inspection::Inspection;
+use cache::packs::{Content, PackReader, Packs};
+use cache::space::Space;
+use cache::tables::Tables;
 use layout::Layout;
+use ledger::entry::{Entry, Subject};
 use lock::Lock;
-use log::{Log, SCRATCH_PACK};
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-use record::{Entry, Place, Record};
-use rustc_hash::FxHashSet;
-use std::fs::File;
-use std::io::ErrorKind;
-use std::os::unix::fs::FileExt;
+use opening::Found;
+use parking_lot::{Mutex, RwLockReadGuard};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use tables::{Journal, LinkedBatch, Tables};
+use writer::{KeptLedger, Shared, Writer};
 
-/// How a store may use its disk.
+/// How a store's writer may use its disk.
 #[derive(Clone, Debug, Default)]
 pub struct StoreOptions {
-    pub disk: Option<u64>,
+    /// Other files may count against the same budget. Without one, the store takes its default.
+    pub disk: Option<DiskBudget>,
     pub may_do_without_locks: bool,
     /// Where large temporary files go, if not into the store.
     pub scratch: Option<PathBuf>,
     /// Whether the start may take a second longer, to look for damage.
     pub is_thorough: bool,
+    /// Hears how far a migration has come.
+    pub tell: Option<fn(&str)>,
+    /// Ends a migration, which then leaves the store as it was.
+    pub stop: Stop,
 }
 
-enum Access {
-    Reader,
-    Writer { _lock: Lock, scratch: PathBuf },
-    Scratch(Arc<File>),
-}
-
-/// An open store. Every method may be called from many threads at once.
+/// An open store. Every method may be called from many threads at once, unless it says otherwise.
 pub struct Store {
     /// `None` for a scratch store over nothing.
     layout: Option<Layout>,
-    access: Access,
     disk: DiskBudget,
+    shared: Arc<Shared>,
+    packs: Arc<PackReader>,
     tables: Tables,
-    /// Locked before `catalogue`, so that records are applied in the order they are written.
-    log: Option<Mutex<Log>>,
-    catalogue: RwLock<Catalogue>,
+    /// It is locked before the catalogue, so that entries are applied in the order they are written.
+    writer: Mutex<Writer>,
     damage: Mutex<Vec<Error>>,
     checkpoint: Vec<u8>,
+    spill_directory: PathBuf,
+    /// Only a store whose work is kept has one.
+    lock: Option<Lock>,
 }
 
 impl Store {
     pub fn exists(root: &Path) -> bool {
         Layout { root: root.into() }.exists()
-    }
-
-    /// Opens the store as its one writer, creating or repairing it as needed.
-    pub fn open_writer(root: &Path, options: &StoreOptions) -> Result<Self> {
-        let disk = DiskBudget::new(options.disk);
-        if root.exists() && !root.is_dir() {
-            return Err(Error::Input(format!("the store {} is not a directory", root.display())));
-        }
-        std::fs::create_dir_all(root).at(root)?;
-        let layout = Layout { root: root.into() };
-        layout.refuse_foreign()?;
-        let scratch = options.scratch.clone().unwrap_or(root.into());
-        let access =
-            Access::Writer { _lock: Lock::take(&layout, options.may_do_without_locks)?, scratch };
-        let bytes = if options.is_thorough { 1 << 30 } else { 32 << 20 };
-        let mut inspection = Inspection::of(&layout, Depth::RecentPacks(bytes))?;
-        let log = Log::open(&layout, &mut inspection, &disk)?;
-        let store = Self::assemble(Some(layout), access, disk, Some(log), inspection);
-        let patience = Duration::from_millis(if options.is_thorough { 700 } else { 20 });
-        // The stop is its only error.
-        let _ = store.tables.scrub(&Stop::default().within(Some(patience)));
-        let needed = store.catalogue().needed_batches() as u32;
-        store.tables.note_gap(&store, needed)?;
-        Ok(store)
     }
 
     pub fn require(root: &Path) -> Result<()> {
@@ -108,56 +92,111 @@ impl Store {
         })
     }
 
-    /// The store as it is now, also beside a writer.
-    pub fn open_reader(root: &Path) -> Result<Self> {
-        let layout = Layout { root: root.into() };
-        Self::require(root)?;
-        let inspection = Inspection::of(&layout, Depth::IndexesOnly)?;
-        Ok(Self::assemble(Some(layout), Access::Reader, DiskBudget::default(), None, inspection))
-    }
-
-    /// A store that starts with what `base` holds, if that exists, and leaves nothing behind.
-    pub fn open_scratch(base: Option<&Path>, disk: Option<u64>) -> Result<Self> {
-        Self::open_scratch_within(base, DiskBudget::new(disk))
-    }
-
-    /// `open_scratch`, within a budget that other files count against too.
-    pub fn open_scratch_within(base: Option<&Path>, disk: DiskBudget) -> Result<Self> {
-        let layout = base.map(|root| Layout { root: root.into() }).filter(Layout::exists);
-        let inspection = layout.as_ref().map(|layout| Inspection::of(layout, Depth::IndexesOnly));
-        let inspection = inspection.transpose()?.unwrap_or_default();
-        let has_loss = inspection.has_loss();
-        let (log, file) = Log::scratch(&disk)?;
-        let store = Self::assemble(layout, Access::Scratch(file), disk, Some(log), inspection);
-        if has_loss {
-            store.append(Record::Loss, &[])?;
+    /// Opens the store as its one writer, creating, mending or migrating it as needed.
+    pub fn open_writer(root: &Path, options: &StoreOptions) -> Result<Self> {
+        if root.exists() && !root.is_dir() {
+            return Err(Error::Input(format!("the store {} is not a directory", root.display())));
         }
+        std::fs::create_dir_all(root).at(root)?;
+        let layout = Layout { root: root.into() };
+        layout.refuse_foreign()?;
+        // A store of a later format must be left untouched, even by the lock.
+        ledger::manifest::Manifest::read(&layout)?;
+        let lock = Lock::take(&layout, options.may_do_without_locks)?;
+        let reader = PackReader::new(Some(layout.clone()));
+        let (found, log) = opening::to_write(&layout, &reader, options)?;
+
+        let default = || DiskBudget::new(Some(default_budget(root, layout.disk_bytes())));
+        let disk = options.disk.clone().unwrap_or_else(default);
+        let last_pack = scrub::placed_packs(&found.catalogue).last().copied().unwrap_or(0);
+        let packs = Packs::of_store(reader.clone(), layout.clone(), disk.clone(), last_pack)?;
+        let (checkpoint, space) =
+            (found.checkpoint.clone(), disk.count(layout.bytes_beside_cache()));
+        let ledger = KeptLedger { layout: layout.clone(), log, checkpoint, space };
+        let mut store = Self::assemble(Some(layout), found, reader, packs, Some(ledger), disk);
+        (store.lock, store.spill_directory) =
+            (Some(lock), options.scratch.clone().unwrap_or(root.into()));
+
+        store.scrub(Depth::RecentPacks(if options.is_thorough { 1 << 30 } else { 32 << 20 }))?;
+        store.take_up_packs();
+        let patience = Duration::from_millis(if options.is_thorough { 700 } else { 20 });
+        // The stop is its only error.
+        let _ = store.tables.scrub(&Stop::default().within(Some(patience)));
+        let needed = store.catalogue().needed_batches() as u32;
+        store.tables.note_gap(&store, needed)?;
         Ok(store)
+    }
+
+    /// The store as it is now, also beside a writer. Whatever is added to it is not kept.
+    pub fn open_reader(root: &Path) -> Result<Self> {
+        Self::require(root).and_then(|()| Self::open_scratch(Some(root), None))
+    }
+
+    /// A store that starts with what `base` holds, if that exists, and leaves nothing behind. Only its
+    /// own temporary files count against the budget.
+    pub fn open_scratch(base: Option<&Path>, disk: Option<DiskBudget>) -> Result<Self> {
+        let layout = base.map(|root| Layout { root: root.into() }).filter(Layout::exists);
+        let found = layout.as_ref().map(opening::to_read).transpose()?.unwrap_or_default();
+        let (disk, reader) =
+            (disk.unwrap_or_else(temporary_budget), PackReader::new(layout.clone()));
+        let packs = Packs::temporary(reader.clone(), disk.clone());
+        let store = Self::assemble(layout, found, reader, packs, None, disk);
+        store.scrub(Depth::Listing).map(|()| store)
     }
 
     fn assemble(
         layout: Option<Layout>,
-        access: Access,
+        Found { catalogue, checkpoint, damage }: Found,
+        reader: Arc<PackReader>,
+        packs: Packs,
+        ledger: Option<KeptLedger>,
         disk: DiskBudget,
-        log: Option<Log>,
-        mut inspection: Inspection,
     ) -> Self {
-        let is_writer = matches!(access, Access::Writer { .. });
+        let tables =
+            Tables::open(layout.as_ref().map(Layout::tables), ledger.is_some(), disk.clone());
+        let shared = Arc::new(Shared { catalogue: catalogue.into(), ..Shared::default() });
+        let home =
+            ledger.as_ref().map_or_else(tempfile::env::temp_dir, |it| it.layout.root.clone());
+        let space = Space::new(home, disk.clone());
+        let writer = Writer { shared: shared.clone(), ledger, packs, space, disk: disk.clone() };
         Store {
-            tables: Tables::open(layout.as_ref().map(Layout::tables), is_writer, disk.clone()),
             layout,
-            access,
             disk,
-            log: log.map(Mutex::new),
-            damage: Mutex::new(std::mem::take(&mut inspection.damage)),
-            checkpoint: std::mem::take(&mut inspection.checkpoint),
-            catalogue: RwLock::new(replay(inspection)),
+            shared,
+            packs: reader,
+            tables,
+            writer: writer.into(),
+            damage: damage.into(),
+            checkpoint,
+            spill_directory: tempfile::env::temp_dir(),
+            lock: None,
+        }
+    }
+
+    /// Takes the packs of earlier runs to have been used in the order of their numbers, and goes on
+    /// filling the newest that have room.
+    fn take_up_packs(&self) {
+        let (mut writer, catalogue) = (self.writer.lock(), self.catalogue());
+        let lengths = Vec::from_iter(writer.packs.lengths());
+        lengths
+            .iter()
+            .for_each(|&(pack, length)| self.shared.recency.lock().note_write(pack, length));
+        let of_journal = cache::eviction::packs_of_journal(&catalogue);
+        for &(pack, _) in lengths.iter().rev() {
+            match (catalogue.segments_in(pack).next(), of_journal.contains(&pack)) {
+                (Some((_, first)), false) => {
+                    writer.packs.reopen(pack, Content::Segment, first.facts.bytes.into())
+                }
+                (None, true) => writer.packs.reopen(pack, Content::Batch, 0),
+                // A pack of format 1 or 2 may have both, and gets no more of either.
+                (Some(_), true) | (None, false) => {}
+            }
         }
     }
 
     /// Do not write to the store while holding this.
     pub fn catalogue(&self) -> RwLockReadGuard<'_, Catalogue> {
-        self.catalogue.read_recursive()
+        self.shared.catalogue.read_recursive()
     }
 
     /// The damage found since the last call, each an [`Error::Damaged`], to be shown to the user.
@@ -174,15 +213,12 @@ impl Store {
 
     /// Where large temporary files belong.
     pub fn spill_directory(&self) -> PathBuf {
-        match &self.access {
-            Access::Writer { scratch, .. } => scratch.clone(),
-            _ => tempfile::env::temp_dir(),
-        }
+        self.spill_directory.clone()
     }
 
     /// Whether what is added outlives the process.
     pub fn is_kept(&self) -> bool {
-        matches!(self.access, Access::Writer { .. })
+        self.lock.is_some()
     }
 
     pub fn disk(&self) -> &DiskBudget {
@@ -194,305 +230,171 @@ impl Store {
         self.layout.as_ref().map_or(0, Layout::disk_bytes)
     }
 
-    /// The verified segments alone.
-    pub fn verified(&self) -> Verified<'_> {
-        Verified(self)
+    /// The part of [`Store::disk_bytes`] that is never evicted.
+    pub fn ledger_bytes(&self) -> u64 {
+        self.layout.as_ref().map_or(0, Layout::ledger_bytes)
     }
 
-    fn log(&self) -> Result<&Mutex<Log>> {
-        self.log
-            .as_ref()
-            .ok_or_else(|| Error::Internal("the store is open for reading only".into()))
+    /// The budget that a writer would take by default.
+    pub fn default_budget(&self) -> u64 {
+        let root = self.layout.as_ref().map_or_else(tempfile::env::temp_dir, |it| it.root.clone());
+        default_budget(&root, self.disk_bytes())
     }
 
-    fn append(&self, record: Record, bulk: &[u8]) -> Result<()> {
-        self.append_with(|_| Some(record), bulk)
+    /// How many bytes the cache can hold, within the budget and on this disk.
+    pub fn room_for_cache(&self) -> u64 {
+        self.writer.lock().room_for_cache(self.tables.bytes())
     }
 
-    fn append_with(
+    /// How many more bytes of bulk can be written before anything has to be evicted.
+    pub fn free_room(&self) -> u64 {
+        self.writer.lock().space.limit().saturating_sub(self.disk.used())
+    }
+
+    /// Whether the disk itself allows less than the budget does.
+    pub fn is_short_of_disk(&self) -> bool {
+        self.writer.lock().space.is_short_of_disk()
+    }
+
+    /// Evicts segments until `bytes` are freed or none is left, and returns what it freed.
+    pub fn evict_segments(&self, bytes: u64) -> Result<u64> {
+        self.writer.lock().evict(bytes)
+    }
+
+    /// Evicts segments until `bytes` more fit. [`Error::Disk`] if evicting them all is not enough.
+    pub fn make_room(&self, bytes: u64) -> Result<()> {
+        self.writer.lock().make_room(bytes)
+    }
+
+    /// Takes in an error. If one of its own files has met a full disk, as happens under a quota, the store
+    /// stays below its present size from now on. Says whether that has made room for another try.
+    pub fn give_way_to_full_disk(&self, error: &Error) -> Result<bool> {
+        let is_own = |path: &Path| match self.layout.as_ref().filter(|_| self.is_kept()) {
+            Some(layout) => layout.claims_name(path),
+            None => path == tempfile::env::temp_dir(),
+        };
+        if !is_out_of_space(error) || !matches!(error, Error::Io { path, .. } if is_own(path)) {
+            return Ok(false);
+        }
+        let mut writer = self.writer.lock();
+        let had_room = writer.room_for_cache(self.tables.bytes()) > 0 && self.disk.used() > 0;
+        writer.space.note_failed_write();
+        let shortage = writer.space.shortage(0);
+        writer.evict(shortage).map(|_| had_room)
+    }
+
+    fn record(&self, entry: Entry) -> Result<()> {
+        self.writer.lock().record(vec![entry])
+    }
+
+    /// Does nothing if the store has that claim, with just these cases. Returns its digest.
+    pub fn add_claim(
         &self,
-        record: impl FnOnce(&Catalogue) -> Option<Record>,
-        bulk: &[u8],
+        claim: Claim,
+        cases: Option<Cases>,
+        grounds: Grounds,
+    ) -> Result<Digest> {
+        let (mut writer, digest) =
+            (self.writer.lock(), ledger::digests::of_claim(&claim, cases.as_ref()));
+        if self.catalogue().claims_on(&claim.position).all(|stored| stored.digest != digest) {
+            let (cases, grounds) = (cases.map(Arc::new), Some(grounds.into()));
+            writer.record(vec![Entry::Claim { claim, cases, grounds }])?;
+        }
+        Ok(digest)
+    }
+
+    fn mark(&self, subject: Subject, digest: Digest, checker: u32) -> Result<()> {
+        let mark =
+            self.catalogue().standard().mark(checker).expect("the standard asks for a check");
+        self.record(Entry::Verified { subject, digest, mark })
+    }
+
+    /// Records that the checker accepted the segment that has this digest, and all that it rests on.
+    pub fn mark_segment(&self, name: SegmentName, digest: Digest) -> Result<()> {
+        let checker = name.engine.checker_version();
+        self.mark(Subject::Segment(name), digest, checker)
+    }
+
+    /// As [`Store::mark_segment`], for a batch of the journal.
+    pub fn mark_batch(&self, index: u32, digest: Digest) -> Result<()> {
+        self.mark(Subject::Batch(index), digest, CHECKER_VERSION)
+    }
+
+    /// As [`Store::mark_segment`], for a claim. `grounds` are those that the checker used.
+    pub fn mark_claim(&self, position: &[u32], digest: Digest, grounds: Grounds) -> Result<()> {
+        let subject = Subject::Claim { position: position.to_vec(), grounds: Some(grounds.into()) };
+        self.mark(subject, digest, CHECKER_VERSION)
+    }
+
+    /// Forgets all these pieces in one step.
+    pub fn void(
+        &self,
+        Voided { segments, batches_from, claims, claims_to_mend }: Voided,
     ) -> Result<()> {
-        let mut log = self.log()?.lock();
-        let Some(record) = record(&self.catalogue()) else { return Ok(()) };
-        let entry = log.append(record, bulk)?;
-        self.catalogue.write().apply(entry);
-        Ok(())
-    }
-
-    /// Does nothing if the store has that segment already.
-    pub fn add_segment(&self, Segment { head, packed_rows }: Segment) -> Result<()> {
-        let record = |catalogue: &Catalogue| {
-            let held = catalogue.block(&head.half).and_then(|block| block.segment(head.index));
-            held.is_none().then_some(Record::Segment(head))
-        };
-        self.append_with(record, &packed_rows)
-    }
-
-    /// Appends to the journal.
-    pub fn add_batch(&self, Batch { members, packed }: Batch) -> Result<()> {
-        self.append_with(|c| Some(Record::Batch { previous: c.last_batch(), members }), &packed)
-    }
-
-    /// Does nothing if the store has that claim already.
-    pub fn add_claim(&self, claim: Claim) -> Result<()> {
-        let record = |catalogue: &Catalogue| {
-            let is_held = catalogue.steps(&claim.position).any(|(step, _)| step == claim.step);
-            (!is_held).then_some(Record::Claim(claim))
-        };
-        self.append_with(record, &[])
-    }
-
-    /// Does nothing if the store has just these cases already. Returns their digest.
-    pub fn add_cases(&self, cases: &Cases) -> Result<Digest> {
-        let digest = |catalogue: &Catalogue| {
-            let mut claims = catalogue.claims_on(&cases.position);
-            claims.find(|stored| stored.cases.as_deref() == Some(cases)).map(|stored| stored.digest)
-        };
-        self.append_with(|c| digest(c).is_none().then(|| Record::Cases(cases.clone())), &[])?;
-        digest(&self.catalogue()).ok_or_else(|| Error::Internal("cases were not kept".into()))
-    }
-
-    /// Records that the checker accepted the piece with this digest, and all that it rests on.
-    pub fn mark(&self, digest: Digest) -> Result<()> {
-        self.append(Record::Verified { digest, checker: CHECKER_VERSION }, &[])
-    }
-
-    /// Forgets these pieces. A voided batch takes the rest of the journal with it.
-    pub fn void(&self, digests: Vec<Digest>) -> Result<()> {
-        self.append(Record::Void(digests), &[])
-    }
-
-    /// Voids the unchecked batches that a search left at the journal's end, unless a claim or a table
-    /// may rest on them. A question would have to check them all before any of its own.
-    pub fn pass_over_unchecked_tail(&self) -> Result<()> {
-        let sealed = self.tables.end() as usize;
-        let catalogue = self.catalogue();
-        let first = catalogue.batches().get(sealed.max(catalogue.needed_batches())).copied();
-        drop(catalogue);
-        first.map_or(Ok(()), |batch| self.void(vec![batch.place.digest]))
-    }
-
-    /// Withdraws every claim, to be derived again from what is left.
-    pub fn note_loss(&self) -> Result<()> {
-        self.append(Record::Loss, &[])
+        let (mut writer, mut entries) =
+            (self.writer.lock(), vec![Entry::Void { segments, claims }]);
+        if !claims_to_mend.is_empty() {
+            entries.extend(Catalogue::withdrawing(&claims_to_mend));
+        }
+        entries.extend(batches_from.map(|length| journal::cut(&self.catalogue(), length)));
+        writer.record_and_sweep(entries)
     }
 
     pub fn note_mended(&self) -> Result<()> {
-        self.append(Record::Mended, &[])
+        self.record(Entry::Mended)
     }
 
-    /// Withdraws every mark, unless a fresh check is already under way.
-    pub fn begin_audit(&self) -> Result<()> {
-        if !self.catalogue().audit_is_unfinished() {
+    /// From now on only the checks of an audit count as verified in this process. Everywhere else all
+    /// marks still do. If `goes_on`, the checks of an audit that was stopped count too.
+    pub fn begin_audit(&self, goes_on: bool) -> Result<()> {
+        if !(goes_on && self.catalogue().audit_is_unfinished()) {
             // A fresh check takes nothing from tables that someone else may have written.
             self.tables.clear();
+            self.record(Entry::AuditBegun)?;
         }
-        self.append_with(|c| (!c.audit_is_unfinished()).then_some(Record::Audit), &[])
-    }
-
-    pub fn end_audit(&self) -> Result<()> {
-        self.append_with(|c| c.audit_is_unfinished().then_some(Record::Audited), &[])
-    }
-
-    /// Makes everything so far survive a power cut, with a new checkpoint if one is given.
-    pub fn sync(&self, checkpoint: Option<Vec<u8>>) -> Result<()> {
-        let unsynced = self.log()?.lock().unsynced_file();
-        if let Some((file, path)) = unsynced {
-            file.sync_data().at(&path)?;
-        }
-        let mut log = self.log()?.lock();
-        if let Some(checkpoint) = checkpoint {
-            log.checkpoint = checkpoint;
-        }
-        log.sync()
-    }
-
-    /// Syncs, and writes the index that makes the next start quick.
-    pub fn close(&self) -> Result<()> {
-        self.log()?.lock().close()
-    }
-
-    /// Reads packs in full, and goes on without what is damaged; [`Store::take_damage`] names it.
-    /// No other thread may be using the store.
-    pub fn repair(&self, depth: Depth<'_>) -> Result<()> {
-        self.sync(None).and_then(|()| self.reopen(depth))
-    }
-
-    fn reopen(&self, depth: Depth<'_>) -> Result<()> {
-        let Some(layout) = &self.layout else { return Ok(()) };
-        let mut log = self.log()?.lock();
-        let mut inspection = Inspection::of(layout, depth)?;
-        self.damage.lock().append(&mut inspection.damage);
-        if let Access::Writer { .. } = self.access {
-            *log = Log::open(layout, &mut inspection, &self.disk)?;
-            *self.catalogue.write() = replay(inspection);
-        } else if inspection.has_loss() {
-            *self.catalogue.write() = replay(inspection);
-            drop(log);
-            self.note_loss()?;
-        }
+        self.shared.catalogue.write().set_standard(Trust::Audited);
         Ok(())
     }
 
-    fn own_layout(&self) -> Result<&Layout> {
-        let layout = self.layout.as_ref().filter(|_| self.is_kept());
-        layout.ok_or_else(|| Error::Internal("only a store's writer changes its packs".into()))
+    /// All marks count again in this process. Unless `has_ended`, a later audit can go on from here.
+    pub fn leave_audit(&self, has_ended: bool) -> Result<()> {
+        self.shared.catalogue.write().set_standard(Trust::Marked);
+        if has_ended { self.record(Entry::AuditEnded) } else { Ok(()) }
     }
 
-    /// Voids the journal, and adds the batches that `batches` hands over as verified: in one new
-    /// pack, and so in one step. No other thread may be using the store.
-    pub fn replace_journal(
-        &self,
-        batches: impl FnOnce(&mut dyn FnMut(Batch) -> Result<()>) -> Result<()>,
-    ) -> Result<()> {
-        self.close()?;
-        let pack = self.own_layout()?.pack(self.log()?.lock().next_pack_number());
-        let old = self.catalogue().batches().iter().map(|batch| batch.place.digest).collect();
-        let (mut previous, mut space) = (Digest::default(), self.disk.count(0));
-        frame::replace_file_with(&pack, 1, |write| {
-            let mut add = |record: Record, bulk: &[u8]| {
-                let (frame, digest) = frame::encode(&frame::archive(&record), bulk)?;
-                space.ask(frame.len() as u64).and_then(|()| write(&frame)).map(|()| digest)
-            };
-            add(Record::Void(old), &[])?;
-            batches(&mut |Batch { members, packed }| {
-                previous = add(Record::Batch { previous, members }, &packed)?;
-                add(Record::Verified { digest: previous, checker: CHECKER_VERSION }, &[]).map(drop)
-            })
-        })?;
-        self.reopen(Depth::IndexesOnly)
-    }
-
-    /// Gives back the space of the batches that are not in the journal, a pack at a time. No other
-    /// thread may be using the store.
-    pub fn delete_dead_batches(&self, stop: &Stop) -> Result<()> {
-        self.close()?;
-        let layout = self.own_layout()?;
-        let mut inspection = Inspection::of(layout, Depth::IndexesOnly)?;
-        if inspection.has_loss() {
-            return Err(inspection.damage.remove(0));
+    /// Makes the ledger survive a power cut, with a new checkpoint if one is given.
+    pub fn sync(&self, checkpoint: Option<Vec<u8>>) -> Result<()> {
+        // Most of the waiting is done here, where it holds up no other thread.
+        let files = self.writer.lock().ledger.as_ref().map(|ledger| ledger.log.files());
+        files.iter().flatten().try_for_each(|(file, path)| file.sync_data().at(path))?;
+        let mut writer = self.writer.lock();
+        if let (Some(ledger), Some(checkpoint)) = (&mut writer.ledger, checkpoint) {
+            ledger.checkpoint = checkpoint;
         }
-        let places = Vec::from_iter(self.catalogue().batches().iter().map(|batch| batch.place));
-        let live = FxHashSet::from_iter(places.iter().map(|place| (place.pack, place.offset)));
-        let is_dead = |Entry { record, place }: &Entry| {
-            matches!(record, Record::Batch { .. }) && !live.contains(&(place.pack, place.offset))
-        };
-        let thinned = (0..inspection.packs.len()).try_for_each(|at| {
-            stop.check()?;
-            let has_dead = inspection.packs[at].entries().any(|entry| is_dead(&entry));
-            match has_dead {
-                true => log::thin_pack(layout, &mut inspection, at, |entry| !is_dead(entry)),
-                false => Ok(()),
-            }
-        });
-        self.reopen(Depth::IndexesOnly).and(thinned)
+        writer.sync()
     }
 
-    pub fn read(&self, batch: StoredBatch) -> Result<Batch> {
-        Ok(Batch { members: batch.members, packed: self.bulk(batch.place)? })
-    }
-
-    pub fn batch(&self, index: usize) -> Result<Batch> {
-        self.read(self.stored_batch(index)?)
-    }
-
-    fn stored_batch(&self, index: usize) -> Result<StoredBatch> {
-        let batch = self.catalogue().batches().get(index).copied();
-        batch.ok_or_else(|| Error::Internal(format!("the journal has no batch {index}")))
-    }
-
-    /// Read rather than mapped: most frames are a few pages, and unmapping stalls other threads.
-    fn bulk(&self, place: Place) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; place.length as usize];
-        let (path, read) = match (&self.access, &self.layout) {
-            (Access::Scratch(file), _) if place.pack == SCRATCH_PACK => {
-                (tempfile::env::temp_dir(), file.read_exact_at(&mut bytes, place.offset))
-            }
-            (_, layout) => {
-                let path = layout.as_ref().map(|l| l.pack(place.pack)).unwrap_or_default();
-                let read =
-                    File::open(&path).and_then(|f| f.read_exact_at(&mut bytes, place.offset));
-                (path, read)
-            }
-        };
-        let detail = match read {
-            Err(error) if error.kind() == ErrorKind::NotFound => "it is missing",
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => "it is cut short",
-            Err(error) => return Err(error).at(&path),
-            Ok(()) => match frame::decode(&bytes).filter(|frame| frame.digest == place.digest) {
-                Some(frame) => return Ok(frame.bulk.to_vec()),
-                None => inspection::CHECKSUM_FAILS,
-            },
-        };
-        Err(Error::Damaged { path, detail: detail.into() })
+    /// Writes the ledger afresh, without what has been superseded, unless there is no room for that.
+    pub fn shorten_ledger(&self) -> Result<()> {
+        self.writer.lock().write_new_edition()
     }
 }
 
-fn replay(inspection: Inspection) -> Catalogue {
-    let records = inspection.packs.iter().map(|pack| pack.count()).sum();
-    let mut catalogue = Catalogue::new(CHECKER_VERSION, records);
-    inspection.packs.into_iter().for_each(|pack| pack.entries().for_each(|it| catalogue.apply(it)));
-    catalogue
+/// What the checker's rejection takes away.
+#[derive(Default)]
+pub struct Voided {
+    pub segments: Vec<SegmentName>,
+    /// The journal's batches from this one on.
+    pub batches_from: Option<usize>,
+    /// Claims, by their digests.
+    pub claims: Vec<Digest>,
+    /// More claims, which are to be derived again as far as they are true.
+    pub claims_to_mend: Vec<StoredClaim>,
 }
 
-impl Journal for Store {
-    fn journal_length(&self) -> u32 {
-        self.catalogue().batches().len() as u32
-    }
-
-    fn batch_place(&self, index: u32) -> Result<Place> {
-        Ok(self.stored_batch(index as usize)?.place)
-    }
-
-    fn read_batch(&self, index: u32) -> Result<LinkedBatch> {
-        let digest = |index| self.batch_place(index).map(|place| place.digest);
-        let previous = index.checked_sub(1).map(digest).transpose()?.unwrap_or_default();
-        Ok(LinkedBatch { previous, batch: self.batch(index as usize)?, digest: digest(index)? })
-    }
-
-    fn is_at_hand(&self) -> bool {
-        true
-    }
-
-    fn tables(&self) -> &Tables {
-        &self.tables
-    }
-}
-
-impl SegmentSource for Store {
-    fn summary(&self, half: &[u32]) -> BlockSummary {
-        self.catalogue().block(half).map(|block| block.summary(block.found)).unwrap_or_default()
-    }
-
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        let held = self
-            .catalogue()
-            .block(half)
-            .and_then(|block| block.segment(index).map(|it| (block.head(it), it.place)));
-        let (head, place) = held.ok_or_else(|| {
-            Error::Internal(format!("the store has no segment {index} of the half {half:?}"))
-        })?;
-        Ok(Segment { head, packed_rows: self.bulk(place)? })
-    }
-}
-
-/// A store's verified segments.
-pub struct Verified<'a>(&'a Store);
-
-impl SegmentSource for Verified<'_> {
-    fn summary(&self, half: &[u32]) -> BlockSummary {
-        self.0
-            .catalogue()
-            .block(half)
-            .map(|block| block.summary(block.verified))
-            .unwrap_or_default()
-    }
-
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        self.0.segment(half, index)
-    }
+/// The default budget for a command that has only temporary files.
+pub fn temporary_budget() -> DiskBudget {
+    DiskBudget::new(Some(default_budget(&tempfile::env::temp_dir(), 0)))
 }
 
 #[cfg(test)]

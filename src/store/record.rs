@@ -1,44 +1,54 @@
-//! What the store's log can say. Later records may rest on earlier ones, never the reverse.
+//! The heads of the frames in packs, and the other records of store formats 1 and 2.
 
 use crate::format::Digest;
 use crate::format::claim::{Cases, Claim};
 use crate::format::segment::SegmentHead;
 use rkyv::{Archive, Deserialize, Serialize};
 
-/// The head of a frame in a pack.
+/// The head of a frame in a pack. Only the first two kinds are written. The others are in the packs
+/// of formats 1 and 2, and the layout of each kind depends on all of them.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum Record {
     /// Its packed rows are the frame's bulk.
     Segment(SegmentHead),
-    /// A batch of the journal, as the frame's bulk. It counts only directly after the batch whose
-    /// digest is `previous`, or first if that is zero, so the journal never has a hole.
+    /// A batch of the journal is the frame's bulk. `previous` is the digest of the batch before it,
+    /// or zero for the first.
     Batch {
         previous: Digest,
         members: u32,
     },
     Claim(Claim),
-    /// This version of the checker accepted the segment, batch or claim with this digest, and
-    /// had accepted everything that it rests on.
+    /// This version of the checker accepted the frame with this digest.
     Verified {
         digest: Digest,
         checker: u32,
     },
-    /// The checker rejected these pieces, or something that they rest on.
+    /// The checker rejected these frames, or something that they rest on.
     Void(Vec<Digest>),
-    /// Records were lost, so every claim so far may lack its grounds and is to be derived again.
+    /// Records were lost, so every claim so far is to be derived again.
     Loss,
-    /// All that the losses so far took away has been rebuilt.
+    /// All that the losses so far took away has been derived again.
     Mended,
     /// Every mark so far is withdrawn, for a fresh check of the whole store.
     Audit,
-    /// That check has ended.
+    /// That fresh check has ended.
     Audited,
-    /// A claim by cases, with its branches. It needs format 2.
     Cases(Cases),
 }
 
-/// Where a frame is.
-#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+/// Where a frame is, and the checksum that it has.
+#[derive(
+    Archive,
+    Serialize,
+    Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Place {
     pub pack: u32,
     pub offset: u64,
@@ -46,29 +56,29 @@ pub struct Place {
     pub digest: Digest,
 }
 
-#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
-pub struct Entry {
+#[derive(Archive, Deserialize)]
+pub struct IndexedRecord {
     pub record: Record,
     pub place: Place,
 }
 
-/// The records in the first `covered` bytes of a pack, so that opening need not read them.
-#[derive(Archive, Serialize, Deserialize, Clone, Debug, Default)]
-pub struct Index {
+/// In formats 1 and 2, the records in the first `covered` bytes of a pack.
+#[derive(Archive, Deserialize, Default)]
+pub struct ReleasedIndex {
     pub covered: u64,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<IndexedRecord>,
 }
 
-/// The number of each pack, and how many of its bytes are known to be on disk. The frontier's
-/// checkpoint is the bulk of the same frame.
-#[derive(Archive, Serialize, Deserialize, Clone, Debug, Default)]
-pub struct Manifest {
+/// In formats 1 and 2, the head of the manifest's frame.
+#[derive(Archive, Deserialize)]
+pub struct ReleasedManifest {
     pub packs: Vec<PackState>,
 }
 
-#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, Default)]
+#[derive(Archive, Deserialize, Clone, Copy, Default)]
 pub struct PackState {
     pub number: u32,
+    /// So many of the pack's bytes are known to be on disk.
     pub synced: u64,
     pub indexed: bool,
 }

@@ -28,7 +28,8 @@ mod store {
 use common::Folder;
 use serde_json::Value;
 use std::sync::LazyLock;
-use sylver_checker::{error, format};
+use sylver_base::error;
+use sylver_checker::format;
 
 /// A cone as one machine builds it.
 struct Reference {

@@ -5,7 +5,7 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -28,6 +28,30 @@ impl Folder {
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Copies a store of `tests/fixtures` to where commands look for one.
+    pub fn copy_store(&self, fixture: &str) {
+        let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture);
+        let mut copy = Command::new("cp");
+        assert!(
+            copy.arg("-R").arg(fixture).arg(self.path("sylver-store")).status().unwrap().success()
+        );
+    }
+
+    /// Runs a command with its temporary files in `tmp`, and returns the most that all files here took.
+    pub fn run_watching_disk(&self, line: &str) -> (Run, u64) {
+        std::fs::create_dir_all(self.path("tmp")).unwrap();
+        let (mut command, mut most) = (self.command(line), 0);
+        command.env("TMPDIR", self.path("tmp"));
+        std::thread::scope(|scope| {
+            let running = scope.spawn(|| Run::of(&mut command));
+            while !running.is_finished() {
+                most = most.max(bytes_in(self.0.path()));
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            (running.join().unwrap(), most)
+        })
     }
 
     /// `line` is split at its spaces.
@@ -94,6 +118,18 @@ impl Run {
     /// Standard output, as one JSON value a line.
     pub fn lines(&self) -> Vec<Value> {
         self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+/// The size of a file, or of all the files in a directory. Those that go away meanwhile count as empty.
+pub fn bytes_in(path: &Path) -> u64 {
+    match std::fs::read_dir(path) {
+        Ok(entries) => {
+            // Listing them all first keeps a file from being counted with the one that replaces it.
+            let paths = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
+            paths.iter().map(|path| bytes_in(path)).sum()
+        }
+        Err(_) => path.metadata().map_or(0, |file| file.len()),
     }
 }
 

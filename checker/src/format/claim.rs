@@ -6,11 +6,24 @@
 //! - a finite symmetric position other than {2,3} is N;
 //! - a position with gcd 2 is N if its block has a pure P cell.
 
+use super::name::SegmentName;
 use rkyv::{Archive, Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// How a claim follows from what came before.
-#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(
+    Archive,
+    Serialize,
+    Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub enum Step {
     /// N: this move is legal, and leads to a P-position.
     Move(u32),
@@ -34,7 +47,11 @@ pub enum Step {
 
 impl Step {
     pub fn proves_p(self) -> bool {
-        !matches!(self, Step::Move(_) | Step::Symmetric | Step::Cases)
+        match self {
+            Step::Move(_) | Step::Symmetric | Step::Cases => false,
+            Step::Prime | Step::Pairing | Step::Short | Step::Periodic => true,
+            Step::Cell | Step::Journal => true,
+        }
     }
 
     pub fn winning_move(self) -> Option<u32> {
@@ -43,21 +60,66 @@ impl Step {
 }
 
 /// A position may have several claims, one for each winning move.
-#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(
+    Archive,
+    Serialize,
+    Deserialize,
+    Clone,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Claim {
     /// The minimal generators, ascending.
     pub position: Vec<u32>,
     pub step: Step,
 }
 
+/// What one claim, or one proof by cases, rests on directly.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Grounds {
+    pub claims: Vec<Claim>,
+    /// Each rests in turn on its block's earlier segments, and on those of the block's children.
+    pub segments: BTreeSet<SegmentName>,
+    /// The segments whose cells are read. Of the others, the winners and the tail are enough.
+    pub cells: BTreeSet<SegmentName>,
+    /// Members of the journal, by their minimal generators.
+    pub members: Vec<Vec<u32>>,
+}
+
 /// A proof that a position is N: some move wins in each branch, and one of the branches is the truth.
-#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(
+    Archive,
+    Serialize,
+    Deserialize,
+    Clone,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Cases {
     pub position: Vec<u32>,
     pub branches: Vec<Branch>,
 }
 
-#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(
+    Archive,
+    Serialize,
+    Deserialize,
+    Clone,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Branch {
     /// From the outermost split inward.
     pub assumptions: Vec<Assumption>,
@@ -65,7 +127,18 @@ pub struct Branch {
     pub claims: Vec<Claim>,
 }
 
-#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(
+    Archive,
+    Serialize,
+    Deserialize,
+    Clone,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Assumption {
     pub position: Vec<u32>,
     pub is_p: bool,

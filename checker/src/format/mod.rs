@@ -4,6 +4,7 @@
 
 pub mod claim;
 pub mod journal;
+pub mod name;
 pub mod segment;
 pub mod varint;
 
@@ -12,7 +13,8 @@ use crate::error::{Error, Result};
 /// A BLAKE3 hash of a stored record.
 pub type Digest = [u8; 32];
 
-/// Marks by any other version of the checker do not count. Raise it when a fault in it is mended.
+/// The version of the checks of batches and claims. Marks by any other version do not count. Raise it
+/// when a fault is mended in those checks, or in that of an engine's segments, on which claims rest.
 pub const CHECKER_VERSION: u32 = 1;
 
 fn compress(bytes: &[u8]) -> Vec<u8> {

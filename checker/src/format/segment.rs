@@ -34,7 +34,19 @@ pub fn segment_of_row(row: u32) -> u32 {
 }
 
 /// What is known of the rows after a segment.
-#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Archive,
+    Serialize,
+    Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub enum Tail {
     /// Nothing, until the next segment is built.
     #[default]
@@ -43,6 +55,16 @@ pub enum Tail {
     Dead { preperiod: u32 },
     /// From row `preperiod` on, rows repeat every `period` rows, and no pure cell is ever P.
     Periodic { preperiod: u32, period: u32 },
+}
+
+impl Tail {
+    /// Whether it gives the value of every later cell.
+    pub fn ends_block(self) -> bool {
+        match self {
+            Tail::Open => false,
+            Tail::Dead { .. } | Tail::Periodic { .. } => true,
+        }
+    }
 }
 
 /// All of a segment but its cells.
@@ -64,7 +86,7 @@ impl SegmentHead {
         let rows = rows_of_segment(self.index);
         match self.tail {
             Tail::Dead { preperiod } => rows.start..preperiod.clamp(rows.start, rows.end),
-            _ => rows,
+            Tail::Open | Tail::Periodic { .. } => rows,
         }
     }
 }
@@ -184,7 +206,7 @@ impl BlockSummary {
 
     /// Whether the value of every cell in the rows of segment `index` is known.
     pub fn covers(&self, index: u32) -> bool {
-        self.tail != Tail::Open || index < self.segments
+        self.tail.ends_block() || index < self.segments
     }
 
     /// The rows below this are built.

@@ -1,19 +1,19 @@
 //! Hands a stream of pieces to the checker, which starts from nothing.
 
+use super::conclusions::Conclusions;
 use super::shelf::Shelf;
-use super::{Heading, Piece, ProofReader, Recipe, Sink};
+use super::{Heading, Piece, ProofReader, Sink};
 use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
-use crate::format::claim::{Cases, Claim, Step};
+use crate::format::claim::{Cases, Claim};
 use crate::format::journal::{BY_SYMMETRY, Batch};
 use crate::format::segment::{SegmentHead, SegmentSource, Tail};
 use crate::pool::Pool;
 use crate::spill::Room;
 use crate::stop::Stop;
 
-use crate::verify::{BlockChecker, ClaimChecker, JournalChecker, Theorem, genus};
+use crate::verify::{BlockChecker, JournalChecker, Theorem, genus};
 use rayon::prelude::*;
-use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -31,14 +31,16 @@ pub struct Totals {
 }
 
 impl Totals {
+    pub fn count_segment(&mut self, index: u32, shapes: u32) {
+        let is_first = u64::from(index == 0);
+        self.segments += 1;
+        self.blocks += is_first;
+        self.shapes += is_first * u64::from(shapes);
+    }
+
     pub fn count(&mut self, piece: &Piece) {
         match piece {
-            Piece::Segment(segment) => {
-                let is_first = u64::from(segment.head.index == 0);
-                self.segments += 1;
-                self.blocks += is_first;
-                self.shapes += is_first * u64::from(segment.head.shapes);
-            }
+            Piece::Segment(segment) => self.count_segment(segment.head.index, segment.head.shapes),
             Piece::Batch(batch) => self.finite_positions += u64::from(batch.members),
             Piece::Claim(_) | Piece::Cases(_) => self.claims += 1,
         }
@@ -75,10 +77,8 @@ pub struct Checker<'a> {
 /// A stream of which the checker has accepted every piece.
 pub struct Checked {
     shelf: Shelf,
-    claims: ClaimChecker,
+    pub conclusions: Conclusions,
     pub totals: Totals,
-    /// The theorems that any piece calls on.
-    pub theorems: BTreeSet<Theorem>,
 }
 
 impl<'a> Checker<'a> {
@@ -94,27 +94,24 @@ impl<'a> Checker<'a> {
             wave: Wave::default(),
             so_far: Checked {
                 shelf,
-                claims: ClaimChecker::default(),
+                conclusions: Conclusions::default(),
                 totals: Totals::default(),
-                theorems: BTreeSet::new(),
             },
             stop,
         })
     }
 
-    /// Checks a whole file, and returns what it proves. `follow` gives the pieces that a recipe names,
-    /// and is not trusted. `watch` sees each piece first.
+    /// Checks a whole file, and returns what it proves. `watch` sees each piece first. The blocks and
+    /// members that a recipe only names count for nothing here.
     pub fn check_file<R: Read>(
         mut self,
-        (file, Heading { goals, recipe }): (ProofReader<R>, Heading),
-        follow: impl FnOnce(&Recipe, Sink<'_>) -> Result<()>,
+        (file, Heading { goals, .. }): (ProofReader<R>, Heading),
         watch: impl Fn(&Piece),
     ) -> Result<(Vec<Claim>, Checked)> {
         let mut take = |piece: Piece| {
             watch(&piece);
             self.take(piece)
         };
-        recipe.map_or(Ok(()), |recipe| follow(&recipe, &mut take))?;
         file.for_each(&mut take)?;
         goals.iter().cloned().map(Piece::Claim).try_for_each(take)?;
         Ok((goals, self.finish()?))
@@ -126,8 +123,8 @@ impl<'a> Checker<'a> {
         match &piece {
             Piece::Segment(segment) => self.join_wave(&segment.head)?,
             Piece::Batch(batch) => self.check_batch(batch)?,
-            Piece::Claim(claim) => self.check_claim(claim)?,
-            Piece::Cases(cases) => self.check_cases(cases)?,
+            Piece::Claim(claim) => self.check_step(claim, None)?,
+            Piece::Cases(cases) => self.check_step(&cases.claim(), Some(cases))?,
         }
         self.so_far.totals.count(&piece);
         self.so_far.shelf.add(piece)
@@ -150,7 +147,7 @@ impl<'a> Checker<'a> {
         }
         self.wave.halves.push(head.half.clone());
         if let Tail::Periodic { .. } = head.tail {
-            self.so_far.theorems.insert(Theorem::Periodicity);
+            self.so_far.conclusions.theorems.insert(Theorem::Periodicity);
         }
         Ok(())
     }
@@ -177,7 +174,7 @@ impl<'a> Checker<'a> {
     fn check_batch(&mut self, batch: &Batch) -> Result<()> {
         self.end_segments()?;
         self.journal.check(batch, self.stop)?;
-        let theorems = &mut self.so_far.theorems;
+        let theorems = &mut self.so_far.conclusions.theorems;
         if theorems.contains(&Theorem::Symmetric) {
             return Ok(());
         }
@@ -187,37 +184,23 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn check_claim(&mut self, claim: &Claim) -> Result<()> {
+    fn check_step(&mut self, claim: &Claim, cases: Option<&Cases>) -> Result<()> {
         self.end_segments()?;
-        let grounds = self.so_far.claims.check(claim, &self.so_far.shelf, &self.journal)?;
-        self.so_far.theorems.extend(grounds.theorems);
-        Ok(())
-    }
-
-    fn check_cases(&mut self, cases: &Cases) -> Result<()> {
-        self.end_segments()?;
-        let Checked { shelf, claims, theorems, .. } = &mut self.so_far;
-        theorems.extend(claims.check_cases(cases, shelf, &self.journal, self.stop)?.theorems);
-        Ok(())
+        let Checked { shelf, conclusions, .. } = &mut self.so_far;
+        conclusions.check(claim, cases, shelf, &self.journal, self.stop)
     }
 }
 
 impl Checked {
-    pub fn for_each(&self, sink: Sink<'_>) -> Result<()> {
-        self.shelf.for_each(sink)
+    /// Shows the segments and the batches again, in their order.
+    pub fn for_each_bulk(&self, sink: Sink<'_>) -> Result<()> {
+        self.shelf.for_each(&mut |piece| match piece {
+            Piece::Segment(_) | Piece::Batch(_) => sink(piece),
+            Piece::Claim(_) | Piece::Cases(_) => Ok(()),
+        })
     }
 
-    /// The moves of which one wins, if the claim is by cases.
-    pub fn one_of(&self, claim: &Claim) -> &[u32] {
-        self.claims.one_of(claim).unwrap_or_default()
-    }
-
-    /// The period in x that one of the claims rests on, if it does so directly.
-    pub fn period_of(&self, claim: &Claim) -> Option<u64> {
-        let half: Vec<u32> = claim.position.iter().map(|n| n / 2).collect();
-        match (claim.step, self.shelf.summary(&half).tail) {
-            (Step::Periodic, Tail::Periodic { period, .. }) => Some(2 * u64::from(period)),
-            _ => None,
-        }
+    pub fn blocks(&self) -> &dyn SegmentSource {
+        &self.shelf
     }
 }

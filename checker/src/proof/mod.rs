@@ -4,11 +4,13 @@
 //! and reads one, and `check` judges one.
 
 mod check;
+mod conclusions;
 mod encoding;
 mod file;
 mod shelf;
 
 pub use check::{Checked, Checker, Limits, Totals};
+pub use conclusions::{AcceptedClaim, Conclusions, period_of};
 pub use encoding::MAX_LIST;
 pub use file::{ProofReader, ProofWriter, VERSIONS};
 

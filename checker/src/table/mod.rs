@@ -12,9 +12,8 @@ pub use write::{Draft, Plan};
 
 use crate::error::{AtPath, Error, Result};
 use crate::format::Digest;
-use crate::spill::map_to_read;
+use crate::mapped::MappedFile;
 use crate::stop::Stop;
-use memmap2::Mmap;
 use rkyv::rancor;
 use std::fs::File;
 use std::ops::Range;
@@ -85,14 +84,14 @@ struct Extent {
 }
 
 pub struct Table {
-    map: Mmap,
+    map: MappedFile,
     footer: Footer,
 }
 
 impl Table {
     /// Tests only the footer. `path` is for messages.
     pub fn open(file: &File, path: &Path) -> Result<Self> {
-        let map = map_to_read(file).at(path)?;
+        let map = MappedFile::of(file).at(path)?;
         let footer = read_footer(&map).ok_or_else(|| Error::Damaged {
             path: path.into(),
             detail: "it is cut short, or a checksum fails".into(),

@@ -117,7 +117,12 @@ impl BlockChecker {
         require!(count == head.shapes as usize, "there are {count} shapes, not {}", head.shapes);
 
         let loaded = vec![(head.rows(), unpack(segment, memory)?)];
-        let (horizon, tail) = (head.rows().end, Tail::Open);
+        let horizon = head.rows().end;
+        // A dead block's rows stop early. Whether it is dead from there is checked with its tail.
+        let tail = match head.tail {
+            Tail::Dead { .. } => Tail::Dead { preperiod: horizon },
+            Tail::Open | Tail::Periodic { .. } => Tail::Open,
+        };
         let own = Reader { source, memory, half: generators, shapes: count, horizon, tail, loaded };
         let mut check = Check { half, head, own };
         let children = half.gaps.iter().map(|&gap| Child::by(gap, half, head.index, source));

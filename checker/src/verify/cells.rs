@@ -53,13 +53,10 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// The places of a row's P cells. A dead row has none, and neither has one beyond an open
-    /// block's horizon.
+    /// The places of a row's P cells. A dead row has none, and one beyond an open block's horizon is
+    /// an error.
     pub fn row(&mut self, row: u32) -> Result<&[u32]> {
-        let is_dead = matches!(self.tail, Tail::Dead { preperiod } if row >= preperiod);
-        let Some(row) = stored_row(row, self.horizon, self.tail).filter(|_| !is_dead) else {
-            return Ok(&[]);
-        };
+        let Some(row) = stored_row(row, self.horizon, self.tail)? else { return Ok(&[]) };
         let place = self.loaded.iter().position(|(rows, _)| rows.contains(&row));
         let place = place.unwrap_or(self.loaded.len());
         if place == self.loaded.len() {
@@ -95,13 +92,32 @@ impl Reader<'_> {
     }
 }
 
-/// The row below `horizon` that equals `row`. `None` beyond the horizon unless the block repeats.
-pub fn stored_row(row: u32, horizon: u32, tail: Tail) -> Option<u32> {
-    match tail {
-        _ if row < horizon => Some(row),
-        Tail::Periodic { preperiod, period } => {
-            Some(preperiod + row.checked_sub(preperiod)?.checked_rem(period)?)
+/// The row below `horizon` that equals `row`, or `None` if the block is dead there. Nothing is known
+/// beyond the horizon of an open block, so that is an error.
+pub fn stored_row(row: u32, horizon: u32, tail: Tail) -> Result<Option<u32>> {
+    let stored = match tail {
+        Tail::Dead { preperiod } if row >= preperiod => return Ok(None),
+        Tail::Periodic { preperiod, period } if row >= horizon => {
+            row.checked_sub(preperiod).and_then(|n| n.checked_rem(period)).map(|n| preperiod + n)
         }
-        _ => None,
+        Tail::Open | Tail::Dead { .. } | Tail::Periodic { .. } => Some(row),
+    };
+    require!(stored.is_some_and(|row| row < horizon), "row {row} is beyond the checked rows");
+    Ok(stored)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_beyond_the_horizon_is_known_only_from_a_tail_that_covers_it() {
+        let row_300 = |tail| stored_row(300, 256, tail).ok();
+        assert_eq!(row_300(Tail::Open), None);
+        assert_eq!(row_300(Tail::Dead { preperiod: 301 }), None);
+        assert_eq!(row_300(Tail::Periodic { preperiod: 5, period: 0 }), None);
+        assert_eq!(row_300(Tail::Dead { preperiod: 200 }), Some(None));
+        assert_eq!(row_300(Tail::Periodic { preperiod: 5, period: 10 }), Some(Some(10)));
+        assert_eq!(stored_row(255, 256, Tail::Open).ok(), Some(Some(255)));
     }
 }

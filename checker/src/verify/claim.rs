@@ -9,19 +9,16 @@ use super::statement::Statement;
 use super::theorems::{Theorem, flaw_in_pairing, is_n_by_symmetry, is_prime};
 use super::{name, require};
 use crate::error::{Error, Result};
-use crate::format::claim::{Cases, Claim, Step};
+use crate::format::claim::{Cases, Claim, Grounds, Step};
+use crate::format::name::SegmentName;
 use crate::format::segment::{SegmentSource, Tail, rows_of_segment, segment_of_row};
 use crate::stop::Stop;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// What a step used directly.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Grounds {
-    pub claims: Vec<Claim>,
-    /// Halves with the index of a segment. That rests on the earlier ones, and on the children's.
-    pub segments: BTreeSet<(Vec<u32>, u32)>,
-    /// Members of the journal, by their minimal generators.
-    pub members: Vec<Vec<u32>>,
+pub struct Used {
+    pub grounds: Grounds,
     pub theorems: BTreeSet<Theorem>,
 }
 
@@ -41,12 +38,12 @@ impl ClaimChecker {
         claim: &Claim,
         blocks: &dyn SegmentSource,
         journal: &JournalChecker,
-    ) -> Result<Grounds> {
+    ) -> Result<Used> {
         let mut check = self.begin(blocks, journal);
         check.claim(claim)?;
-        let grounds = check.grounds;
+        let used = Used { grounds: check.grounds, theorems: check.theorems };
         self.recall(claim);
-        Ok(grounds)
+        Ok(used)
     }
 
     /// Checks a proof by cases likewise. Only its conclusion is accepted, and nothing from a branch.
@@ -56,15 +53,15 @@ impl ClaimChecker {
         blocks: &dyn SegmentSource,
         journal: &JournalChecker,
         stop: &Stop,
-    ) -> Result<Grounds> {
+    ) -> Result<Used> {
         let mut check = self.begin(blocks, journal);
         let position = name(&cases.position);
         let checked = check.cases(cases, stop);
         checked.map_err(after_words(format!("{position} is not shown N by cases: ")))?;
-        let grounds = check.grounds;
+        let used = Used { grounds: check.grounds, theorems: check.theorems };
         self.one_of.entry(cases.position.clone()).or_insert_with(|| cases.one_of());
         self.recall(&cases.claim());
-        Ok(grounds)
+        Ok(used)
     }
 
     /// The moves of which one wins, if the claim is by cases that were accepted here.
@@ -77,9 +74,9 @@ impl ClaimChecker {
         blocks: &'a dyn SegmentSource,
         journal: &'a JournalChecker,
     ) -> Check<'a> {
-        let (accepted, one_of, (in_branch, grounds)) =
+        let (accepted, one_of, (in_branch, grounds, theorems)) =
             (&self.accepted, &self.one_of, Default::default());
-        Check { accepted, one_of, in_branch, blocks, journal, grounds }
+        Check { accepted, one_of, in_branch, blocks, journal, grounds, theorems }
     }
 
     /// Checks a statement about a position, over the accepted claims and `blocks`, as above.
@@ -117,6 +114,7 @@ pub(super) struct Check<'a> {
     pub blocks: &'a dyn SegmentSource,
     journal: &'a JournalChecker,
     grounds: Grounds,
+    theorems: BTreeSet<Theorem>,
 }
 
 impl Check<'_> {
@@ -168,17 +166,17 @@ impl Check<'_> {
             Step::Symmetric => {
                 let applies = is_n_by_symmetry(position)?;
                 require!(applies, "it is not a finite symmetric position other than {{2,3}}");
-                self.grounds.theorems.insert(Theorem::Symmetric);
+                self.theorems.insert(Theorem::Symmetric);
             }
             Step::Prime => {
                 require!(position == [g] && g >= 5 && is_prime(g), "it is no prime of at least 5");
-                self.grounds.theorems.insert(Theorem::Prime);
+                self.theorems.insert(Theorem::Prime);
             }
             Step::Pairing => {
                 if let Some(flaw) = flaw_in_pairing(position) {
                     return Err(Error::Rejected(format!("Pairing does not apply, as {flaw}")));
                 }
-                self.grounds.theorems.insert(Theorem::Pairing);
+                self.theorems.insert(Theorem::Pairing);
             }
             Step::Short => {
                 require!(is_prime(g), "Quiet End needs a prime gcd, and it has {g}");
@@ -188,7 +186,7 @@ impl Check<'_> {
                 let g = u64::from(g);
                 self.all_lose(position, core.gaps().map(|u| u.saturating_mul(g)))?;
                 self.all_lose(position, core.gaps().filter(|&z| z > 1 && z % g != 0))?;
-                self.grounds.theorems.extend([Theorem::Symmetric, Theorem::QuietEnd]);
+                self.theorems.extend([Theorem::Symmetric, Theorem::QuietEnd]);
             }
             Step::Periodic => {
                 require!(g == 2, "Periodicity needs gcd 2, and it has {g}");
@@ -196,8 +194,9 @@ impl Check<'_> {
                 let block = self.blocks.summary(&half.generators);
                 require!(matches!(block.tail, Tail::Periodic { .. }), "its block is not periodic");
                 self.all_lose(position, half.gaps().map(|u| 2 * u))?;
-                self.grounds.segments.insert((half.generators, block.segments.saturating_sub(1)));
-                self.grounds.theorems.insert(Theorem::Periodicity);
+                let last = block.segments.saturating_sub(1);
+                self.grounds.segments.insert(SegmentName::of_half(&half.generators, last));
+                self.theorems.insert(Theorem::Periodicity);
             }
             Step::Cell => {
                 require!(g == 1 && self.cell_is(position, true)?, "it is no checked P cell");
@@ -222,12 +221,12 @@ impl Check<'_> {
 
     pub fn is_p(&mut self, position: &[u32]) -> Result<bool> {
         Ok(self.is_claimed(position, true)
-            || gcd(position) == 1 && (self.cell_is(position, true)? || self.is_member(position)))
+            || gcd(position) == 1 && (self.is_member(position) || self.cell_is(position, true)?))
     }
 
     pub fn is_n(&mut self, position: &[u32]) -> Result<bool> {
         if is_n_by_symmetry(position)? {
-            self.grounds.theorems.insert(Theorem::Symmetric);
+            self.theorems.insert(Theorem::Symmetric);
             return Ok(true);
         }
         Ok(self.is_claimed(position, false)
@@ -250,7 +249,9 @@ impl Check<'_> {
     fn has_winning_row(&mut self, position: &[u32]) -> bool {
         let half: Vec<u32> = position.iter().map(|n| n / 2).collect();
         let row = self.blocks.summary(&half).winning_rows.first().copied();
-        self.grounds.segments.extend(row.map(|row| (half, segment_of_row(row))));
+        self.grounds
+            .segments
+            .extend(row.map(|row| SegmentName::of_half(&half, segment_of_row(row))));
         row.is_some()
     }
 
@@ -277,19 +278,21 @@ impl Check<'_> {
         if block.segments == 0 || !block.covers(index) {
             return Ok(false);
         }
-        let found_p = match stored_row(row, block.horizon(), block.tail) {
+        let found_p = match stored_row(row, block.horizon(), block.tail)? {
             None => false,
             Some(row) if odd.len() == 1 => block.winning_rows.contains(&row),
             Some(row) => self.is_p_cell(&half, &odd, row)?,
         };
         if found_p == is_p {
-            self.grounds.segments.insert((half, index.min(block.segments - 1)));
+            self.grounds
+                .segments
+                .insert(SegmentName::of_half(&half, index.min(block.segments - 1)));
         }
         Ok(found_p == is_p)
     }
 
     /// The odd minimal generators x < y < … of a position give those of its shape: 0, (y − x)/2, …
-    fn is_p_cell(&self, half: &[u32], odd: &[u32], row: u32) -> Result<bool> {
+    fn is_p_cell(&mut self, half: &[u32], odd: &[u32], row: u32) -> Result<bool> {
         let generators: Vec<u32> = odd[1..].iter().map(|y| (y - odd[0]) / 2).collect();
         let mut place = 0;
         Half::new(half)?.for_each_shape(|shape| {
@@ -300,7 +303,9 @@ impl Check<'_> {
         // The segment has been checked, so it has been unpacked within the memory before.
         let rows = unpack(&fetch(self.blocks, half, index)?, u64::MAX)?;
         let offset = (row - rows_of_segment(index).start) as usize;
-        Ok(offset < rows.len() && rows.row(offset).contains(&place))
+        require!(offset < rows.len(), "the half {} lacks row {row}", name(half));
+        self.grounds.cells.insert(SegmentName::of_half(half, index));
+        Ok(rows.row(offset).contains(&place))
     }
 }
 

@@ -105,6 +105,13 @@ impl JournalChecker {
         self.accepted.insert_all(&new)
     }
 
+    /// Takes in one member that this version of the checker accepted in an earlier run.
+    pub fn recall_member(&mut self, position: &[u32]) -> Result<()> {
+        let member = finite(position)
+            .ok_or_else(|| Error::Rejected(format!("{} is no finite position", name(position))))?;
+        self.accepted.insert(member.view().key(&mut vec![]))
+    }
+
     /// Whether the position with these generators is a member.
     pub fn contains(&self, position: &[u32]) -> bool {
         finite(position).is_some_and(|position| self.has(position.view(), &mut Keys::default()))

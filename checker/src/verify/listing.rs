@@ -1,48 +1,42 @@
 //! Reads checked blocks and batches back as positions, for lists of P-positions.
 
-use super::cells::{fetch, unpack};
+use super::cells::unpack;
 use super::semigroup::minimal_generators;
 use super::shapes::Half;
 use crate::error::Result;
 use crate::format::journal::Batch;
-use crate::format::segment::{SegmentSource, segment_of_row};
+use crate::format::segment::Segment;
 use crate::stop::Stop;
 
 /// Takes a position's minimal generators.
 pub type Visit<'a> = &'a mut dyn FnMut(Vec<u32>) -> Result<()>;
 
-/// Shows each closed P cell of a half, up to `last_row`. `blocks` must show checked segments only.
+/// Shows each closed P cell of a checked segment, up to `last_row`.
 pub fn for_each_p_cell(
-    blocks: &dyn SegmentSource,
-    generators: &[u32],
+    segment: &Segment,
     last_row: u32,
     stop: &Stop,
     visit: Visit<'_>,
 ) -> Result<()> {
-    let half = Half::new(generators)?;
-    for index in 0..blocks.summary(generators).segments.min(segment_of_row(last_row) + 1) {
-        stop.check()?;
-        let segment = fetch(blocks, generators, index)?;
-        // The segment has been checked, so it has been unpacked within the memory before.
-        let rows = unpack(&segment, u64::MAX)?;
-        let numbered = segment.head.rows().zip(rows.iter()).take_while(|&(row, _)| row <= last_row);
-        let cells = numbered.flat_map(|(row, places)| places.iter().map(move |&at| (at, row)));
-        let mut cells = Vec::from_iter(cells);
-        cells.sort_unstable_by(|a, b| b.cmp(a));
+    let half = Half::new(&segment.head.half)?;
+    // The segment has been checked, so it has been unpacked within the memory before.
+    let rows = unpack(segment, u64::MAX)?;
+    let numbered = segment.head.rows().zip(rows.iter()).take_while(|&(row, _)| row <= last_row);
+    let cells = numbered.flat_map(|(row, places)| places.iter().map(move |&at| (at, row)));
+    let mut cells = Vec::from_iter(cells);
+    cells.sort_unstable_by(|a, b| b.cmp(a));
 
-        let (mut place, mut ending) = (0, Ok(()));
-        half.for_each_shape(|shape| {
-            while ending.is_ok()
-                && let Some((_, row)) = cells.pop_if(|cell| cell.0 == place)
-            {
-                ending = stop.check().and_then(|()| visit_if_closed(&half, shape, row, visit));
-            }
-            place += 1;
-            ending.is_ok() && !cells.is_empty()
-        });
-        ending?;
-    }
-    Ok(())
+    let (mut place, mut ending) = (0, Ok(()));
+    half.for_each_shape(|shape| {
+        while ending.is_ok()
+            && let Some((_, row)) = cells.pop_if(|cell| cell.0 == place)
+        {
+            ending = stop.check().and_then(|()| visit_if_closed(&half, shape, row, visit));
+        }
+        place += 1;
+        ending.is_ok() && !cells.is_empty()
+    });
+    ending
 }
 
 /// `shape` is the shape's minimal generators other than 0.

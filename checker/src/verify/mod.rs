@@ -3,8 +3,6 @@
 //! It sees the record formats and nothing of the engines, and it trusts no input. What is false
 //! is `Rejected`, and what it has no room for is `TooLarge`, which is no verdict.
 
-#![forbid(unsafe_code)]
-
 mod additions;
 mod bits;
 mod block;
@@ -25,7 +23,7 @@ mod theorems;
 
 pub use block::{BlockChecker, children, genus};
 pub use cells::unpack;
-pub use claim::{ClaimChecker, Grounds};
+pub use claim::{ClaimChecker, Used};
 pub use journal::JournalChecker;
 pub use listing::{for_each_member, for_each_p_cell};
 pub use needs::Needs;

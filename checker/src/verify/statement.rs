@@ -99,7 +99,7 @@ fn possible_winners(check: &Check<'_>, position: &[u32]) -> Result<Moves> {
     let block = half.as_ref().map(|half| check.blocks.summary(&half.generators));
     let (block, half) = (block.unwrap_or_default(), half);
     let near_rows = match (&half, least_odd.map(|x| x / 2)) {
-        (Some(_), None) if block.tail != Tail::Open => 0..0,
+        (Some(_), None) if block.tail.ends_block() => 0..0,
         // By the table of moves, a lower row is reached in its pure cell, and a higher one never.
         (Some(half), Some(row)) if block.covers(segment_of_row(row)) => {
             u64::from(row).saturating_sub(half.frobenius())..u64::from(row) + half.frobenius() + 1

@@ -1,23 +1,22 @@
 //! Submits each check once all that it takes as true is checked, and marks what is accepted.
 
-use super::voiding::void_rejected;
+use super::claims::ClaimQueue;
+use super::voiding::{Culprit, void_rejected};
 use crate::campaign::executor::Executor;
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::knowledge::grounds::{self, Ground};
-use crate::campaign::planner::Planner;
-use crate::campaign::task::{Account, ClaimsJob, Done, Ending, Job, SegmentJob, Stage, Task};
+use crate::campaign::planner::{Need, Planner, Want, is_met};
+use crate::campaign::task::{Account, Done, Ending, Job, SegmentJob, Stage, Task, Verdict};
+use crate::engines::SegmentId;
 use crate::error::{Error, Result};
 use crate::format::Digest;
-use crate::position::{Position, Semigroup};
-use crate::store::{Store, StoredClaim};
+use crate::store::Store;
 use rustc_hash::FxHashSet;
-use std::collections::VecDeque;
 
-const CLAIMS_PER_JOB: usize = 256;
 const BATCHES_OUT_PER_CORE: usize = 32;
+const MOST_SEGMENTS_OUT_PER_CORE: usize = 32;
 
-/// Estimates, on one core.
-const SECONDS_PER_CLAIM: f64 = 1e-4;
+/// An estimate of checking one member of the journal, on one core.
 const SECONDS_PER_MEMBER: f64 = 1e-5;
 
 /// What is checked without being asked for.
@@ -42,14 +41,9 @@ pub struct Certifier {
     accepted_batches: FxHashSet<Digest>,
     /// The first batch that cannot be checked in this run.
     failed_batch: Option<usize>,
-    /// Each with its grounds, and after the claims among those.
-    claims: VecDeque<(StoredClaim, Vec<Ground>)>,
-    claims_wanted: FxHashSet<Digest>,
-    /// The first of `claims` are out.
-    has_claims_out: bool,
+    claims: ClaimQueue,
     /// The store's claims before this place have been wanted.
     claims_seen: usize,
-    failed_claims: FxHashSet<Digest>,
 }
 
 impl Certifier {
@@ -60,45 +54,48 @@ impl Certifier {
 
     /// Has a ground checked, after all that it rests on.
     pub fn want(&mut self, ground: &Ground, knowledge: &Knowledge) {
+        let store = knowledge.store();
         match ground {
-            _ if ground.is_verified(knowledge.store()) => {}
-            Ground::Segment(half, index) => self.want_segment(half, *index, Account::default()),
+            _ if ground.is_verified(store) => {}
+            Ground::Segment(segment) => self.want_segment(segment.clone(), Account::default()),
             Ground::Journal(batches) => self.batches_wanted = self.batches_wanted.max(*batches),
-            Ground::Claim(stored) if self.claims_wanted.insert(stored.digest) => {
+            Ground::Claim(stored) if self.claims.begin_wanting(stored) => {
                 let grounds = grounds::of_stored(knowledge, stored);
-                grounds.iter().for_each(|ground| self.want(ground, knowledge));
-                self.claims.push_back((stored.clone(), grounds));
+                let catalogue = store.catalogue();
+                let claims = grounds.claims.iter().filter_map(|it| catalogue.stored(it)).cloned();
+                let segments = grounds.segments.iter().filter_map(SegmentId::named);
+                let to_verify =
+                    Vec::from_iter(claims.map(Ground::Claim).chain(segments.map(Ground::Segment)));
+                drop(catalogue);
+                to_verify.iter().for_each(|ground| self.want(ground, knowledge));
+                self.claims.push(stored.clone(), to_verify, &grounds, store);
             }
             Ground::Claim(_) => {}
         }
     }
 
-    fn want_segment(&mut self, half: &Semigroup, index: u32, account: Account) {
-        self.segments.want(SegmentJob { stage: Stage::Check, half: half.clone(), index }, account);
+    fn want_segment(&mut self, segment: SegmentId, account: Account) {
+        self.segments.want(Want { need: Need::Verified, segment, account });
     }
 
-    /// Wants every stored segment that lacks a mark, and returns their shapes.
+    /// Wants every known segment that does not count as verified, and returns their shapes. They come
+    /// in the order in which they were built, so that what one needs is likely to be in the cache.
     pub fn want_all_segments(&mut self, store: &Store) -> Result<u64> {
-        let catalogue = store.catalogue();
-        let unchecked = catalogue.blocks().filter(|(_, b)| b.verified.segments < b.found.segments);
-        let (mut unchecked, mut shapes) = (Vec::from_iter(unchecked), 0);
-        unchecked.sort_unstable_by_key(|&(generators, _)| generators);
-        for (generators, block) in unchecked {
-            let half = Semigroup::generated_by(generators.iter().copied());
-            let half = half.filter(|half| half.generators() == generators).ok_or_else(|| {
-                Error::Rejected(format!(
-                    "the store has a block of {generators:?}, which is no half"
-                ))
-            })?;
-            shapes += u64::from(block.found.shapes)
-                * u64::from(block.found.segments - block.verified.segments);
-            self.want_segment(&half, block.found.segments - 1, Account::default());
+        let (catalogue, mut shapes) = (store.catalogue(), 0);
+        for block in catalogue.blocks().filter(|it| it.verified.segments < it.found.segments) {
+            let last = SegmentId::new(block.engine, block.core(), block.found.segments - 1);
+            let no_core =
+                || format!("the store has a block of {:?}, which is no half", block.core());
+            self.want_segment(last.ok_or_else(|| Error::Rejected(no_core()))?, Account::default());
+            let unchecked = block.found.segments - block.verified.segments;
+            shapes += u64::from(block.found.shapes) * u64::from(unchecked);
         }
         Ok(shapes)
     }
 
-    /// Submits the checks that can start.
-    pub fn feed(&mut self, knowledge: &Knowledge, executor: &mut dyn Executor) {
+    /// Submits the checks that can start, and the work that makes their inputs again. A search is among
+    /// that only if it `may_search`.
+    pub fn feed(&mut self, knowledge: &Knowledge, executor: &mut dyn Executor, may_search: bool) {
         let store = knowledge.store();
         if self.vigilance >= Vigilance::Journal {
             self.want(&Ground::whole_journal(store), knowledge);
@@ -109,77 +106,55 @@ impl Certifier {
             new.into_iter().for_each(|stored| self.want(&Ground::Claim(stored), knowledge));
         }
         self.segments.cores = executor.capacity().cores;
-        loop {
+        // While earlier checks are out, more wait for room. They would otherwise run ever further ahead
+        // of the executor, and hold more inputs than the cache has room for.
+        if self.segments.tasks_out() < MOST_SEGMENTS_OUT_PER_CORE * self.segments.cores.max(1)
+            || executor.capacity().takes_segments
+        {
+            self.submit_segments(store, executor);
+        }
+        let had_wants = self.segments.has_wants();
+        let task = self.claims.next_task(store, &mut self.segments, self.failed_batch, may_search);
+        if !had_wants {
+            self.submit_segments(store, executor);
+        }
+        self.batches_wanted = self.batches_wanted.max(self.claims.batches_wanted());
+        self.submit_batches(store, executor);
+        task.into_iter().for_each(|task| executor.submit(task));
+    }
+
+    fn submit_segments(&mut self, store: &Store, executor: &mut dyn Executor) {
+        // One plan goes in whatever the capacity, or building would keep the checks out.
+        while self.segments.has_wants() {
             self.segments.plan_wanted(store).into_iter().for_each(|task| executor.submit(task));
-            if !self.segments.has_wants() || !executor.capacity().takes_segments {
+            if !executor.capacity().takes_segments {
                 break;
             }
-        }
-        self.submit_batches(store, executor);
-        if let Some(job) = self.next_claims(store) {
-            let seconds = SECONDS_PER_CLAIM * job.claims.len() as f64;
-            executor.submit(Task::new(Job::CheckClaims(job), seconds, Account::default()));
         }
     }
 
     fn submit_batches(&mut self, store: &Store, executor: &mut dyn Executor) {
-        let verified = store.catalogue().verified_batches();
-        let last =
-            self.batches_wanted.min(verified + BATCHES_OUT_PER_CORE * executor.capacity().cores);
-        for index in
-            self.batches_submitted.max(verified)..last.min(self.failed_batch.unwrap_or(last))
-        {
+        let (verified, length) =
+            (store.catalogue().verified_batches(), store.catalogue().batches().len());
+        let most_out = verified + BATCHES_OUT_PER_CORE * executor.capacity().cores;
+        let last = self.batches_wanted.min(most_out).min(self.failed_batch.unwrap_or(length));
+        for index in self.batches_submitted.max(verified)..last {
             let batch = store.catalogue().batches()[index];
             let job = Job::CheckBatch(index as u32, batch.place.digest);
-            executor.submit(Task::new(
-                job,
-                SECONDS_PER_MEMBER * f64::from(batch.members),
-                self.journal_account,
-            ));
+            let seconds = SECONDS_PER_MEMBER * f64::from(batch.members);
+            executor.submit(Task::new(job, seconds, self.journal_account));
             self.batches_submitted = index + 1;
         }
     }
 
-    /// The first claims, as far as their grounds are verified or among them.
-    fn next_claims(&mut self, store: &Store) -> Option<ClaimsJob> {
-        while let Some((stored, grounds)) = self.claims.front()
-            && !self.has_claims_out
-            && (self.failed_claims.contains(&stored.digest)
-                || grounds.iter().any(|g| self.has_failed(g, store)))
-        {
-            self.failed_claims.insert(stored.digest);
-            self.claims.pop_front();
-        }
-        let (mut job, mut taken) = (ClaimsJob::default(), FxHashSet::default());
-        for (stored, grounds) in
-            self.claims.iter().take(CLAIMS_PER_JOB).filter(|_| !self.has_claims_out)
-        {
-            let is_taken = |g: &&Ground| matches!(g, Ground::Claim(c) if taken.contains(&c.digest));
-            let outside = Vec::from_iter(grounds.iter().filter(|g| !is_taken(g)));
-            if !outside.iter().all(|ground| ground.is_verified(store)) {
-                break;
-            }
-            for ground in outside {
-                match ground {
-                    Ground::Claim(premise) => job.premises.push(premise.claim.clone()),
-                    Ground::Journal(_) => job.reads_journal = true,
-                    Ground::Segment(..) => {}
-                }
-            }
-            taken.insert(stored.digest);
-            job.claims.push(stored.clone());
-        }
-        self.has_claims_out |= !job.claims.is_empty();
-        (!job.claims.is_empty()).then_some(job)
+    /// Whether evicting the journal now would mean searching again for a claim that is about to be checked.
+    pub fn is_about_to_read_journal(&self) -> bool {
+        self.claims.is_about_to_read_journal()
     }
 
-    fn has_failed(&self, ground: &Ground, store: &Store) -> bool {
-        let has_failed = match ground {
-            Ground::Claim(stored) => self.failed_claims.contains(&stored.digest),
-            Ground::Segment(half, _) => self.segments.failure(Stage::Check, half).is_some(),
-            Ground::Journal(batches) => self.failed_batch.is_some_and(|failed| failed < *batches),
-        };
-        has_failed && !ground.is_verified(store)
+    /// Whether a check has been given up because what it needs does not fit the disk.
+    pub fn has_lacked_disk(&self) -> bool {
+        self.segments.has_lacked_disk
     }
 
     /// Marks what the checker accepted. What it rejected is voided, with `Error::Rejected`.
@@ -190,31 +165,43 @@ impl Certifier {
         executor: &mut dyn Executor,
     ) -> Result<()> {
         let (store, account) = (knowledge.store(), done.task.account);
+        let mut reject = |culprit: Culprit<'_>, suspects: &[SegmentId], reason: &str| {
+            executor.cancel();
+            void_rejected(knowledge, culprit, suspects).and(Err(Error::Rejected(reason.into())))
+        };
         self.segments.record(done);
         match (&done.task.job, &done.ending) {
             (job, Ending::Rejected { reason, suspects }) => {
-                executor.cancel();
-                void_rejected(store, job, suspects)?;
-                return Err(Error::Rejected(reason.clone()));
+                return reject(Culprit::of(job), suspects, reason);
             }
             (Job::Segment(job), Ending::Built(_)) if self.vigilance == Vigilance::Everything => {
-                self.want_segment(&job.half, job.index, account);
+                self.want_segment(job.segment.clone(), account);
             }
-            (Job::Segment(job), Ending::Accepted(_)) => mark_segment(store, job)?,
-            (Job::Search(..), _) => self.journal_account = account,
-            (Job::CheckBatch(_, digest), Ending::Accepted(_)) => self.mark_batch(store, *digest)?,
-            (Job::CheckBatch(index, _), Ending::Failed(_)) => {
-                let index = *index as usize;
-                self.failed_batch = Some(self.failed_batch.map_or(index, |other| other.min(index)));
+            (Job::Segment(job), &Ending::Accepted(digest)) => {
+                let is_marked = mark_segment(store, job, digest)?;
+                if !is_marked {
+                    let reason = format!(
+                        "the cells of {} are not those that the ledger names",
+                        job.segment.position()
+                    );
+                    return reject(Culprit::Segment(&job.segment), &[], &reason);
+                }
             }
-            (Job::CheckClaims(_), Ending::Accepted(count)) => {
-                self.has_claims_out = false;
-                self.claims.drain(..count).try_for_each(|(stored, _)| store.mark(stored.digest))?;
+            (Job::Search(position, _), ending) => {
+                self.journal_account = account;
+                if let Some(stored) = self.claims.follow_search(position, ending, store)
+                    && let Ending::Decided(Verdict::N(n)) = ending
+                {
+                    let reason = format!("{position} is given as P, but the move {n} wins in it");
+                    return reject(Culprit::Claim(&stored), &[], &reason);
+                }
             }
-            (Job::CheckClaims(_), Ending::Failed(_)) => {
-                self.has_claims_out = false;
-                self.failed_claims.extend(self.claims.front().map(|(stored, _)| stored.digest));
+            (Job::CheckBatch(..), &Ending::Accepted(digest)) => self.mark_batch(store, digest)?,
+            (&Job::CheckBatch(index, _), Ending::Failed(_)) => {
+                self.failed_batch =
+                    Some(self.failed_batch.unwrap_or(usize::MAX).min(index as usize));
             }
+            (Job::CheckClaims(_), ending) => self.claims.follow_check(ending, store)?,
             _ => {}
         }
         Ok(())
@@ -224,12 +211,13 @@ impl Certifier {
         self.accepted_batches.insert(digest);
         let first_unverified = || {
             let catalogue = store.catalogue();
-            catalogue.batches().get(catalogue.verified_batches()).map(|batch| batch.place.digest)
+            let index = catalogue.verified_batches();
+            catalogue.batches().get(index).map(|batch| (index as u32, batch.place.digest))
         };
-        while let Some(first) =
-            first_unverified().filter(|first| self.accepted_batches.remove(first))
+        while let Some((index, digest)) =
+            first_unverified().filter(|(_, it)| self.accepted_batches.remove(it))
         {
-            store.mark(first)?;
+            store.mark_batch(index, digest)?;
         }
         Ok(())
     }
@@ -237,32 +225,44 @@ impl Certifier {
     /// The executor has dropped its tasks, so they are to be submitted again.
     pub fn recall(&mut self) {
         self.segments.recall();
+        self.claims.recall();
         self.accepted_batches.clear();
-        (self.batches_submitted, self.has_claims_out) = (0, false);
+        self.batches_submitted = 0;
+    }
+
+    /// The journal has been evicted, while no task was using it.
+    pub fn forget_journal(&mut self) {
+        self.claims.forget_journal();
+        self.accepted_batches.clear();
+        (self.batches_wanted, self.batches_submitted, self.failed_batch) = (0, 0, None);
     }
 
     /// Wants nothing any more. The executor must have dropped its tasks.
     pub fn clear(&mut self) {
         self.recall();
         self.segments.clear();
-        if !self.claims.is_empty() {
+        if self.claims.clear() {
             self.claims_seen = 0;
         }
-        self.claims.clear();
-        self.claims_wanted.clear();
         self.batches_wanted = 0;
     }
 }
 
-/// A mark stands for all that its segment rests on, so the executor's order is not taken on trust.
-fn mark_segment(store: &Store, SegmentJob { half, index, .. }: &SegmentJob) -> Result<()> {
-    let is_grounded = Stage::Check.passed(store, half).segments >= *index
-        && half.gaps().all(|gap| Stage::Check.passed(store, &half.adjoin(gap)).covers(*index));
-    let digest = store.catalogue().block(half.generators()).and_then(|block| block.digest(*index));
-    let position = Position::twice(half);
-    store.mark(digest.filter(|_| is_grounded).ok_or_else(|| {
-        Error::Internal(format!(
+/// False if the checked cells have another digest than the ledger has for them. A mark stands for all
+/// that its segment rests on, so the executor's order is not taken on trust.
+fn mark_segment(
+    store: &Store,
+    SegmentJob { segment, .. }: &SegmentJob,
+    checked: Digest,
+) -> Result<bool> {
+    let is_next = Stage::Check.passed(store, segment).segments >= segment.index;
+    if !is_next || !segment.needs().iter().all(|need| is_met(store, Need::Verified, need)) {
+        let (index, position) = (segment.index, segment.position());
+        return Err(Error::Internal(format!(
             "segment {index} of {position} was checked before what it rests on"
-        ))
-    })?)
+        )));
+    }
+    let name = segment.name();
+    let is_it = store.catalogue().segment(&name).is_some_and(|it| it.facts.digest == checked);
+    if is_it { store.mark_segment(name, checked).map(|()| true) } else { Ok(false) }
 }

@@ -1,112 +1,147 @@
-//! Adds a checked stream to a store.
+//! Adds pieces that have been checked elsewhere to a store, with their marks.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::Digest;
-use crate::format::claim::{Cases, Claim, Step};
 use crate::format::journal::Batch;
-use crate::format::segment::{Segment, SegmentSource, Tail};
-use crate::proof::{Checked, Piece, Totals};
+use crate::format::name::SegmentName;
+use crate::format::segment::Segment;
+use crate::proof::{AcceptedClaim, NeededMembers, Totals};
 use crate::stop::Stop;
-use crate::store::Store;
-use std::collections::HashMap;
+use crate::store::{Added, SegmentFacts, Store, digest_of};
+use crate::verify::JournalChecker;
+use rustc_hash::FxHashSet;
 
-/// Adds and marks the pieces in order, so a merge that is stopped can simply be repeated. Those
-/// that the store lacked are counted in `added`.
-///
-/// False if the store holds a segment that differs from the checked one. The pieces from there on
-/// are left unmarked, to be checked again with what the store does hold.
-pub fn merge(store: &Store, checked: &Checked, added: &mut Totals, stop: &Stop) -> Result<bool> {
-    let mut agrees = true;
-    let claims = store.catalogue().claims().iter().map(|c| (c.claim.clone(), c.digest)).collect();
-    let mut merge = Merge { store, batches: HashMap::new(), claims };
-    if checked.totals.finite_positions > 0 {
-        let batches = store.catalogue().batches().to_vec();
-        for (index, stored) in batches.iter().enumerate() {
-            stop.check()?;
-            merge.batches.insert(blake3::hash(&store.batch(index)?.packed), stored.place.digest);
-        }
-    }
-    checked.for_each(&mut |piece| {
-        stop.check()?;
-        let mut with_piece = *added;
-        with_piece.count(&piece);
-        let (digest, is_new) = match piece {
-            Piece::Segment(segment) => merge.segment(segment)?,
-            Piece::Batch(batch) => merge.batch(batch)?,
-            // It only repeats what its cases have shown.
-            Piece::Claim(claim) if claim.step == Step::Cases => return Ok(()),
-            Piece::Claim(claim) => merge.claim(claim)?,
-            Piece::Cases(cases) => merge.cases(&cases)?,
-        };
-        if is_new {
-            *added = with_piece;
-        }
-        agrees &= digest.is_some();
-        let unmarked = digest.filter(|digest| !store.catalogue().is_marked(digest));
-        unmarked.filter(|_| agrees).map_or(Ok(()), |digest| store.mark(digest))
-    })?;
-    Ok(agrees)
+/// A piece that the checker has accepted in this run.
+pub enum CheckedPiece {
+    Segment(Segment),
+    /// A segment whose cells have been evicted since.
+    EvictedSegment(SegmentName, SegmentFacts),
+    Batch(Batch),
+    Claim(AcceptedClaim),
 }
 
-/// Makes the batches of a checked stream the store's whole journal.
-pub fn replace_journal(store: &Store, checked: &Checked, stop: &Stop) -> Result<()> {
+/// Takes pieces in an order in which each comes after all that it rests on. So a merge that is stopped
+/// leaves a sound store, and can simply be repeated.
+pub struct Merge<'a> {
+    store: &'a Store,
+    /// The pieces that the store lacked.
+    added: &'a mut Totals,
+    /// False once the store has a segment that differs from the checked one. The pieces from there on
+    /// are left unmarked, to be checked again with what the store does hold.
+    pub agrees: bool,
+    /// Hashes of the batches in the store's journal, once a batch has been offered.
+    batches: Option<FxHashSet<blake3::Hash>>,
+    /// False once a batch has not fitted the disk, as the later ones may rest on it.
+    takes_batches: bool,
+}
+
+impl<'a> Merge<'a> {
+    /// If any batch is to come, the store's own journal must be verified.
+    pub fn new(store: &'a Store, added: &'a mut Totals) -> Self {
+        Merge { store, added, agrees: true, batches: None, takes_batches: true }
+    }
+
+    pub fn take(&mut self, piece: CheckedPiece, stop: &Stop) -> Result<()> {
+        stop.check()?;
+        match piece {
+            CheckedPiece::Segment(segment) => {
+                let (head, bytes) = (&segment.head, segment.packed_rows.len() as u32);
+                let (name, facts) = (
+                    SegmentName::of_half(&head.half, head.index),
+                    SegmentFacts::of(head, digest_of(&segment), bytes),
+                );
+                self.segment(name, facts, Some(segment))
+            }
+            CheckedPiece::EvictedSegment(name, facts) => self.segment(name, facts, None),
+            CheckedPiece::Batch(batch) => self.batch(batch, stop),
+            CheckedPiece::Claim(accepted) => self.claim(accepted),
+        }
+    }
+
+    fn segment(
+        &mut self,
+        name: SegmentName,
+        facts: SegmentFacts,
+        cells: Option<Segment>,
+    ) -> Result<()> {
+        let (store, digest, shapes) = (self.store, facts.digest, facts.shapes);
+        let found =
+            store.catalogue().block(name.engine, &name.core).map(|it| it.found).unwrap_or_default();
+        let added = match cells {
+            _ if name.index >= found.segments && found.tail.ends_block() => Added::Different,
+            Some(segment) => match store.add_segment(segment) {
+                Err(Error::Disk(_)) => store.add_evicted_segment(name.clone(), facts)?,
+                added => added?,
+            },
+            None => store.add_evicted_segment(name.clone(), facts)?,
+        };
+        match added {
+            Added::New => self.added.count_segment(name.index, shapes),
+            Added::Same => {}
+            Added::Different => self.agrees = false,
+        }
+        let is_verified = store
+            .catalogue()
+            .block(name.engine, &name.core)
+            .is_some_and(|it| it.verified.covers(name.index));
+        if self.agrees && !is_verified { store.mark_segment(name, digest) } else { Ok(()) }
+    }
+
+    fn batch(&mut self, batch: Batch, stop: &Stop) -> Result<()> {
+        let store = self.store;
+        if self.batches.is_none() {
+            let hash = |index| {
+                stop.check().and_then(|()| store.batch(index)).map(|it| blake3::hash(&it.packed))
+            };
+            let length = store.catalogue().batches().len();
+            self.batches = Some((0..length).map(hash).collect::<Result<_>>()?);
+        }
+        if !self.takes_batches
+            || self.batches.as_ref().is_some_and(|it| it.contains(&blake3::hash(&batch.packed)))
+        {
+            return Ok(());
+        }
+        let members = u64::from(batch.members);
+        match store.add_batch(batch) {
+            // The claims keep their marks all the same, as they do when the journal is evicted.
+            Err(Error::Disk(_)) => self.takes_batches = false,
+            added => {
+                let (index, digest): (u32, Digest) = (added?, store.catalogue().last_batch());
+                self.added.finite_positions += members;
+                store.mark_batch(index, digest)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn claim(&mut self, AcceptedClaim { claim, cases, grounds }: AcceptedClaim) -> Result<()> {
+        let (store, position) = (self.store, claim.position.clone());
+        let before = store.catalogue().claims().len();
+        let digest = store.add_claim(claim, cases, grounds.clone())?;
+        self.added.claims += (store.catalogue().claims().len() - before) as u64;
+        let is_verified = store.catalogue().trust_of_claim(&digest) >= store.catalogue().standard();
+        if self.agrees && !is_verified {
+            store.mark_claim(&position, digest, grounds)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Makes these members the store's whole journal. They go through a fresh checker on the current rayon
+/// pool, and `checked` hears of each count of them.
+pub fn keep_only(
+    store: &Store,
+    members: &NeededMembers,
+    mut checker: JournalChecker,
+    stop: &Stop,
+    checked: &dyn Fn(u32),
+) -> Result<()> {
     store.replace_journal(|add| {
-        checked.for_each(&mut |piece| match piece {
-            Piece::Batch(batch) => stop.check().and_then(|()| add(batch)),
-            Piece::Segment(_) | Piece::Claim(_) | Piece::Cases(_) => Ok(()),
+        members.for_each(store, stop, &mut |batch| {
+            checker.check(&batch, stop)?;
+            checked(batch.members);
+            add(batch)
         })
     })
-}
-
-struct Merge<'a> {
-    store: &'a Store,
-    /// The digest of each batch in the store's journal, by a hash of its members.
-    batches: HashMap<blake3::Hash, Digest>,
-    claims: HashMap<Claim, Digest>,
-}
-
-/// The digest of the store's record, if that equals the piece; and whether it is new.
-type Placed = (Option<Digest>, bool);
-
-impl Merge<'_> {
-    fn segment(&self, segment: Segment) -> Result<Placed> {
-        let (half, index) = (segment.head.half.clone(), segment.head.index);
-        let digest = || self.store.catalogue().block(&half)?.digest(index);
-        if digest().is_some() {
-            let held = self.store.segment(&half, index)?;
-            let same_cells =
-                || matches!((held.unpack(), segment.unpack()), (Ok(a), Ok(b)) if a == b);
-            let is_same = held == segment || held.head == segment.head && same_cells();
-            return Ok((digest().filter(|_| is_same), false));
-        }
-        if self.store.summary(&half).tail != Tail::Open {
-            return Ok((None, false));
-        }
-        self.store.add_segment(segment)?;
-        Ok((digest(), true))
-    }
-
-    fn batch(&self, batch: Batch) -> Result<Placed> {
-        if let Some(&digest) = self.batches.get(&blake3::hash(&batch.packed)) {
-            return Ok((Some(digest), false));
-        }
-        self.store.add_batch(batch)?;
-        Ok((self.store.catalogue().batches().last().map(|stored| stored.place.digest), true))
-    }
-
-    fn cases(&self, cases: &Cases) -> Result<Placed> {
-        let claims = || self.store.catalogue().claims().len();
-        let (before, digest) = (claims(), self.store.add_cases(cases)?);
-        Ok((Some(digest), claims() > before))
-    }
-
-    fn claim(&mut self, claim: Claim) -> Result<Placed> {
-        if let Some(&digest) = self.claims.get(&claim) {
-            return Ok((Some(digest), false));
-        }
-        self.store.add_claim(claim.clone())?;
-        let digest = self.store.catalogue().claims().last().map(|stored| stored.digest);
-        self.claims.extend(digest.map(|digest| (claim, digest)));
-        Ok((digest, true))
-    }
 }

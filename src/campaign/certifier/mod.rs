@@ -2,6 +2,7 @@
 //! nothing of the engines.
 
 pub mod checks;
+mod claims;
 pub mod merge;
 pub mod statements;
 pub mod voiding;

@@ -1,23 +1,23 @@
 //! Has the checker confirm what an answer says beyond an outcome. That is not kept in the store.
 
-use super::voiding::void_unmarked_claims;
+use super::voiding::{Culprit, void_rejected};
+use crate::campaign::knowledge::Knowledge;
 use crate::campaign::knowledge::grounds::Ground;
 use crate::error::{Error, Result};
 use crate::position::Position;
 use crate::stop::Stop;
-use crate::store::Store;
 use crate::verify::{ClaimChecker, Statement};
 
 /// The checker sees the verified blocks, and the verified claims among `grounds`. A rejection voids
 /// the claims that may have led to the statement, so no task may be running.
 pub fn confirm(
-    store: &Store,
+    knowledge: &Knowledge,
     position: &Position,
     statement: &Statement,
     grounds: &[Ground],
     stop: &Stop,
 ) -> Result<()> {
-    let mut checker = ClaimChecker::default();
+    let (store, mut checker) = (knowledge.store(), ClaimChecker::default());
     for ground in grounds.iter().filter(|ground| ground.is_verified(store)) {
         if let Ground::Claim(stored) = ground {
             checker.recall(&stored.claim);
@@ -25,7 +25,7 @@ pub fn confirm(
     }
     let verdict = checker.confirm(position.generators(), statement, &store.verified(), stop);
     if let Err(Error::Rejected(_)) = verdict {
-        void_unmarked_claims(store)?;
+        void_rejected(knowledge, Culprit::Unmarked, &[])?;
     }
     verdict
 }

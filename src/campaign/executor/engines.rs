@@ -1,17 +1,18 @@
 //! Runs one job, for this process's threads and for a cluster's workers alike.
 
 use super::journals::{CheckedJournal, Searcher, seal_for_later};
-use crate::campaign::task::{ClaimsJob, Ending, Job, SegmentJob, Stage};
+use crate::campaign::task::{ClaimToCheck, ClaimsJob, Ending, Job, SegmentJob, Stage};
+use crate::engines::gcd2::Tablebase;
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::journal::Batch;
-use crate::format::segment::{Segment, SegmentSource};
+use crate::format::name::Engine;
+use crate::format::segment::{BlockSummary, Segment, SegmentSource};
 use crate::pool::{Kept, Pool};
 use crate::position::Position;
 use crate::stop::Stop;
-use crate::store::Store;
 use crate::store::tables::Journal;
-use crate::tablebase::Tablebase;
+use crate::store::{Added, Store, digest_of};
 use crate::verify::{BlockChecker, ClaimChecker, JournalChecker};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -21,7 +22,7 @@ use std::time::{Duration, Instant};
 pub trait Storage: Journal {
     fn blocks(&self) -> &dyn SegmentSource;
 
-    fn keep_segment(&self, segment: Segment) -> Result<()>;
+    fn keep_segment(&self, segment: Segment) -> Result<Added>;
 
     /// Appends to the journal, and returns the batch's index.
     fn keep_batch(&self, batch: Batch) -> Result<u32>;
@@ -35,12 +36,12 @@ impl Storage for Store {
         self
     }
 
-    fn keep_segment(&self, segment: Segment) -> Result<()> {
+    fn keep_segment(&self, segment: Segment) -> Result<Added> {
         self.add_segment(segment)
     }
 
     fn keep_batch(&self, batch: Batch) -> Result<u32> {
-        self.add_batch(batch).map(|()| self.journal_length() - 1)
+        self.add_batch(batch)
     }
 
     fn store(&self) -> Option<&Store> {
@@ -90,21 +91,44 @@ impl Engines {
                 Ok(Ending::Rejected { reason, suspects: vec![] })
             }
             Ok(Err(Error::TooLarge(reason))) => Ok(Ending::Failed(reason)),
+            Ok(Err(Error::Evicted { .. })) => Ok(Ending::InputEvicted),
+            Ok(Err(Error::Disk(reason))) => Ok(Ending::OutOfDisk(reason)),
             Ok(Err(Error::Stopped)) => Ok(Ending::Cancelled),
             Ok(ending) => ending,
             Err(_) => Err(Error::Internal("a task failed with an internal error".into())),
         }
     }
 
+    /// No search, and no check of batches or claims, may be running.
+    pub fn forget_journal(&self) {
+        self.searcher.with(|slot| *slot = None);
+        self.checked.with(|slot| *slot = None);
+    }
+
     fn segment(&self, job: &SegmentJob, storage: &dyn Storage, stop: &Stop) -> Result<Ending> {
-        let SegmentJob { stage, half, index } = job;
-        if *stage == Stage::Check {
-            self.block_checker.check(storage.blocks(), half.generators(), *index, stop)?;
-            return Ok(Ending::Accepted(1));
+        let (blocks, half, index) = (storage.blocks(), &job.segment.core, job.segment.index);
+        match (job.segment.engine, job.stage) {
+            (Engine::Gcd2, Stage::Check) => {
+                let subject =
+                    WithSubject { subject: blocks.segment(half.generators(), index)?, blocks };
+                self.block_checker.check(&subject, half.generators(), index, stop)?;
+                Ok(Ending::Accepted(digest_of(&subject.subject)))
+            }
+            (Engine::Gcd2, Stage::Build) => {
+                let segment = self.tablebase.build(blocks, half, index, stop)?;
+                let shapes = segment.head.shapes.into();
+                Ok(match storage.keep_segment(segment)? {
+                    Added::New | Added::Same => Ending::Built(shapes),
+                    Added::Different => Ending::Rejected {
+                        reason: format!(
+                            "segment {index} of {} has come out differently from before",
+                            job.segment.position()
+                        ),
+                        suspects: vec![],
+                    },
+                })
+            }
         }
-        let segment = self.tablebase.build(storage.blocks(), half, *index, stop)?;
-        let shapes = segment.head.shapes.into();
-        storage.keep_segment(segment).map(|()| Ending::Built(shapes))
     }
 
     fn search(
@@ -142,7 +166,7 @@ impl Engines {
             // A checker that held later members would let a batch rest on itself.
             let journal =
                 CheckedJournal::assuming(slot, (index, false), storage, &self.pool, stop)?;
-            journal.check_next(digest, storage, stop).map(|()| Ending::Accepted(1))
+            journal.check_next(digest, storage, stop).map(|()| Ending::Accepted(*digest))
         };
         storage.tables().retrying(stop, || self.checked.with(check))
     }
@@ -152,23 +176,31 @@ impl Engines {
         let store =
             store.ok_or_else(|| Error::Internal("claims are checked at the store".into()))?;
         let check = |journal: &JournalChecker| {
-            let mut checker = ClaimChecker::default();
+            let (mut checker, mut accepted, no_journal) =
+                (ClaimChecker::default(), vec![], JournalChecker::default());
             job.premises.iter().for_each(|premise| checker.recall(premise));
-            for (accepted, stored) in job.claims.iter().enumerate() {
+            for ClaimToCheck { stored, members } in &job.claims {
+                let lacking = members.iter().find(|member| !journal.contains(member));
+                // A claim that was derived without the journal must not come to rest on it.
+                let journal = if members.is_empty() { &no_journal } else { journal };
                 let verdict = stop.check().and_then(|()| match &stored.cases {
                     Some(cases) => checker.check_cases(cases, &store.verified(), journal, stop),
                     None => checker.check(&stored.claim, &store.verified(), journal),
                 });
-                match verdict {
-                    Ok(_) => {}
+                match (verdict, lacking) {
+                    (Ok(used), _) => accepted.push(used.grounds),
                     // This one comes first in the next job, and meets its error there.
-                    Err(_) if accepted > 0 => return Ok(Ending::Accepted(accepted)),
-                    Err(error) => return Err(error),
+                    (Err(_), _) if !accepted.is_empty() => break,
+                    (Err(error @ (Error::Rejected(_) | Error::Evicted { .. })), Some(member)) => {
+                        let member = Position::new(member).ok().filter(|it| it.gcd() == 1);
+                        return member.map(Ending::LacksMember).ok_or(error);
+                    }
+                    (Err(error), _) => return Err(error),
                 }
             }
-            Ok(Ending::Accepted(job.claims.len()))
+            Ok(Ending::ClaimsAccepted(accepted))
         };
-        if !job.reads_journal {
+        if job.claims.iter().all(|claim| claim.members.is_empty()) {
             return check(&JournalChecker::default());
         }
         let verified = store.catalogue().verified_batches() as u32;
@@ -177,6 +209,35 @@ impl Engines {
                 &CheckedJournal::assuming(slot, (verified, true), store, &self.pool, stop)?.checker,
             )
         };
-        store.tables().retrying(stop, || self.checked.with(with_journal))
+        // Damage to a table can hide a member, even one that a search has just found there.
+        match self.checked.with(with_journal) {
+            Ok(Ending::LacksMember(_))
+                if job.was_searched_again && store.tables().scrub(stop)? =>
+            {
+                self.checked.with(with_journal)
+            }
+            Err(Error::Rejected(_)) if store.tables().scrub(stop)? => {
+                self.checked.with(with_journal)
+            }
+            ending => ending,
+        }
+    }
+}
+
+/// Blocks in which one segment is always read from the same bytes. So the digest that an acceptance
+/// names is that of the very cells that were checked.
+struct WithSubject<'a> {
+    subject: Segment,
+    blocks: &'a dyn SegmentSource,
+}
+
+impl SegmentSource for WithSubject<'_> {
+    fn summary(&self, half: &[u32]) -> BlockSummary {
+        self.blocks.summary(half)
+    }
+
+    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
+        let is_subject = self.subject.head.half == half && self.subject.head.index == index;
+        if is_subject { Ok(self.subject.clone()) } else { self.blocks.segment(half, index) }
     }
 }

@@ -21,4 +21,8 @@ pub trait Executor: Send {
     /// Drops all that the engines remember of the store, some of which has been voided or lost. It
     /// must have no task.
     fn forget(&mut self);
+
+    /// Drops all that the engines remember of the journal, which has been evicted. It must have no
+    /// search, and no check of batches or claims.
+    fn forget_journal(&mut self);
 }

@@ -2,8 +2,8 @@
 //! the earlier ones in sealed tables. Either can drop its memory at any time, and start again from
 //! the tables.
 
+use crate::engines::finite::{FiniteEngine, Verdict};
 use crate::error::{Error, Result};
-use crate::finite::{FiniteEngine, Verdict};
 use crate::format::Digest;
 use crate::format::journal::Batch;
 use crate::pool::{Borrower, Loan, Pool};

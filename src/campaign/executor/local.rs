@@ -124,6 +124,7 @@ impl Executor for Local {
             is_idle: state.queue.is_idle() && state.error.is_none(),
             takes_segments: state.queue.takes_segments(threads, (0, 0.0)),
             takes_searches: state.queue.takes_searches(1),
+            has_finite_tasks: state.queue.has_finite_tasks(),
             memory: BlockMemory { pool: self.pool.size(), budget: memory },
         }
     }
@@ -155,6 +156,11 @@ impl Executor for Local {
     fn forget(&mut self) {
         let engines = Engines::new(&self.pool);
         self.shared.state.lock().engines = Arc::new(engines);
+    }
+
+    fn forget_journal(&mut self) {
+        let engines = self.shared.state.lock().engines.clone();
+        engines.forget_journal();
     }
 }
 

@@ -42,6 +42,8 @@ pub struct TaskQueue {
     ready_seconds: f64,
     held_seconds: f64,
     searches: usize,
+    /// The tasks other than segments, until their results are taken.
+    finite_tasks: usize,
     finished: Vec<Done>,
 }
 
@@ -64,6 +66,7 @@ impl TaskQueue {
             Job::Search(..) => self.searches += 1,
             Job::CheckBatch(..) | Job::CheckClaims(_) => {}
         }
+        self.finite_tasks += usize::from(!matches!(task.job, Job::Segment(_)));
         self.entries.insert(id, Entry { task, waiting_for: earlier.len(), followers: vec![] });
         match failure {
             Some(reason) => self.finish(id, Ending::Failed(reason), 0.0),
@@ -120,7 +123,8 @@ impl TaskQueue {
             match ending {
                 Ending::Failed(_) => ended.extend(followers.into_iter().map(|id| (id, 0.0))),
                 // The campaign cancels all tasks after these.
-                Ending::Rejected { .. } | Ending::Cancelled => {}
+                Ending::Rejected { .. } => {}
+                _ if ending.is_cut_short() => {}
                 _ => followers.into_iter().for_each(|follower| self.release(follower)),
             }
             self.finished.push(Done { task, ending: ending.clone(), core_seconds });
@@ -139,7 +143,13 @@ impl TaskQueue {
         !self.finished.is_empty()
     }
 
+    pub fn has_finite_tasks(&self) -> bool {
+        self.finite_tasks > 0
+    }
+
     pub fn take_results(&mut self) -> Vec<Done> {
+        let finite = self.finished.iter().filter(|it| !matches!(it.task.job, Job::Segment(_)));
+        self.finite_tasks -= finite.count();
         std::mem::take(&mut self.finished)
     }
 
@@ -231,7 +241,7 @@ mod tests {
 
     fn job(n: u32) -> SegmentJob {
         let half = Semigroup::generated_by([2, 2 * n + 1]).unwrap();
-        SegmentJob { stage: Stage::Build, half, index: 0 }
+        SegmentJob { stage: Stage::Build, segment: crate::engines::SegmentId::of_half(half, 0) }
     }
 
     fn task(n: u32, after: &[u32]) -> Task {

@@ -5,8 +5,8 @@ use super::engines::Engines;
 use super::interface::Executor;
 use super::queue::{Cores, TaskId, TaskQueue};
 use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, SegmentJob, Stage, Task};
+use crate::engines::finite::{self, Verdict};
 use crate::error::{Error, Result};
-use crate::finite::{self, Verdict};
 use crate::format::segment::{Rows, Segment, SegmentHead, Tail};
 use crate::pool::Pool;
 use crate::position::{Position, theorems};
@@ -150,10 +150,15 @@ impl Simulated {
             _ if self.world == World::Real => run(job)?,
             Job::Segment(job) if job.stage == Stage::Build => {
                 let segment = invented_segment(job, shapes as u32);
-                self.store.add_segment(segment).map(|()| Ending::Built(shapes))?
+                self.store.add_segment(segment).map(|_| Ending::Built(shapes))?
             }
-            Job::CheckClaims(job) => Ending::Accepted(job.claims.len()),
-            Job::Segment(_) | Job::CheckBatch(..) => Ending::Accepted(1),
+            Job::CheckClaims(job) => {
+                Ending::ClaimsAccepted(vec![Default::default(); job.claims.len()])
+            }
+            Job::Segment(job) => Ending::Accepted(
+                self.store.catalogue().segment(&job.segment.name()).unwrap().facts.digest,
+            ),
+            Job::CheckBatch(_, digest) => Ending::Accepted(*digest),
         })
     }
 }
@@ -167,7 +172,8 @@ fn is_invented_p(position: &Position) -> bool {
 }
 
 /// The whole of a block that has no P cells but pure ones.
-fn invented_segment(SegmentJob { half, index, .. }: &SegmentJob, shapes: u32) -> Segment {
+fn invented_segment(SegmentJob { segment, .. }: &SegmentJob, shapes: u32) -> Segment {
+    let crate::engines::SegmentId { core: half, index, .. } = segment;
     let position = Position::twice(half);
     let rows = 1..(2 * half.frobenius() as u32 + 2).min(255);
     let winning_rows =
@@ -192,6 +198,7 @@ impl Executor for Simulated {
             is_idle: self.queue.is_idle(),
             takes_segments: self.queue.takes_segments(cores, (0, 0.0)),
             takes_searches: self.queue.takes_searches(1),
+            has_finite_tasks: self.queue.has_finite_tasks(),
             memory: BlockMemory { pool: MEMORY / 8, budget: MEMORY },
         }
     }
@@ -222,5 +229,9 @@ impl Executor for Simulated {
 
     fn forget(&mut self) {
         self.engines = Engines::new(&Pool::new(MEMORY));
+    }
+
+    fn forget_journal(&mut self) {
+        self.engines.forget_journal();
     }
 }

@@ -3,8 +3,9 @@
 use super::state::{FrontierState, News};
 use super::ways::{Action, Attempt, Bet};
 use crate::campaign::knowledge::Knowledge;
-use crate::campaign::planner::Standing;
-use crate::campaign::task::{Account, Job, SegmentJob, Stage, Task};
+use crate::campaign::planner::{Need, Standing, Want};
+use crate::campaign::task::{Account, Job, SegmentJob, Task};
+use crate::engines::SegmentId;
 use crate::error::Result;
 use crate::position::Position;
 use rustc_hash::FxHashMap;
@@ -138,6 +139,11 @@ impl Item {
                 let goal = &self.purpose.lines[0][0];
                 state.news.push(News::Activity(format!("{goal}: {}", self.action)));
             }
+            if let Action::Cover(half, index) = &self.action {
+                state.news.push(News::Rebuilding {
+                    seconds: state.costs.rebuilding_seconds(half, *index),
+                });
+            }
             accounts.open(self.purpose.clone())
         })
     }
@@ -188,8 +194,9 @@ impl Agenda {
                 continue;
             };
             let account = item.account(accounts, state, self.is_aside);
-            let job = SegmentJob { stage: Stage::Build, half, index };
-            let (tasks, standing) = state.planner.plan(knowledge.store(), job, account);
+            let want =
+                Want { need: Need::Readable, segment: SegmentId::of_half(half, index), account };
+            let (tasks, standing) = state.planner.plan(knowledge.store(), &want);
             match standing {
                 Standing::Submitted(job) | Standing::Behind(job) => item.waits_for = Some(job),
                 Standing::Covered => _ = self.cones.remove(place),

@@ -10,13 +10,13 @@ use super::odds::{self, BetClass, BetKind};
 use super::state::FrontierState;
 use super::ways::{Action, Appraisal, Attempt, Bet, Way};
 use crate::campaign::knowledge::hinges::{is_hinge, undecided_through_short};
-use crate::campaign::knowledge::outcomes::covers_loud_moves;
+use crate::campaign::knowledge::lookup::covers_loud_moves;
+use crate::engines::finite;
+use crate::engines::gcd2;
 use crate::error::Result;
-use crate::finite;
 use crate::format::segment::Tail;
 use crate::position::theorems::{self, ShortMoves};
 use crate::position::{Outcome, Position, Semigroup};
-use crate::tablebase;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -112,7 +112,9 @@ impl<'a> Appraiser<'a> {
 
     /// The ways to either outcome. Those to N come first, as most positions are N.
     pub fn goal(&mut self, position: &Position, ceiling: f64) -> Result<Appraisal> {
-        if let Some(outcome) = self.outcome(position)? {
+        let by_cell =
+            (position.gcd() == 1).then(|| self.terms.knowledge.outcome_with_cells(position));
+        if let Some(outcome) = by_cell.transpose()?.flatten().or(self.outcome(position)?) {
             self.findings.push(vec![position.clone()]);
             return Ok(Appraisal::decided(outcome));
         }
@@ -209,7 +211,7 @@ impl<'a> Appraiser<'a> {
         half: &Semigroup,
         ceiling: f64,
     ) -> Result<Appraisal> {
-        if let Err(error) = tablebase::accepts(half) {
+        if let Err(error) = gcd2::accepts(half) {
             return Ok(Appraisal::impossible(format!("{position}: {error}")));
         }
         // A harder position may be short where this one is long.

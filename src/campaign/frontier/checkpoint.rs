@@ -16,6 +16,10 @@ pub struct Checkpoint {
     pub goals: BTreeMap<String, GoalState>,
     /// Core-seconds spent so far on each finite position that is not yet decided.
     pub finite_seconds: BTreeMap<String, f64>,
+    /// What the search of each of those has added to the journal, in bytes.
+    pub finite_bytes: BTreeMap<String, u64>,
+    /// The disk budget of the latest run.
+    pub disk_budget_bytes: Option<u64>,
     /// Core-seconds of searching, over all runs.
     pub core_seconds: f64,
     pub core_seconds_by_kind: TimeSpent,
@@ -54,6 +58,8 @@ pub struct TimeSpent {
     pub building: f64,
     pub finite_search: f64,
     pub checking: f64,
+    /// Making again what the store has evicted.
+    pub rebuilding: f64,
     /// Searching and checking for blocked goals.
     pub blocked: f64,
     /// On no task.
@@ -63,11 +69,12 @@ pub struct TimeSpent {
 }
 
 impl TimeSpent {
-    pub fn parts(&self) -> [(&'static str, f64); 6] {
+    pub fn parts(&self) -> [(&'static str, f64); 7] {
         [
             ("building", self.building),
             ("finite search", self.finite_search),
             ("checking", self.checking),
+            ("rebuilding", self.rebuilding),
             ("blocked goals", self.blocked),
             ("idle", self.idle),
             ("not recorded", self.unrecorded),
@@ -83,6 +90,7 @@ impl TimeSpent {
             building: self.building - earlier.building,
             finite_search: self.finite_search - earlier.finite_search,
             checking: self.checking - earlier.checking,
+            rebuilding: self.rebuilding - earlier.rebuilding,
             blocked: self.blocked - earlier.blocked,
             idle: self.idle - earlier.idle,
             unrecorded: self.unrecorded - earlier.unrecorded,

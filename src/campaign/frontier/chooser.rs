@@ -6,12 +6,15 @@ use super::goals::Goals;
 use super::pursuit::Pursuit;
 use super::state::{FrontierState, News, Next};
 use crate::campaign::knowledge::Knowledge;
+use crate::campaign::planner::{Need, Want};
 use crate::campaign::settings::Bounds;
-use crate::campaign::task::{Account, Capacity, Done, Ending, Job, SegmentJob, Stage, Task};
+use crate::campaign::task::{Account, Capacity, Done, Ending, Job, Stage, Task};
+use crate::engines::SegmentId;
+use crate::engines::finite::Verdict;
 use crate::error::Result;
-use crate::finite::Verdict;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
+use crate::store::Store;
 use std::time::Duration;
 
 /// A search that must end is taken up again after this long, which lets the checker in.
@@ -23,8 +26,8 @@ pub enum Aim {
     Checks,
     /// Decide these, by ways of at most this price.
     Goals { goals: Goals, bounds: Bounds, most_price: f64 },
-    /// Cover these segments.
-    Segments(Vec<(Semigroup, u32)>),
+    /// Make these segments known, or readable.
+    Segments(Need, Vec<SegmentId>),
     /// Search one finite position to the end, even if its outcome is known.
     Search(Position),
 }
@@ -34,6 +37,8 @@ pub enum Aim {
 pub struct Conclusion {
     /// Of goals: whether each has an outcome.
     pub all_decided: bool,
+    /// Of goals: whether any is left with nothing to try within the bounds and budgets.
+    pub any_exhausted: bool,
     /// Of a search.
     pub verdict: Option<Verdict>,
     /// The first reason why some work could not be done.
@@ -86,8 +91,13 @@ impl Frontier {
             Aim::Goals { goals, bounds, most_price } => {
                 Course::Goals(Box::new(Pursuit::new(goals, bounds, most_price)))
             }
-            Aim::Segments(segments) => {
-                segments.into_iter().for_each(|(half, index)| want(&mut self.state, half, index));
+            Aim::Segments(need, segments) => {
+                let wants = segments.into_iter().map(|segment| Want {
+                    need,
+                    segment,
+                    account: Account::default(),
+                });
+                wants.for_each(|want| self.state.planner.want(want));
                 Course::Listed
             }
             Aim::Search(position) => Course::Search(position),
@@ -99,6 +109,7 @@ impl Frontier {
         self.drop_tasks();
         if let Course::Goals(mut pursuit) = std::mem::take(&mut self.course) {
             self.conclusion.all_decided = pursuit.all_are_decided();
+            self.conclusion.any_exhausted = pursuit.has_exhausted_goal();
         }
         std::mem::take(&mut self.conclusion)
     }
@@ -115,13 +126,37 @@ impl Frontier {
         self.state.searching.clear();
     }
 
+    /// The executor has dropped its tasks, and those that the aim still needs are to be handed out again.
+    pub fn recall_tasks(&mut self) {
+        match &mut self.course {
+            Course::Listed => self.state.planner.recall(),
+            Course::Goals(pursuit) => {
+                pursuit.recall();
+                self.state.planner.clear();
+            }
+            Course::Search(_) => {}
+        }
+        self.state.searching.clear();
+    }
+
+    /// Whether any work has been ruled out or given up because it does not fit the disk.
+    pub fn has_lacked_disk(&self) -> bool {
+        self.state.has_lacked_disk || self.state.planner.has_lacked_disk
+    }
+
+    /// `Error::Disk` if the whole cone of a segment does not fit the store's cache.
+    pub fn admit_to_disk(&mut self, store: &Store, half: &Semigroup, index: u32) -> Result<()> {
+        let admitted = self.state.costs.admit_to_disk(store, half, index, store.room_for_cache());
+        admitted.inspect_err(|_| self.state.has_lacked_disk = true)
+    }
+
     pub fn take_news(&mut self) -> Vec<News> {
         std::mem::take(&mut self.state.news)
     }
 
     /// Why a block cannot be built any further in this run.
-    pub fn failure(&self, half: &Semigroup) -> Option<&String> {
-        self.state.planner.failure(Stage::Build, half)
+    pub fn failure(&self, segment: &SegmentId) -> Option<&String> {
+        self.state.planner.failure(Stage::Build, segment)
     }
 
     /// `None` if there is nothing to do until a task ends.
@@ -137,8 +172,10 @@ impl Frontier {
             Course::Goals(pursuit) => return pursuit.next(knowledge, state, capacity, stop),
             Course::Search(position) => {
                 let is_over = conclusion.verdict.is_some() || conclusion.obstacle.is_some();
-                let job = (!is_over && state.searching.insert(position.clone()))
-                    .then(|| Job::Search(position.clone(), SEARCH_SLICE));
+                let job = (!is_over
+                    && capacity.takes_searches
+                    && state.searching.insert(position.clone()))
+                .then(|| Job::Search(position.clone(), SEARCH_SLICE));
                 return Ok(job.map(|job| Next::Run(vec![Task::new(job, 1.0, Account::default())])));
             }
             Course::Listed if capacity.takes_segments => {}
@@ -160,10 +197,11 @@ impl Frontier {
         if let Job::Search(position, _) = &done.task.job {
             state.searching.remove(position);
             let spent = &mut state.checkpoint.finite_seconds;
+            let is_aimed_at = matches!(course, Course::Search(aim) if aim == position);
             match &done.ending {
                 Ending::Decided(verdict) => {
                     spent.remove(&position.to_string());
-                    conclusion.verdict = Some(*verdict);
+                    conclusion.verdict = is_aimed_at.then_some(*verdict).or(conclusion.verdict);
                 }
                 Ending::Paused(seconds) => {
                     *spent.entry(position.to_string()).or_default() += seconds
@@ -178,13 +216,16 @@ impl Frontier {
             Ending::Built(_) | Ending::Accepted(_) if matches!(done.task.job, Job::Segment(_)) => {
                 state.costs.record(done.task.job.stage(), done.task.seconds, done.core_seconds);
             }
-            Ending::Failed(reason) if done.task.job.stage() == Stage::Build => {
+            Ending::Failed(reason)
+                if done.task.job.stage() == Stage::Build && !done.task.is_rebuilding =>
+            {
                 conclusion.obstacle.get_or_insert(reason.clone());
             }
             _ => {}
         }
         let time = &mut state.checkpoint.core_seconds_by_kind;
         *match &done.task.job {
+            _ if done.task.is_rebuilding => &mut time.rebuilding,
             _ if is_for_blocked => &mut time.blocked,
             Job::Search(..) => &mut time.finite_search,
             job if job.stage() == Stage::Build => &mut time.building,
@@ -207,8 +248,4 @@ impl Frontier {
         *idle = (*idle + self.uncharged.max(0.0) - before).max(0.0);
         checkpoint.core_seconds = checkpoint.core_seconds_by_kind.total();
     }
-}
-
-fn want(state: &mut FrontierState, half: Semigroup, index: u32) {
-    state.planner.want(SegmentJob { stage: Stage::Build, half, index }, Account::default());
 }

@@ -1,14 +1,15 @@
-//! What work will cost, and whether the limits, the bounds and the memory budget allow it.
+//! What work will cost, and whether the limits, the bounds and the budgets allow it.
 
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{BlockMemory, Stage};
+use crate::engines::gcd2::cost::{self, CHECK_RATIO, Stock};
+use crate::engines::gcd2::{self, Tablebase, cone};
 use crate::error::{Error, Result};
+use crate::format::name::Engine;
 use crate::format::segment::{BlockSummary, SegmentSource, segment_of_row};
 use crate::position::Semigroup;
 use crate::stop::Stop;
 use crate::store::Store;
-use crate::tablebase::cost::{self, CHECK_RATIO};
-use crate::tablebase::{self, Tablebase, cone};
 use crate::units::{show_count, show_size};
 use rustc_hash::FxHashMap;
 
@@ -29,9 +30,37 @@ const SECONDS_PER_HALF: f64 = 8e-6;
 const SECONDS_PER_ROUGH_COUNT: f64 = 3e-5;
 const SECONDS_PER_CLOSE_COUNT: f64 = 1e-3;
 
+/// A second of rebuilding is priced as this many. It gains nothing new, and what it puts into the
+/// cache pushes out other blocks, which may have to be rebuilt in turn.
+const REBUILDING_MARKUP: f64 = 2.0;
+
+/// A cone whose size is guessed at less than this part of the room is taken to fit, with no sample.
+const SURELY_FITS: f64 = 0.2;
+
+/// What the store has of a half's block.
+pub fn stock(store: &Store, half: &Semigroup) -> Stock {
+    let catalogue = store.catalogue();
+    let Some(block) = catalogue.block(Engine::Gcd2, half.generators()) else {
+        return Stock::default();
+    };
+    let (found, last) = (block.found, block.found.segments.saturating_sub(1));
+    Stock {
+        segments: found.segments,
+        shapes: found.shapes,
+        has_ended: found.tail.ends_block(),
+        first_is_evicted: block.is_evicted(0),
+        last_is_evicted: block.is_evicted(last),
+        last_bytes: block.segment(last).map_or(0, |segment| segment.facts.bytes),
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Estimate {
     seconds: f64,
+    /// The seconds of rebuilding among those, before their markup.
+    rebuilding_seconds: f64,
+    /// What the rows after the first segments will take in the cache.
+    deep_bytes: f64,
     is_partial: bool,
     built_seconds: f64,
 }
@@ -43,6 +72,8 @@ pub struct Costs {
     shapes: FxHashMap<Vec<u32>, u64>,
     close_shapes: FxHashMap<Vec<u32>, u64>,
     cones: FxHashMap<(Vec<u32>, u32), Estimate>,
+    /// What the first segments of each half's whole cone take in the cache.
+    cone_bytes: FxHashMap<Vec<u32>, f64>,
     /// The estimates of all the segments built in this run.
     built_seconds: f64,
     /// What all segments so far were estimated at, and what they took.
@@ -136,17 +167,83 @@ impl Costs {
                 return least;
             }
         }
-        let far_enough = OVERSHOOT * most / self.on_this_machine(1.0);
-        let cone =
-            cost::estimate_cone(store, half, index, far_enough, |half| self.shapes(half), stop);
-        let (seconds, built_seconds) = (self.on_this_machine(cone.seconds), self.built_seconds);
+        let (far_enough, inventory) =
+            (OVERSHOOT * most / self.on_this_machine(1.0), |it: &_| stock(store, it));
+        let cone = cost::estimate_cone(
+            &inventory,
+            half,
+            index,
+            far_enough,
+            |half| self.shapes(half),
+            stop,
+        );
+        let rebuilding_seconds =
+            self.on_this_machine(cone.rebuilding_seconds) / self.with_checks(1.0);
+        let seconds = self.on_this_machine(cone.seconds) + REBUILDING_MARKUP * rebuilding_seconds;
+        let (built_seconds, is_partial) = (self.built_seconds, cone.is_partial);
+        let deep_bytes = if inventory(half).segments > 0 && !inventory(half).first_is_evicted {
+            cone.bytes
+        } else {
+            0.0
+        };
         self.effort += SECONDS_PER_HALF * f64::from(cone.visits);
         if self.cones.len() >= MOST_KEPT {
             self.cones.clear();
         }
-        self.cones.insert(key, Estimate { seconds, is_partial: cone.is_partial, built_seconds });
+        self.cones.insert(
+            key,
+            Estimate { seconds, rebuilding_seconds, deep_bytes, is_partial, built_seconds },
+        );
         seconds
     }
+
+    /// The seconds of rebuilding in the latest estimate for covering a segment.
+    pub fn rebuilding_seconds(&self, half: &Semigroup, index: u32) -> f64 {
+        self.cones.get(&(half.generators().to_vec(), index)).map_or(0.0, |it| it.rebuilding_seconds)
+    }
+
+    /// `Error::Disk` if the whole cone of a segment does not fit a cache with so much `room`. It would
+    /// then push out the very blocks that it is about to read.
+    pub fn admit_to_disk(
+        &mut self,
+        store: &Store,
+        half: &Semigroup,
+        index: u32,
+        room: u64,
+    ) -> Result<()> {
+        let key = half.generators().to_vec();
+        let deep_bytes = self.cones.get(&(key.clone(), index)).map_or(0.0, |it| it.deep_bytes);
+        let guess = cost::guess_cone_bytes(half, self.shapes(half));
+        let first_bytes = match self.cone_bytes.get(&key) {
+            Some(&bytes) => bytes,
+            None if guess < SURELY_FITS * room as f64 => guess,
+            None => {
+                let bytes = cost::whole_cone_bytes(half, |it| {
+                    self.effort += SECONDS_PER_HALF;
+                    Some(stock(store, it).shapes.into())
+                        .filter(|&known| known > 0)
+                        .unwrap_or_else(|| self.shapes(it))
+                });
+                if self.cone_bytes.len() >= MOST_KEPT {
+                    self.cone_bytes.clear();
+                }
+                *self.cone_bytes.entry(key).or_insert(bytes)
+            }
+        };
+        if first_bytes + deep_bytes <= room as f64 {
+            return Ok(());
+        }
+        Err(Error::Disk(format!(
+            "its cone would need --disk of about {}",
+            show_size(budget_for(store, first_bytes + deep_bytes, room))
+        )))
+    }
+}
+
+/// The `--disk` under which a cache that has `room` now would hold so many bytes.
+pub fn budget_for(store: &Store, bytes: f64, room: u64) -> u64 {
+    let beside_cache = store.disk().limit_for_bulk().saturating_sub(room).min(store.disk().used());
+    ((bytes + beside_cache as f64) * 16.0 / 15.0) as u64
 }
 
 /// The segment to aim for next in a block that is not deep enough: twice its horizon.
@@ -165,7 +262,7 @@ pub fn admit(
     memory: BlockMemory,
     shapes: impl FnOnce(&Semigroup) -> u64,
 ) -> Result<()> {
-    tablebase::accepts(half)?;
+    gcd2::accepts(half)?;
     let built = store.summary(half.generators());
     if built.covers(index) {
         return Ok(());

@@ -7,12 +7,13 @@ use super::ways::{Action, Appraisal, Bet, Way};
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{BlockMemory, Stage};
+use crate::engines::SegmentId;
+use crate::engines::finite::{self, FiniteEngine};
+use crate::engines::gcd2::{self, cost::build_seconds};
 use crate::error::Result;
-use crate::finite::{self, FiniteEngine};
 use crate::format::segment::segment_of_row;
 use crate::position::{Outcome, Position, Semigroup};
 use crate::stop::Stop;
-use crate::tablebase::{self, cost::build_seconds};
 use rustc_hash::FxHashSet;
 use std::fmt::Display;
 
@@ -29,6 +30,8 @@ pub struct Terms<'a> {
     pub odds: &'a OddsTable,
     pub bounds: Bounds,
     pub memory: BlockMemory,
+    /// How many bytes the store's cache can hold.
+    pub room: u64,
     pub stop: &'a Stop,
     /// Positions that an earlier walk found no way for.
     pub stalled: &'a FxHashSet<Position>,
@@ -52,11 +55,13 @@ pub struct Leaves<'a> {
 impl Leaves<'_> {
     /// The cost of covering a segment, which above `most` is a lower bound; or what forbids it.
     pub fn cone(&mut self, half: &Semigroup, index: u32, most: f64) -> Result<f64, String> {
-        let Terms { knowledge, bounds, memory, .. } = self.terms;
-        let FrontierState { costs, planner, .. } = &mut *self.state;
+        let Terms { knowledge, bounds, memory, room, pricing, .. } = self.terms;
+        let FrontierState { costs, planner, has_lacked_disk, .. } = &mut *self.state;
         let obstacle = |reason: &dyn Display| format!("{}: {reason}", Position::twice(half));
-        tablebase::accepts(half).map_err(|error| obstacle(&error))?;
-        if let Some(reason) = planner.failure(Stage::Build, half) {
+        gcd2::accepts(half).map_err(|error| obstacle(&error))?;
+        if let Some(reason) =
+            planner.failure(Stage::Build, &SegmentId::of_half(half.clone(), index))
+        {
             return Err(obstacle(reason));
         }
         let is_rough =
@@ -69,6 +74,13 @@ impl Leaves<'_> {
             let shapes = |half: &Semigroup| costs.shapes_to_admit(half, memory);
             costs::admit(knowledge.store(), half, index, bounds, memory, shapes)
                 .map_err(|error| obstacle(&error))?;
+            // A rough price is too uncertain to rule a way out, and a closer one follows it.
+            if !is_rough
+                && let Err(error) = costs.admit_to_disk(knowledge.store(), half, index, room)
+            {
+                *has_lacked_disk |= pricing == Pricing::ForWork;
+                return Err(obstacle(&error));
+            }
         }
         Ok(seconds)
     }

@@ -6,7 +6,7 @@ use super::goals::{Goal, Goals, Prospect};
 use super::leaves::{Pricing, Terms};
 use super::state::{FrontierState, News};
 use super::ways::{Appraisal, Way};
-use crate::campaign::knowledge::outcomes::claimed_p_positions;
+use crate::campaign::knowledge::lookup::claimed_p_positions;
 use crate::campaign::knowledge::{Knowledge, hinges};
 use crate::error::Result;
 use crate::position::{Position, theorems};

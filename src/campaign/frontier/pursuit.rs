@@ -4,13 +4,13 @@
 use super::agenda::{Accounts, Agenda, Dispatch, Draft};
 use super::appraiser::Appraiser;
 use super::case_hunt::{CaseHunt, nearly_spent};
-use super::goals::Goals;
+use super::goals::{Goals, Prospect};
 use super::leaves::{Pricing, Terms};
 use super::odds::{self, OddsTable};
 use super::outlook::{self, Forecaster};
 use super::state::{FrontierState, Next};
 use super::ways::Bet;
-use crate::campaign::knowledge::outcomes::claimed_p_positions;
+use crate::campaign::knowledge::lookup::claimed_p_positions;
 use crate::campaign::knowledge::{Knowledge, hinges};
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{Capacity, Done, Ending, Job};
@@ -118,6 +118,15 @@ impl Pursuit {
             first_far_moves: FxHashMap::default(),
             is_over: false,
         }
+    }
+
+    /// The executor has dropped its tasks, so the agenda must be drawn up again.
+    pub fn recall(&mut self) {
+        self.walk.has_news = true;
+    }
+
+    pub fn has_exhausted_goal(&self) -> bool {
+        self.goals.open.values().any(|goal| goal.prospect == Prospect::Exhausted)
     }
 
     pub fn all_are_decided(&mut self) -> bool {
@@ -303,6 +312,7 @@ impl Pursuit {
             odds: &odds,
             bounds: self.bounds,
             memory: capacity.memory,
+            room: knowledge.store().room_for_cache(),
             stop,
             stalled: &stalled,
             pricing: Pricing::ForWork,
@@ -396,7 +406,8 @@ impl Pursuit {
     ) -> Result<()> {
         let (odds, stalled) = (&OddsTable::of(&state.checkpoint.bets), &self.stalled);
         let (bounds, memory, pricing) = (self.bounds, capacity.memory, Pricing::ForShow);
-        let terms = Terms { knowledge, odds, bounds, memory, stop, stalled, pricing };
+        let room = knowledge.store().room_for_cache();
+        let terms = Terms { knowledge, odds, bounds, memory, room, stop, stalled, pricing };
         self.findings.extend(self.forecaster.price_dear_goals(
             &mut self.goals,
             self.now,
@@ -458,7 +469,7 @@ impl Pursuit {
         // A block with an odd winner says nothing of the positions that it is a child of.
         let may_decide = match (&done.task.job, &done.ending) {
             (Job::Segment(job), Ending::Built(_)) => {
-                let own = Position::twice(&job.half);
+                let own = job.segment.position();
                 knowledge.claimed(&own) == Some(Outcome::P)
                     || purpose
                         .lines
@@ -470,7 +481,8 @@ impl Pursuit {
         if may_decide {
             self.findings.extend(purpose.lines.iter().cloned());
         }
-        self.walk.has_news |= !matches!(done.ending, Ending::Accepted(_));
+        self.walk.has_news |=
+            !matches!(done.ending, Ending::Accepted(_) | Ending::ClaimsAccepted(_));
         self.blocked_seconds += if purpose.is_for_blocked { done.core_seconds } else { 0.0 };
         purpose.is_for_blocked
     }

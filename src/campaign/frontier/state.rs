@@ -29,6 +29,10 @@ pub enum News {
         reply: u32,
         why: String,
     },
+    /// Work is beginning that takes so many core-seconds to build evicted blocks again.
+    Rebuilding {
+        seconds: f64,
+    },
     PositionBlocked {
         why: String,
     },
@@ -43,12 +47,14 @@ pub struct FrontierState {
     pub searching: FxHashSet<Position>,
     /// Those whose search has failed for good in this run, and why.
     pub failed_searches: FxHashMap<Position, String>,
+    /// Whether a way has been ruled out because it does not fit the disk.
+    pub has_lacked_disk: bool,
     pub news: Vec<News>,
 }
 
 impl FrontierState {
     pub fn has_tasks_out(&self) -> bool {
-        !self.searching.is_empty() || self.planner.has_tasks_out()
+        !self.searching.is_empty() || self.planner.tasks_out() > 0
     }
 
     /// The core-seconds that a finite position's search has had, over all runs.

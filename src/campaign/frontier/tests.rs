@@ -16,10 +16,11 @@ use crate::campaign::executor::simulated::{Simulated, Trace, World};
 use crate::campaign::knowledge::{Knowledge, hinges};
 use crate::campaign::status::{ReplyState, Status};
 use crate::campaign::task::{BlockMemory, Job, Stage};
-use crate::campaign::{self, Bounds, Campaign, Observer, Settings, Silent, Stopped, Target};
+use crate::campaign::{Bounds, Campaign, Observer, Settings, Silent};
 use crate::error::Error;
 use crate::format::claim::{Claim, Step};
 use crate::position::{Position, theorems};
+use crate::questions::{self, Stopped, Target};
 use crate::stop::Stop;
 use crate::store::Store;
 use crate::testing::position;
@@ -61,7 +62,7 @@ fn observed_on(store: Arc<Store>, executor: Simulated, observer: Arc<dyn Observe
 fn run_on(store: Arc<Store>, executor: Simulated, target: Target) -> Run {
     let (trace, mut campaign) = (executor.trace.clone(), campaign_on(store, executor));
     let stopped =
-        campaign::search(&mut campaign, &[target], Bounds::default(), &Stop::default()).unwrap();
+        questions::search(&mut campaign, &[target], Bounds::default(), &Stop::default()).unwrap();
     let trace = std::mem::take(&mut *trace.lock());
     Run { status: campaign.status(), campaign, stopped, trace }
 }
@@ -79,7 +80,7 @@ impl Run {
     fn builds(&self) -> Vec<(Vec<u32>, u32)> {
         let build = |job: &Job| match job {
             Job::Segment(job) if job.stage == Stage::Build => {
-                Some((job.half.generators().to_vec(), job.index))
+                Some((job.segment.core.generators().to_vec(), job.segment.index))
             }
             _ => None,
         };
@@ -96,6 +97,7 @@ impl Run {
 
 fn appraise(knowledge: &Knowledge, record: &[Tally], goal: &[u32], ceiling: f64) -> Appraisal {
     let terms = Terms {
+        room: u64::MAX,
         knowledge,
         odds: &OddsTable::of(record),
         bounds: Bounds::default(),
@@ -166,8 +168,16 @@ fn a_way_that_has_since_been_refuted_or_blocked_loses_its_price() {
     assert!(hopes.all(|((n, _), words)| words.starts_with(&format!("the move {n},"))));
 
     let store = scratch();
-    store.add_claim(Claim { position: vec![18, 20, 70], step: Step::Short }).unwrap();
-    store.add_claim(Claim { position: vec![18, 56], step: Step::Move(42) }).unwrap();
+    store
+        .add_claim(
+            Claim { position: vec![18, 20, 70], step: Step::Short },
+            None,
+            Default::default(),
+        )
+        .unwrap();
+    store
+        .add_claim(Claim { position: vec![18, 56], step: Step::Move(42) }, None, Default::default())
+        .unwrap();
     let mut checkpoint = Checkpoint::default();
     let blocked = GoalState { blocked_on: vec![vec![15, 24, 42]], ..GoalState::default() };
     checkpoint.goals.insert("{15,24}".into(), blocked);
@@ -359,6 +369,7 @@ fn a_resumed_run_repeats_no_segment_and_keeps_its_bets_and_its_time() {
 fn a_search_that_was_paused_is_priced_by_the_time_that_it_has_had() {
     let (knowledge, goal) = (Knowledge::new(scratch(), false), position(&[11, 13, 29]));
     let terms = Terms {
+        room: u64::MAX,
         knowledge: &knowledge,
         odds: &OddsTable::of(&[]),
         bounds: Bounds::default(),

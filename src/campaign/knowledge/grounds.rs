@@ -1,18 +1,22 @@
-//! What outcomes rest on. This is only a guide to what to check first: the checker works out for
-//! itself what a step needs.
+//! What outcomes rest on, as the knowledge sees it when it makes a claim. That tells the certifier
+//! what to check first. The checker works out for itself what a step needs, and says what it used.
 
-use super::outcomes::{Knowledge, outcome_of};
-use crate::format::claim::{Claim, Step};
-use crate::format::segment::{SegmentSource, segment_of_row};
+use super::lookup::{Lookup, outcome_of};
+use crate::engines::SegmentId;
+use crate::engines::gcd2::cells::Cell;
+use crate::format::claim::{Branch, Cases, Claim, Grounds, Step};
+use crate::format::name::SegmentName;
+use crate::format::segment::segment_of_row;
 use crate::position::theorems::{self, ShortMoves};
-use crate::position::{Outcome, Position, Semigroup};
+use crate::position::{Outcome, Position};
 use crate::store::{Store, StoredClaim};
-use crate::tablebase::cells::Cell;
+use std::sync::Arc;
 
+/// One thing that may have to be checked.
 #[derive(Clone, Debug)]
 pub enum Ground {
     Claim(StoredClaim),
-    Segment(Semigroup, u32),
+    Segment(SegmentId),
     /// This many batches of the journal.
     Journal(usize),
 }
@@ -23,68 +27,123 @@ impl Ground {
     }
 
     pub fn is_verified(&self, store: &Store) -> bool {
+        let catalogue = store.catalogue();
         match self {
-            Ground::Claim(stored) => store.catalogue().is_marked(&stored.digest),
-            Ground::Segment(half, index) => {
-                store.verified().summary(half.generators()).covers(*index)
+            Ground::Claim(stored) => catalogue.is_verified(stored),
+            Ground::Segment(segment) => {
+                let (engine, core) = segment.block();
+                catalogue
+                    .block(engine, core)
+                    .is_some_and(|block| block.verified.covers(segment.index))
             }
-            Ground::Journal(batches) => store.catalogue().verified_batches() >= *batches,
+            Ground::Journal(batches) => catalogue.verified_batches() >= *batches,
         }
     }
 }
 
-/// What a known outcome rests on directly; `None` for a theorem that needs no claim.
-pub fn of_outcome(knowledge: &Knowledge, position: &Position, outcome: Outcome) -> Option<Ground> {
+/// The claim or the segment that a known outcome rests on. `None` for a theorem that needs no claim,
+/// and for a member of the journal that has none.
+pub fn of_outcome(lookup: &Lookup, position: &Position, outcome: Outcome) -> Option<Ground> {
     if theorems::is_ender(position) {
         return None;
     }
-    let store = knowledge.store();
-    let catalogue = store.catalogue();
+    let catalogue = lookup.store().catalogue();
     let claims = catalogue.claims_on(position.generators());
     let agreeing = claims.filter(|stored| outcome_of(stored.claim.step) == outcome);
-    let claim = agreeing.min_by_key(|stored| !catalogue.is_marked(&stored.digest)).cloned();
+    let claim =
+        agreeing.min_by_key(|stored| !catalogue.is_verified(stored)).cloned().map(Ground::Claim);
     drop(catalogue);
-    let cell = knowledge.cell(position).map(|cell| (cell.half, segment_of_row(cell.row)));
-    let odd_winner = knowledge.half(position).filter(|_| outcome == Outcome::N).and_then(|half| {
-        let row = *knowledge.block(&half).winning_rows.first()?;
-        Some((half, segment_of_row(row)))
+    let cell = lookup.cell(position);
+    let reads_cells = cell.as_ref().is_some_and(|cell| !cell.is_pure());
+    let odd_winner = lookup.half(position).filter(|_| outcome == Outcome::N).and_then(|half| {
+        let row = *lookup.block(&half).winning_rows.first()?;
+        Some(SegmentId::of_half(half, segment_of_row(row)))
     });
-    let segment = cell.or(odd_winner).filter(|(half, index)| knowledge.block(half).covers(*index));
-    let is_finite_p = position.gcd() == 1 && outcome == Outcome::P;
-    match (claim.map(Ground::Claim), segment.map(|(half, index)| Ground::Segment(half, index))) {
-        (_, Some(segment)) if segment.is_verified(store) => Some(segment),
-        (claim, segment) => claim.or(segment).or(is_finite_p.then(|| Ground::whole_journal(store))),
+    let segment = cell.map(|cell| cell.segment()).or(odd_winner);
+    match segment.filter(|it| lookup.block(&it.core).covers(it.index)).map(Ground::Segment) {
+        // Cells can be evicted, so a claim is the better ground where they would be read.
+        Some(segment) if !reads_cells && segment.is_verified(lookup.store()) => Some(segment),
+        segment => claim.or(segment),
     }
 }
 
-pub fn of_stored(knowledge: &Knowledge, stored: &StoredClaim) -> Vec<Ground> {
-    stored.with_inner_claims().flat_map(|claim| of_claim(knowledge, claim)).collect()
+/// The grounds that the ledger has for a claim. Only for one from an older store are they worked out.
+pub fn of_stored(lookup: &Lookup, stored: &StoredClaim) -> Arc<Grounds> {
+    stored.grounds.clone().unwrap_or_else(|| match &stored.cases {
+        Some(cases) => of_cases(lookup, cases).into(),
+        None => of_claim(lookup, &stored.claim).into(),
+    })
 }
 
-fn of_claim(knowledge: &Knowledge, claim: &Claim) -> Vec<Ground> {
-    // A claim that names no position has no grounds, and the checker says what is wrong.
-    if claim.position.iter().any(|&n| n <= 1) || claim.step == Step::Move(0) {
-        return vec![];
+pub fn of_claim(lookup: &Lookup, claim: &Claim) -> Grounds {
+    let mut gatherer = Gatherer { lookup, in_branch: vec![], grounds: Grounds::default() };
+    gatherer.add_step(claim);
+    gatherer.grounds
+}
+
+pub fn of_cases(lookup: &Lookup, cases: &Cases) -> Grounds {
+    let mut gatherer = Gatherer { lookup, in_branch: vec![], grounds: Grounds::default() };
+    for Branch { assumptions, claims } in &cases.branches {
+        let assumed = assumptions.iter().map(|assumption| &assumption.position);
+        gatherer.in_branch = assumed.chain(claims.iter().map(|claim| &claim.position)).collect();
+        claims.iter().for_each(|claim| gatherer.add_step(claim));
     }
-    let position = Position::generated_by(claim.position.iter().copied());
-    let after = |moves: Vec<u32>, outcome: Outcome| -> Vec<Ground> {
-        let children = moves.into_iter().map(|n| position.adjoin(n)).filter(|c| *c != position);
-        children.filter_map(|child| of_outcome(knowledge, &child, outcome)).collect()
-    };
-    match (claim.step, knowledge.half(&position)) {
-        (Step::Move(n), _) => after(vec![n], Outcome::P),
-        (Step::Short, _) => {
-            ShortMoves::of(&position).map_or(vec![], |m| after(m.all(), Outcome::N))
+    gatherer.grounds
+}
+
+struct Gatherer<'a> {
+    lookup: &'a Lookup,
+    /// The positions that the branch at hand assumes or derives, which need no ground outside it.
+    in_branch: Vec<&'a Vec<u32>>,
+    grounds: Grounds,
+}
+
+impl Gatherer<'_> {
+    fn add_step(&mut self, claim: &Claim) {
+        // A claim that names no position has no grounds, and the checker says what is wrong.
+        if claim.position.iter().any(|&n| n <= 1) || claim.step == Step::Move(0) {
+            return;
         }
-        (Step::Periodic, Some(half)) => {
-            let last = knowledge.block(&half).segments.saturating_sub(1);
-            let mut grounds = after(half.gaps().map(|gap| 2 * gap).collect(), Outcome::N);
-            grounds.push(Ground::Segment(half, last));
-            grounds
+        let position = Position::generated_by(claim.position.iter().copied());
+        match claim.step {
+            Step::Move(n) => self.add_children(&position, vec![n], Outcome::P),
+            Step::Short => {
+                let moves = ShortMoves::of(&position).map_or(vec![], |moves| moves.all());
+                self.add_children(&position, moves, Outcome::N);
+            }
+            Step::Periodic => {
+                let Some(half) = self.lookup.half(&position) else { return };
+                self.add_children(&position, half.gaps().map(|gap| 2 * gap).collect(), Outcome::N);
+                let last = self.lookup.block(&half).segments.saturating_sub(1);
+                self.grounds.segments.insert(SegmentName::of_half(half.generators(), last));
+            }
+            Step::Cell => Cell::of(&position).into_iter().for_each(|cell| self.add_cell(&cell)),
+            Step::Journal => self.grounds.members.push(claim.position.clone()),
+            Step::Symmetric | Step::Prime | Step::Pairing | Step::Cases => {}
         }
-        (Step::Cell, _) => Cell::of(&position)
-            .map_or(vec![], |cell| vec![Ground::Segment(cell.half, segment_of_row(cell.row))]),
-        (Step::Journal, _) => vec![Ground::whole_journal(knowledge.store())],
-        _ => vec![],
+    }
+
+    fn add_children(&mut self, position: &Position, moves: Vec<u32>, outcome: Outcome) {
+        for child in moves.into_iter().map(|n| position.adjoin(n)).filter(|it| it != position) {
+            if self.in_branch.iter().any(|&it| it == child.generators()) {
+                continue;
+            }
+            match (of_outcome(self.lookup, &child, outcome), self.lookup.cell(&child)) {
+                (Some(Ground::Claim(stored)), _) => self.grounds.claims.push(stored.claim),
+                (Some(Ground::Segment(_)), Some(cell)) => self.add_cell(&cell),
+                (Some(Ground::Segment(segment)), None) => {
+                    _ = self.grounds.segments.insert(segment.name())
+                }
+                (Some(Ground::Journal(_)) | None, _) => {
+                    let is_member = child.gcd() == 1 && outcome == Outcome::P;
+                    self.grounds.members.extend(is_member.then(|| child.generators().to_vec()));
+                }
+            }
+        }
+    }
+
+    fn add_cell(&mut self, cell: &Cell) {
+        self.grounds.segments.insert(cell.segment().name());
+        self.grounds.cells.extend((!cell.is_pure()).then(|| cell.segment().name()));
     }
 }

@@ -4,6 +4,7 @@
 pub mod cases;
 pub mod grounds;
 pub mod hinges;
+pub mod lookup;
 pub mod outcomes;
 pub mod prospects;
 

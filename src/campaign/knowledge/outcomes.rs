@@ -1,130 +1,44 @@
-//! Looks outcomes up, which writes nothing, and derives claims from them.
+//! Derives claims from the results of tasks, and from the outcomes that are known.
 
 use super::cases::{Graph, Node};
-use crate::campaign::task::{Done, Ending, Job, SegmentJob};
+use super::grounds;
+use super::lookup::{Lookup, covers_loud_moves, outcome_of, p_by_theorem};
+use crate::campaign::task::{Done, Ending, Job};
+use crate::engines::finite::Verdict;
+use crate::engines::gcd2;
 use crate::error::{Error, Result};
-use crate::finite::Verdict;
-use crate::format::claim::{Claim, Step};
-use crate::format::segment::{BlockSummary, SegmentSource, Tail};
+use crate::format::claim::{Claim, Grounds, Step};
+use crate::format::name::Engine;
+use crate::format::segment::Tail;
 use crate::position::theorems::{self, ShortMoves};
 use crate::position::{Outcome, Position, Semigroup};
-use crate::store::{Catalogue, Store};
-use crate::tablebase::{self, cells::Cell};
+use crate::store::Store;
 use num_integer::Integer;
 use rustc_hash::FxHashMap;
-use std::cell::RefCell;
 use std::sync::Arc;
-
-/// The values of cells are dropped beyond this many, as all can be read again.
-const MOST_CELLS_KEPT: usize = 100_000;
 
 /// A graph of undecided positions ends after looking at this many moves.
 const MOST_GRAPH_LOOKS: usize = 20_000;
 
-pub fn outcome_of(step: Step) -> Outcome {
-    if step.proves_p() { Outcome::P } else { Outcome::N }
-}
+/// A [`Lookup`] that can also add to what is known.
+pub struct Knowledge(Lookup);
 
-/// The P-positions claimed from place `from` on.
-pub fn claimed_p_positions(catalogue: &Catalogue, from: usize) -> impl Iterator<Item = &[u32]> {
-    let claims = catalogue.claims().iter().skip(from).map(|stored| &stored.claim);
-    claims.filter(|claim| claim.step.proves_p()).map(|claim| &claim.position[..])
-}
+impl std::ops::Deref for Knowledge {
+    type Target = Lookup;
 
-/// The moves from `position` into claimed P-positions, ascending.
-pub fn moves_into_claims(catalogue: &Catalogue, position: &Position) -> Vec<u32> {
-    let mut moves =
-        Vec::from_iter(claimed_p_positions(catalogue, 0).filter_map(|p| position.move_to(p)));
-    moves.sort_unstable();
-    moves.dedup();
-    moves
-}
-
-/// Whether a block holds every odd move that Quiet End leaves in a short position.
-pub fn covers_loud_moves(half: &Semigroup, block: &BlockSummary) -> bool {
-    half.is_symmetric() && 2 * u64::from(block.horizon()) > half.frobenius().max(3)
-}
-
-/// The theorem that makes a position P with nothing else known.
-fn p_by_theorem(position: &Position) -> Option<Step> {
-    let pairing = theorems::is_paired(position).then_some(Step::Pairing);
-    pairing.or(theorems::is_winning_prime(position).then_some(Step::Prime))
-}
-
-pub struct Knowledge {
-    store: Arc<Store>,
-    /// Without the tablebase, the store's blocks are left alone, and so are its claims, which may
-    /// rest on them. These are then the outcomes claimed since.
-    own_claims: Option<FxHashMap<Position, Outcome>>,
-    /// Reading a cell means unpacking its segment.
-    cells: RefCell<FxHashMap<Position, Outcome>>,
+    fn deref(&self) -> &Lookup {
+        &self.0
+    }
 }
 
 impl Knowledge {
     pub fn new(store: Arc<Store>, use_tablebase: bool) -> Self {
-        let own_claims = (!use_tablebase).then(FxHashMap::default);
-        Knowledge { store, own_claims, cells: RefCell::default() }
-    }
-
-    pub fn store(&self) -> &Arc<Store> {
-        &self.store
+        Knowledge(Lookup::new(store, use_tablebase))
     }
 
     /// To be called when something in the store has been voided or lost.
     pub fn forget(&mut self) {
-        *self = Knowledge::new(self.store.clone(), self.own_claims.is_none());
-    }
-
-    pub fn block(&self, half: &Semigroup) -> BlockSummary {
-        self.store.summary(half.generators())
-    }
-
-    /// The half of a position with gcd 2, if the tablebase may be used for it.
-    pub fn half(&self, position: &Position) -> Option<Semigroup> {
-        position.half().filter(|_| self.own_claims.is_none())
-    }
-
-    /// The cell of a finite position, likewise.
-    pub fn cell(&self, position: &Position) -> Option<Cell> {
-        (self.own_claims.is_none() && position.gcd() == 1).then(|| Cell::of(position)).flatten()
-    }
-
-    /// The outcome that the position's own claim gives it.
-    pub fn claimed(&self, position: &Position) -> Option<Outcome> {
-        match &self.own_claims {
-            Some(own) => own.get(position).copied(),
-            None => {
-                self.store.catalogue().steps(position.generators()).next().map(|s| outcome_of(s.0))
-            }
-        }
-    }
-
-    /// The outcome, if a claim, a block or a theorem gives it directly.
-    pub fn outcome(&self, position: &Position) -> Result<Option<Outcome>> {
-        if theorems::is_ender(position) {
-            return Ok(Some(Outcome::N));
-        }
-        if let Some(outcome) = self.claimed(position) {
-            return Ok(Some(outcome));
-        }
-        if self.half(position).is_some_and(|half| !self.block(&half).winning_rows.is_empty()) {
-            return Ok(Some(Outcome::N));
-        }
-        Ok(self.cell_outcome(position)?.or(p_by_theorem(position).map(outcome_of)))
-    }
-
-    fn cell_outcome(&self, position: &Position) -> Result<Option<Outcome>> {
-        let mut cells = self.cells.borrow_mut();
-        if let Some(&outcome) = cells.get(position) {
-            return Ok(Some(outcome));
-        }
-        let outcome =
-            self.cell(position).map(|cell| cell.outcome(&*self.store)).transpose()?.flatten();
-        if cells.len() >= MOST_CELLS_KEPT {
-            cells.clear();
-        }
-        cells.extend(outcome.map(|outcome| (position.clone(), outcome)));
-        Ok(outcome)
+        *self = Knowledge::new(self.store().clone(), self.own_claims.is_none());
     }
 
     /// The moves that can be listed in an even or a short position, and the step that makes it P if
@@ -134,7 +48,7 @@ impl Knowledge {
         if let [n @ (2 | 3)] = *position.generators() {
             return (vec![5 - n], None);
         }
-        let half = self.half(position).filter(|half| tablebase::accepts(half).is_ok());
+        let half = self.half(position).filter(|half| gcd2::accepts(half).is_ok());
         match half.map(|half| (self.block(&half), half)) {
             Some((block, half)) => {
                 let is_periodic = matches!(block.tail, Tail::Periodic { .. });
@@ -215,8 +129,9 @@ impl Knowledge {
     /// Claims by cases that the position is N, or else a later one, if either can be shown so.
     pub fn derive_by_cases(&mut self, position: &Position) -> Result<()> {
         let Some(cases) = self.undecided_graph(position)?.find_cases() else { return Ok(()) };
-        self.store.add_cases(&cases)?;
-        if let Some(own) = &mut self.own_claims {
+        let grounds = grounds::of_cases(self, &cases);
+        self.store().add_claim(cases.claim(), Some(cases.clone()), grounds)?;
+        if let Some(own) = &mut self.0.own_claims {
             own.insert(Position::named(cases.position), Outcome::N);
         }
         Ok(())
@@ -238,17 +153,28 @@ impl Knowledge {
     /// Draws what a task's result says about its own position.
     pub fn record(&mut self, Done { task, ending, .. }: &Done) -> Result<()> {
         match (&task.job, ending) {
-            (Job::Segment(SegmentJob { half, .. }), Ending::Built(_)) => {
-                self.derive(&Position::twice(half)).map(drop)
-            }
+            // What is made again was drawn on when it was first made.
+            _ if task.is_rebuilding => Ok(()),
+            (Job::Segment(job), Ending::Built(_)) => self.derive(&job.segment.position()).map(drop),
             (Job::Search(position, _), Ending::Decided(Verdict::P)) => {
                 self.claim(position, Step::Journal)
             }
-            (Job::Search(position, _), Ending::Decided(Verdict::N(n))) => {
-                self.claim(position, Step::Move(*n))
+            (Job::Search(position, _), &Ending::Decided(Verdict::N(n))) => {
+                self.claim_searched_move(position, n)
             }
             _ => Ok(()),
         }
+    }
+
+    /// The search has left the position after the move in the journal. That is the ground, unless the
+    /// ledger has one: a cell may have been evicted, and be dear to build again.
+    fn claim_searched_move(&mut self, position: &Position, n: u32) -> Result<()> {
+        let child = position.adjoin(n);
+        if self.outcome(&child)?.is_some() {
+            return self.claim(position, Step::Move(n));
+        }
+        let grounds = Grounds { members: vec![child.generators().to_vec()], ..Grounds::default() };
+        self.add_claim(position, Step::Move(n), |_, _| grounds)
     }
 
     fn claim(&mut self, position: &Position, step: Step) -> Result<()> {
@@ -256,8 +182,21 @@ impl Knowledge {
         if let Step::Move(n) = step {
             self.claim_theorem(&position.adjoin(n))?;
         }
-        self.store.add_claim(Claim { position: position.generators().to_vec(), step })?;
-        if let Some(own) = &mut self.own_claims {
+        self.add_claim(position, step, grounds::of_claim)
+    }
+
+    fn add_claim(
+        &mut self,
+        position: &Position,
+        step: Step,
+        grounds: impl FnOnce(&Lookup, &Claim) -> Grounds,
+    ) -> Result<()> {
+        let claim = Claim { position: position.generators().to_vec(), step };
+        if self.store().catalogue().stored(&claim).is_none() {
+            let grounds = grounds(self, &claim);
+            self.store().add_claim(claim, None, grounds)?;
+        }
+        if let Some(own) = &mut self.0.own_claims {
             own.insert(position.clone(), outcome_of(step));
         }
         Ok(())
@@ -270,7 +209,7 @@ impl Knowledge {
 
     /// Claims the legal move `n` if it is known to win, and says whether it is.
     pub fn derive_move(&mut self, position: &Position, n: u32) -> Result<bool> {
-        let wins = self.outcome(&position.adjoin(n))? == Some(Outcome::P);
+        let wins = self.outcome_with_cells(&position.adjoin(n))? == Some(Outcome::P);
         if wins {
             self.claim(position, Step::Move(n))?;
         }
@@ -280,7 +219,7 @@ impl Knowledge {
     /// The outcome, if it is known or follows in one step, which is then claimed.
     pub fn derive(&mut self, position: &Position) -> Result<Option<Outcome>> {
         self.claim_theorem(position)?;
-        if let Some(outcome) = self.outcome(position)? {
+        if let Some(outcome) = self.outcome_with_cells(position)? {
             return Ok(Some(outcome));
         }
         let step = self.step_from_children(position)?;
@@ -313,11 +252,12 @@ impl Knowledge {
 
     /// Derives all that can be about the stored blocks that have no odd winner.
     pub fn derive_all_even(&mut self) -> Result<()> {
-        let catalogue = self.store.catalogue();
+        let catalogue = self.store().catalogue();
         let alive = catalogue
             .blocks()
-            .filter(|(_, block)| block.summary(block.found).winning_rows.is_empty());
-        let halves = alive.filter_map(|(half, _)| Semigroup::generated_by(half.iter().copied()));
+            .filter(|it| it.engine == Engine::Gcd2 && it.summary(it.found).winning_rows.is_empty());
+        let halves =
+            alive.filter_map(|block| Semigroup::generated_by(block.core().iter().copied()));
         let mut halves =
             Vec::from_iter(halves.filter(|h| self.claimed(&Position::twice(h)).is_none()));
         drop(catalogue);
@@ -340,7 +280,14 @@ impl Knowledge {
             }
             _ => vec![],
         };
+        for &n in &moves {
+            if self.derive_move(position, n)? {
+                return Ok(());
+            }
+        }
+        // The winner's cell must then be among those that have been evicted.
         for n in moves {
+            self.outcome_insisting_on_cells(&position.adjoin(n))?;
             if self.derive_move(position, n)? {
                 return Ok(());
             }

@@ -2,7 +2,8 @@
 
 use super::cases::Value;
 use super::hinges::{self, is_hinge};
-use super::outcomes::{Knowledge, moves_into_claims};
+use super::lookup::moves_into_claims;
+use super::outcomes::Knowledge;
 use crate::error::Result;
 use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
 use crate::stop::Stop;

@@ -2,6 +2,7 @@
 
 use crate::campaign::scope::{Classification, Level, Scope};
 use crate::campaign::status::Finding;
+use crate::campaign::{Campaign, Settings};
 use crate::cli::common::{one_position, warn};
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
@@ -10,6 +11,7 @@ use crate::export::{Filter, Format, ListWriter};
 use crate::format::segment::SegmentSource;
 use crate::output::Destination;
 use crate::position::{Outcome, Position};
+use crate::questions::for_each_p_position;
 use crate::stop::Stop;
 use crate::store::Store;
 use crate::units::show_counted;
@@ -25,7 +27,8 @@ Examples:
   sylver export --gcd 1 --format jsonl | head
 
 Only verified P-positions are listed. Without --gcd 1 those are the ones with gcd above 1, sorted. \
-With it they are the finite ones, each once, in no set order. It can run beside a search.";
+With it they are the finite ones, each once, in no set order. Evicted blocks are built again for that, and it says \
+how many positions from finite search have been dropped. It can run beside a search.";
 
 /// The account of a list goes on to no further genus beyond any of these.
 const MOST_UNDECIDED: usize = 10_000;
@@ -62,16 +65,19 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     };
     let path = arguments.out.as_deref().unwrap_or(Path::new("-"));
     let out = Destination::of(path, common.store_path())?;
-    let store = setup::reader(common)?;
+    let (mut campaign, progress) =
+        setup::over(setup::reader(common)?, common, Settings::default())?;
+    let store = campaign.store().clone();
     // Only a file has a draft to drop. A signal must still end a write to a pipe that nobody reads.
     let stop = if let Destination::File(_) = out { stop_on_signals()? } else { Stop::default() };
     let stop = stop.within(common.time);
     let scope = filter.max_genus.map(|most| completeness(&store, &filter, most, &stop)).transpose();
     let written = scope.and_then(|scope| {
         scope.iter().for_each(|scope| warn(scope));
-        let listing = Listing { store: &store, filter: &filter, format, scope, stop };
-        out.write(|output| listing.write(output, out.name()))
+        let listing = Listing { filter: &filter, format, scope, stop };
+        out.write(|output| listing.write(&mut campaign, output, out.name()))
     });
+    progress.clear();
     let rows = match written {
         Err(Error::Stopped) => {
             warn("stopped before the list was whole");
@@ -139,7 +145,6 @@ fn format(arguments: &Arguments, common: &Common) -> Result<Format> {
 }
 
 struct Listing<'a> {
-    store: &'a Store,
     filter: &'a Filter,
     format: Format,
     scope: Option<String>,
@@ -147,9 +152,11 @@ struct Listing<'a> {
 }
 
 impl Listing<'_> {
-    fn write(&self, output: impl Write, name: &Path) -> Result<u64> {
+    fn write(&self, campaign: &mut Campaign, output: impl Write, name: &Path) -> Result<u64> {
         let mut writer = ListWriter::new(self.format, self.scope.as_deref(), output).at(name)?;
-        self.filter.for_each(self.store, &self.stop, |position| writer.write(position).at(name))?;
+        for_each_p_position(campaign, self.filter, &self.stop, |position| {
+            writer.write(position).at(name)
+        })?;
         writer.finish().at(name)
     }
 }

@@ -1,13 +1,14 @@
 //! `sylver responses`.
 
-use crate::campaign::responses::{Family, Response, Strategy, strategy};
+use crate::campaign::Settings;
 use crate::campaign::status::outcome_name;
-use crate::campaign::{self, Answer, Question, Settings};
 use crate::cli::common::{one_position, say, say_json};
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::position::Outcome;
+use crate::questions::responses::{Family, Response, Strategy, strategy};
+use crate::questions::{self, Answer, Question};
 
 const HELP: &str = "\
 Examples:
@@ -52,7 +53,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     setup::tell_if_open_problem(&campaign, &position);
     setup::remind_of_store(common, &progress);
     let solved =
-        campaign::solve(&mut campaign, &position, Question { all_moves: false, verify }, &stop);
+        questions::solve(&mut campaign, &position, Question { all_moves: false, verify }, &stop);
     let listed = solved.and_then(|solved| match solved.outcome {
         Some(Outcome::P) => Ok((strategy(&mut campaign, &solved, verify, &stop)?, solved)),
         Some(Outcome::N) => Err(Error::Input(format!(

@@ -2,7 +2,7 @@
 
 use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::status::{self, Finding, OpeningStatus, ReplyState, outcome_name};
-use crate::campaign::{self, Campaign, Question, Settings};
+use crate::campaign::{Campaign, Settings};
 use crate::cli::common::warn;
 use crate::cli::questions::Questions;
 use crate::cli::signals::stop_on_signals;
@@ -11,6 +11,7 @@ use crate::error::{AtPath, Error, Result};
 use crate::export::grid::{Grid, GridFormat};
 use crate::output::Destination;
 use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
+use crate::questions::{self, Question};
 use crate::stop::Stop;
 use crate::units::{show_joined, show_list};
 use clap::ValueEnum;
@@ -187,10 +188,10 @@ fn solve_pair(
     stop: &Stop,
 ) -> Result<Entry> {
     let stop = stop.within(Some(time));
-    campaign::name_a_winner(campaign, pair, &stop.within(Some(time.mul_f64(0.6))))?;
+    questions::name_a_winner(campaign, pair, &stop.within(Some(time.mul_f64(0.6))))?;
     let can_be_listed = pair.gcd() <= 2 || theorems::is_short(pair);
     let (question, price) = (Question { all_moves: true, verify: true }, time.as_secs_f64());
-    let first = campaign::solve_at_price(
+    let first = questions::solve_at_price(
         campaign,
         pair,
         Question { all_moves: false, ..question },
@@ -198,7 +199,7 @@ fn solve_pair(
         &stop,
     )?;
     let answer = if first.outcome.is_some() {
-        campaign::solve_at_price(campaign, pair, question, price, &stop)?
+        questions::solve_at_price(campaign, pair, question, price, &stop)?
     } else {
         first
     };

@@ -2,12 +2,13 @@
 
 use super::limit_reached;
 use crate::budget::Budget;
-use crate::campaign::{self, Answer, Question, Settings};
+use crate::campaign::Settings;
 use crate::cli::common::{group_arguments, say, say_json};
 use crate::cli::{Common, Exit, setup};
 use crate::error::Result;
 use crate::games::grundy::Grundy;
 use crate::position::{Outcome, Position};
+use crate::questions::{self, Answer, Question};
 use crate::stop::Stop;
 use crate::units::show_list;
 use serde_json::json;
@@ -53,7 +54,7 @@ fn solve_large(
         setup::for_questions(&Common { time, ..common.clone() }, Settings::default())?;
     let answers = positions.iter().map(|position| {
         let solve =
-            || campaign::solve(&mut campaign, position, Question::default(), &stop.within(time));
+            || questions::solve(&mut campaign, position, Question::default(), &stop.within(time));
         let answer = (!is_small(position)).then(solve).transpose();
         progress.clear();
         answer

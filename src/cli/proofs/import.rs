@@ -1,15 +1,16 @@
 //! `sylver import`.
 
-use super::{Statement, describe};
-use crate::campaign::recheck::Check;
-use crate::campaign::{self, Campaign, Observer, Settings};
+use super::{RESUMED, Statement, describe};
+use crate::campaign::{Campaign, Observer, Settings};
 use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit};
-use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
-use crate::store::Store;
+use crate::proof::Totals;
+use crate::questions;
+use crate::questions::recheck::{Opened, Recheck, Verdict};
+use crate::store::{Store, temporary_budget};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -19,7 +20,8 @@ Examples:
   sylver import ../laptop/sylver-store --store run
 
 Everything is checked before anything is merged, whatever the other store calls verified. If any of \
-it is false, nothing is merged and the exit code is 1. The other store is only read.";
+it is false, nothing is merged and the exit code is 1. The other store is only read. The check of a \
+recipe goes on after a stop.";
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
@@ -32,7 +34,9 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     match import(&arguments, common) {
         Err(Error::Stopped) => {
-            warn("stopped before all was imported; the same command again completes it");
+            warn(
+                "stopped before all was imported; run the same command again. Only the check of a recipe goes on from where it was",
+            );
             Ok(Exit::Unknown)
         }
         result => result.map(|()| Exit::Done),
@@ -49,24 +53,26 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
         )));
     }
     // A locked store should be heard of before the check, and a failed check should make no store.
-    let open = || Store::open_writer(path, &common.store_options());
+    let options = common.store_options();
+    let open = || Store::open_writer(path, &options);
     let store = Store::exists(path).then(open).transpose()?;
-    let directory = store.as_ref().map_or_else(tempfile::env::temp_dir, Store::spill_directory);
-    let (stop, progress) = (stop_on_signals()?.within(common.time), Progress::start(common));
-    let check = Check {
-        budget: common.budget()?,
+    let (file, progress) =
+        ((!source.is_dir()).then(|| Opened::of(source, budget.memory)), Progress::start(common));
+    let stop = stop_on_signals()?.within(common.time);
+    let disk = store.as_ref().map(|it| it.disk().clone()).or(options.disk.clone());
+    let recheck = Recheck {
+        budget,
         observer: progress.clone(),
-        directory: &directory,
-        disk: store.as_ref().map_or_else(|| DiskBudget::new(common.disk), |it| it.disk().clone()),
+        disk: disk.unwrap_or_else(temporary_budget),
+        destination: store.as_ref(),
         stop: &stop,
     };
-    let checked = if source.is_dir() {
-        check.store(source).map(|checked| (vec![], checked))
-    } else {
-        check.proof(source)
+    let verdict = match file {
+        Some(file) => file.and_then(|file| recheck.file(file)),
+        None => recheck.store(source),
     };
     progress.clear();
-    let (goals, checked) = checked.map_err(|error| match error {
+    let verdict = verdict.map_err(|error| match error {
         Error::Rejected(_) | Error::Damaged { .. } => {
             Error::Rejected(format!("nothing was imported from {}: {error}", source.display()))
         }
@@ -76,19 +82,27 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
     let store = store.map_or_else(open, Ok)?;
     let mut campaign = Campaign::new(store, budget, Settings::default(), progress.clone())?;
     progress.begin("merging", None);
-    let added = campaign::import(&mut campaign, &checked, &stop);
+    let added = questions::import(&mut campaign, &verdict, &stop);
     progress.clear();
     let closed = campaign.close();
     let added = closed.and(added)?;
 
-    let proves = Vec::from_iter(goals.iter().map(|goal| Statement::of_goal(goal, &checked)));
+    let printed = print(&verdict, added, common);
+    verdict.clear_away();
+    printed
+}
+
+fn print(verdict: &Verdict, added: Totals, common: &Common) -> Result<()> {
+    let proves = Vec::from_iter(verdict.goals.iter().map(Statement::of_goal));
     if common.json {
-        let (claim, totals) = (proves.first().filter(|_| proves.len() == 1), checked.totals);
+        let (claim, totals) = (proves.first().filter(|_| proves.len() == 1), verdict.totals);
         return say_json(&json!({
             "verified": true, "claim": claim, "proves": proves, "checked": totals, "added": added,
+            "resumed": verdict.is_resumed,
         }));
     }
     proves.iter().try_for_each(|statement| say(&format!("{statement} (verified)")))?;
-    say(&format!("Checked {}.", describe(checked.totals)))?;
-    say(&format!("Added {} to {}.", describe(added), path.display()))
+    say(&format!("Checked {}.", describe(verdict.totals)))?;
+    verdict.is_resumed.then(|| say(RESUMED)).transpose()?;
+    say(&format!("Added {} to {}.", describe(added), common.store_path().display()))
 }

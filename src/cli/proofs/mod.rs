@@ -7,7 +7,8 @@ mod verify;
 use super::{Common, Exit};
 use crate::error::Result;
 use crate::format::claim::Claim;
-use crate::proof::{Checked, Totals};
+use crate::proof::Totals;
+use crate::questions::recheck::ProvedGoal;
 use crate::units::{show_counted, show_winners};
 
 #[derive(clap::Subcommand)]
@@ -47,8 +48,8 @@ impl<'a> Statement<'a> {
         Statement { position, outcome, winning_moves, one_of, period }
     }
 
-    fn of_goal(goal: &'a Claim, checked: &'a Checked) -> Self {
-        Statement::of(goal, checked.period_of(goal), checked.one_of(goal))
+    fn of_goal(ProvedGoal { claim, period, one_of }: &'a ProvedGoal) -> Self {
+        Statement::of(claim, *period, one_of)
     }
 }
 
@@ -60,6 +61,10 @@ impl std::fmt::Display for Statement<'_> {
         self.period.iter().try_for_each(|period| write!(formatter, ", with period {period}"))
     }
 }
+
+/// Stands in a verdict that rests on the checks of an earlier run too.
+const RESUMED: &str =
+    "This went on from a check that was stopped, and rests on the part done then.";
 
 fn describe(totals: Totals) -> String {
     format!(

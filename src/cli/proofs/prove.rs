@@ -2,7 +2,6 @@
 
 use super::{Statement, describe};
 use crate::campaign::Settings;
-use crate::campaign::prove::{Proof, Unproved, prove};
 use crate::cli::common::{NamingOption, group_arguments, say, warn};
 use crate::cli::feed::Feed;
 use crate::cli::signals::stop_on_signals;
@@ -11,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::output::Destination;
 use crate::position::Position;
 use crate::proof::MAX_LIST;
+use crate::questions::prove::{Proof, Unproved, prove};
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
 use rustc_hash::FxHashSet;
@@ -71,7 +71,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let (lines, exit) = match proof {
         Ok(Ok(proof)) => (tell_of_proof(&proof, &arguments, &out, common), Exit::Done),
         Ok(Err(unproved)) => (tell_of_unproved(unproved, common), Exit::Unknown),
-        Err(error @ (Error::TooLarge(_) | Error::Stopped)) => {
+        Err(error @ (Error::TooLarge(_) | Error::Disk(_) | Error::Stopped)) => {
             let unproved = positions.into_iter().map(|position| (position, error.to_string()));
             (tell_of_unproved(unproved.collect(), common), Exit::Unknown)
         }

@@ -1,20 +1,19 @@
 //! `sylver verify`.
 
-use super::{Statement, describe};
-use crate::campaign::recheck::Check;
-use crate::campaign::{self, Observer, Settings, describe_step};
+use super::{RESUMED, Statement, describe};
+use crate::campaign::{Observer, Settings};
 use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
-use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
-use crate::format::claim::Claim;
 use crate::position::Position;
-use crate::proof::{Checked, Totals, totals_of};
+use crate::proof::{Totals, totals_of};
+use crate::questions::recheck::{Opened, Recheck, Verdict};
+use crate::questions::{self, describe_step};
 use crate::stop::Stop;
 use crate::store::tables::Journal;
-use crate::store::{Depth, Store};
+use crate::store::{Depth, Store, StoreOptions, temporary_budget};
 use crate::units::show_list;
 use crate::verify::LEMMAS;
 use serde_json::json;
@@ -26,8 +25,8 @@ Examples:
   sylver verify                     all of sylver-store, afresh
   sylver verify --store run --time 1h
 
-A check of the store that is stopped goes on from there the next time. Until it ends, what it has \
-not reached counts as found, not verified. What is damaged or false is named and made again.
+A check of the store or of a recipe that is stopped goes on from there the next time. Checking a \
+store takes no mark away unless its piece fails. What is damaged or false is named and made again.
 
 Exit codes: 0 all of it was checked and holds; 1 something is false or damaged; 2 it could not be \
 read, or needs more --memory or disk; 3 the check was stopped.";
@@ -52,20 +51,21 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
 }
 
 fn proof(path: &Path, common: &Common) -> Result<Exit> {
-    // There is nothing to save, so a signal may simply end the process.
-    let (stop, progress) = (Stop::default().within(common.time), Progress::start(common));
-    let directory = tempfile::env::temp_dir();
-    let checked = Check {
-        budget: common.budget()?,
-        observer: progress.clone(),
-        directory: &directory,
-        disk: DiskBudget::new(common.disk),
-        stop: &stop,
-    };
-    let checked = checked.proof(path);
+    let (budget, progress) = (common.budget()?, Progress::start(common));
+    let verdict = Opened::of(path, budget.memory).and_then(|file| {
+        // A proof has nothing to save, so a signal may simply end the process.
+        let stop = if let Opened::Recipe(_) = file { stop_on_signals()? } else { Stop::default() };
+        let (disk, stop) =
+            (common.disk_budget().unwrap_or_else(temporary_budget), &stop.within(common.time));
+        Recheck { budget, observer: progress.clone(), disk, destination: None, stop }.file(file)
+    });
     progress.clear();
-    match checked {
-        Ok((goals, checked)) => print_proof(&goals, &checked, common).map(|()| Exit::Done),
+    match verdict {
+        Ok(verdict) => {
+            let printed = print_proof(&verdict, common);
+            verdict.clear_away();
+            printed.map(|()| Exit::Done)
+        }
         Err(error) => {
             let (exit, reason) = failure(error);
             Ok(not_verified(exit, json!({"verified": false, "reason": reason}), &reason, common))
@@ -73,7 +73,7 @@ fn proof(path: &Path, common: &Common) -> Result<Exit> {
     }
 }
 
-fn print_proof(goals: &[Claim], checked: &Checked, common: &Common) -> Result<()> {
+fn print_proof(verdict: &Verdict, common: &Common) -> Result<()> {
     #[derive(serde::Serialize)]
     struct Proved<'a> {
         #[serde(flatten)]
@@ -93,15 +93,17 @@ fn print_proof(goals: &[Claim], checked: &Checked, common: &Common) -> Result<()
         goals: Goals<'a>,
         theorems: Vec<&'static str>,
         lemmas: &'a [&'a str],
+        resumed: bool,
         #[serde(flatten)]
         totals: Totals,
     }
-    let mut proves = Vec::from_iter(goals.iter().map(|goal| {
-        let position = Position::new(&goal.position);
-        let reason = position.map_or("by its last step".into(), |p| describe_step(&p, goal.step));
-        Proved { statement: Statement::of_goal(goal, checked), verified: true, reason }
+    let mut proves = Vec::from_iter(verdict.goals.iter().map(|goal| {
+        let position = Position::new(&goal.claim.position);
+        let reason =
+            position.map_or("by its last step".into(), |p| describe_step(&p, goal.claim.step));
+        Proved { statement: Statement::of_goal(goal), verified: true, reason }
     }));
-    let Checked { totals, theorems, .. } = checked;
+    let Verdict { totals, theorems, is_resumed, .. } = verdict;
     let lemmas = if totals.blocks > 0 { &LEMMAS[..] } else { &[] };
     if common.json {
         let goals = match proves.len() {
@@ -109,12 +111,13 @@ fn print_proof(goals: &[Claim], checked: &Checked, common: &Common) -> Result<()
             _ => Goals::Many { verified: true, proves },
         };
         let theorems = theorems.iter().map(|theorem| theorem.name()).collect();
-        return say_json(&Line { goals, theorems, lemmas, totals: *totals });
+        return say_json(&Line { goals, theorems, lemmas, resumed: *is_resumed, totals: *totals });
     }
     for Proved { statement, reason, .. } in proves {
         say(&format!("{statement} (verified): {reason}"))?;
     }
     say(&format!("Checked {}.", describe(*totals)))?;
+    is_resumed.then(|| say(RESUMED)).transpose()?;
     let uses_none = theorems.is_empty() && lemmas.is_empty();
     say(if uses_none { "Theorems used: none." } else { "Theorems used:" })?;
     theorems
@@ -127,15 +130,17 @@ fn print_proof(goals: &[Claim], checked: &Checked, common: &Common) -> Result<()
 }
 
 fn store(common: &Common) -> Result<Exit> {
-    let (path, stop) = (common.store_path(), stop_on_signals()?.within(common.time));
+    let (path, stop) = (common.store_path(), stop_on_signals()?);
     if !Store::exists(path) {
         return Err(Error::Input(format!(
             "there is no store at {}; name a proof file, or another store with --store",
             path.display()
         )));
     }
-    let store = Store::open_writer(path, &common.store_options())?;
-    store.repair(Depth::AllPacks)?;
+    let store =
+        Store::open_writer(path, &StoreOptions { stop: stop.clone(), ..common.store_options() })?;
+    let stop = stop.within(common.time);
+    store.scrub(Depth::AllPacks)?;
     // The stop is its only error, and is heard of below.
     let _ = store.tables().scrub(&stop);
     let mut faults: Vec<String> = store.take_damage().iter().map(Error::to_string).collect();
@@ -145,7 +150,7 @@ fn store(common: &Common) -> Result<Exit> {
     if is_resumed {
         progress.announce("going on with the check that was stopped");
     }
-    let audited = campaign::audit(&mut campaign, &mut faults, &stop);
+    let audited = questions::audit(&mut campaign, &mut faults, &stop);
     let ending = audited.and(campaign.close());
     progress.clear();
 
@@ -159,7 +164,8 @@ fn store(common: &Common) -> Result<Exit> {
         (Ok(()), None) => {
             let sentence =
                 format!("The store {} is verified: {}.", path.display(), describe(totals));
-            return say(&sentence).map(|()| Exit::Done);
+            say(&sentence)?;
+            return is_resumed.then(|| say(RESUMED)).transpose().map(|_| Exit::Done);
         }
         (Ok(()), Some(fault)) => (
             Exit::VerificationFailed,

@@ -11,12 +11,14 @@ use crate::campaign::Observer;
 use crate::campaign::executor::Executor;
 use crate::campaign::executor::local::Local;
 use crate::campaign::executor::queue::{TaskId, TaskQueue};
+use crate::campaign::planner::{Need, is_met};
 use crate::campaign::task::{Capacity, Done, Ending, Job, Task};
 use crate::cluster::connect::Access;
 use crate::cluster::frames::Frame;
 use crate::cluster::link;
 use crate::cluster::overview::Presence;
 use crate::cluster::protocol::{FrameName, Reply, Report, TaskResult, WorkerId};
+use crate::engines::SegmentId;
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::segment::SegmentSource;
@@ -50,7 +52,7 @@ struct PendingOrder {
     /// For each check, the piece that it is about.
     subjects: Vec<Option<Digest>>,
     /// What its checks take as true.
-    grounds: Vec<Digest>,
+    grounds: Vec<SegmentId>,
 }
 
 pub struct Coordinator {
@@ -186,7 +188,12 @@ impl Coordinator {
         }
         for assignment in self.scheduler.assign() {
             let (epoch, queue) = (self.referee.epoch, &self.queue);
-            let (order, grounds) = order_for(&assignment, epoch, queue, &self.store.catalogue())?;
+            let order = order_for(&assignment, epoch, queue, &self.store.catalogue());
+            if let Err(Error::Evicted { .. }) = order {
+                self.cut_short(&assignment, &Ending::InputEvicted);
+                continue;
+            }
+            let (order, grounds) = order?;
             let frame = Frame::of_order(&order)?;
             let subject =
                 |&(id, _): &(TaskId, bool)| self.referee.subject(&self.queue.task(id).job);
@@ -206,12 +213,41 @@ impl Coordinator {
         Ok(())
     }
 
+    /// Ends the tasks of an order unfinished. The campaign then cancels all the others.
+    fn cut_short(&mut self, assignment: &Assignment, ending: &Ending) {
+        assignment.tasks.iter().for_each(|&(id, _)| self.queue.finish(id, ending.clone(), 0.0));
+    }
+
+    /// A batch of this worker does not fit the disk, which ends its searches.
+    fn end_searches_of(&mut self, worker: WorkerId, reason: String) {
+        let is_search = |order: &PendingOrder| {
+            matches!(self.queue.task(order.assignment.tasks[0].0).job, Job::Search(..))
+        };
+        let own =
+            self.pending.iter().filter(|(_, it)| it.assignment.worker == worker && is_search(it));
+        for number in Vec::from_iter(own.map(|(&number, _)| number)) {
+            let order = self.pending.remove(&number).expect("it is listed");
+            self.cut_short(&order.assignment, &Ending::OutOfDisk(reason.clone()));
+        }
+    }
+
+    /// Whether something that a job reads has been evicted since it was planned.
+    fn has_lost_input(&self, job: &Job) -> bool {
+        matches!(job, Job::Segment(job) if !job.inputs().iter().all(|it| is_met(&self.store, Need::Readable, it)))
+    }
+
     fn handle(&mut self, event: Event, stop: &Stop) -> Result<()> {
         match event {
             Event::Report(report, frames, _room) => self.take_in(report, frames, stop)?,
             Event::Append { worker, epoch, batch, reply } => {
                 self.progress = (Instant::now(), 0);
-                let _ = reply.send(self.referee.append(worker, epoch, &batch)?);
+                let _ = reply.send(match self.referee.append(worker, epoch, &batch) {
+                    Err(Error::Disk(reason)) => {
+                        self.end_searches_of(worker, reason);
+                        Reply::Stale
+                    }
+                    appended => appended?,
+                });
             }
             Event::ListBatches { epoch, from, reply } if epoch == self.referee.epoch => {
                 let catalogue = self.store.catalogue();
@@ -235,7 +271,7 @@ impl Coordinator {
         drop(roster);
         self.scheduler.release(worker, assignment.kind);
         self.progress = (Instant::now(), 0);
-        let is_grounded = grounds.iter().all(|digest| self.store.catalogue().is_marked(digest));
+        let is_grounded = grounds.iter().all(|it| is_met(&self.store, Need::Verified, it));
         let spent =
             Duration::try_from_secs_f64(report.core_seconds).unwrap_or_default().as_secs_f64();
         let estimate = |id: TaskId, queue: &TaskQueue| queue.task(id).seconds.max(1e-9);
@@ -252,6 +288,9 @@ impl Coordinator {
                 Submission { worker, job, result, frame, subject, may_check_own, core_seconds };
             match self.referee.judge(submission, stop)? {
                 None => self.offer(id),
+                Some(Ending::Failed(_)) if self.has_lost_input(&self.queue.task(id).job) => {
+                    self.queue.finish(id, Ending::InputEvicted, core_seconds);
+                }
                 Some(Ending::Failed(reason)) => self.fail(id, worker, &reason),
                 Some(ending) => {
                     let is_rejected = matches!(ending, Ending::Rejected { .. });
@@ -274,7 +313,10 @@ impl Coordinator {
             |index: u32| Some(store.catalogue().batches().get(index as usize)?.place.digest);
         match name {
             FrameName::Segment(half, index) if index < store.summary(&half).segments => {
-                Frame::of_segment(store.segment(&half, index)?).map(Some)
+                match store.segment(&half, index) {
+                    Err(Error::Evicted { .. }) => Ok(None),
+                    segment => Frame::of_segment(segment?).map(Some),
+                }
             }
             FrameName::Batch(index) if digest(index).is_some() => {
                 let previous = index.checked_sub(1).and_then(digest).unwrap_or_default();
@@ -322,7 +364,9 @@ impl Executor for Coordinator {
         let (cores, now) = (self.scheduler.cores(), Instant::now());
         self.clock = (self.clock.0 + (now - self.clock.1).as_secs_f64() * cores as f64, now);
         let capacity = self.scheduler.capacity(&self.queue, self.clock.0);
-        Capacity { is_idle: capacity.is_idle && self.claims.capacity().is_idle, ..capacity }
+        let has_claims = !self.claims.capacity().is_idle;
+        let has_finite_tasks = capacity.has_finite_tasks || has_claims;
+        Capacity { is_idle: capacity.is_idle && !has_claims, has_finite_tasks, ..capacity }
     }
 
     fn submit(&mut self, task: Task) {
@@ -368,6 +412,11 @@ impl Executor for Coordinator {
 
     fn forget(&mut self) {
         self.claims.forget();
+        self.referee.begin_epoch();
+    }
+
+    fn forget_journal(&mut self) {
+        self.claims.forget_journal();
         self.referee.begin_epoch();
     }
 }

@@ -4,31 +4,30 @@ use super::scheduler::Assignment;
 use crate::campaign::executor::queue::TaskQueue;
 use crate::campaign::task::{Job, SegmentJob, Stage};
 use crate::cluster::protocol::{BatchItem, Input, Item, Journal, Listed, Order, Work};
+use crate::engines::SegmentId;
 use crate::error::{Error, Result};
-use crate::format::Digest;
-use crate::format::segment::{Tail, segment_of_row};
 use crate::store::Catalogue;
 use rustc_hash::FxHashMap;
-use std::ops::Range;
 
 /// The places of so many batches go with an order. A worker asks for earlier ones.
 const LAST_BATCHES: usize = 32;
 
-/// The order, and the pieces that its checks take as true.
+/// The order, and the segments that its checks take as true. `Error::Evicted` if an input has been.
 pub fn order_for(
     Assignment { tasks, .. }: &Assignment,
     epoch: u64,
     queue: &TaskQueue,
     catalogue: &Catalogue,
-) -> Result<(Order, Vec<Digest>)> {
+) -> Result<(Order, Vec<SegmentId>)> {
     let mut inputs = Inputs { catalogue, blocks: FxHashMap::default(), grounds: vec![] };
     let (mut items, mut batches) = (vec![], vec![]);
     for &(id, may_check_own) in tasks {
         let shapes = queue.task(id).shapes;
         match queue.task(id).job {
-            Job::Segment(ref job @ SegmentJob { ref half, index, .. }) => {
+            Job::Segment(ref job) => {
                 inputs.add(job)?;
-                items.push(Item { half: half.generators().to_vec(), index, shapes, may_check_own });
+                let (half, index) = (job.segment.core.generators().to_vec(), job.segment.index);
+                items.push(Item { half, index, shapes, may_check_own });
             }
             Job::CheckBatch(index, digest) => {
                 batches.push(BatchItem { index, digest, may_check_own })
@@ -52,51 +51,39 @@ pub fn order_for(
 struct Inputs<'a> {
     catalogue: &'a Catalogue,
     blocks: FxHashMap<Vec<u32>, Input>,
-    /// The pieces that the checks take as true. Each must be verified for a verdict to count.
-    grounds: Vec<Digest>,
+    /// The segments that the checks take as true. Each must be verified for a verdict to count.
+    grounds: Vec<SegmentId>,
 }
 
 impl Inputs<'_> {
-    fn add(&mut self, SegmentJob { stage, half, index }: &SegmentJob) -> Result<()> {
-        let (own, index) = (half.generators(), *index);
-        // All but the segment before are read only to find or check a period.
-        self.list(own, 0..index, false)?;
-        self.list(own, index.saturating_sub(1)..index, true)?;
-        if *stage == Stage::Check {
-            self.list(own, index..index + 1, true)?;
-            self.rest_on(own, 0..index)?;
-        }
-        for gap in half.gaps() {
-            let child = half.adjoin(gap);
-            let child = child.generators();
-            let found = &self.catalogue.block(child).ok_or_else(|| lacks(child, index))?.found;
-            let (read, is_needed) = match found.tail {
-                _ if index < found.segments => (index..index + 1, true),
-                Tail::Periodic { preperiod, .. } => {
-                    (segment_of_row(preperiod)..found.segments, false)
-                }
-                Tail::Dead { .. } => (0..0, false),
-                Tail::Open => return Err(lacks(child, index)),
-            };
-            self.list(child, read, is_needed)?;
-            if *stage == Stage::Check {
-                self.rest_on(child, 0..found.segments.min(index + 1))?;
-            }
+    fn add(&mut self, job: &SegmentJob) -> Result<()> {
+        for input in job.inputs() {
+            // Earlier segments and a child's period are read only in part, so they are not fetched ahead.
+            let is_recent = input.core != job.segment.core || input.index + 1 >= job.segment.index;
+            self.list(&input, is_recent)?;
+            self.grounds
+                .extend((job.stage == Stage::Check && input != job.segment).then_some(input));
         }
         Ok(())
     }
 
-    fn list(&mut self, half: &[u32], indexes: Range<u32>, is_needed: bool) -> Result<()> {
-        // A block that is not begun has the default summary, which need not be sent.
-        let Some(block) = self.catalogue.block(half) else { return Ok(()) };
-        let input = |half: &Vec<u32>| Input {
+    fn list(&mut self, input: &SegmentId, is_recent: bool) -> Result<()> {
+        let (engine, core) = input.block();
+        let block = self.catalogue.block(engine, core).filter(|it| it.found.covers(input.index));
+        let block =
+            block.ok_or_else(|| Error::Internal(format!("the store has no {:?}", input.name())))?;
+        let new = |half: &Vec<u32>| Input {
             half: half.clone(),
             summary: block.summary(block.found),
             listed: vec![],
         };
-        let listed = &mut self.blocks.entry(half.to_vec()).or_insert_with_key(input).listed;
-        for index in indexes {
-            let place = block.segment(index).ok_or_else(|| lacks(half, index))?.place;
+        let listed = &mut self.blocks.entry(core.to_vec()).or_insert_with_key(new).listed;
+        for index in input.holders(block.found.segments, block.found.tail) {
+            let place = block
+                .segment(index)
+                .and_then(|it| it.place)
+                .ok_or_else(|| block.name_of(index).evicted())?;
+            let is_needed = is_recent && index == input.index;
             match listed.binary_search_by_key(&index, |listed| listed.index) {
                 Ok(at) => listed[at].is_needed |= is_needed,
                 Err(at) => listed.insert(at, Listed { index, place, is_needed }),
@@ -104,17 +91,4 @@ impl Inputs<'_> {
         }
         Ok(())
     }
-
-    /// A mark covers all that its segment rests on, so the last of a run of segments stands for all.
-    fn rest_on(&mut self, half: &[u32], indexes: Range<u32>) -> Result<()> {
-        if let Some(index) = indexes.last() {
-            let digest = self.catalogue.block(half).and_then(|block| block.digest(index));
-            self.grounds.push(digest.ok_or_else(|| lacks(half, index))?);
-        }
-        Ok(())
-    }
-}
-
-fn lacks(half: &[u32], index: u32) -> Error {
-    Error::Internal(format!("the store has no segment {index} of the half {half:?}"))
 }

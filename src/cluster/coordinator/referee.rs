@@ -6,14 +6,14 @@ use crate::campaign::task::{Ending, Job, SegmentJob, Stage};
 use crate::cluster::frames::Frame;
 use crate::cluster::overview::Totals;
 use crate::cluster::protocol::{Reply, TaskResult, WorkerId};
+use crate::engines::SegmentId;
+use crate::engines::finite::Verdict;
 use crate::error::{Error, Result};
-use crate::finite::Verdict;
 use crate::format::Digest;
 use crate::format::segment::{Segment, Tail, rows_of_segment};
 use crate::pool::Pool;
-use crate::position::Semigroup;
 use crate::stop::Stop;
-use crate::store::Store;
+use crate::store::{Added, Store};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -52,7 +52,8 @@ impl Referee {
         let (store, mut makers) = (self.store.clone(), std::mem::take(&mut self.makers));
         let catalogue = store.catalogue();
         let held: FxHashSet<Digest> = (catalogue.blocks())
-            .flat_map(|(_, block)| block.digests_from(block.verified.segments))
+            .flat_map(|block| &block.segments()[block.verified.segments as usize..])
+            .map(|segment| segment.facts.digest)
             .chain(catalogue.batches().iter().map(|batch| batch.place.digest))
             .collect();
         makers.retain(|digest, _| held.contains(digest));
@@ -60,7 +61,7 @@ impl Referee {
     }
 
     fn stored(&self, job: &SegmentJob) -> Option<Digest> {
-        self.store.catalogue().block(job.half.generators())?.digest(job.index)
+        Some(self.store.catalogue().segment(&job.segment.name())?.facts.digest)
     }
 
     /// The stored piece that a check is about.
@@ -104,7 +105,7 @@ impl Referee {
         let subject = subject.filter(|_| subject == self.subject(job));
         Ok(Some(match (job, result, subject, frame) {
             (Job::Segment(job), _, _, Some(frame)) if job.stage == Stage::Build => {
-                self.keep(&frame, job, worker)?
+                self.keep(&frame, job, worker, stop)?
             }
             (_, TaskResult::Accepted, Some(digest), _) => {
                 if !may_check_own && self.makers(subject).contains(&worker) {
@@ -114,10 +115,10 @@ impl Referee {
                 let is_own = self.makers.remove(&digest).is_some_and(|makers| makers == [worker]);
                 self.gateway.roster.lock().counts.self_checked += u64::from(is_own);
                 if let Job::Segment(job) = job {
-                    let shapes = u64::from(Stage::Build.passed(&self.store, &job.half).shapes);
+                    let shapes = u64::from(Stage::Build.passed(&self.store, &job.segment).shapes);
                     self.credit(worker, |totals| totals.shapes_checked += shapes);
                 }
-                Ending::Accepted(1)
+                Ending::Accepted(digest)
             }
             (_, TaskResult::Rejected(reason), Some(_), _) => {
                 self.settle_dispute(job, worker, reason, stop)?
@@ -141,16 +142,43 @@ impl Referee {
         }))
     }
 
-    fn keep(&mut self, frame: &Frame, job: &SegmentJob, maker: WorkerId) -> Result<Ending> {
+    fn keep(
+        &mut self,
+        frame: &Frame,
+        job: &SegmentJob,
+        maker: WorkerId,
+        stop: &Stop,
+    ) -> Result<Ending> {
         let Some(segment) = frame.segment().filter(|segment| is_well_formed(segment, job)) else {
             self.blame(maker, "returned something else than the segment asked for");
             return Ok(Ending::Failed("its result is not the segment asked for".into()));
         };
         let shapes = u64::from(segment.head.shapes);
-        self.store.add_segment(segment)?;
-        self.stored(job).into_iter().for_each(|digest| self.note_made(digest, maker, frame));
+        match self.store.add_segment(segment) {
+            Ok(Added::New) => {
+                self.stored(job).into_iter().for_each(|it| self.note_made(it, maker, frame))
+            }
+            Ok(Added::Same) => {}
+            Ok(Added::Different) => return self.settle_difference(job, maker, stop),
+            Err(Error::Disk(reason)) => return Ok(Ending::OutOfDisk(reason)),
+            Err(error) => return Err(error),
+        }
         self.credit(maker, |totals| totals.shapes_built += shapes);
         Ok(Ending::Built(shapes))
+    }
+
+    /// Builds here a segment that has come back with another digest than the ledger has. A faulty
+    /// worker must not be able to void what has been verified.
+    fn settle_difference(&self, job: &SegmentJob, maker: WorkerId, stop: &Stop) -> Result<Ending> {
+        let engines = Engines::new(&Pool::new(self.gateway.terms.memory));
+        match engines.run(&Job::Segment(job.clone()), &*self.store, stop)? {
+            Ending::Cancelled => Err(Error::Stopped),
+            built @ Ending::Built(_) => {
+                self.blame(maker, "returned a wrong block");
+                Ok(built)
+            }
+            ending => Ok(ending),
+        }
     }
 
     /// A worker's batches rest on its earlier ones and on the journal, so they may go in between
@@ -193,6 +221,7 @@ impl Referee {
                 self.blame(judge, &format!("rejected {right}: {reason}"));
                 return Ok(accepted);
             }
+            cut_short if cut_short.is_cut_short() => return Ok(cut_short),
             Ending::Rejected { .. } => self.makers(self.subject(job)),
             _ => {
                 self.gateway.observer.warn(
@@ -205,10 +234,10 @@ impl Referee {
         makers.iter().for_each(|&maker| self.blame(maker, &format!("returned {wrong}")));
         let is_suspect = |piece| self.makers(piece).iter().any(|maker| makers.contains(maker));
         let catalogue = self.store.catalogue();
-        let suspects = catalogue.blocks().filter_map(|(half, block)| {
+        let suspects = catalogue.blocks().filter_map(|block| {
             let mut unchecked = block.verified.segments..block.found.segments;
             let index = unchecked.find(|&index| is_suspect(block.digest(index)))?;
-            Some((Semigroup::generated_by(half.iter().copied())?, index))
+            SegmentId::new(block.engine, block.core(), index)
         });
         Ok(Ending::Rejected { reason, suspects: suspects.collect() })
     }
@@ -216,7 +245,7 @@ impl Referee {
 
 /// The campaign computes with a head before any check, so its numbers must be in range.
 fn is_well_formed(Segment { head, .. }: &Segment, job: &SegmentJob) -> bool {
-    let rows = rows_of_segment(job.index);
+    let rows = rows_of_segment(job.segment.index);
     let tail_fits = match head.tail {
         Tail::Open => true,
         Tail::Dead { preperiod } => (rows.start..=rows.end).contains(&preperiod),
@@ -224,7 +253,9 @@ fn is_well_formed(Segment { head, .. }: &Segment, job: &SegmentJob) -> bool {
             period > 0 && preperiod.saturating_add(period) <= rows.end
         }
     };
-    (head.half == job.half.generators() && head.index == job.index && head.shapes > 0)
+    (head.half == job.segment.core.generators()
+        && head.index == job.segment.index
+        && head.shapes > 0)
         && head.winning_rows.iter().all(|row| *row > 0 && rows.contains(row))
         && tail_fits
 }

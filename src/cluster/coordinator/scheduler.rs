@@ -9,7 +9,6 @@ use crate::campaign::executor::queue::{FEW_CORES, TaskId, TaskQueue};
 use crate::campaign::task::{BlockMemory, Capacity, Job, SegmentJob, Stage, Task};
 use crate::cluster::protocol::WorkerId;
 use crate::store::Store;
-use crate::tablebase::Tablebase;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -156,6 +155,7 @@ impl Scheduler {
             is_idle: queue.is_idle(),
             takes_segments: queue.takes_segments(self.cores(), self.segments),
             takes_searches: queue.takes_searches(self.searchers().len().max(1)),
+            has_finite_tasks: queue.has_finite_tasks(),
             memory: self.memory(),
         }
     }
@@ -171,13 +171,13 @@ impl Scheduler {
         let (seconds, shapes) = (task.seconds, task.shapes);
         let mut ready = ReadyTask { seconds, shapes, makers, failed_on, ..ReadyTask::default() };
         let (kind, number) = match &task.job {
-            Job::Segment(job @ SegmentJob { stage, half, index }) => {
+            Job::Segment(job @ SegmentJob { stage, segment }) => {
                 ready.is_check = *stage == Stage::Check;
-                ready.memory = Tablebase::memory_needed(half, shapes, *index);
-                ready.tag = FxBuildHasher.hash_one((half, index));
+                ready.memory = segment.memory_needed(shapes);
+                ready.tag = FxBuildHasher.hash_one(segment);
                 ready.reads = largest_reads(job, store);
                 self.segments = (self.segments.0 + 1, self.segments.1 + seconds);
-                let genus = if self.cores() > FEW_CORES { half.genus() } else { 0 };
+                let genus = if self.cores() > FEW_CORES { segment.core.genus() } else { 0 };
                 (OrderKind::Segments, (task.account.0, genus))
             }
             Job::Search(position, _) => {
@@ -370,13 +370,12 @@ impl Scheduler {
     }
 }
 
-fn largest_reads(SegmentJob { half, index, .. }: &SegmentJob, store: &Store) -> Vec<(Tag, u64)> {
+fn largest_reads(job: &SegmentJob, store: &Store) -> Vec<(Tag, u64)> {
     let catalogue = store.catalogue();
-    // A check reads the half's own segment too.
-    let halves = half.gaps().map(|gap| half.adjoin(gap)).chain([half.clone()]);
-    let mut reads = Vec::from_iter(halves.filter_map(|half| {
-        let segment = catalogue.block(half.generators())?.segment(*index)?;
-        Some((FxBuildHasher.hash_one((&half, index)), u64::from(segment.shapes)))
+    let mut reads = Vec::from_iter(job.inputs().iter().filter_map(|input| {
+        let (engine, core) = input.block();
+        let segment = catalogue.block(engine, core)?.segment(input.index)?;
+        Some((FxBuildHasher.hash_one(input), u64::from(segment.facts.shapes)))
     }));
     reads.sort_unstable_by_key(|&(_, shapes)| std::cmp::Reverse(shapes));
     reads.truncate(READS_WEIGHED);
@@ -398,7 +397,10 @@ mod tests {
 
     fn add(scheduler: &mut Scheduler, n: u32, shapes: u64, makers: &[WorkerId]) {
         let half = Semigroup::generated_by([2, 2 * n + 3]).unwrap();
-        let job = Job::Segment(SegmentJob { stage: Stage::Check, half, index: 0 });
+        let job = Job::Segment(SegmentJob {
+            stage: Stage::Check,
+            segment: crate::engines::SegmentId::of_half(half, 0),
+        });
         let task = Task { shapes, ..Task::new(job, 0.01, Account(0)) };
         let store = Store::open_scratch(None, None).unwrap();
         scheduler.add((n.into(), &task), makers.to_vec(), vec![], &store);

@@ -8,11 +8,13 @@ use crate::budget::Budget;
 use crate::campaign::executor::Executor;
 use crate::campaign::executor::queue::TaskQueue;
 use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, Stage, Task};
-use crate::campaign::{self, Bounds, Campaign, Settings, Silent};
+use crate::campaign::{Bounds, Campaign, Settings, Silent};
 use crate::cluster::protocol::WorkerId;
 use crate::error::Result;
+use crate::format::name::Engine;
 use crate::format::segment::{Rows, Segment, SegmentHead, Tail};
 use crate::position::Semigroup;
+use crate::questions;
 use crate::stop::Stop;
 use crate::store::Store;
 use parking_lot::Mutex;
@@ -102,9 +104,16 @@ impl Cluster {
         let mut bytes = 0.0;
         for &(id, _) in &order.tasks {
             let Job::Segment(job) = &self.queue.task(id).job else { continue };
-            for half in job.half.gaps().map(|gap| job.half.adjoin(gap)).chain([job.half.clone()]) {
-                let shapes =
-                    catalogue.block(half.generators()).map_or(0, |block| block.found.shapes);
+            for half in job
+                .segment
+                .core
+                .gaps()
+                .map(|gap| job.segment.core.adjoin(gap))
+                .chain([job.segment.core.clone()])
+            {
+                let shapes = catalogue
+                    .block(Engine::Gcd2, half.generators())
+                    .map_or(0, |block| block.found.shapes);
                 let is_new = machine.held.insert(FxBuildHasher.hash_one(&half));
                 bytes += if is_new { BYTES_PER_SHAPE * f64::from(shapes) } else { 0.0 };
             }
@@ -139,11 +148,17 @@ impl Cluster {
                     let &Task { ref job, shapes, seconds, .. } = self.queue.task(id);
                     let ending = match job {
                         Job::Segment(job) if job.stage == Stage::Build => {
-                            self.makers.insert(job.half.clone(), order.worker);
-                            self.store.add_segment(invented(&job.half, shapes)).unwrap();
+                            self.makers.insert(job.segment.core.clone(), order.worker);
+                            self.store.add_segment(invented(&job.segment.core, shapes)).unwrap();
                             Ending::Built(shapes)
                         }
-                        _ => Ending::Accepted(1),
+                        Job::Segment(job) => {
+                            let catalogue = self.store.catalogue();
+                            Ending::Accepted(
+                                catalogue.segment(&job.segment.name()).unwrap().facts.digest,
+                            )
+                        }
+                        _ => unreachable!("only segments are sent out"),
                     };
                     self.queue.finish(id, ending, seconds);
                 }
@@ -162,6 +177,8 @@ impl Cluster {
 }
 
 impl Executor for Cluster {
+    fn forget_journal(&mut self) {}
+
     fn capacity(&mut self) -> Capacity {
         let core_seconds = self.tally.now.as_secs_f64() * self.scheduler.cores() as f64;
         self.scheduler.capacity(&self.queue, core_seconds)
@@ -175,10 +192,14 @@ impl Executor for Cluster {
         while let Some(id) = self.queue.take_finite().or_else(|| self.queue.take_segment()) {
             match &self.queue.task(id).job {
                 Job::Segment(job) => {
-                    let makers = Vec::from_iter(self.makers.get(&job.half).copied());
+                    let makers = Vec::from_iter(self.makers.get(&job.segment.core).copied());
                     self.scheduler.add((id, self.queue.task(id)), makers, vec![], &self.store);
                 }
-                _ => self.queue.finish(id, Ending::Accepted(1), 0.0),
+                Job::CheckClaims(job) => {
+                    let grounds = vec![Default::default(); job.claims.len()];
+                    self.queue.finish(id, Ending::ClaimsAccepted(grounds), 0.0)
+                }
+                _ => unreachable!("a whole cone needs no finite search"),
             }
         }
         self.scheduler.assign().into_iter().for_each(|order| self.send(order));
@@ -235,7 +256,7 @@ fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
         outcome,
     }));
     let cone = Semigroup::generated_by(half).unwrap();
-    campaign::build_whole_cone(&mut campaign, &cone, Bounds::default(), &Stop::default()).unwrap();
+    questions::build_whole_cone(&mut campaign, &cone, Bounds::default(), &Stop::default()).unwrap();
     let (status, tally) = (campaign.status(), *seen.lock());
     assert_eq!(status.verified_blocks, status.blocks);
     let seconds = tally.now.as_secs_f64();

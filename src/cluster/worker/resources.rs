@@ -12,6 +12,7 @@ use crate::format::Digest;
 use crate::pool::Pool;
 use crate::store::layout::Layout;
 use crate::store::tables::Tables;
+use crate::store::temporary_budget;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -53,7 +54,7 @@ impl Worker {
         Ok(Worker {
             id: fastrand::u64(..),
             memory: budget.memory_pool(for_pieces),
-            disk: DiskBudget::new(budget.disk),
+            disk: budget.disk.map_or_else(temporary_budget, |limit| DiskBudget::new(Some(limit))),
             tables: store.as_ref().map(Layout::tables),
             supply: Supply::new(link, store, for_pieces),
             threads: budget.thread_pool()?,

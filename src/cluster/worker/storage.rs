@@ -10,9 +10,9 @@ use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::journal::Batch;
 use crate::format::segment::{BlockSummary, Segment, SegmentSource};
-use crate::store::Store;
 use crate::store::record::Place;
 use crate::store::tables::{self, LinkedBatch, Tables};
+use crate::store::{Added, Store};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -78,12 +78,12 @@ impl Storage for OrderStorage {
         self
     }
 
-    fn keep_segment(&self, segment: Segment) -> Result<()> {
+    fn keep_segment(&self, segment: Segment) -> Result<Added> {
         let frame = Frame::of_segment(segment)?;
         self.worker.note_made(frame.blob().digest);
         self.worker.supply.keep(&frame);
         self.built.lock().push(frame);
-        Ok(())
+        Ok(Added::New)
     }
 
     fn keep_batch(&self, batch: Batch) -> Result<u32> {

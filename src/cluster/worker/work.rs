@@ -8,8 +8,9 @@ use crate::campaign::executor::engines::Engines;
 use crate::campaign::executor::journals::seal;
 use crate::campaign::task::{Ending, Job, SegmentJob, Stage};
 use crate::cluster::protocol::{BatchItem, FrameName, Item, Listed, TaskResult, Work};
+use crate::engines::SegmentId;
+use crate::engines::finite::Verdict;
 use crate::error::{Error, Result};
-use crate::finite::Verdict;
 use crate::position::{Position, Semigroup};
 use crate::store::tables::Journal as _;
 use futures_util::future::try_join_all;
@@ -56,7 +57,7 @@ async fn segments(storage: Arc<OrderStorage>, stage: Stage, items: Vec<Item>) ->
         {
             return Ok(TaskResult::Own);
         }
-        let job = Job::Segment(SegmentJob { stage, half, index });
+        let job = Job::Segment(SegmentJob { stage, segment: SegmentId::of_half(half, index) });
         let result = run(&blocks.engines, &job, &storage)?;
         if let TaskResult::Built(blob) = &result {
             blocks.admit(&generators, index, blob.digest);
@@ -119,7 +120,16 @@ fn run(engines: &Engines, job: &Job, storage: &OrderStorage) -> Result<TaskResul
         Ok(Ending::Decided(Verdict::P)) => TaskResult::Decided(None),
         Ok(Ending::Decided(Verdict::N(n))) => TaskResult::Decided(Some(n)),
         Ok(Ending::Paused(core_seconds)) => TaskResult::Paused { core_seconds },
-        Ok(Ending::Failed(reason)) => failure(worker, &Error::TooLarge(reason), context)?,
+        Ok(Ending::Failed(reason) | Ending::OutOfDisk(reason)) => {
+            failure(worker, &Error::TooLarge(reason), context)?
+        }
+        Ok(
+            ending @ (Ending::ClaimsAccepted(_) | Ending::LacksMember(_) | Ending::InputEvicted),
+        ) => failure(
+            worker,
+            &Error::Internal(format!("only the store's own tasks end as {ending:?}")),
+            context,
+        )?,
         Ok(Ending::Cancelled) => return Err(Error::Stopped),
         Err(error) => {
             if let Error::Internal(_) = error {

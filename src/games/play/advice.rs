@@ -1,9 +1,10 @@
 //! The move that the engine would make, and how sure it is.
 
 use super::Board;
-use crate::campaign::{self, Campaign, Question};
+use crate::campaign::Campaign;
 use crate::error::Result;
 use crate::position::Outcome;
+use crate::questions::{self, Question};
 use crate::stop::Stop;
 
 /// With no winning move at hand, the choice is among this many of the least legal moves.
@@ -32,10 +33,10 @@ impl Advice {
     /// The game must not be over.
     pub fn on(board: &Board, campaign: &mut Campaign, stop: &Stop) -> Result<Self> {
         let position = &board.position;
-        let mut answer = campaign::solve(campaign, position, Question::default(), stop)?;
+        let mut answer = questions::solve(campaign, position, Question::default(), stop)?;
         if answer.outcome == Some(Outcome::N) && answer.winning_moves.is_empty() {
             // Hutchings' theorem says that a move wins, and not which.
-            answer = campaign::solve(
+            answer = questions::solve(
                 campaign,
                 position,
                 Question { all_moves: true, verify: false },
@@ -60,7 +61,7 @@ impl Advice {
         }
         let mut unrefuted = None;
         for number in candidates {
-            match campaign.knowledge().outcome(&position.adjoin(number))? {
+            match campaign.knowledge().outcome_with_cells(&position.adjoin(number))? {
                 Some(Outcome::P) => return Ok(wins(number)),
                 Some(Outcome::N) => {}
                 None => unrefuted = Some(number),

@@ -32,7 +32,7 @@ fn assert_spoiled(harm: impl FnOnce(&mut Vec<Branch>), why: &str) {
 fn cases_prove_their_position_and_name_the_moves() {
     let (goal, checked) =
         read(&write(&claim(&[12], Step::Cases), &[Piece::Cases(twelve())])).unwrap();
-    assert_eq!(checked.one_of(&goal), [6, 8]);
+    assert_eq!(checked.conclusions.one_of(&goal), [6, 8]);
 
     let mut nested = twelve();
     let inner = nested.branches.pop().unwrap();

@@ -75,7 +75,7 @@ fn a_proof_of_a_different_claim_is_rejected() {
     let mut pieces = pieces_of(&cone(&[8, 10, 22], 0));
     pieces.extend(claims(&[(&[4, 6], Short), (&[4, 10], Move(6)), (&[6, 8, 10], Move(4))]));
     let (_, checked) = read(&write(&claim(&[4], Move(6)), &pieces)).unwrap();
-    assert!(checked.theorems.contains(&Theorem::QuietEnd));
+    assert!(checked.conclusions.theorems.contains(&Theorem::QuietEnd));
     for goal in [claim(&[8, 10], Short), claim(&[4], Move(10)), claim(&[6, 8, 10], Periodic)] {
         assert_rejected(&goal, &pieces, "is not shown");
     }
@@ -92,7 +92,7 @@ fn finite_claims_are_accepted_exactly_when_true() {
     let mut p_positions = 0;
     for _ in 0..300 {
         let finite = random_finite(&mut random, 8, 35);
-        let half = crate::tablebase::cells::Cell::of(&finite).unwrap().half;
+        let half = crate::engines::gcd2::cells::Cell::of(&finite).unwrap().half;
         blocks.cover(&tablebase, &half, 0);
         let holds = |numbers: &[u32], step| {
             ClaimChecker::default().check(&claim(numbers, step), &blocks, &none).is_ok()

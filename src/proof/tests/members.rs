@@ -39,7 +39,9 @@ fn generators(kunz: &[u32]) -> Vec<u32> {
 fn proof(numbers: &[u32]) -> Members {
     let (store, stop, mut needed) =
         (Store::open_scratch(None, None).unwrap(), Stop::default(), vec![]);
-    journal(&mut finite_engine(), numbers).into_iter().for_each(|it| store.add_batch(it).unwrap());
+    for batch in journal(&mut finite_engine(), numbers) {
+        store.add_batch(batch).unwrap();
+    }
     let members = NeededMembers::of(&store, &[numbers.to_vec()], MEMORY, &stop).unwrap();
     let mut keep = |batch| {
         needed.push(batch);

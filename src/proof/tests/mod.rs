@@ -10,15 +10,15 @@ mod stores;
 
 use super::*;
 use crate::budget::Budget;
+use crate::engines::finite::FiniteEngine;
+use crate::engines::gcd2::Tablebase;
+use crate::engines::gcd2::tests::Blocks;
 use crate::error::{Error, Result};
-use crate::finite::FiniteEngine;
 use crate::format::claim::Claim;
 use crate::format::claim::Step;
 use crate::format::journal::Batch;
 use crate::format::segment::Segment;
 use crate::stop::Stop;
-use crate::tablebase::Tablebase;
-use crate::tablebase::tests::Blocks;
 use crate::testing::position;
 use crate::verify::genus;
 use parking_lot::Mutex;
@@ -50,7 +50,7 @@ fn limits() -> Limits {
 
 fn read_all(file: &[u8]) -> Result<(Vec<Claim>, Checked)> {
     let (file, stop) = (ProofReader::new(file, Path::new("test.proof"), MEMORY)?, Stop::default());
-    Checker::new(limits(), &stop)?.check_file(file, |_, _| Ok(()), |_| ())
+    Checker::new(limits(), &stop)?.check_file(file, |_| ())
 }
 
 fn read(file: &[u8]) -> Result<(Claim, Checked)> {

@@ -2,28 +2,29 @@
 
 use super::stores::{campaign, exported};
 use super::*;
-use crate::campaign::responses::{Strategy, strategy};
-use crate::campaign::{self, Answer, Bounds, Campaign, Question, Settings, Target};
+use crate::campaign::{Bounds, Campaign, Settings};
+use crate::questions::responses::{Strategy, strategy};
+use crate::questions::{self, Answer, Question, Target};
 use crate::testing::{Fault, Naive, random_finite};
 use crate::verify::{ClaimChecker, Progression, Statement};
 
 fn with_verified_cone(root: &[u32]) -> Campaign {
     let mut campaign = campaign(Settings { verify_as_it_goes: true, ..Settings::default() });
     let cone = Target::WholeCone(position(root).half().unwrap());
-    campaign::search(&mut campaign, &[cone], Bounds::default(), &Stop::default()).unwrap();
+    questions::search(&mut campaign, &[cone], Bounds::default(), &Stop::default()).unwrap();
     campaign.settings.verify_as_it_goes = false;
     campaign
 }
 
 fn all_moves(campaign: &mut Campaign, numbers: &[u32], verify: bool) -> Result<Answer> {
     let question = Question { all_moves: true, verify };
-    campaign::solve(campaign, &position(numbers), question, &Stop::default())
+    questions::solve(campaign, &position(numbers), question, &Stop::default())
 }
 
 fn responses(numbers: &[u32]) -> Result<Strategy> {
     let (mut campaign, stop) = (campaign(Settings::default()), Stop::default());
     let question = Question { all_moves: false, verify: true };
-    let solved = campaign::solve(&mut campaign, &position(numbers), question, &stop)?;
+    let solved = questions::solve(&mut campaign, &position(numbers), question, &stop)?;
     strategy(&mut campaign, &solved, true, &stop)
 }
 
@@ -42,7 +43,10 @@ fn a_false_claim_without_a_mark_hides_no_winning_move() {
     for step in [Step::Symmetric, Step::Move(7)] {
         for verify in [true, false] {
             let mut campaign = with_verified_cone(&[6, 10]);
-            campaign.store().add_claim(claim(&[6, 10, 11, 13], step)).unwrap();
+            campaign
+                .store()
+                .add_claim(claim(&[6, 10, 11, 13], step), None, Default::default())
+                .unwrap();
             let answer = all_moves(&mut campaign, &[6, 10, 11], verify).unwrap();
             assert_eq!(answer.verified, verify);
             assert!(!verify || answer.winning_moves == [8, 13] && answer.complete, "{answer:?}");
@@ -149,10 +153,10 @@ fn a_family_is_confirmed_only_if_all_its_members_win() {
 
 #[test]
 fn an_export_does_not_depend_on_how_the_engine_reads_cells() {
-    let (campaign, mut naive) = (with_verified_cone(&[10, 12]), Naive::default());
-    let listed = exported(campaign.store(), Some(1));
+    let (mut campaign, mut naive) = (with_verified_cone(&[10, 12]), Naive::default());
+    let listed = exported(&mut campaign, Some(1));
     Fault::ShapeMisread.plant_in_this_thread();
-    assert_eq!(exported(campaign.store(), Some(1)), listed);
+    assert_eq!(exported(&mut campaign, Some(1)), listed);
     let small = Vec::from_iter(listed.iter().filter(|p| p.reduced().unwrap().frobenius() < 100));
     assert!(small.len() > 100 && small.iter().all(|position| naive.is_p(position.generators())));
 }

@@ -1,10 +1,13 @@
 //! Faults in the engines, and forgeries in a store whose checksums and marks look right.
 
 use super::*;
-use crate::campaign::{self, Answer, Campaign, Question, Settings, Silent};
+use crate::campaign::knowledge::grounds;
+use crate::campaign::{Campaign, Settings, Silent};
 use crate::export::Filter;
 use crate::format::segment::{Rows, SegmentSource};
 use crate::position::{Outcome, Position};
+use crate::questions::recheck::{Opened, Recheck, Verdict};
+use crate::questions::{self, Answer, Question};
 use crate::store::Store;
 use crate::testing::{Fault, Naive};
 use std::sync::Arc;
@@ -16,8 +19,14 @@ pub fn campaign(settings: Settings) -> Campaign {
     Campaign::new(store, BUDGET, settings, Arc::new(Silent)).unwrap()
 }
 
+fn kept_campaign() -> (tempfile::TempDir, Campaign) {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open_writer(folder.path(), &Default::default()).unwrap();
+    (folder, Campaign::new(store, BUDGET, Settings::default(), Arc::new(Silent)).unwrap())
+}
+
 fn solve(campaign: &mut Campaign, numbers: &[u32], verify: bool) -> Result<Answer> {
-    campaign::solve(
+    questions::solve(
         campaign,
         &position(numbers),
         Question { all_moves: false, verify },
@@ -25,26 +34,29 @@ fn solve(campaign: &mut Campaign, numbers: &[u32], verify: bool) -> Result<Answe
     )
 }
 
-pub fn exported(store: &Store, gcd: Option<u32>) -> Vec<Position> {
+pub fn exported(campaign: &mut Campaign, gcd: Option<u32>) -> Vec<Position> {
     let mut positions = vec![];
     let keep = |position: &Position| {
         positions.push(position.clone());
         Ok(())
     };
-    Filter { gcd, ..Filter::default() }.for_each(store, &Stop::default(), keep).unwrap();
+    let filter = Filter { gcd, ..Filter::default() };
+    questions::for_each_p_position(campaign, &filter, &Stop::default(), keep).unwrap();
     positions
 }
 
-fn check_afresh(store: &Store) -> Result<Checked> {
-    let stop = Stop::default();
-    let mut checker = Checker::new(limits(), &stop)?;
-    for_each_in_store(store, &mut |piece| checker.take(piece))?;
-    checker.finish()
+fn recheck(stop: &Stop) -> Recheck<'_> {
+    let (observer, disk) = (Arc::new(Silent), Default::default());
+    Recheck { budget: BUDGET, observer, disk, destination: None, stop }
+}
+
+fn check_afresh(store: &Path) -> Result<Verdict> {
+    recheck(&Stop::default()).store(store)
 }
 
 fn audit(campaign: &mut Campaign) -> Vec<String> {
     let mut faults = vec![];
-    campaign::audit(campaign, &mut faults, &Stop::default()).unwrap();
+    questions::audit(campaign, &mut faults, &Stop::default()).unwrap();
     faults
 }
 
@@ -54,15 +66,21 @@ fn add_false_cone(store: &Store) {
     let (last, mut rows) = (cone.last_mut().unwrap(), Rows::default());
     last.head.rows().for_each(|_| rows.end_row());
     last.packed_rows = rows.pack();
-    cone.into_iter().for_each(|segment| store.add_segment(segment).unwrap());
+    for segment in cone {
+        store.add_segment(segment).unwrap();
+    }
 }
 
 fn mark_everything(store: &Store) {
-    let catalogue = store.catalogue();
-    let segments = catalogue.blocks().flat_map(|(_, block)| block.digests_from(0));
-    let digests: Vec<_> = segments.chain(catalogue.claims().iter().map(|c| c.digest)).collect();
-    drop(catalogue);
-    digests.into_iter().for_each(|digest| store.mark(digest).unwrap());
+    for name in all_segments(store).iter().map(|segment| segment.name()) {
+        let digest = store.catalogue().segment(&name).unwrap().facts.digest;
+        store.mark_segment(name, digest).unwrap();
+    }
+    let claims = store.catalogue().claims().to_vec();
+    for stored in claims {
+        let grounds = Arc::unwrap_or_clone(stored.grounds.unwrap());
+        store.mark_claim(&stored.claim.position, stored.digest, grounds).unwrap();
+    }
 }
 
 #[test]
@@ -79,7 +97,7 @@ fn a_fault_planted_in_each_engine_is_caught_and_its_results_are_made_again() {
 
         let verdict = solve(&mut campaign, numbers, true);
         assert!(matches!(verdict, Err(Error::Rejected(_))), "{fault:?}: {verdict:?}");
-        let mut verified = exported(campaign.store(), Some(1));
+        let mut verified = exported(&mut campaign, Some(1));
         verified.retain(|position| position.reduced().unwrap().frobenius() < 100);
         assert!(verified.iter().all(|position| naive.is_p(position.generators())));
 
@@ -94,21 +112,22 @@ fn a_fault_planted_in_each_engine_is_caught_and_its_results_are_made_again() {
 #[test]
 fn false_marks_do_not_survive_a_fresh_check() {
     for is_block_false in [true, false] {
-        let mut campaign = campaign(Settings::default());
+        let (folder, mut campaign) = kept_campaign();
         if is_block_false {
             add_false_cone(campaign.store());
         } else {
-            campaign.store().add_claim(claim(&[10, 16, 24, 28], Step::Short)).unwrap();
+            let forged = claim(&[10, 16, 24, 28], Step::Short);
+            campaign.store().add_claim(forged, None, Default::default()).unwrap();
         }
         solve(&mut campaign, &[6, 9], false).unwrap();
         solve(&mut campaign, &[12], false).unwrap();
         mark_everything(campaign.store());
-        assert!(matches!(check_afresh(campaign.store()), Err(Error::Rejected(_))));
+        assert!(matches!(check_afresh(folder.path()), Err(Error::Rejected(_))));
 
         let faults = audit(&mut campaign);
         let why = if is_block_false { "the half {4,5,11}" } else { "Quiet End does not apply" };
         assert!(faults.len() == 1 && faults[0].contains(why), "{faults:?}");
-        let listed = exported(campaign.store(), None);
+        let listed = exported(&mut campaign, None);
         assert!(listed.contains(&position(&[6, 9])) && listed.contains(&position(&[8, 12])));
         assert!(!listed.contains(&position(&[10, 16, 24, 28])));
         assert!(audit(&mut campaign).is_empty());
@@ -117,22 +136,26 @@ fn false_marks_do_not_survive_a_fresh_check() {
 
 #[test]
 fn an_import_replaces_a_false_segment() {
-    let (mut other, mut own) = (campaign(Settings::default()), campaign(Settings::default()));
+    let ((folder, mut other), mut own) = (kept_campaign(), campaign(Settings::default()));
     solve(&mut other, &[8, 10, 22], false).unwrap();
     add_false_cone(own.store());
-    campaign::import(&mut own, &check_afresh(other.store()).unwrap(), &Stop::default()).unwrap();
+    questions::import(&mut own, &check_afresh(folder.path()).unwrap(), &Stop::default()).unwrap();
     assert_eq!(
         own.store().segment(&[4, 5, 11], 0).ok(),
         other.store().segment(&[4, 5, 11], 0).ok()
     );
-    assert!(exported(own.store(), None).contains(&position(&[8, 10, 22])));
+    assert!(exported(&mut own, None).contains(&position(&[8, 10, 22])));
     assert!(audit(&mut own).is_empty());
 }
 
 #[test]
 fn a_false_recipe_is_rejected() {
-    let follow =
-        |recipe| campaign::follow(campaign(Settings::default()), &recipe, &Stop::default());
+    let follow = |recipe| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let heading = Heading { goals: vec![any_goal()], recipe: Some(recipe) };
+        ProofWriter::new(file.as_file(), file.path(), &heading, false)?.finish()?;
+        recheck(&Stop::default()).file(Opened::of(file.path(), MEMORY)?)
+    };
     for members in [[4, 5], [4, 6], [1, 5]] {
         let recipe = Recipe { members: vec![members.to_vec()], blocks: vec![] };
         assert!(matches!(follow(recipe), Err(Error::Rejected(_))), "{members:?}");
@@ -151,15 +174,19 @@ fn proof_of(campaign: &mut Campaign, numbers: &[u32]) -> (Claim, Vec<Piece>) {
     assert!(solve(campaign, numbers, true).unwrap().verified);
     let (store, stop) = (campaign.store(), Stop::default());
     let goal = claim(numbers, store.catalogue().steps(numbers).next().unwrap().0);
-    let Selection { claims, recipe } =
-        Selection::of(store, std::slice::from_ref(&goal), MEMORY, &stop).unwrap();
-    let mut pieces = vec![];
-    let mut keep = |piece| {
-        pieces.push(piece);
+    let grounds_of = |stored: &_| grounds::of_stored(campaign.knowledge(), stored);
+    let selection = Selection::of(store, std::slice::from_ref(&goal), &grounds_of, &stop).unwrap();
+    let (recipe, mut pieces) = (selection.recipe(), vec![]);
+    for segment in needed_segments(&recipe, store, &stop).unwrap() {
+        pieces.push(Piece::Segment(store.read_segment(&segment.name()).unwrap()));
+    }
+    let mut keep = |batch| {
+        pieces.push(Piece::Batch(batch));
         Ok(())
     };
-    for_each_needed(&recipe, store, MEMORY, &stop, &mut keep).unwrap();
-    pieces.extend(claims);
+    let members = NeededMembers::of(store, &recipe.members, MEMORY, &stop).unwrap();
+    members.for_each(store, &stop, &mut keep).unwrap();
+    pieces.extend(selection.pieces());
     (goal, pieces)
 }
 

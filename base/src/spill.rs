@@ -1,0 +1,110 @@
+//! Temporary files as room for sets that outgrow the memory budget.
+#![allow(unsafe_code)]
+
+use crate::disk::{DiskBudget, Reservation};
+use crate::error::{AtPath, Result};
+use bytemuck::Pod;
+use memmap2::{Advice, MmapMut};
+use std::io;
+use std::ops::{Deref, DerefMut};
+use std::path::{Path, PathBuf};
+
+/// So many zeros. The file's blocks are reserved first, since a full disk under a map is a SIGBUS.
+fn map_new_file(bytes: u64, directory: &Path) -> io::Result<MmapMut> {
+    let mut file = tempfile::tempfile_in(directory)?;
+    match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, bytes) {
+        // NFS before 4.2, for one.
+        Err(rustix::io::Errno::OPNOTSUPP) => {
+            io::copy(&mut io::Read::take(io::repeat(0), bytes), &mut file)?;
+            file.sync_data()?;
+        }
+        reserved => reserved?,
+    }
+    // SAFETY: the file has no name and is closed here, so only this map can change it.
+    let map = unsafe { MmapMut::map_mut(&file) }?;
+    // Only advice: reading ahead would push useful pages out.
+    let _ = map.advise(Advice::Random);
+    Ok(map)
+}
+
+/// What a table may take of the memory, and where the rest of it goes.
+#[derive(Clone, Debug)]
+pub struct Room {
+    pub memory: u64,
+    pub directory: PathBuf,
+    pub disk: DiskBudget,
+}
+
+impl Default for Room {
+    /// All in memory.
+    fn default() -> Self {
+        Room { memory: u64::MAX, directory: PathBuf::new(), disk: DiskBudget::default() }
+    }
+}
+
+impl Room {
+    /// So many zeros: in memory if they fit beside `taken` bytes, and otherwise in a file.
+    pub fn zeros<T: Pod>(&self, count: usize, taken: u64) -> Result<Array<T>> {
+        let bytes = (count * size_of::<T>()) as u64;
+        if bytes <= self.memory.saturating_sub(taken) {
+            return Ok(Array::Memory(vec![T::zeroed(); count]));
+        }
+        let space = self.disk.reserve(bytes)?;
+        Ok(Array::File(map_new_file(bytes, &self.directory).at(&self.directory)?, space))
+    }
+}
+
+pub enum Array<T> {
+    Memory(Vec<T>),
+    File(MmapMut, Reservation),
+}
+
+impl<T: Pod> Array<T> {
+    /// What counts against the memory budget, which a file's pages do not.
+    pub fn private_bytes(&self) -> u64 {
+        match self {
+            Array::Memory(items) => size_of_val(&items[..]) as u64,
+            Array::File(..) => 0,
+        }
+    }
+
+    /// For one pass from the start, during which the system should read ahead in a file.
+    pub fn read_in_order(&self, read: impl FnOnce(&[T])) {
+        let advise = |advice| {
+            if let Array::File(map, _) = self {
+                let _ = map.advise(advice);
+            }
+        };
+        advise(Advice::Sequential);
+        read(self);
+        advise(Advice::Random);
+    }
+}
+
+impl<T> Default for Array<T> {
+    fn default() -> Self {
+        Array::Memory(vec![])
+    }
+}
+
+impl<T: Pod> Deref for Array<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        match self {
+            Array::Memory(items) => items,
+            Array::File(map, _) => bytemuck::cast_slice(map),
+        }
+    }
+}
+
+impl<T: Pod> DerefMut for Array<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        match self {
+            Array::Memory(items) => items,
+            Array::File(map, _) => bytemuck::cast_slice_mut(map),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Looks outcomes up, which writes nothing.
+
+use crate::engines::gcd2::cells::Cell;
+use crate::error::{Error, Result};
+use crate::format::claim::Step;
+use crate::format::segment::{BlockSummary, SegmentSource};
+use crate::position::{Outcome, Position, Semigroup, theorems};
+use crate::store::{Catalogue, Store};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::sync::Arc;
+
+/// The values of cells are dropped beyond this many, as all can be read again.
+const MOST_CELLS_KEPT: usize = 100_000;
+
+pub fn outcome_of(step: Step) -> Outcome {
+    if step.proves_p() { Outcome::P } else { Outcome::N }
+}
+
+/// The P-positions claimed from place `from` on.
+pub fn claimed_p_positions(catalogue: &Catalogue, from: usize) -> impl Iterator<Item = &[u32]> {
+    let claims = catalogue.claims().iter().skip(from).map(|stored| &stored.claim);
+    claims.filter(|claim| claim.step.proves_p()).map(|claim| &claim.position[..])
+}
+
+/// The moves from `position` into claimed P-positions, ascending.
+pub fn moves_into_claims(catalogue: &Catalogue, position: &Position) -> Vec<u32> {
+    let mut moves =
+        Vec::from_iter(claimed_p_positions(catalogue, 0).filter_map(|p| position.move_to(p)));
+    moves.sort_unstable();
+    moves.dedup();
+    moves
+}
+
+/// Whether a block holds every odd move that Quiet End leaves in a short position.
+pub fn covers_loud_moves(half: &Semigroup, block: &BlockSummary) -> bool {
+    half.is_symmetric() && 2 * u64::from(block.horizon()) > half.frobenius().max(3)
+}
+
+/// The theorem that makes a position P with nothing else known.
+pub fn p_by_theorem(position: &Position) -> Option<Step> {
+    let pairing = theorems::is_paired(position).then_some(Step::Pairing);
+    pairing.or(theorems::is_winning_prime(position).then_some(Step::Prime))
+}
+
+pub struct Lookup {
+    store: Arc<Store>,
+    /// Without the tablebase, the store's blocks are left alone, and so are its claims, which may
+    /// rest on them. These are then the outcomes claimed since.
+    pub(super) own_claims: Option<FxHashMap<Position, Outcome>>,
+    /// The outcomes read from cells so far, as reading one means unpacking its segment.
+    cells: RefCell<FxHashMap<Position, Outcome>>,
+}
+
+impl Lookup {
+    pub fn new(store: Arc<Store>, use_tablebase: bool) -> Self {
+        let own_claims = (!use_tablebase).then(FxHashMap::default);
+        Lookup { store, own_claims, cells: RefCell::default() }
+    }
+
+    pub fn store(&self) -> &Arc<Store> {
+        &self.store
+    }
+
+    pub fn block(&self, half: &Semigroup) -> BlockSummary {
+        self.store.summary(half.generators())
+    }
+
+    /// The half of a position with gcd 2, if the tablebase may be used for it.
+    pub fn half(&self, position: &Position) -> Option<Semigroup> {
+        position.half().filter(|_| self.own_claims.is_none())
+    }
+
+    /// The cell of a finite position, likewise.
+    pub fn cell(&self, position: &Position) -> Option<Cell> {
+        (self.own_claims.is_none() && position.gcd() == 1).then(|| Cell::of(position)).flatten()
+    }
+
+    /// The outcome that the position's own claim gives it.
+    pub fn claimed(&self, position: &Position) -> Option<Outcome> {
+        match &self.own_claims {
+            Some(own) => own.get(position).copied(),
+            None => {
+                self.store.catalogue().steps(position.generators()).next().map(|s| outcome_of(s.0))
+            }
+        }
+    }
+
+    /// The outcome, if the ledger or a theorem gives it directly. Evicting never changes it.
+    pub fn outcome(&self, position: &Position) -> Result<Option<Outcome>> {
+        if theorems::is_ender(position) {
+            return Ok(Some(Outcome::N));
+        }
+        if let Some(outcome) = self.claimed(position) {
+            return Ok(Some(outcome));
+        }
+        if self.half(position).is_some_and(|half| !self.block(&half).winning_rows.is_empty()) {
+            return Ok(Some(Outcome::N));
+        }
+        let is_pure = position.generators().iter().filter(|&n| n % 2 == 1).count() == 1;
+        let pure_cell = is_pure.then(|| self.cell(position)).flatten();
+        let by_winning_rows =
+            pure_cell.map(|cell| cell.outcome(&*self.store)).transpose()?.flatten();
+        Ok(by_winning_rows.or(p_by_theorem(position).map(outcome_of)))
+    }
+
+    /// As [`Lookup::outcome`], and for a finite position also from its cell, if the cache has that.
+    pub fn outcome_with_cells(&self, position: &Position) -> Result<Option<Outcome>> {
+        match self.outcome_insisting_on_cells(position) {
+            Err(Error::Evicted { .. }) => Ok(None),
+            outcome => outcome,
+        }
+    }
+
+    /// As [`Lookup::outcome_with_cells`], but a cell that has been evicted is [`Error::Evicted`].
+    pub fn outcome_insisting_on_cells(&self, position: &Position) -> Result<Option<Outcome>> {
+        let mut cells = self.cells.borrow_mut();
+        if let known @ Some(_) = self.outcome(position)?.or(cells.get(position).copied()) {
+            return Ok(known);
+        }
+        let outcome =
+            self.cell(position).map(|cell| cell.outcome(&*self.store)).transpose()?.flatten();
+        if cells.len() >= MOST_CELLS_KEPT {
+            cells.clear();
+        }
+        cells.extend(outcome.map(|outcome| (position.clone(), outcome)));
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,85 @@
+//! Finite positions as cells.
+
+use super::reader::RowReader;
+use super::shapes::Shapes;
+use crate::engines::SegmentId;
+use crate::error::{Error, Result};
+use crate::format::segment::{SegmentSource, segment_of_row};
+use crate::position::{Outcome, Position, Semigroup};
+
+/// A finite position, in the block of its whole even part. It is closed.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub half: Semigroup,
+    pub row: u32,
+    /// Generators of its shape, ascending.
+    shape: Vec<u32>,
+}
+
+impl Cell {
+    /// `None` if the position is infinite, or its half is beyond the tablebase's limits.
+    pub fn of(position: &Position) -> Option<Self> {
+        let (even, odd): (Vec<u32>, Vec<u32>) =
+            position.generators().iter().partition(|n| n.is_multiple_of(2));
+        let least_odd = *odd.first()?;
+        if position.generators()[0] > 2 * super::MAX_MULTIPLICITY {
+            return None;
+        }
+        let sums = odd.iter().flat_map(|a| odd.iter().map(move |b| a / 2 + b / 2 + 1));
+        let half = Semigroup::generated_by(even.iter().map(|n| n / 2).chain(sums))?;
+        super::accepts(&half).ok()?;
+        let shape = odd.iter().map(|n| (n - least_odd) / 2).collect();
+        #[cfg(test)]
+        let shape = crate::testing::Fault::ShapeMisread
+            .spoil(shape, |shape: &mut Vec<u32>| shape.truncate(1));
+        Some(Cell { half, row: least_odd / 2, shape })
+    }
+
+    /// Whether its position has just one odd generator. The block's winning rows then give its outcome.
+    pub fn is_pure(&self) -> bool {
+        self.shape == [0]
+    }
+
+    /// The segment that has its row.
+    pub fn segment(&self) -> SegmentId {
+        SegmentId::of_half(self.half.clone(), segment_of_row(self.row))
+    }
+
+    /// `None` if the block does not cover the cell's row.
+    pub fn outcome(&self, source: &dyn SegmentSource) -> Result<Option<Outcome>> {
+        let mut reader = RowReader::new(source, self.half.generators());
+        let summary = reader.summary();
+        if !summary.covers(segment_of_row(self.row)) {
+            return Ok(None);
+        }
+        let count = summary.shapes;
+        let is_p = if self.is_pure() {
+            summary.winning_rows.contains(&self.row)
+        } else {
+            let p_cells = reader.row(self.row)?;
+            !p_cells.is_empty()
+                && p_cells.contains(&shapes_of(&self.half, count)?.rank(self.shape.iter().copied()))
+        };
+        Ok(Some(if is_p { Outcome::P } else { Outcome::N }))
+    }
+
+    /// The moves that can win here, ascending, given the rows so far whose pure cell is P. A move
+    /// further down than f rows leads to a pure cell, so few of those need a look.
+    pub fn likely_moves(&self, position: &Position, winning_rows: &[u32]) -> Vec<u32> {
+        let reach = self.half.frobenius() as u32;
+        let rows = self.row.saturating_sub(reach).max(1)..=self.row + reach;
+        let odd = rows.chain(winning_rows.iter().copied()).map(|row| 2 * row + 1);
+        let mut moves: Vec<u32> = odd.chain(self.half.gaps().map(|gap| 2 * gap)).collect();
+        moves.sort_unstable();
+        moves.dedup();
+        moves.retain(|&n| position.is_legal(n));
+        moves
+    }
+}
+
+fn shapes_of(half: &Semigroup, count: u32) -> Result<Shapes> {
+    let shapes = Shapes::new(half, count as usize).filter(|shapes| shapes.len() == count as usize);
+    shapes.ok_or_else(|| {
+        Error::Rejected(format!("the block of {} lacks shapes", Position::twice(half)))
+    })
+}

@@ -1,0 +1,423 @@
+//! What blocks and cones cost, estimated without counting them. Estimates only order the work.
+
+use super::cone;
+use crate::format::segment::rows_of_segment;
+use crate::position::Semigroup;
+use crate::stop::Stop;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+/// A close estimate of a block is the mean of so many rough ones.
+const ROUGH_IN_CLOSE: u64 = 32;
+
+/// The halves of one genus that stand for all of a cone's. A few put most cones of hours at a
+/// third of their cost, and some at a twentieth, and the search would choose just those. So the
+/// sample grows with the root of the seconds, and takes about a thousandth of them or less.
+const FEWEST_SAMPLED: usize = 6;
+const MOST_SAMPLED: usize = 400;
+const SAMPLED_PER_ROOT_SECOND: f64 = 6.0;
+
+/// An exact count goes no further than this, so that it stays small beside the building.
+const MOST_BLOCKS_COUNTED: u64 = 300_000;
+
+/// What a block's first segment takes in the cache.
+const STORED_BYTES_PER_SHAPE: f64 = 2.0;
+const STORED_BYTES_PER_BLOCK: f64 = 200.0;
+
+/// So many halves of each genus stand for a whole cone when only its size is wanted.
+const SAMPLED_FOR_SIZE: usize = 12;
+
+/// Checking a segment takes this part of the time that building it does.
+pub const CHECK_RATIO: f64 = 0.7;
+
+/// Seconds of one core. Every shape has about one move for each gap, and a row of a live block
+/// costs by its cells.
+pub fn build_seconds(half: &Semigroup, shapes: u64, index: u32) -> f64 {
+    let (moves, rows) = (half.genus() as f64 + 1.0, rows_of_segment(index).len() as f64);
+    let per_shape = 1.6e-8 * moves + if index == 0 { 0.0 } else { 2e-9 * rows };
+    5e-5 + 4e-6 * moves + 2e-7 * rows + per_shape * shapes as f64
+}
+
+/// Building a whole cone from nothing, to within a few times. Its count of large blocks goes
+/// with about the fourth power of the root's genus.
+pub fn guess_cone_seconds(root: &Semigroup, shapes: u64) -> f64 {
+    build_seconds(root, shapes, 0) * (root.genus() as f64 / 8.0).powi(4).max(1.0)
+}
+
+/// The size of a whole cone's first segments, to within a few times.
+pub fn guess_cone_bytes(root: &Semigroup, shapes: u64) -> f64 {
+    first_segment_bytes(shapes) * (root.genus() as f64 / 8.0).powi(4).max(1.0)
+}
+
+fn first_segment_bytes(shapes: u64) -> f64 {
+    STORED_BYTES_PER_BLOCK + STORED_BYTES_PER_SHAPE * shapes as f64
+}
+
+/// Building these segments of one block.
+fn segments_seconds(half: &Semigroup, shapes: u64, indexes: Range<u32>) -> f64 {
+    // From some index on, all segments are equally long.
+    let alike = indexes.start.max(8).min(indexes.end);
+    let one = |index| build_seconds(half, shapes, index);
+    (indexes.start..alike).map(one).sum::<f64>() + f64::from(indexes.end - alike) * one(alike)
+}
+
+/// Mostly within a third of the count, in some microseconds.
+pub fn rough_shapes(half: &Semigroup) -> u64 {
+    sample_shapes(half, FxBuildHasher.hash_one(half))
+}
+
+/// Mostly within a twentieth, in a millisecond.
+pub fn close_shapes(half: &Semigroup) -> u64 {
+    (0..ROUGH_IN_CLOSE)
+        .map(|seed| sample_shapes(half, seed) as f64 / ROUGH_IN_CLOSE as f64)
+        .sum::<f64>() as u64
+}
+
+/// Decides the gaps in ascending order, as the exact count does. But of the ideals so far that leave
+/// equally many later gaps free, one drawn at random stands for all.
+fn sample_shapes(half: &Semigroup, seed: u64) -> u64 {
+    const WINDOW: u32 = u128::BITS;
+    // Bit k stands for the number k above the gap at hand.
+    let members =
+        (0..WINDOW).fold(0u128, |bits, n| bits | u128::from(half.contains(n.into())) << n);
+    let (mut gaps_ahead, mut random) = (!members, fastrand::Rng::with_seed(seed));
+    // Each is the numbers that an ideal must hold, and how many ideals it stands for.
+    let (mut ideals, mut strata) = (vec![(0u128, 1.0)], [(0u128, 0.0); WINDOW as usize + 1]);
+    let mut at = 0;
+    for gap in half.gaps() {
+        for n in at..gap {
+            gaps_ahead =
+                gaps_ahead >> 1 | u128::from(!half.contains((n + WINDOW).into())) << (WINDOW - 1);
+        }
+        for (forced, weight) in ideals.drain(..) {
+            let forced = forced.checked_shr(gap - at).unwrap_or(0);
+            for choice in
+                [forced | members].into_iter().chain((forced & 1 == 0).then_some(forced | 1))
+            {
+                let stratum = &mut strata[(gaps_ahead & !choice).count_ones() as usize];
+                stratum.1 += weight;
+                let is_drawn = random.f64() * stratum.1 <= weight;
+                stratum.0 = std::hint::select_unpredictable(is_drawn, choice, stratum.0);
+            }
+        }
+        let used = &mut strata[..=gaps_ahead.count_ones() as usize];
+        ideals.extend(used.iter_mut().map(std::mem::take).filter(|&(_, weight)| weight > 0.0));
+        at = gap;
+    }
+    ideals.iter().map(|(_, weight)| weight).sum::<f64>() as u64
+}
+
+/// What a store has of one block, as far as costs depend on it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stock {
+    /// How many segments are known. The other fields mean nothing without any.
+    pub segments: u32,
+    pub shapes: u32,
+    /// The block is dead or periodic, and so has no more segments.
+    pub has_ended: bool,
+    pub first_is_evicted: bool,
+    pub last_is_evicted: bool,
+    /// What the last segment takes in the cache.
+    pub last_bytes: u32,
+}
+
+impl Stock {
+    fn covers(self, index: u32) -> bool {
+        self.has_ended || index < self.segments
+    }
+
+    fn lacks_first(self) -> bool {
+        self.segments == 0 || self.first_is_evicted
+    }
+}
+
+/// Gives the stock of each half's block.
+pub type Inventory<'a> = &'a dyn Fn(&Semigroup) -> Stock;
+
+/// What a cone still lacks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ConeCost {
+    /// The blocks that must be built or extended, and their shapes. Evicted ones are not among them.
+    pub blocks: u64,
+    pub shapes: u64,
+    /// To build those, on one core.
+    pub seconds: f64,
+    /// To build again the evicted blocks that they need.
+    pub rebuilding_seconds: f64,
+    /// What all of that takes in the cache.
+    pub bytes: f64,
+    /// The walk stopped early, so these are too low.
+    pub is_partial: bool,
+    /// The halves that the walk looked at.
+    pub visits: u32,
+}
+
+impl ConeCost {
+    /// Takes in the first segment of `copies` blocks like this one.
+    fn add_first_segment(&mut self, copies: f64, half: &Semigroup, shapes: u64, is_evicted: bool) {
+        let seconds = copies * build_seconds(half, shapes, 0);
+        if is_evicted {
+            self.rebuilding_seconds += seconds;
+        } else {
+            self.blocks = self.blocks.saturating_add(copies.round() as u64);
+            self.shapes = self.shapes.saturating_add((copies * shapes as f64) as u64);
+            self.seconds += seconds;
+        }
+        self.bytes += copies * first_segment_bytes(shapes);
+        self.visits += 1;
+    }
+
+    /// Takes in the cost of another cone, which has no block in common with these.
+    pub fn add(&mut self, other: &ConeCost) {
+        (self.blocks, self.shapes) =
+            (self.blocks.saturating_add(other.blocks), self.shapes.saturating_add(other.shapes));
+        self.seconds += other.seconds;
+        self.rebuilding_seconds += other.rebuilding_seconds;
+        self.bytes += other.bytes;
+        (self.is_partial, self.visits) =
+            (self.is_partial || other.is_partial, self.visits + other.visits);
+    }
+
+    pub fn all_seconds(&self) -> f64 {
+        self.seconds + self.rebuilding_seconds
+    }
+}
+
+/// The cost of making segment `index` of the root's block readable, summed until it passes
+/// `most_seconds` or the stop is due. A block that is not begun is taken to die in its first segment,
+/// as most do.
+pub fn estimate_cone(
+    inventory: Inventory<'_>,
+    root: &Semigroup,
+    index: u32,
+    most_seconds: f64,
+    shapes_of: impl FnMut(&Semigroup) -> u64,
+    stop: &Stop,
+) -> ConeCost {
+    let is_enough = |cost: &ConeCost| cost.all_seconds() > most_seconds || stop.is_due();
+    let stock = inventory(root);
+    if stock.segments == 0 || stock.covers(index) && stock.lacks_first() {
+        let mut cost = sample_first_segments(inventory, root, is_enough, shapes_of);
+        let later = 1..stock.segments.min(index.saturating_add(1)).max(1);
+        cost.rebuilding_seconds += segments_seconds(root, stock.shapes.into(), later);
+        return cost;
+    }
+    let (mut cost, highest_evicted) = sum_deeper_rows(inventory, root, index, is_enough);
+    if let Some(half) =
+        highest_evicted.filter(|half| !cost.is_partial && inventory(half).lacks_first())
+    {
+        let first = sample_first_segments(inventory, &half, is_enough, shapes_of);
+        cost.rebuilding_seconds += first.all_seconds();
+        (cost.is_partial, cost.visits) = (first.is_partial, cost.visits + first.visits);
+    }
+    cost
+}
+
+/// What the first segments of a whole cone take in the cache, from a small sample.
+pub fn whole_cone_bytes(root: &Semigroup, shapes_of: impl FnMut(&Semigroup) -> u64) -> f64 {
+    sample_levels(&|_| Stock::default(), root, SAMPLED_FOR_SIZE, |_| false, shapes_of).bytes
+}
+
+/// Takes ever wider samples, until one is wide enough for the cost that it shows.
+fn sample_first_segments(
+    inventory: Inventory<'_>,
+    root: &Semigroup,
+    is_enough: impl Fn(&ConeCost) -> bool,
+    mut shapes_of: impl FnMut(&Semigroup) -> u64,
+) -> ConeCost {
+    let (mut width, mut visits) = (FEWEST_SAMPLED, 0);
+    loop {
+        let cost = sample_levels(inventory, root, width, &is_enough, &mut shapes_of);
+        let wanted =
+            MOST_SAMPLED.min((SAMPLED_PER_ROOT_SECOND * cost.all_seconds().sqrt()) as usize);
+        visits += cost.visits;
+        if cost.is_partial || wanted < 2 * width {
+            return ConeCost { visits, ..cost };
+        }
+        width = wanted;
+    }
+}
+
+/// Goes down a genus at a time, with `width` weighted halves standing for each level. The largest
+/// blocks come first, so few levels show that a cone is too dear.
+///
+/// A half lies directly above one half of the cone for each of its generators that the root lacks,
+/// so each of those passes on that fraction of its weight.
+fn sample_levels(
+    inventory: Inventory<'_>,
+    root: &Semigroup,
+    width: usize,
+    is_enough: impl Fn(&ConeCost) -> bool,
+    mut shapes_of: impl FnMut(&Semigroup) -> u64,
+) -> ConeCost {
+    let (mut cost, mut level) = (ConeCost::default(), vec![(root.clone(), 1.0)]);
+    let mut random = fastrand::Rng::with_seed(0);
+    while !level.is_empty() {
+        let mut next: FxHashMap<Semigroup, f64> = FxHashMap::default();
+        for (half, weight) in level {
+            let stock = inventory(&half);
+            let shapes = if stock.segments > 0 { stock.shapes.into() } else { shapes_of(&half) };
+            cost.add_first_segment(weight, &half, shapes, stock.segments > 0);
+            if is_enough(&cost) {
+                return ConeCost { is_partial: true, ..cost };
+            }
+            for larger in half.special_gaps().map(|gap| half.adjoin(gap)) {
+                if inventory(&larger).lacks_first() {
+                    let new = larger.generators().iter().filter(|&&n| !root.contains(n.into()));
+                    let share = weight / new.count() as f64;
+                    *next.entry(larger).or_default() += share;
+                }
+            }
+        }
+        level = thin_out(Vec::from_iter(next), width, &mut random);
+    }
+    cost
+}
+
+/// Systematic sampling, which keeps the total weight.
+fn thin_out(
+    level: Vec<(Semigroup, f64)>,
+    width: usize,
+    random: &mut fastrand::Rng,
+) -> Vec<(Semigroup, f64)> {
+    if level.len() <= width {
+        return level;
+    }
+    let stride = level.iter().map(|(_, weight)| weight).sum::<f64>() / width as f64;
+    let mut passed = random.f64();
+    let draw = |(half, weight): (Semigroup, f64)| {
+        passed += weight / stride;
+        let draws = passed.floor();
+        passed -= draws;
+        (draws > 0.0).then_some((half, draws * stride))
+    };
+    level.into_iter().filter_map(draw).collect()
+}
+
+/// Few blocks of a cone outlive their first segment, so all of those are visited. Also returns the
+/// first of them whose own rows must be built again. The bytes are those of all their rows.
+fn sum_deeper_rows(
+    inventory: Inventory<'_>,
+    root: &Semigroup,
+    index: u32,
+    is_enough: impl Fn(&ConeCost) -> bool,
+) -> (ConeCost, Option<Semigroup>) {
+    let (mut cost, mut highest_evicted) = (ConeCost::default(), None);
+    let mut stack = Vec::from_iter((!inventory(root).covers(index)).then(|| root.clone()));
+    let mut seen = FxHashSet::default();
+    while let Some(half) = stack.pop() {
+        let stock = inventory(&half);
+        let (shapes, last) = (u64::from(stock.shapes), stock.segments.saturating_sub(1));
+        (cost.blocks, cost.shapes, cost.visits) =
+            (cost.blocks + 1, cost.shapes + shapes, cost.visits + 1);
+        cost.seconds += segments_seconds(&half, shapes, stock.segments..index.saturating_add(1));
+        let bytes_per_row = f64::from(stock.last_bytes) / rows_of_segment(last).len().max(1) as f64;
+        cost.bytes += bytes_per_row * f64::from(rows_of_segment(index).end);
+        if stock.last_is_evicted {
+            cost.rebuilding_seconds += segments_seconds(&half, shapes, 1..stock.segments);
+            highest_evicted.get_or_insert(half.clone());
+        }
+        if is_enough(&cost) {
+            return (ConeCost { is_partial: true, ..cost }, highest_evicted);
+        }
+        let lacking = super::children(&half).filter(|child| !inventory(child).covers(index));
+        stack.extend(lacking.filter(|child| seen.insert(child.clone())));
+    }
+    (cost, highest_evicted)
+}
+
+/// The first segments of a cone that are not readable, counted exactly until `is_due` says to stop.
+pub fn count_cone(
+    inventory: Inventory<'_>,
+    root: &Semigroup,
+    is_due: impl Fn() -> bool,
+) -> ConeCost {
+    let mut cost = ConeCost::default();
+    for half in cone::halves(root, |half| inventory(half).lacks_first()) {
+        if u64::from(cost.visits) >= MOST_BLOCKS_COUNTED || (cost.visits > 0 && is_due()) {
+            return ConeCost { is_partial: true, ..cost };
+        }
+        let stock = inventory(&half);
+        let shapes =
+            if stock.segments > 0 { stock.shapes.into() } else { cone::count_shapes(&half) };
+        cost.add_first_segment(1.0, &half, shapes, stock.segments > 0);
+    }
+    cost
+}
+
+/// An inventory that has the first segments of the whole cones of `roots`, and nothing else.
+pub fn stock_in_cones(roots: &[Semigroup], half: &Semigroup) -> Stock {
+    let holds = |root: &Semigroup| root.generators().iter().all(|&n| half.contains(n.into()));
+    Stock { segments: roots.iter().any(holds).into(), ..Stock::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn half(generators: &[u32]) -> Semigroup {
+        Semigroup::generated_by(generators.iter().copied()).unwrap()
+    }
+
+    #[test]
+    fn shapes_are_estimated_closely() {
+        for generators in [&[1][..], &[2, 301], &[4, 5, 11], &[8, 13], &[8, 19, 36], &[12, 16, 19]]
+        {
+            let half = half(generators);
+            let exact = cone::count_shapes(&half);
+            for (estimate, factor) in [(rough_shapes(&half), 1.6), (close_shapes(&half), 1.1)] {
+                let ratio = estimate as f64 / exact as f64;
+                assert!((1.0 / factor..=factor).contains(&ratio), "{generators:?}: {ratio}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_cone_is_guessed_from_its_root_to_within_a_few_times() {
+        let empty = |_: &Semigroup| Stock::default();
+        for generators in [&[8, 10, 17][..], &[8, 13], &[8, 19, 36], &[9, 15, 16], &[9, 11]] {
+            let root = half(generators);
+            let exact = count_cone(&empty, &root, || false);
+            let ratio = guess_cone_seconds(&root, cone::count_shapes(&root)) / exact.seconds;
+            assert!((0.3..3.0).contains(&ratio), "{generators:?}: {ratio}");
+        }
+    }
+
+    #[test]
+    fn what_a_dear_cone_still_lacks_is_estimated_closely() {
+        let roots = [[8, 22, 51], [8, 21, 35], [9, 21, 22], [12, 15, 25]].map(|it| half(&it));
+        let built = |it: &Semigroup| stock_in_cones(&roots, it);
+        for generators in [[8, 26, 47], [9, 24, 29], [12, 15, 29], [12, 15, 28]] {
+            let root = half(&generators);
+            let lacking = cone::halves(&root, |it| built(it).segments == 0);
+            let whole: f64 = lacking.map(|it| build_seconds(&it, rough_shapes(&it), 0)).sum();
+            let estimate =
+                estimate_cone(&built, &root, 0, f64::MAX, rough_shapes, &Stop::default());
+            let ratio = estimate.seconds / whole;
+            assert!((0.7..1.4).contains(&ratio), "{generators:?}: {ratio}");
+        }
+    }
+
+    #[test]
+    fn a_cone_is_estimated_from_a_few_of_its_halves() {
+        let empty = |_: &Semigroup| Stock::default();
+        for generators in [&[8, 10, 17][..], &[8, 13], &[9, 11], &[9, 15, 16]] {
+            let exact = count_cone(&empty, &half(generators), || false);
+            let estimate = estimate_cone(
+                &empty,
+                &half(generators),
+                0,
+                f64::INFINITY,
+                rough_shapes,
+                &Stop::default(),
+            );
+            let ratio = estimate.seconds / exact.seconds;
+            assert!((0.6..1.6).contains(&ratio), "{generators:?}: {ratio}");
+            assert!(u64::from(estimate.visits) < exact.blocks && !estimate.is_partial);
+        }
+        let too_dear =
+            estimate_cone(&empty, &half(&[8, 13]), 0, 0.001, rough_shapes, &Stop::default());
+        assert!(too_dear.is_partial && too_dear.visits == 1);
+    }
+}

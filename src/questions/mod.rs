@@ -1,0 +1,37 @@
+//! What users ask of a campaign. Each is a few aims for the frontier, and a few grounds for the
+//! certifier.
+
+pub mod analyse;
+mod audit;
+mod bulk;
+pub mod compact;
+mod cones;
+mod import;
+mod judge;
+mod known;
+mod listing;
+mod mend;
+pub mod prove;
+pub mod recheck;
+mod recipe;
+mod rejoin;
+pub mod responses;
+mod search;
+mod solve;
+mod steps;
+mod survey;
+pub mod wording;
+mod workshop;
+
+pub use audit::audit;
+#[cfg(test)]
+pub use cones::build_whole_cone;
+pub use import::import;
+pub use judge::{Assertion, Ruling, judge, name_a_winner};
+pub use known::known;
+pub use listing::for_each_p_position;
+pub use search::{Stopped, Target, search};
+pub use solve::{Answer, Question, describe_step, solve, solve_at_price};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,253 @@
+//! Checks a recipe: computes and checks the bulk that it names, and then checks its claims.
+//!
+//! The bulk goes through a store, which evicts it as the disk requires and keeps what has been checked.
+//! The claims go through a checker of their own, in the order of the file, as those of a proof do.
+
+use super::bulk::seconds_to_find;
+use super::steps::{admit_to_memory, establish, lack_of_room};
+use crate::campaign::frontier::costs::{budget_for, stock};
+use crate::campaign::knowledge::grounds::Ground;
+use crate::campaign::{Bounds, Campaign};
+use crate::engines::SegmentId;
+use crate::engines::gcd2::cost::{self, CHECK_RATIO, ConeCost, Stock};
+use crate::error::{Error, Result};
+use crate::format::Digest;
+use crate::format::claim::{Cases, Claim, Grounds, Step};
+use crate::format::name::Engine;
+use crate::format::segment::Tail;
+use crate::position::{Position, Semigroup};
+use crate::proof::{Conclusions, Piece, ProofReader, Recipe, Totals, totals_of};
+use crate::stop::Stop;
+use crate::units::{show_count, show_counted, show_estimate, show_size};
+use crate::verify::{JournalChecker, Theorem, name};
+use std::io::Read;
+
+/// The size of a cone is only estimated. So a recipe is refused at once only if its largest cone is
+/// this many times the room, and otherwise it is tried.
+const SURELY_TOO_LARGE: f64 = 1.5;
+
+/// About what a claim takes in memory beside its numbers, here and in the checker.
+const BYTES_PER_CLAIM: u64 = 320;
+
+/// All that a recipe's file says.
+pub struct WrittenRecipe {
+    pub goals: Vec<Claim>,
+    recipe: Recipe,
+    /// The claims before the goals, each with its cases if it has any.
+    steps: Vec<(Claim, Option<Cases>)>,
+}
+
+impl WrittenRecipe {
+    /// Reads the file to its end, so that damage is found before any work is done.
+    pub fn read(
+        file: ProofReader<impl Read>,
+        goals: Vec<Claim>,
+        recipe: Recipe,
+        memory: u64,
+    ) -> Result<Self> {
+        let (mut steps, mut bytes) = (vec![], 0);
+        file.for_each(&mut |piece| {
+            let step = match piece {
+                Piece::Claim(claim) => (claim, None),
+                Piece::Cases(cases) => (cases.claim(), Some(cases)),
+                Piece::Segment(_) | Piece::Batch(_) => {
+                    return Err(Error::Rejected(
+                        "malformed proof: a recipe holds bulk data".into(),
+                    ));
+                }
+            };
+            bytes += BYTES_PER_CLAIM + 32 * encoded(&step).len() as u64;
+            if bytes > memory / 4 {
+                return Err(Error::TooLarge("the recipe's claims need a larger --memory".into()));
+            }
+            steps.push(step);
+            Ok(())
+        })?;
+        Ok(WrittenRecipe { goals, recipe, steps })
+    }
+
+    pub fn digest(&self) -> Digest {
+        blake3::hash(&encoded(&(
+            &self.goals,
+            &self.recipe.blocks,
+            &self.recipe.members,
+            &self.steps,
+        )))
+        .into()
+    }
+}
+
+fn encoded(value: &impl serde::Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("claims can all be written")
+}
+
+pub struct RecipeCheck<'a> {
+    written: &'a WrittenRecipe,
+    /// The named segments. Each cone that lies in no other comes first, and then the segments in it.
+    segments: Vec<SegmentId>,
+    /// The halves of those cones.
+    cones: Vec<Semigroup>,
+    members: Vec<Position>,
+}
+
+impl<'a> RecipeCheck<'a> {
+    pub fn of(written: &'a WrittenRecipe) -> Result<Self> {
+        let flaw = |numbers: &[u32], what: &str| {
+            Error::Rejected(format!("the recipe names {}, which is {what}", name(numbers)))
+        };
+        let mut named = vec![];
+        for (half, index) in &written.recipe.blocks {
+            crate::verify::genus(half)?;
+            named.push(
+                SegmentId::new(Engine::Gcd2, half, *index).ok_or_else(|| flaw(half, "no half"))?,
+            );
+            crate::engines::gcd2::accepts(&named[named.len() - 1].core)?;
+        }
+        named.sort_by_cached_key(|it| std::cmp::Reverse(it.core.genus()));
+        let mut families: Vec<Vec<SegmentId>> = vec![];
+        for segment in named {
+            let is_in_cone = |root: &SegmentId| {
+                root.core.generators().iter().all(|&n| segment.core.contains(n.into()))
+            };
+            match families.iter_mut().find(|family| is_in_cone(&family[0])) {
+                Some(family) => family.push(segment),
+                None => families.push(vec![segment]),
+            }
+        }
+        // Cones with like generators share the most blocks, and so are best built one after the other.
+        families.sort_by(|a, b| a[0].core.generators().cmp(b[0].core.generators()));
+        let member = |it: &Vec<u32>| {
+            Position::new(it)
+                .ok()
+                .filter(|it| it.gcd() == 1)
+                .ok_or_else(|| flaw(it, "no finite position"))
+        };
+        Ok(RecipeCheck {
+            written,
+            cones: families.iter().map(|family| family[0].core.clone()).collect(),
+            segments: families.concat(),
+            members: written.recipe.members.iter().map(member).collect::<Result<_>>()?,
+        })
+    }
+
+    /// The cost of the first segments of all its cones, beyond those that `is_done` says are.
+    fn cost(&self, is_done: impl Fn(&Semigroup) -> bool, stop: &Stop) -> ConeCost {
+        let mut total = ConeCost::default();
+        for (place, root) in self.cones.iter().enumerate() {
+            let inventory = |half: &Semigroup| match is_done(half) {
+                true => Stock { segments: 1, ..Stock::default() },
+                false => cost::stock_in_cones(&self.cones[..place], half),
+            };
+            total.add(&cost::estimate_cone(
+                &inventory,
+                root,
+                0,
+                f64::INFINITY,
+                cost::rough_shapes,
+                stop,
+            ));
+        }
+        total
+    }
+
+    /// About what its largest cone takes on disk.
+    pub fn bytes(&self, stop: &Stop) -> u64 {
+        let cones = self.cones.iter().take_while(|_| !stop.is_due());
+        cones.map(|root| cost::whole_cone_bytes(root, cost::rough_shapes) as u64).max().unwrap_or(0)
+    }
+
+    /// The campaign's store must count only the checks of its own audit as verified.
+    pub fn run(
+        &self,
+        campaign: &mut Campaign,
+        largest_cone: u64,
+        stop: &Stop,
+    ) -> Result<(Conclusions, Totals)> {
+        self.segments
+            .iter()
+            .try_for_each(|it| admit_to_memory(campaign, &it.core, it.index, Bounds::default()))?;
+        let (store, room) = (campaign.store().clone(), campaign.store().room_for_cache());
+        let needed = show_size(budget_for(&store, largest_cone as f64, room));
+        if largest_cone as f64 > SURELY_TOO_LARGE * room as f64 {
+            return Err(Error::Disk(format!(
+                "the recipe's largest cone needs about {needed}; raise --disk to go on"
+            )));
+        }
+        let members = self.claim_members(campaign)?;
+        let cost = self.cost(|half| stock(&store, half).segments > 0, stop);
+        let unchecked =
+            self.members.iter().zip(&members).filter(|(_, claim)| !claim.is_verified(&store));
+        let unchecked = Vec::from_iter(unchecked.map(|(member, _)| member.generators().to_vec()));
+        campaign.observer().announce(&format!(
+            "the recipe has some {} shapes and {} still to compute and check: {} of one core. It needs \
+             about {needed} of disk, and uses up to {} if it can",
+            show_count(cost.shapes),
+            show_counted(unchecked.len() as u64, "finite position"),
+            show_estimate((cost.seconds + seconds_to_find(&unchecked)) * (1.0 + CHECK_RATIO)),
+            show_size(store.disk().limit().unwrap_or(u64::MAX)),
+        ));
+
+        let blocks = Vec::from_iter(self.segments.iter().cloned().map(Ground::Segment));
+        // Each shape is counted when it is built, and again when it is checked.
+        campaign.observer().begin(
+            "computing and checking the recipe's blocks",
+            Some(cost.shapes.saturating_mul(2)),
+        );
+        establish_all(campaign, &blocks, stop)?;
+        campaign.observer().begin(
+            "searching and checking the recipe's finite positions",
+            Some(unchecked.len() as u64),
+        );
+        for member in members.chunks(1).filter(|it| !it[0].is_verified(&store)) {
+            establish_all(campaign, member, stop)?;
+            campaign.observer().advance(1);
+        }
+        campaign.observer().begin("checking the recipe's claims", None);
+        self.check_claims(campaign, stop)
+    }
+
+    /// Claims that each member is P, so that the store notes which of them have been checked.
+    fn claim_members(&self, campaign: &Campaign) -> Result<Vec<Ground>> {
+        let claim_on = |member: &Position| {
+            let claim = Claim { position: member.generators().to_vec(), step: Step::Journal };
+            let grounds = Grounds { members: vec![claim.position.clone()], ..Grounds::default() };
+            campaign.store().add_claim(claim.clone(), None, grounds)?;
+            Ok(Ground::Claim(
+                campaign.store().catalogue().stored(&claim).expect("it was added").clone(),
+            ))
+        };
+        self.members.iter().map(claim_on).collect()
+    }
+
+    /// All its blocks and members must be verified.
+    fn check_claims(&self, campaign: &mut Campaign, stop: &Stop) -> Result<(Conclusions, Totals)> {
+        let (store, WrittenRecipe { goals, steps, .. }) = (campaign.store().clone(), self.written);
+        let (mut conclusions, mut journal) = (Conclusions::default(), JournalChecker::default());
+        self.members.iter().try_for_each(|member| journal.recall_member(member.generators()))?;
+        let steps = steps.iter().map(|(claim, cases)| (claim, cases.as_ref()));
+        for (claim, cases) in steps.chain(goals.iter().map(|goal| (goal, None))) {
+            stop.check()?;
+            campaign.recovering(stop, |_| {
+                conclusions.check(claim, cases, &store.verified(), &journal, stop)
+            })?;
+        }
+        let catalogue = store.catalogue();
+        let has_period =
+            catalogue.blocks().any(|it| matches!(it.verified.tail, Tail::Periodic { .. }));
+        conclusions.theorems.extend(has_period.then_some(Theorem::Periodicity));
+        // Finite search rests on it wherever a move leads to a symmetric position.
+        conclusions.theorems.extend((!self.members.is_empty()).then_some(Theorem::Symmetric));
+        let totals = Totals {
+            finite_positions: catalogue.members_in(catalogue.verified_batches())
+                + catalogue.dropped_members().evicted_verified,
+            claims: (self.written.steps.len() + goals.len()) as u64,
+            ..totals_of(&store)
+        };
+        Ok((conclusions, totals))
+    }
+}
+
+fn establish_all(campaign: &mut Campaign, grounds: &[Ground], stop: &Stop) -> Result<()> {
+    let is_whole = campaign.recovering(stop, |campaign| establish(campaign, grounds, stop))?;
+    if is_whole { Ok(()) } else { Err(lack_of_room(campaign, "the recipe")) }
+}

@@ -1,0 +1,462 @@
+//! Answers one question about one position.
+
+use super::cones::describe_cone;
+use super::steps::{admit, blocked_on, cover, deciding, establish, limit_reached, what_is_next};
+use crate::campaign::Bounds;
+use crate::campaign::Campaign;
+use crate::campaign::certifier::Vigilance;
+use crate::campaign::certifier::statements::confirm;
+use crate::campaign::frontier::costs::next_depth;
+use crate::campaign::knowledge::grounds::{self, Ground};
+use crate::campaign::knowledge::lookup::{moves_into_claims, outcome_of};
+use crate::campaign::knowledge::prospects::{self, Exclusions};
+use crate::campaign::status::{Finding, serialize_outcome};
+use crate::campaign::task::Stage;
+use crate::engines::SegmentId;
+use crate::engines::gcd2::cells::Cell;
+use crate::error::{Error, Result};
+use crate::format::claim::Step;
+use crate::format::segment::{Tail, segment_of_row};
+use crate::position::theorems::{self, ShortMoves};
+use crate::position::{Outcome, Position, Semigroup};
+use crate::stop::Stop;
+use crate::store::StoredClaim;
+use crate::units::{show_count, show_estimate};
+use crate::verify::Statement;
+use std::time::Duration;
+
+/// A finite position with more gaps than this has its moves listed only through its block.
+const MOST_MOVES_LISTED: u64 = 1 << 20;
+
+/// Where the moves are infinitely many and nothing bounds the winners, this many are tried, each
+/// by ways of up to this price.
+const SAMPLED_MOVES: usize = 64;
+const SAMPLED_PRICE: f64 = 0.5;
+
+/// When the time is up, the winning moves found last get this long to be checked.
+const LAST_CHECKS: Duration = Duration::from_millis(500);
+
+/// The cone of a position that is left unknown is counted for this long.
+const COUNTING_TIME: Duration = Duration::from_millis(100);
+
+/// What is known of a position. It serialises as a line of `sylver solve --json`.
+///
+/// ```
+/// let answer = sylver::solve(&"4,10".parse()?, &Default::default())?;
+/// assert_eq!(answer.reason, "6 leads to the P-position {4,6}");
+/// let json = serde_json::to_string(&answer).unwrap();
+/// assert!(json.starts_with(r#"{"position":[4,10],"outcome":"N","winning_moves":[6],"#));
+/// # Ok::<(), sylver::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The position asked about.
+    pub position: Position,
+    /// `None` if it is unknown.
+    #[serde(serialize_with = "serialize_outcome")]
+    pub outcome: Option<Outcome>,
+    /// Ascending. It may be empty for an N-position that rests on a theorem.
+    pub winning_moves: Vec<u32>,
+    /// For a position that is N by cases, with no winning move known: at least one of these wins.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub one_of: Vec<u32>,
+    /// Whether no other move wins.
+    pub complete: bool,
+    /// Whether the checker has accepted everything that this answer rests on.
+    pub verified: bool,
+    /// The period in the odd move, where the proof used one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub period: Option<u32>,
+    /// How the outcome is known, or what is missing, in words.
+    pub reason: String,
+}
+
+impl Answer {
+    pub(crate) fn new(position: &Position, finding: Finding, reason: String) -> Self {
+        let Finding { outcome, winning_moves, one_of, verified } = finding;
+        let (position, complete) = (position.clone(), outcome == Some(Outcome::P));
+        Answer {
+            position,
+            outcome,
+            winning_moves,
+            one_of,
+            complete,
+            verified,
+            period: None,
+            reason,
+        }
+    }
+
+    /// Whether the question is answered as far as any rule allows, with no limit in the way.
+    pub(crate) fn settles(&self, question: Question) -> bool {
+        let position = &self.position;
+        let can_be_listed = matches!(position.gcd(), 1 | 2) || theorems::is_short(position);
+        self.outcome.is_some()
+            && (self.verified || !question.verify)
+            && (self.complete || !question.all_moves || !can_be_listed)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Question {
+    pub all_moves: bool,
+    pub verify: bool,
+}
+
+/// The moves that can win, and what rules out the rest.
+struct Candidates {
+    moves: Vec<u32>,
+    /// Why there may be others.
+    shortfall: Option<String>,
+    block: Option<Ground>,
+}
+
+/// A limit reached gives an unknown outcome, not an error.
+pub fn solve(
+    campaign: &mut Campaign,
+    position: &Position,
+    question: Question,
+    stop: &Stop,
+) -> Result<Answer> {
+    solve_at_price(campaign, position, question, f64::INFINITY, stop)
+}
+
+/// With ways of no higher price. Any finite one also leaves out the far moves of hinges.
+pub fn solve_at_price(
+    campaign: &mut Campaign,
+    position: &Position,
+    question: Question,
+    most_price: f64,
+    stop: &Stop,
+) -> Result<Answer> {
+    let answer = campaign.recovering(stop, |campaign| {
+        Solving { campaign, position, question, most_price, stop }.answer()
+    });
+    // A limit can end the rebuilding of evicted cells too, which leaves just what the ledger says.
+    match limit_reached(answer, stop)? {
+        Ok(answer) => Ok(answer),
+        Err(limit) => {
+            let finding = Finding::of(&campaign.store().catalogue(), position);
+            Ok(Answer::new(position, finding, limit))
+        }
+    }
+}
+
+struct Solving<'a> {
+    campaign: &'a mut Campaign,
+    position: &'a Position,
+    question: Question,
+    most_price: f64,
+    stop: &'a Stop,
+}
+
+impl Solving<'_> {
+    fn answer(&mut self) -> Result<Answer> {
+        let (position, question, stop) = (self.position, self.question, self.stop);
+        let mut answer = Answer::new(position, Finding::default(), String::new());
+        if self.campaign.knowledge.outcome_with_cells(position)?.is_some() {
+            self.campaign.knowledge.derive_along(std::slice::from_ref(position))?;
+        }
+        let limit =
+            limit_reached(self.decide(vec![position.clone()], self.most_price), stop)?.err();
+        let Some(outcome) = self.campaign.knowledge.claimed(position) else {
+            answer.reason = self.what_is_missing(limit)?;
+            return Ok(answer);
+        };
+        (answer.outcome, answer.complete) = (Some(outcome), outcome == Outcome::P);
+
+        // The outcome is verified first, as listing the moves may take all the time.
+        let mut unverified = self.verify(&[], stop)?;
+        let (mut grounds, mut notes) = (vec![], vec![]);
+        let lists_moves = question.all_moves && outcome == Outcome::N;
+        let mut says_more_than_is_checked = false;
+        if lists_moves {
+            let listed = limit_reached(self.list_moves(&mut grounds), stop)?;
+            let mut shortfall = listed.unwrap_or_else(Some);
+            grounds.retain(|_| shortfall.is_none());
+            let grace = Stop::default().within(Some(LAST_CHECKS));
+            let stop = if stop.is_due() { &grace } else { stop };
+            let mut late = self.verify(&grounds, stop)?;
+            if late.is_none() && shortfall.is_none() {
+                let doubt = self.confirm_list(&grounds, stop)?;
+                // With `verify`, a list in doubt is cut down to what is checked, if the outcome is.
+                says_more_than_is_checked =
+                    doubt.is_some() && (!question.verify || unverified.is_some());
+                late = doubt.filter(|_| question.verify);
+            }
+            if let Some(why) = late.as_ref().filter(|_| unverified.is_none()) {
+                shortfall.get_or_insert(format!("the list is not verified, as {why}"));
+                grounds.clear();
+            }
+            unverified = unverified.and(late);
+            answer.complete = shortfall.is_none();
+            notes.push(shortfall.map_or("no other move wins".into(), |why| {
+                format!("other moves may win too: {why}")
+            }));
+        }
+
+        let mut claims = self.claims();
+        if claims.iter().any(|stored| outcome_of(stored.claim.step) != outcome) {
+            return Err(Error::Rejected(format!(
+                "the store has {position} as both P and N; run `sylver verify`"
+            )));
+        }
+        let store = self.campaign.store();
+        if lists_moves && question.verify && unverified.is_none() {
+            claims.retain(|stored| store.catalogue().is_verified(stored));
+        }
+        let steps = Vec::from_iter(claims.iter().map(|stored| stored.claim.step));
+        Finding { winning_moves: answer.winning_moves, one_of: answer.one_of, .. } =
+            Finding::by(&claims);
+        let half = position.half();
+        let is_own_block =
+            |g: &Ground| matches!(g, Ground::Segment(other) if Some(&other.core) == half.as_ref());
+        let uses_block = steps.contains(&Step::Periodic) || grounds.iter().any(is_own_block);
+
+        grounds.extend(claims.into_iter().map(Ground::Claim));
+        answer.verified =
+            !says_more_than_is_checked && grounds.iter().all(|ground| ground.is_verified(store));
+        let stage = if answer.verified { Stage::Check } else { Stage::Build };
+        answer.period = match half
+            .filter(|_| uses_block)
+            .map(|half| stage.passed(store, &SegmentId::of_half(half, 0)).tail)
+        {
+            Some(Tail::Periodic { period, .. }) => Some(2 * period),
+            _ => None,
+        };
+        notes.extend(unverified.map(|why| format!("not verified: {why}")));
+        let best = answer.winning_moves.first().map(|&n| Step::Move(n)).or(steps.last().copied());
+        let reasons = best.map(|step| describe_step(position, step)).into_iter().chain(notes);
+        answer.reason = reasons.collect::<Vec<_>>().join("; ");
+        Ok(answer)
+    }
+
+    fn claims(&self) -> Vec<StoredClaim> {
+        self.campaign.store().catalogue().claims_on(self.position.generators()).cloned().collect()
+    }
+
+    /// If the question asks for that, checks the position's claims and `others`, and says what
+    /// prevented it.
+    fn verify(&mut self, others: &[Ground], stop: &Stop) -> Result<Option<String>> {
+        if !self.question.verify {
+            return Ok(None);
+        }
+        let grounds = Vec::from_iter(
+            self.claims().into_iter().map(Ground::Claim).chain(others.iter().cloned()),
+        );
+        Ok(match limit_reached(establish(self.campaign, &grounds, stop), self.stop)? {
+            Ok(true) => None,
+            Ok(false) => Some("the checker needs more --memory or disk".into()),
+            Err(why) => Some(why),
+        })
+    }
+
+    /// Has the checker confirm that no move wins but those claimed, or says what prevented that.
+    fn confirm_list(&self, grounds: &[Ground], stop: &Stop) -> Result<Option<String>> {
+        let store = self.campaign.store();
+        if !grounds.iter().all(|ground| ground.is_verified(store)) {
+            return Ok(Some("its grounds are not checked".into()));
+        }
+        let winners =
+            self.claims().into_iter().filter_map(|stored| stored.claim.step.winning_move());
+        let statement = Statement::OnlyWinners(winners.collect());
+        let verdict = confirm(&self.campaign.knowledge, self.position, &statement, grounds, stop);
+        #[cfg(test)]
+        let verdict = crate::testing::Fault::ListUnconfirmed
+            .spoil(verdict, |verdict| *verdict = Err(Error::TooLarge("a planted limit".into())));
+        Ok(limit_reached(verdict, self.stop)?.err())
+    }
+
+    /// Checks the journal as it grows, or a search left unfinished would use up the time of the
+    /// next position to be verified.
+    fn decide(&mut self, mut positions: Vec<Position>, most_price: f64) -> Result<()> {
+        positions.retain(|position| self.campaign.knowledge.claimed(position).is_none());
+        if positions.is_empty() {
+            return Ok(());
+        }
+        let vigilance = if self.question.verify { Vigilance::Journal } else { Vigilance::Nothing };
+        self.campaign.pursue(deciding(positions, most_price), vigilance, self.stop).map(drop)
+    }
+
+    fn what_is_missing(&mut self, limit: Option<String>) -> Result<String> {
+        let (position, mut parts) = (self.position, Vec::from_iter(limit));
+        let goal = self.campaign.frontier.checkpoint().goals.get(&position.to_string());
+        parts.extend(goal.and_then(|goal| match (&goal.next_task, goal.next_seconds) {
+            (Some(way), Some(seconds)) => Some(format!(
+                "the likeliest way, {way}, needs {} of one core",
+                show_estimate(seconds)
+            )),
+            (why, _) => why.clone(),
+        }));
+        if let Some(half) = self.campaign.knowledge.half(position) {
+            let built = self.campaign.knowledge.block(&half);
+            match admit(self.campaign, &half, 0, Bounds::default()) {
+                _ if built.segments > 0 => {
+                    let reached = show_count(2 * u64::from(built.horizon()));
+                    parts.push(format!("no odd move below {reached} wins"));
+                }
+                Ok(()) if !self.stop.signalled() => {
+                    let counting = Stop::default().within(Some(COUNTING_TIME));
+                    parts.push(describe_cone(self.campaign, &half, &counting).0);
+                }
+                Err(error)
+                    if !parts.iter().any(|part| {
+                        part.contains("would need") || part.contains(&error.to_string())
+                    }) =>
+                {
+                    parts.push(error.to_string());
+                }
+                _ => {}
+            }
+        } else if position.gcd() > 2 && !theorems::is_short(position) {
+            parts.push("only a winning move could decide it, as no rule can prove it P".into());
+        }
+        let (knowledge, counting) =
+            (&self.campaign.knowledge, Stop::default().within(Some(COUNTING_TIME)));
+        if !self.stop.signalled() {
+            parts.extend(Exclusions::of(knowledge, position, &counting)?.describe());
+        }
+        let is_blocked = blocked_on(self.campaign, position).is_some();
+        parts.extend(
+            is_blocked
+                .then(|| prospects::if_hinges_lose(knowledge, position))
+                .transpose()?
+                .flatten(),
+        );
+        Ok(parts.join("; "))
+    }
+
+    /// Claims every winning move that it can, adds what rules out the others to `grounds`, and
+    /// says why the list may be incomplete.
+    fn list_moves(&mut self, grounds: &mut Vec<Ground>) -> Result<Option<String>> {
+        let position = self.position;
+        let claimed = moves_into_claims(&self.campaign.store().catalogue(), position);
+        for n in claimed {
+            self.campaign.knowledge.derive_move(position, n)?;
+        }
+        let Candidates { moves, mut shortfall, block } = self.candidates()?;
+        #[cfg(test)]
+        let moves =
+            crate::testing::Fault::MoveLeftOut.spoil(moves, |moves| moves.retain(|&n| n != 13));
+        grounds.extend(block);
+        let mut open = vec![];
+        for n in moves {
+            self.stop.check()?;
+            open.extend((!self.settle(n, grounds)?).then_some(n));
+        }
+        let most_price = if shortfall.is_some() { SAMPLED_PRICE } else { self.most_price };
+        let decided = self.decide(open.iter().map(|&n| position.adjoin(n)).collect(), most_price);
+        if !matches!(decided, Ok(()) | Err(Error::Stopped | Error::Disk(_))) {
+            return decided.map(|()| None);
+        }
+        for n in open {
+            let child = position.adjoin(n);
+            if !(self.campaign.knowledge.claimed(&child).is_some() && self.settle(n, grounds)?) {
+                let why = what_is_next(self.campaign, &child).unwrap_or_default();
+                shortfall.get_or_insert_with(|| format!("the move {n} is undecided ({why})"));
+            }
+        }
+        decided.map(|()| shortfall)
+    }
+
+    /// Claims the move `n` if it wins, or adds the ground on which it loses. False if that is unknown.
+    fn settle(&mut self, n: u32, grounds: &mut Vec<Ground>) -> Result<bool> {
+        let (knowledge, child) = (&mut self.campaign.knowledge, self.position.adjoin(n));
+        match knowledge.outcome_with_cells(&child)? {
+            Some(Outcome::P) => _ = knowledge.derive_move(self.position, n)?,
+            Some(Outcome::N) => grounds.extend(grounds::of_outcome(knowledge, &child, Outcome::N)),
+            None => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn candidates(&mut self) -> Result<Candidates> {
+        let position = self.position;
+        let all = |moves| Candidates { moves, shortfall: None, block: None };
+        let some = |why: String| {
+            let moves = (2..).filter(|&n| position.is_legal(n)).take(SAMPLED_MOVES).collect();
+            Candidates { moves, shortfall: Some(why), block: None }
+        };
+        if position.gcd() == 1 {
+            let listable = position.reduced().filter(|all| all.genus() <= MOST_MOVES_LISTED);
+            let is_narrower = |cell: &Cell| {
+                listable.as_ref().is_none_or(|all| all.genus() > 8 * cell.half.frobenius() + 256)
+            };
+            if let Some(cell) = self.campaign.knowledge.cell(position).filter(is_narrower) {
+                let index = segment_of_row(cell.row);
+                if self.deepen(&cell.half, index)?.is_none() {
+                    let rows = self.campaign.knowledge.block(&cell.half).winning_rows;
+                    let moves = cell.likely_moves(position, &rows);
+                    return Ok(Candidates {
+                        block: Some(Ground::Segment(cell.segment())),
+                        ..all(moves)
+                    });
+                }
+            }
+            return Ok(match listable {
+                Some(semigroup) => all(semigroup.gaps().skip(1).collect()),
+                None => some("it has too many moves to try them all".into()),
+            });
+        }
+        if let Some(moves) = ShortMoves::of(position) {
+            let to_terminal = [2, 3].into_iter().filter(|&n| position.generators() == [5 - n]);
+            return Ok(all(moves.all().into_iter().chain(to_terminal).collect()));
+        }
+        let Some(half) = self.campaign.knowledge.half(position) else {
+            return Ok(some("it has infinitely many, and no rule bounds the winners".into()));
+        };
+        let deepened = self.deepen(&half, u32::MAX);
+        let block = self.campaign.knowledge.block(&half);
+        for row in block.winning_rows {
+            self.campaign.knowledge.derive_move(position, 2 * row + 1)?;
+        }
+        Ok(match deepened? {
+            Some(why) if block.segments == 0 => some(why),
+            shortfall => Candidates {
+                moves: half.gaps().map(|gap| 2 * gap).collect(),
+                shortfall,
+                block: Some(Ground::Segment(SegmentId::of_half(
+                    half,
+                    block.segments.saturating_sub(1),
+                ))),
+            },
+        })
+    }
+
+    /// Extends a block until it covers segment `index`, or says what prevents that.
+    fn deepen(&mut self, half: &Semigroup, index: u32) -> Result<Option<String>> {
+        self.campaign.observer().begin(&format!("the rows of {}", Position::twice(half)), None);
+        while !self.campaign.knowledge.block(half).covers(index) {
+            let next =
+                next_depth(&self.campaign.knowledge.block(half), Bounds::default()).min(index);
+            let admitted = admit(self.campaign, half, next, Bounds::default());
+            match admitted
+                .and_then(|()| cover(self.campaign, vec![(half.clone(), next)], self.stop))
+            {
+                Err(Error::TooLarge(obstacle)) => return Ok(Some(obstacle)),
+                covered => covered?,
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// One step of a proof, in words.
+pub fn describe_step(position: &Position, step: Step) -> String {
+    match step {
+        Step::Move(n) => format!("{n} leads to the P-position {}", position.adjoin(n)),
+        Step::Symmetric => "finite and symmetric, so N by Hutchings' theorem".into(),
+        Step::Prime => "a prime of at least 5, so P by Hutchings' theorem".into(),
+        Step::Pairing if position.generators() == [2, 3] => "no move is left".into(),
+        Step::Pairing => "P by the pairing strategy".into(),
+        Step::Short => "short, and every move that Quiet End leaves leads to N".into(),
+        Step::Periodic => "every even move loses, and the odd moves repeat with no winner".into(),
+        Step::Cell => "a P cell of the tablebase".into(),
+        Step::Journal => "finite search found a reply to every move".into(),
+        Step::Cases => {
+            "by cases: one of those moves wins, whatever the undecided positions after it are"
+                .into()
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Finds out what a store's directory holds, in any format, and gets it ready for its writer.
+
+use super::StoreOptions;
+use super::cache::packs::PackReader;
+use super::cache::space::is_out_of_space;
+use super::frame;
+use super::layout::Layout;
+use super::ledger::catalogue::Catalogue;
+use super::ledger::log::{Edition, Log, Reading};
+use super::ledger::manifest::{Contents, Manifest, Promise};
+use super::released::ReleasedStore;
+use crate::error::{AtPath, Error, Result};
+
+/// What a store holds.
+#[derive(Default)]
+pub struct Found {
+    pub catalogue: Catalogue,
+    pub checkpoint: Vec<u8>,
+    /// Each an [`Error::Damaged`].
+    pub damage: Vec<Error>,
+}
+
+enum Results {
+    Ledger(Box<Reading>, Option<Promise>),
+    Released(Box<ReleasedStore>),
+}
+
+/// The results, and all else but the catalogue.
+fn read(layout: &Layout, is_writer: bool) -> Result<(Results, Found)> {
+    // The manifest comes first: beside a writer, the other files only ever run ahead of it.
+    let Manifest { contents, checkpoint, flaw } = Manifest::read(layout)?;
+    let released =
+        |manifest| ReleasedStore::read(layout, manifest).map(Box::new).map(Results::Released);
+    let mut results = match contents {
+        Contents::Released(manifest) => released(Some(manifest))?,
+        Contents::Current(promise) => {
+            Results::Ledger(Reading::of(layout, Some(promise), is_writer)?.into(), Some(promise))
+        }
+        Contents::Unknown => match Reading::of(layout, None, is_writer)? {
+            reading if !reading.is_present() && !layout.pack_numbers()?.is_empty() => {
+                released(None)?
+            }
+            reading => Results::Ledger(reading.into(), None),
+        },
+    };
+    let is_new = matches!(&results, Results::Ledger(reading, None) if !reading.is_present());
+    let flaw = flaw.filter(|&flaw| !(is_new && flaw == frame::MISSING));
+    let mut damage = Vec::from_iter(
+        flaw.map(|it| Error::Damaged { path: layout.manifest(), detail: it.into() }),
+    );
+    if let Results::Ledger(reading, _) = &mut results {
+        damage.append(&mut reading.damage);
+        if reading.has_loss {
+            // Any claim may have rested on what is lost.
+            let entries = Catalogue::withdrawing(reading.catalogue.claims());
+            entries.into_iter().for_each(|entry| reading.catalogue.apply(entry));
+        }
+    }
+    Ok((results, Found { checkpoint, damage, ..Found::default() }))
+}
+
+/// The store as it is now, also beside a writer.
+pub fn to_read(layout: &Layout) -> Result<Found> {
+    let (results, mut found) = read(layout, false)?;
+    match results {
+        Results::Ledger(reading, _) => found.catalogue = reading.catalogue,
+        Results::Released(mut store) => {
+            // A writer that has migrated the store meanwhile has deleted the files that were being read.
+            if matches!(Manifest::read(layout)?.contents, Contents::Current(_)) {
+                return to_read(layout);
+            }
+            found.catalogue = store.catalogue_to_read();
+            found.damage.append(&mut store.damage);
+        }
+    }
+    Ok(found)
+}
+
+/// Starts, mends or migrates the ledger, as needed. The caller holds the store's lock. A whole store of
+/// the present format is opened without writing to it, so that this works on a full disk.
+pub fn to_write(
+    layout: &Layout,
+    packs: &PackReader,
+    options: &StoreOptions,
+) -> Result<(Found, Log)> {
+    let (results, mut found) = read(layout, true)?;
+    layout.discard_drafts();
+    if matches!(&results, Results::Ledger(reading, None) if !reading.is_present()) {
+        // The manifest comes first, as it is what shows the directory to be a store.
+        Manifest::write(layout, Promise::default(), &[])?;
+    }
+    for directory in [layout.ledger(), layout.packs()] {
+        std::fs::create_dir_all(&directory).at(&directory)?;
+    }
+    let (log, promise) = match results {
+        Results::Ledger(reading, promise) => {
+            let log = Log::resume(layout, &reading, promise)?;
+            found.catalogue = reading.catalogue;
+            (log, promise)
+        }
+        Results::Released(mut store) => {
+            let tell = options.tell.unwrap_or(|_| {});
+            found.catalogue = store.catalogue_to_keep(packs, tell, &options.stop)?;
+            found.damage.append(&mut store.damage);
+            (first_ledger(layout, &found.catalogue)?, None)
+        }
+    };
+    // Until a migration has written the manifest, the store keeps its old format.
+    if promise.map(|it| it.edition) != Some(log.promise().edition) || !found.damage.is_empty() {
+        log.files().iter().try_for_each(|(file, path)| file.sync_data().at(path))?;
+        Manifest::write(layout, log.promise(), &found.checkpoint)?;
+    }
+    layout.discard_indexes();
+    Ok((found, log))
+}
+
+/// On a full disk the tables and the indexes make way, as they hold nothing that the packs do not.
+fn first_ledger(layout: &Layout, catalogue: &Catalogue) -> Result<Log> {
+    let edition = Edition::of(catalogue, 0);
+    match Log::create(layout, &edition) {
+        Err(error) if is_out_of_space(&error) => {
+            layout.discard_tables();
+            layout.discard_indexes();
+            Log::create(layout, &edition)
+        }
+        created => created,
+    }
+}
