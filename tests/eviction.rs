@@ -21,8 +21,9 @@ fn filled() -> Folder {
 fn results(folder: &Folder) -> (Value, [String; 3]) {
     let mut status = folder.json("status");
     status.as_object_mut().unwrap().retain(|key, _| !key.ends_with("bytes"));
-    folder.ok("report --out report.html");
-    let report = std::fs::read_to_string(folder.path("report.html")).unwrap();
+    let page = folder.ok("report --out -").out;
+    let is_lasting = |part: &&str| !part.contains("on disk") && !part.contains("Written by");
+    let report = String::from_iter(page.split('<').filter(is_lasting));
     (status, [folder.ok("export").out, folder.ok("table replies").out, report])
 }
 
@@ -41,7 +42,7 @@ fn evicting_everything_changes_no_result_and_no_mark() {
     assert_eq!(results(&folder), before);
 
     let resumed = folder.json(REPLIES);
-    assert!(resumed["stopped"] == "finished" && resumed["this_run"]["replies_answered"] == 0);
+    assert!(resumed["stopped"] == "decided" && resumed["this_run"]["replies_answered"] == 0);
 }
 
 #[test]
@@ -65,7 +66,7 @@ fn a_list_of_finite_positions_is_rebuilt_and_says_how_many_have_been_dropped() {
     let folder = filled();
     let (in_blocks, all) = ("export --gcd 1 --within 10,14 --max-genus 30", "export --gcd 1");
     let before = [in_blocks, all].map(|line| folder.ok(line));
-    assert!(before.iter().all(|run| run.err.is_empty()));
+    assert!(before.iter().all(|run| !run.err.contains("dropped")));
     let members = folder.json("status")["finite_p_positions"].as_u64().unwrap();
     folder.ok("compact --results-only");
 

@@ -95,3 +95,35 @@ fn a_finite_search_survives_its_worker_and_the_server() {
     assert_eq!(found["verified"], true);
     rig.folder.ok("verify --store s");
 }
+
+#[test]
+fn files_that_are_cut_or_go_away_under_the_workers_cost_only_retries() {
+    let Some(rig) = Rig::new() else { return };
+    rig.folder.ok("search --position 13,19,42,53 --store s");
+    rig.folder.ok(&format!("search {} --store s --resume --no-verify", CONE.options));
+    // The workers get a view of the store of their own, as they do over a network.
+    let mut copy = std::process::Command::new("cp");
+    assert!(
+        copy.arg("-R")
+            .args(["s", "view"].map(|it| rig.folder.path(it)))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let _workers = ["a", "b"].map(|name| rig.worker(name, "--store view"));
+    let search = rig.search("s", &CONE.options);
+    rig.wait_for_status("s", |cluster| cluster["tasks"]["done"] != 0);
+    let folders = ["view/packs", "view/tables"].map(|it| std::fs::read_dir(rig.folder.path(it)));
+    for (place, file) in folders.into_iter().flatten().flatten().enumerate() {
+        let path = file.unwrap().path();
+        match place % 2 {
+            0 => std::fs::File::options().write(true).open(path).unwrap().set_len(100).unwrap(),
+            _ => std::fs::remove_file(path).unwrap(),
+        }
+    }
+    let summary = search.summary();
+    assert_eq!([&summary["blocks"], &summary["verified_blocks"]], [&CONE.blocks; 2]);
+    let finite = rig.search("s", "--position 13,19,53").summary();
+    assert_eq!(finite["positions"][2]["verified"], true, "{finite}");
+    rig.folder.ok("verify --store s");
+}

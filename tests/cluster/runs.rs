@@ -1,5 +1,6 @@
 //! Runs in which nothing breaks.
 
+use crate::common::bytes_in;
 use crate::rig::{Rig, wait_for, worker_entry};
 use crate::{CONE, SMALL_CONE};
 use rustix::process::Signal;
@@ -193,4 +194,26 @@ fn a_worker_that_joins_late_builds_blocks_without_the_journal() {
     let summary = search.summary();
     assert!(summary["blocks"] != 0 && summary["blocks"] == summary["verified_blocks"], "{summary}");
     assert!(summary["cluster"]["fetched_bytes"].as_u64().unwrap() < journal / 20, "{summary}");
+}
+
+#[test]
+fn a_run_keeps_within_its_disk_budget_while_workers_read_the_store() {
+    const BUDGET: u64 = 3 << 20;
+    let Some(rig) = Rig::new() else { return };
+    rig.folder.ok("search --opening 4 --store s");
+    let _workers = ["a", "b"].map(|name| rig.worker(name, "--store s"));
+    let search = rig.search("s", &format!("--target 2,3 --disk {BUDGET}"));
+    // A pack takes at least 16K here, so this many do not fit the budget together.
+    let has_evicted = || {
+        let packs = std::fs::read_dir(rig.folder.path("s/packs")).unwrap().flatten();
+        packs.map(|pack| pack.file_name()).max().is_some_and(|last| *last > *"000400.pack")
+    };
+    wait_for("many packs to have been evicted", || {
+        assert!(bytes_in(&rig.folder.path("s")) <= BUDGET);
+        has_evicted().then_some(())
+    });
+    search.signal(Signal::TERM);
+    let summary = search.summary();
+    assert!(summary["stopped"] == "signal" && summary["cluster"]["tasks"]["failed"] == 0);
+    rig.folder.ok("verify --store s");
 }

@@ -284,7 +284,15 @@ fn a_lost_batch_takes_none_of_the_later_ones_with_it() {
 }
 
 #[test]
-fn a_table_that_is_damaged_while_it_is_in_use_is_named_and_rejects_nothing() {
+fn a_table_that_is_altered_or_cut_while_it_is_in_use_is_named_and_rejects_nothing() {
+    harm_tables_in_use(|file| {
+        let zeros = vec![0; file.metadata().unwrap().len() as usize / 2];
+        std::os::unix::fs::FileExt::write_all_at(&file, &zeros, 16).unwrap();
+    });
+    harm_tables_in_use(|file| file.set_len(0).unwrap());
+}
+
+fn harm_tables_in_use(harm: fn(fs::File)) {
     let ((folder, _), heard) = (filled(), Arc::default());
     let mut campaign = open(folder.path(), &heard).unwrap();
     let unchecked = Question::default();
@@ -293,9 +301,7 @@ fn a_table_that_is_damaged_while_it_is_in_use_is_named_and_rejects_nothing() {
     for table in
         files(folder.path()).iter().filter(|file| file.extension() == Some("table".as_ref()))
     {
-        let file = fs::File::options().write(true).open(table).unwrap();
-        let zeros = vec![0; file.metadata().unwrap().len() as usize / 2];
-        std::os::unix::fs::FileExt::write_all_at(&file, &zeros, 16).unwrap();
+        harm(fs::File::options().write(true).open(table).unwrap());
     }
     let checked = Question { verify: true, ..unchecked };
     let answer = questions::solve(&mut campaign, &position(LATER[0]), checked, &Stop::default());
