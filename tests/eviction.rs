@@ -42,7 +42,7 @@ fn evicting_everything_changes_no_result_and_no_mark() {
     assert_eq!(results(&folder), before);
 
     let resumed = folder.json(REPLIES);
-    assert!(resumed["stopped"] == "decided" && resumed["this_run"]["replies_answered"] == 0);
+    assert!(resumed["stopped"] == "exhausted" && resumed["this_run"]["replies_answered"] == 0);
 }
 
 #[test]

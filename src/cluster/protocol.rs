@@ -9,7 +9,7 @@ use crate::store::record::Place;
 use rkyv::{Archive, Deserialize, Serialize};
 
 /// Raise it with any change to this file's types or names.
-const PROTOCOL: u32 = 4;
+const PROTOCOL: u32 = 5;
 
 /// The most bulk in one message. It passes even a slow link well within a lease.
 pub const CHUNK_BYTES: usize = 64 << 10;
