@@ -58,6 +58,16 @@ fn a_stopped_verify_takes_no_mark_and_counts_only_its_own_checks() {
 }
 
 #[test]
+fn a_check_that_was_stopped_elsewhere_starts_afresh() {
+    let folder = Folder::new();
+    folder.ok("search --position 14,26 --whole-cone");
+    assert_eq!(folder.run("verify --time 1ns").code, 3);
+    folder.copy("sylver-store", "received");
+    assert_eq!(folder.json("verify --store received")["resumed"], false);
+    assert_eq!(folder.json("verify")["resumed"], true);
+}
+
+#[test]
 fn a_recipe_says_its_cost_and_goes_on_after_a_stop() {
     let folder = with_recipe();
     for command in ["verify", "import"] {
@@ -78,14 +88,7 @@ fn the_check_of_a_recipe_trusts_no_copy_of_its_directory() {
     let folder = with_recipe();
     stop_midway(&folder, "verify recipe");
     fs::rename(folder.path("tmp"), folder.path("original")).unwrap();
-    let mut copy = std::process::Command::new("cp");
-    assert!(
-        copy.args(["-Rp", "original", "tmp"])
-            .current_dir(folder.path(""))
-            .status()
-            .unwrap()
-            .success()
-    );
+    folder.copy("original", "tmp");
     let verdict = run_in_tmp(&folder, "verify recipe --json").lines().remove(0);
     assert_eq!([&verdict["resumed"], &verdict["verified"]], [false, true]);
 }
@@ -101,6 +104,10 @@ fn a_recipe_is_checked_within_the_budget_or_refused_with_what_it_needs() {
     let budget = (ample - elsewhere) * 9 / 10;
     let (run, most) = folder.run_watching_disk(&format!("verify recipe --disk {budget}"));
     assert!(run.code == 0 && most - elsewhere <= budget, "{most} {budget} {}", run.err);
+
+    let (run, most) = folder.run_watching_disk(&format!("import recipe --disk {budget}"));
+    assert!(run.code == 0 && most - elsewhere <= budget, "{most} {budget} {}", run.err);
+    assert_eq!(folder.json("solve 14,26")["verified"], true);
 
     let refused = run_in_tmp(&folder, "verify recipe --disk 40K");
     assert!(refused.code == 2 && refused.err.contains("needs about"), "{}", refused.err);

@@ -41,6 +41,23 @@ fn a_store_of_each_format_says_the_same_before_and_after_it_is_migrated() {
 }
 
 #[test]
+fn a_store_of_each_format_is_imported_and_checked_as_it_is() {
+    for fixture in RELEASED_STORES {
+        let folder = Folder::new();
+        folder.copy_store(fixture);
+        let manifest = || fs::read(folder.path("sylver-store/manifest")).unwrap();
+        let (as_released, listed) = (manifest(), folder.ok("export").out);
+        let run = folder.ok("import sylver-store --store merged");
+        assert!(!run.err.contains("warning"), "{fixture}: {}", run.err);
+        let merged = folder.ok("export --store merged").out;
+        assert!(listed.lines().all(|row| merged.contains(row)), "{fixture}");
+        folder.ok("verify --store merged");
+        assert!(!folder.ok("prove 8,10,22 10,14 --out p").err.contains("warning"), "{fixture}");
+        assert_eq!(manifest(), as_released);
+    }
+}
+
+#[test]
 fn a_store_of_format_1_has_the_status_that_its_release_gave() {
     let folder = Folder::new();
     folder.copy_store("store-format-1");

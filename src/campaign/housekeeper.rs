@@ -43,6 +43,8 @@ pub struct Housekeeper {
     pub chore: Chore,
     /// Whether a search has been given up because it does not fit the disk.
     pub has_lacked_disk: bool,
+    /// Whether the journal is about to be read, and so may go only if nothing else makes room.
+    pub spares_journal: bool,
     /// Recent core-seconds, by what they went to.
     finite_seconds: f64,
     block_seconds: f64,
@@ -91,7 +93,7 @@ impl Housekeeper {
             }
             (_, Chore::Nothing) if self.seconds_since_look >= SECONDS_BETWEEN_LOOKS => {
                 self.seconds_since_look = 0.0;
-                if self.is_journal_beyond_its_share(store) {
+                if !self.spares_journal && self.is_journal_beyond_its_share(store) {
                     self.chore = Chore::RetireJournal;
                 }
             }

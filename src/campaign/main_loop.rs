@@ -218,6 +218,14 @@ impl Campaign {
         Ok(())
     }
 
+    /// Does `work`, during which the journal is evicted only if nothing else makes room.
+    pub fn sparing_journal<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let was_spared = std::mem::replace(&mut self.housekeeper.spares_journal, true);
+        let result = work(self);
+        self.housekeeper.spares_journal = was_spared;
+        result
+    }
+
     fn report(&mut self) -> Result<()> {
         self.announcer.tell(self.frontier.take_news(), self.knowledge.store(), self.run.is_none());
         if self.last_save.elapsed() >= SAVE_INTERVAL { self.save() } else { Ok(()) }

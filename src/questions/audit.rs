@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 /// Checks the store again, or goes on with such a check. What is false or damaged is added to
 /// `faults`, and made again.
 pub fn audit(campaign: &mut Campaign, faults: &mut Vec<String>, stop: &Stop) -> Result<()> {
-    campaign.store().begin_audit(true)?;
+    campaign.store().begin_audit()?;
     campaign.forget();
     let is_whole = announce_remaking(campaign, stop).and_then(|()| {
         campaign.recovering(stop, |campaign| {

@@ -92,7 +92,7 @@ pub fn for_each_batch(
         return Ok(());
     }
     let needed = campaign.recovering(stop, |campaign| {
-        let is_whole = find_again(campaign, members, stop)?;
+        let is_whole = campaign.sparing_journal(|it| find_again(it, members, stop))?;
         // The engines are done, and their memory is needed.
         campaign.forget();
         let memory = campaign.budget.memory / 2;

@@ -58,7 +58,7 @@ pub fn compact(
             campaign.evict_journal()?;
             store.evict_segments(u64::MAX)?;
         }
-        Keep::WhatIsNeeded => match campaign.recovering(stop, |it| thin_journal(it, stop)) {
+        Keep::WhatIsNeeded => match campaign.sparing_journal(|campaign| campaign.recovering(stop, |it| thin_journal(it, stop))) {
             Err(error) if matches!(error, Error::Disk(_)) || is_out_of_space(&error) => {
                 campaign.observer().warn("there is no room to sort out the finite P-positions, so all of them are dropped");
                 campaign.evict_journal()?;

@@ -15,7 +15,7 @@ pub fn import(campaign: &mut Campaign, verdict: &Verdict, stop: &Stop) -> Result
     campaign.recovering(stop, |campaign| {
         // The journal is verified only up to its first batch without a mark.
         let journal = Ground::whole_journal(&store);
-        if verdict.totals.finite_positions > 0 && !establish(campaign, &[journal], stop)? {
+        if verdict.totals.finite_positions > 0 && !campaign.sparing_journal(|it| establish(it, &[journal], stop))? {
             return Err(lack_of_room(
                 campaign,
                 "this store's journal must be checked first, which",

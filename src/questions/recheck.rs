@@ -137,6 +137,9 @@ fn for_each_bulk_in(
     store: &Store,
     visit: &mut dyn FnMut(CheckedPiece) -> Result<()>,
 ) -> Result<()> {
+    // The store that takes them may count against the same budget, and cannot evict from this one.
+    let room = store.room_for_cache();
+    store.evict_segments((room / 2).saturating_sub(store.free_room()))?;
     let mut segments = all_segments(store);
     segments.retain(|it| grounds::Ground::Segment(it.clone()).is_verified(store));
     segments.sort_by_cached_key(|it| (it.index, it.core.genus()));
@@ -150,6 +153,7 @@ fn for_each_bulk_in(
             Err(error) => return Err(error),
         })?;
     }
+    store.evict_segments(u64::MAX)?;
     let batches = store.catalogue().verified_batches();
     for index in 0..batches {
         match store.batch(index) {
@@ -210,8 +214,8 @@ impl Recheck<'_> {
         let largest_cone = check.bytes(self.stop);
         self.make_room(largest_cone.saturating_mul(2))?;
         let (workshop, store) = Workshop::open(recipe.digest(), &self.disk)?;
-        let is_resumed = store.catalogue().audit_is_unfinished();
-        store.begin_audit(true)?;
+        let is_resumed = store.has_stopped_audit();
+        store.begin_audit()?;
         let mut campaign = self.campaign(store)?;
         workshop.iter().for_each(|it| it.introduce(is_resumed, &*self.observer));
         let checked = check.run(&mut campaign, largest_cone, self.stop);
@@ -250,7 +254,7 @@ impl Recheck<'_> {
             .sum::<u64>();
         // Its journal needs tables of about its own size.
         self.make_room(evicted.saturating_add(2 * other.catalogue().batch_bytes()))?;
-        other.begin_audit(false)?;
+        other.begin_audit()?;
         let (mut campaign, stop) = (self.campaign(other)?, self.stop);
         announce_remaking(&campaign, stop)?;
         if !campaign.recovering(stop, |campaign| check_all(campaign, stop))? {

@@ -1,7 +1,7 @@
 //! The directory in which a recipe is checked. It outlives a stop, so that the check can go on.
 //!
 //! The checks that are recorded there are trusted. So it counts only if this user made it, in this
-//! place, for this very recipe, and no one else can write to it.
+//! place, and no one else can write to it.
 
 use crate::campaign::Observer;
 use crate::disk::DiskBudget;
@@ -11,9 +11,6 @@ use crate::store::{Store, StoreOptions};
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-
-/// The file in it that says whose work it holds.
-const LABEL: &str = "label";
 
 pub struct Workshop {
     directory: PathBuf,
@@ -27,7 +24,7 @@ impl Workshop {
             (rustix::process::geteuid().as_raw(), blake3::Hash::from(recipe).to_hex());
         let directory =
             tempfile::env::temp_dir().join(format!("sylver-recipe-{user}-{}", &recipe[..16]));
-        match open_own_store(&directory, user, &recipe, disk) {
+        match open_own_store(&directory, user, disk) {
             Some(store) => Ok((Some(Workshop { directory }), store)),
             None => Ok((None, Store::open_scratch(None, Some(disk.clone()))?)),
         }
@@ -51,31 +48,26 @@ impl Workshop {
 
     /// Its store must have been closed.
     pub fn clear_away(self) {
-        // The label goes first, so that whatever a failure leaves behind counts for nothing.
-        let _ = fs::remove_file(self.directory.join(LABEL))
-            .and_then(|()| fs::remove_dir_all(&self.directory));
+        // The verdict stands even if some of the work is left behind.
+        let _ = fs::remove_dir_all(&self.directory);
     }
 }
 
-fn open_own_store(directory: &Path, user: u32, recipe: &str, disk: &DiskBudget) -> Option<Store> {
+fn open_own_store(directory: &Path, user: u32, disk: &DiskBudget) -> Option<Store> {
     // If it is there already, the tests below decide.
     let _ = DirBuilder::new().mode(0o700).create(directory);
     let found = directory.symlink_metadata().ok()?;
     if !found.is_dir() || found.uid() != user || found.mode() & 0o022 != 0 {
         return None;
     }
-    // A copy from elsewhere has another inode, or was made at another time.
-    let label = format!("{recipe} {} {:?}\n", found.ino(), found.created().ok());
-    let (label_file, store) = (directory.join(LABEL), directory.join("store"));
-    if fs::read_to_string(&label_file).ok().as_ref() != Some(&label) {
-        if store.exists() {
-            fs::remove_dir_all(&store).ok()?;
-        }
-        fs::write(label_file, label).ok()?;
+    let (root, disk) = (directory.join("store"), Some(disk.clone()));
+    let (is_new, options) = (!root.exists(), StoreOptions { disk, ..StoreOptions::default() });
+    let store = Store::open_writer(&root, &options).ok()?;
+    if is_new || store.has_stopped_audit() {
+        return Some(store);
     }
-    Store::open_writer(
-        &store,
-        &StoreOptions { disk: Some(disk.clone()), ..StoreOptions::default() },
-    )
-    .ok()
+    // A false piece in a copy from elsewhere would be held against the recipe.
+    drop(store);
+    fs::remove_dir_all(&root).ok()?;
+    Store::open_writer(&root, &options).ok()
 }

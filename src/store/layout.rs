@@ -2,8 +2,10 @@
 
 use super::frame::{MAGIC, discard};
 use crate::error::{AtPath, Error, Result};
+use crate::format::Digest;
 use std::fs::{File, Metadata};
 use std::io::{ErrorKind, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 /// The files and folders directly in a store, with the drafts that replace some of them.
@@ -61,6 +63,13 @@ impl Layout {
 
     pub fn exists(&self) -> bool {
         self.manifest().exists() || self.packs().exists()
+    }
+
+    /// Stands for this very directory. A copy of it has another inode, or was made at another time.
+    pub fn identity(&self) -> Option<Digest> {
+        let found = self.root.metadata().ok()?;
+        let facts = format!("{} {} {:?}", found.uid(), found.ino(), found.created().ok());
+        Some(blake3::hash(facts.as_bytes()).into())
     }
 
     pub fn tables(&self) -> PathBuf {

@@ -344,13 +344,23 @@ impl Store {
         self.record(Entry::Mended)
     }
 
-    /// From now on only the checks of an audit count as verified in this process. Everywhere else all
-    /// marks still do. If `goes_on`, the checks of an audit that was stopped count too.
-    pub fn begin_audit(&self, goes_on: bool) -> Result<()> {
-        if !(goes_on && self.catalogue().audit_is_unfinished()) {
+    /// Whether an audit was begun in this very directory, and stopped. The checks in a store that has come
+    /// from elsewhere are someone else's, and so are those of the base of a scratch store.
+    pub fn has_stopped_audit(&self) -> bool {
+        self.identity().is_some_and(|own| self.catalogue().unfinished_audit() == Some(own))
+    }
+
+    fn identity(&self) -> Option<Digest> {
+        self.layout.as_ref().filter(|_| self.is_kept())?.identity()
+    }
+
+    /// From now on only the checks of an audit count as verified in this process, with those of one that
+    /// was stopped here. Everywhere else all marks still do.
+    pub fn begin_audit(&self) -> Result<()> {
+        if !self.has_stopped_audit() {
             // A fresh check takes nothing from tables that someone else may have written.
             self.tables.clear();
-            self.record(Entry::AuditBegun)?;
+            self.record(Entry::AuditBegun { directory: self.identity().unwrap_or_default() })?;
         }
         self.shared.catalogue.write().set_standard(Trust::Audited);
         Ok(())

@@ -94,7 +94,7 @@ pub fn to_write(
     }
     let (log, promise) = match results {
         Results::Ledger(reading, promise) => {
-            let log = Log::resume(layout, &reading, promise)?;
+            let log = making_room(layout, || Log::resume(layout, &reading, promise), true)?;
             found.catalogue = reading.catalogue;
             (log, promise)
         }
@@ -102,7 +102,8 @@ pub fn to_write(
             let tell = options.tell.unwrap_or(|_| {});
             found.catalogue = store.catalogue_to_keep(packs, tell, &options.stop)?;
             found.damage.append(&mut store.damage);
-            (first_ledger(layout, &found.catalogue)?, None)
+            let edition = Edition::of(&found.catalogue, 0);
+            (making_room(layout, || Log::create(layout, &edition), false)?, None)
         }
     };
     // Until a migration has written the manifest, the store keeps its old format.
@@ -114,15 +115,22 @@ pub fn to_write(
     Ok((found, log))
 }
 
-/// On a full disk the tables and the indexes make way, as they hold nothing that the packs do not.
-fn first_ledger(layout: &Layout, catalogue: &Catalogue) -> Result<Log> {
-    let edition = Edition::of(catalogue, 0);
-    match Log::create(layout, &edition) {
-        Err(error) if is_out_of_space(&error) => {
-            layout.discard_tables();
-            layout.discard_indexes();
-            Log::create(layout, &edition)
-        }
-        created => created,
+/// Does `write`. On a full disk the tables and the indexes make way, as they hold nothing that the packs
+/// do not. If `packs_may_go`, as they may once the store has a ledger, the oldest of those follow.
+fn making_room(layout: &Layout, write: impl Fn() -> Result<Log>, packs_may_go: bool) -> Result<Log> {
+    let is_full = |written: &Result<Log>| written.as_ref().is_err_and(is_out_of_space);
+    let mut written = write();
+    if is_full(&written) {
+        layout.discard_tables();
+        layout.discard_indexes();
+        written = write();
     }
+    let mut packs = if is_full(&written) && packs_may_go { layout.pack_numbers()? } else { vec![] };
+    packs.sort_unstable_by(|a, b| b.cmp(a));
+    while let Some(oldest) = packs.pop().filter(|_| is_full(&written)) {
+        let pack = layout.pack(oldest);
+        frame::discard(&pack).at(&pack)?;
+        written = write();
+    }
+    written
 }

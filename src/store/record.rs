@@ -56,6 +56,13 @@ pub struct Place {
     pub digest: Digest,
 }
 
+impl Place {
+    /// The offset just after the frame.
+    pub fn end(self) -> u64 {
+        self.offset.saturating_add(self.length.into())
+    }
+}
+
 #[derive(Archive, Deserialize)]
 pub struct IndexedRecord {
     pub record: Record,

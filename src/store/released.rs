@@ -8,7 +8,7 @@ use super::frame::{self, HEADER_BYTES};
 use super::layout::Layout;
 use super::ledger::catalogue::Catalogue;
 use super::ledger::digests;
-use super::ledger::entry::{Entry, Mark, SegmentFacts, StoredBatch, Subject};
+use super::ledger::entry::{Entry, Mark, NO_DIGEST_YET, SegmentFacts, StoredBatch, Subject};
 use super::record::{IndexedRecord, PackState, Place, Record, ReleasedIndex, ReleasedManifest};
 use crate::error::{AtPath, Error, Result};
 use crate::format::Digest;
@@ -38,6 +38,8 @@ pub struct ReleasedStore {
     /// Each an [`Error::Damaged`].
     pub damage: Vec<Error>,
     has_loss: bool,
+    /// By the packs' numbers.
+    pack_lengths: FxHashMap<u32, u64>,
 }
 
 struct ReleasedClaim {
@@ -86,8 +88,11 @@ impl ReleasedStore {
             metadata => metadata.at(&path)?.len(),
         };
         let mut is_altered = false;
+        self.pack_lengths.insert(state.number, length);
         if length > index.covered {
             let bytes = frame::read_if_present(&path)?.unwrap_or_default();
+            // A writer may have made it longer meanwhile.
+            self.pack_lengths.insert(state.number, bytes.len() as u64);
             let start = (index.covered as usize).max(HEADER_BYTES);
             is_altered = self.scan(&bytes, state.number, start, promised);
         }
@@ -166,9 +171,11 @@ impl ReleasedStore {
         self.to_mend.get_or_insert_default();
     }
 
-    /// For a command that leaves the store as it is. Segments keep the digests of their frames.
+    /// For a command that leaves the store as it is. Reading every segment for its digest would take too long.
     pub fn catalogue_to_read(&mut self) -> Catalogue {
-        let digests = self.segments.iter().map(|(_, place)| Some(place.digest)).collect();
+        let is_there = |place: &Place| place.end() <= self.pack_lengths[&place.pack];
+        let places = self.segments.iter().map(|(_, place)| place);
+        let digests = places.map(|place| is_there(place).then_some(NO_DIGEST_YET)).collect();
         self.catalogue(digests)
     }
 

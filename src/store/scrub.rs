@@ -87,10 +87,9 @@ impl Store {
             };
             let mut first_flaw = None;
             for place in places {
-                let end = place.offset.saturating_add(place.length.into());
                 let flaw = match length {
                     None if !present.contains(&pack) => Some(frame::MISSING.into()),
-                    Some(length) if length < end => Some(frame::CUT_SHORT.into()),
+                    Some(length) if length < place.end() => Some(frame::CUT_SHORT.into()),
                     _ if is_read => match self.packs.bulk(place) {
                         Ok(_) => None,
                         Err(Error::Damaged { detail, .. }) => Some(detail),

@@ -102,14 +102,7 @@ fn files_that_are_cut_or_go_away_under_the_workers_cost_only_retries() {
     rig.folder.ok("search --position 13,19,42,53 --store s");
     rig.folder.ok(&format!("search {} --store s --resume --no-verify", CONE.options));
     // The workers get a view of the store of their own, as they do over a network.
-    let mut copy = std::process::Command::new("cp");
-    assert!(
-        copy.arg("-R")
-            .args(["s", "view"].map(|it| rig.folder.path(it)))
-            .status()
-            .unwrap()
-            .success()
-    );
+    rig.folder.copy("s", "view");
     let _workers = ["a", "b"].map(|name| rig.worker(name, "--store view"));
     let search = rig.search("s", &CONE.options);
     rig.wait_for_status("s", |cluster| cluster["tasks"]["done"] != 0);

@@ -33,10 +33,13 @@ impl Folder {
     /// Copies a store of `tests/fixtures` to where commands look for one.
     pub fn copy_store(&self, fixture: &str) {
         let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture);
+        self.copy(fixture.to_str().unwrap(), "sylver-store");
+    }
+
+    /// Copies a directory, with its modes.
+    pub fn copy(&self, from: &str, to: &str) {
         let mut copy = Command::new("cp");
-        assert!(
-            copy.arg("-R").arg(fixture).arg(self.path("sylver-store")).status().unwrap().success()
-        );
+        assert!(copy.arg("-Rp").args([from, to].map(|it| self.path(it))).status().unwrap().success());
     }
 
     /// Runs a command with its temporary files in `tmp`, and returns the most that all files here took.

@@ -263,6 +263,6 @@ fn mark_segment(
         )));
     }
     let name = segment.name();
-    let is_it = store.catalogue().segment(&name).is_some_and(|it| it.facts.digest == checked);
+    let is_it = store.catalogue().segment(&name).is_some_and(|it| it.facts.is_named_by(checked));
     if is_it { store.mark_segment(name, checked).map(|()| true) } else { Ok(false) }
 }

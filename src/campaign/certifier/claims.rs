@@ -230,6 +230,7 @@ impl ClaimQueue {
             }
             Ending::LacksMember(position) => self.front = Front::Member(position.clone()),
             Ending::Failed(_) => self.give_up_first(),
+            Ending::InputEvicted => self.waiting.iter_mut().take(1).for_each(|it| it.remakes += 1),
             _ => {}
         }
         Ok(())

@@ -184,6 +184,10 @@ impl Engines {
                 // A claim that was derived without the journal must not come to rest on it.
                 let journal = if members.is_empty() { &no_journal } else { journal };
                 let verdict = stop.check().and_then(|()| match &stored.cases {
+                    Some(cases) if cases.claim() != stored.claim => Err(Error::Rejected(format!(
+                        "the claim on {} comes with the cases of another",
+                        crate::verify::name(&stored.claim.position)
+                    ))),
                     Some(cases) => checker.check_cases(cases, &store.verified(), journal, stop),
                     None => checker.check(&stored.claim, &store.verified(), journal),
                 });

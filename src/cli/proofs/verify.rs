@@ -144,7 +144,7 @@ fn store(common: &Common) -> Result<Exit> {
     // The stop is its only error, and is heard of below.
     let _ = store.tables().scrub(&stop);
     let mut faults: Vec<String> = store.take_damage().iter().map(Error::to_string).collect();
-    let is_resumed = store.catalogue().audit_is_unfinished();
+    let is_resumed = store.has_stopped_audit();
     let (mut campaign, progress) = setup::over(store, common, Settings::default())?;
     faults.iter().for_each(|fault| progress.warn(&format!("{fault}; what was lost is rebuilt")));
     if is_resumed {

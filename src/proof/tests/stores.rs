@@ -135,6 +135,19 @@ fn false_marks_do_not_survive_a_fresh_check() {
 }
 
 #[test]
+fn a_claim_is_not_verified_by_the_cases_of_another() {
+    let (folder, mut campaign) = kept_campaign();
+    solve(&mut campaign, &[12, 27], true).unwrap();
+    let true_one = campaign.store().catalogue().claims_on(&[12, 27]).next().unwrap().clone();
+    let cases = true_one.cases.as_deref().cloned();
+    let grounds = Arc::unwrap_or_clone(true_one.grounds.unwrap());
+    campaign.store().add_claim(claim(&[16], Step::Prime), cases, grounds).unwrap();
+    assert!(matches!(check_afresh(folder.path()), Err(Error::Rejected(_))));
+    assert!(audit(&mut campaign)[0].contains("the cases of another"));
+    assert!(!exported(&mut campaign, None).contains(&position(&[16])));
+}
+
+#[test]
 fn an_import_replaces_a_false_segment() {
     let ((folder, mut other), mut own) = (kept_campaign(), campaign(Settings::default()));
     solve(&mut other, &[8, 10, 22], false).unwrap();

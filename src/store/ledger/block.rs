@@ -126,8 +126,8 @@ impl Block {
 
     /// A mark for any other digest than the segment's has no effect.
     pub(super) fn mark(&mut self, index: u32, digest: Digest, trust: Trust, standard: Trust) {
-        if let Some(segment) = self.segment_mut(index).filter(|it| it.facts.digest == digest) {
-            segment.trust = segment.trust.max(trust);
+        if let Some(segment) = self.segment_mut(index).filter(|it| it.facts.is_named_by(digest)) {
+            (segment.trust, segment.facts.digest) = (segment.trust.max(trust), digest);
             self.catch_up(standard);
         }
     }

@@ -54,7 +54,8 @@ pub struct Catalogue {
     claim_trusts: FxHashMap<Digest, Trust>,
     /// The claims that were withdrawn, until they have been derived again.
     to_mend: Option<Vec<Claim>>,
-    audit_is_unfinished: bool,
+    /// Stands for the directory in which an audit has begun, and not yet ended.
+    unfinished_audit: Option<Digest>,
 }
 
 impl Default for Catalogue {
@@ -74,7 +75,7 @@ impl Default for Catalogue {
             claims_by_position: FxHashMap::default(),
             claim_trusts: FxHashMap::default(),
             to_mend: None,
-            audit_is_unfinished: false,
+            unfinished_audit: None,
         }
     }
 }
@@ -120,8 +121,8 @@ impl Catalogue {
             Entry::Void { segments, claims } => self.void(&segments, &claims.into_iter().collect()),
             Entry::ToMend(claims) => self.to_mend.get_or_insert_default().extend(claims),
             Entry::Mended => self.to_mend = None,
-            Entry::AuditBegun => self.set_audit(true),
-            Entry::AuditEnded => self.set_audit(false),
+            Entry::AuditBegun { directory } => self.set_audit(Some(directory)),
+            Entry::AuditEnded => self.set_audit(None),
         }
         let unverified = self.batch_trusts[self.verified_batches..].iter();
         self.verified_batches += unverified.take_while(|&&trust| trust >= self.standard).count();
@@ -131,7 +132,7 @@ impl Catalogue {
     pub(in crate::store) fn entries(&self) -> impl Iterator<Item = Entry> + '_ {
         let (orphans, dropped) = (self.orphans.clone(), self.dropped);
         let states = [
-            self.audit_is_unfinished.then_some(Entry::AuditBegun),
+            self.unfinished_audit.map(|directory| Entry::AuditBegun { directory }),
             self.to_mend.clone().map(Entry::ToMend),
             Some(Entry::JournalCut { length: 0, orphans, dropped }),
         ];
@@ -245,11 +246,11 @@ impl Catalogue {
         kept.filter(|it| !claims.contains(&it.digest)).for_each(|stored| self.add_claim(stored));
     }
 
-    fn set_audit(&mut self, is_unfinished: bool) {
+    fn set_audit(&mut self, unfinished: Option<Digest>) {
         self.blocks.iter_mut().for_each(|block| block.forget_audit(self.standard));
         let trusts = self.batch_trusts.iter_mut().chain(self.claim_trusts.values_mut());
         trusts.for_each(|trust| *trust = Trust::Marked.min(*trust));
-        (self.audit_is_unfinished, self.verified_batches) = (is_unfinished, 0);
+        (self.unfinished_audit, self.verified_batches) = (unfinished, 0);
     }
 
     /// The least trust that counts as verified. It is higher in the process that runs an audit.
@@ -263,8 +264,8 @@ impl Catalogue {
         self.verified_batches = self.batch_trusts.iter().take_while(|&&it| it >= standard).count();
     }
 
-    pub fn audit_is_unfinished(&self) -> bool {
-        self.audit_is_unfinished
+    pub(in crate::store) fn unfinished_audit(&self) -> Option<Digest> {
+        self.unfinished_audit
     }
 
     pub fn block(&self, engine: Engine, core: &[u32]) -> Option<&Block> {

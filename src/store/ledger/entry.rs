@@ -64,7 +64,10 @@ pub enum Entry {
     /// All that was withdrawn so far has been derived again.
     Mended,
     /// An audit begins: a fresh check of the whole store, for which earlier marks do not count.
-    AuditBegun,
+    /// Its own marks count only in the directory where it began, which this stands for.
+    AuditBegun {
+        directory: Digest,
+    },
     AuditEnded,
 }
 
@@ -74,13 +77,22 @@ pub struct SegmentFacts {
     pub shapes: u32,
     pub winning_rows: SmallVec<[u32; 4]>,
     pub tail: Tail,
-    /// It covers the segment's name, these facts and the uncompressed cells.
+    /// It covers the segment's name, these facts and the uncompressed cells. It is [`NO_DIGEST_YET`] in a
+    /// store of format 1 or 2 that is only being read, until the segment is checked.
     pub digest: Digest,
     /// What the cells take in the cache.
     pub bytes: u32,
 }
 
+/// No data has this digest.
+pub const NO_DIGEST_YET: Digest = [0; 32];
+
 impl SegmentFacts {
+    /// Whether a check of the cells with this digest is a check of this segment.
+    pub fn is_named_by(&self, checked: Digest) -> bool {
+        self.digest == checked || self.digest == NO_DIGEST_YET
+    }
+
     pub fn of(head: &SegmentHead, digest: Digest, bytes: u32) -> Self {
         let SegmentHead { shapes, tail, .. } = *head;
         SegmentFacts { shapes, winning_rows: head.winning_rows[..].into(), tail, digest, bytes }
