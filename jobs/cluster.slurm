@@ -7,6 +7,7 @@
 #SBATCH --time=08:00:00
 #SBATCH --signal=B:USR1@120
 #SBATCH --requeue
+#SBATCH --no-kill
 #SBATCH --open-mode=append
 #
 # A search on several nodes: the server and the coordinator on the first, and a worker on each.

@@ -1,9 +1,9 @@
 //! The `sylver` command.
 
-/// With glibc's allocator, the caches of blocks in many sizes fragment the heap beyond the memory
-/// budget, and a long search spends up to a third of its time looking for free chunks.
+mod heap;
+
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: heap::Heap = heap::Heap;
 
 fn main() -> std::process::ExitCode {
     // By default freed memory is kept for seconds, and counts against the budget meanwhile.

@@ -19,7 +19,7 @@ impl Destination {
     /// Refuses now, before any work, a path that could not be written later. `store` is the one
     /// that the command uses, which may not have its files yet.
     pub fn of(path: &Path, store: &Path) -> Result<Self> {
-        if path == "-" {
+        if path == Path::new("-") {
             return Ok(Destination::StandardOutput);
         }
         if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {

@@ -16,7 +16,7 @@ fn sources() -> BTreeMap<Module, String> {
             let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
             let inner =
                 module.iter().cloned().chain((name != "mod").then(|| name.clone())).collect();
-            if ["tests", "testing", "lib", "main"].contains(&&name[..]) {
+            if ["tests", "testing", "lib", "main", "heap"].contains(&&name[..]) {
                 continue;
             } else if path.is_dir() {
                 read(&path, inner, found);

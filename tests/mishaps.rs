@@ -9,6 +9,7 @@ use serde_json::json;
 use std::fs::{self, File, Permissions};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -34,8 +35,8 @@ fn a_search_outlives_its_terminal() {
     signal_hook::flag::register(signal_hook::consts::SIGHUP, Arc::new(AtomicBool::new(false)))
         .unwrap();
     let folder = Folder::new();
-    let flags = pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC;
-    let master = pty::openpt(flags).unwrap();
+    let master = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap();
+    rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC).unwrap();
     pty::grantpt(&master).and_then(|()| pty::unlockpt(&master)).unwrap();
     let name = pty::ptsname(&master, vec![]).unwrap().into_string().unwrap();
     let terminal = File::options().write(true).open(name).unwrap();
@@ -135,14 +136,50 @@ fn no_draft_stays_after_a_signal() {
 }
 
 #[test]
+fn a_question_reads_a_named_store_beside_a_search_and_says_that_its_work_is_not_kept() {
+    let folder = Folder::new();
+    folder.ok("solve 8,14 --verify --store sylver-store");
+    let search = folder.start(&format!("{ENDLESS} --quiet"));
+    folder.wait_until(|| !fs::read(folder.path("sylver-store/lock")).unwrap().is_empty());
+    let asked = ["solve 8,14", "explain 8,14", "prove 8,14 --out p", "responses 8,14"]
+        .map(|line| folder.run(&format!("{line} --store sylver-store")));
+    assert_eq!(Run::after_signal(search, Signal::TERM).code, 0);
+    assert!(asked[0].out.contains("is P (verified)"));
+    for run in asked {
+        assert!(run.code == 0 && run.err.contains("not be kept, as the store"), "{}", run.err);
+    }
+}
+
+#[test]
+fn a_question_reads_a_named_store_that_is_read_only() {
+    const NOBODY: u32 = 65_534;
+    let folder = Folder::new();
+    folder.ok("solve 8,14 --verify --store sylver-store");
+    // The superuser may write anywhere, and another user may be unable to reach the program.
+    fs::copy(env!("CARGO_BIN_EXE_sylver"), folder.path("sylver")).unwrap();
+    let change_mode = |mode| Command::new("chmod").args(["-R", mode]).arg(folder.path("")).status();
+    assert!(change_mode("a+rX,a-w").unwrap().success());
+    let mut command = Command::new("sh");
+    command
+        .args(["-c", "./sylver solve 8,14 10,14 --store sylver-store"])
+        .current_dir(folder.path(""));
+    if rustix::process::geteuid().is_root() {
+        command.uid(NOBODY).env("TMPDIR", "/tmp");
+    }
+    let run = Run::of(&mut command);
+    assert!(change_mode("u+w").unwrap().success());
+    assert!(run.code == 0 && run.err.contains("is read-only"), "{}", run.err);
+    assert!(run.out.contains("{8,14} is P (verified)") && run.out.contains("{10,14} is P"));
+}
+
+#[test]
 fn deleting_the_lock_admits_no_second_writer() {
     let folder = Folder::new();
     let first = folder.start(&format!("{ENDLESS} --quiet"));
     folder.wait_until(|| folder.path("sylver-store/manifest").exists());
     fs::remove_file(folder.path("sylver-store/lock")).unwrap();
     let second =
-        ["search --opening 4 --resume", "verify", "solve 4 --store sylver-store --no-lock"]
-            .map(|line| folder.run(line));
+        ["search --opening 4 --resume", "verify", "compact --no-lock"].map(|line| folder.run(line));
     assert_eq!(Run::after_signal(first, Signal::TERM).code, 0);
     assert!(second.iter().all(|run| run.code == 2 && run.err.contains("is locked")));
     assert!(folder.ok("verify --quiet").err.is_empty());
@@ -231,4 +268,22 @@ fn a_small_memory_budget_does_without_huge_pages() {
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
     assert_eq!(Run::after_signal(child, Signal::INT).code, 0);
     assert!(!status.contains("THP_enabled:\t1"), "{status}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_fits_the_limits_of_ulimit_or_names_its_memory() {
+    let folder = Folder::new();
+    let under = |limit: &str, line: &str| {
+        let script = format!("ulimit {limit} && exec \"$0\" {line}");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_sylver")]).current_dir(folder.path(""));
+        Run::of(&mut shell)
+    };
+    for limit in ["-d 300000", "-v 600000"] {
+        let run = under(limit, "search --target 2,3 --resume --time 3s --threads 2 --memory 8G");
+        assert!(run.code == 0 && run.err.contains("MiB of memory"), "{limit}: {}", run.err);
+    }
+    let run = under("-d 60000", "solve 16,30 --threads 2 --time 20s");
+    assert!(run.code == 0 || (run.err + &run.out).contains("--memory"));
 }

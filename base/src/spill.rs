@@ -5,6 +5,7 @@ use crate::disk::{DiskBudget, Reservation};
 use crate::error::{AtPath, Result};
 use bytemuck::Pod;
 use memmap2::{Advice, MmapMut};
+use rustix::io::Errno;
 use std::io;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
@@ -13,8 +14,8 @@ use std::path::{Path, PathBuf};
 fn map_new_file(bytes: u64, directory: &Path) -> io::Result<MmapMut> {
     let mut file = tempfile::tempfile_in(directory)?;
     match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, bytes) {
-        // NFS before 4.2, for one.
-        Err(rustix::io::Errno::OPNOTSUPP) => {
+        // NFS before 4.2, for one. The two codes are the same on Linux, and differ on macOS.
+        Err(code) if [Errno::OPNOTSUPP, Errno::NOTSUP].contains(&code) => {
             io::copy(&mut io::Read::take(io::repeat(0), bytes), &mut file)?;
             file.sync_data()?;
         }

@@ -39,7 +39,21 @@ fn purge_small_pieces() {
     mimalloc::option_set(mi_option_arena_purge_min_size, SMALL_PURGE_KIB);
 }
 
+/// What the process holds that no file backs, as Activity Monitor counts it.
+#[cfg(target_os = "macos")]
+#[allow(unsafe_code)]
+fn private_memory() -> Option<u64> {
+    let mut usage = std::mem::MaybeUninit::<libc::rusage_info_v0>::zeroed();
+    // SAFETY: the buffer has the type that this flavour fills in, and all zeros is a valid value of it.
+    unsafe {
+        let status =
+            libc::proc_pid_rusage(libc::getpid(), libc::RUSAGE_INFO_V0, usage.as_mut_ptr().cast());
+        (status == 0).then(|| usage.assume_init().ri_phys_footprint)
+    }
+}
+
 /// What the process holds that no file backs.
+#[cfg(not(target_os = "macos"))]
 fn private_memory() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let field = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;

@@ -5,6 +5,7 @@ mod allocator;
 use crate::error::{Error, Result};
 use crate::pool::{Gauge, Pool};
 use crate::units::show_size;
+use rustix::process::{Resource, getrlimit};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use sysinfo::System;
@@ -15,6 +16,7 @@ const BLIND_DEFAULT_MEMORY: u64 = 1 << 30;
 const MIN_RESERVE: u64 = 16 << 20;
 /// Segments are dropped when less than this part of the budget is left. It covers what is taken between two readings.
 const PART_KEPT_FREE: u64 = 16;
+const STACK_BYTES: usize = 16 << 20;
 const MAX_THREADS: usize = 1024;
 
 /// Threads, and bytes of memory and disk.
@@ -28,7 +30,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// Fills what is not given from what the machine, or its control group, allows.
+    /// Fills what is not given from what the machine, its control group and `ulimit` allow.
     pub fn new(threads: Option<usize>, memory: Option<u64>, disk: Option<u64>) -> Result<Self> {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = threads.unwrap_or_else(cores);
@@ -44,7 +46,7 @@ impl Budget {
                 show_size(memory)
             )));
         }
-        let memory = memory_within(memory, allowed_memory());
+        let memory = memory_within(memory, allowed_memory(threads));
         Ok(Budget { threads, memory, disk, is_for_process: false })
     }
 
@@ -78,7 +80,10 @@ impl Budget {
     }
 
     pub fn thread_failure(&self, cause: &dyn std::error::Error) -> Error {
-        Error::Internal(format!("cannot start {} threads: {cause}", self.threads))
+        Error::Internal(format!(
+            "cannot start {} threads: {cause}; give fewer --threads, or a smaller --memory",
+            self.threads
+        ))
     }
 }
 
@@ -92,7 +97,7 @@ pub fn usable(memory: u64) -> u64 {
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> std::io::Result<JoinHandle<()>> {
     #[cfg(test)]
     let work = crate::testing::Fault::handed_down(work);
-    std::thread::Builder::new().stack_size(16 << 20).spawn(work)
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work)
 }
 
 fn memory_within(asked: Option<u64>, allowed: Option<u64>) -> u64 {
@@ -100,11 +105,25 @@ fn memory_within(asked: Option<u64>, allowed: Option<u64>) -> u64 {
     wanted.min(allowed.unwrap_or(u64::MAX)).max(MIN_MEMORY)
 }
 
-fn allowed_memory() -> Option<u64> {
+fn allowed_memory(threads: usize) -> Option<u64> {
     let mut system = System::new();
     system.refresh_memory();
     let total = Some(system.total_memory()).filter(|&total| total > 0);
-    total.into_iter().chain(control_group_limit()).min()
+    total.into_iter().chain(control_group_limit()).chain(process_limit(threads)).min()
+}
+
+/// What `ulimit -d` and `ulimit -v` leave. They count addresses that are reserved and never used.
+fn process_limit(threads: usize) -> Option<u64> {
+    /// The program itself, and the threads that only wait.
+    const FIXED_BYTES: u64 = 64 << 20;
+    /// The C library reserves so much for each thread, which only `ulimit -v` counts.
+    const ARENA_BYTES: u64 = 64 << 20;
+    let left = |resource, reserved: u64| {
+        let limit = getrlimit(resource).current?;
+        Some(limit.saturating_sub(FIXED_BYTES + (threads as u64 + 1) * reserved) / 8 * 7)
+    };
+    let stack = STACK_BYTES as u64;
+    left(Resource::Data, stack).into_iter().chain(left(Resource::As, stack + ARENA_BYTES)).min()
 }
 
 /// The least limit on this process's control group or any above it. Slurm sets one on the job.

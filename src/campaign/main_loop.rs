@@ -48,7 +48,7 @@ pub struct Campaign {
     housekeeper: Housekeeper,
     pub settings: Settings,
     pub budget: Budget,
-    /// Only a search has one, and saves the checkpoint, which marks the store as holding a run.
+    /// Only a search has one, and saves the checkpoint.
     pub run: Option<RunRecord>,
     /// The account of a search that has surveyed.
     pub survey: Option<Classification>,

@@ -106,7 +106,7 @@ fn block_key(stage: Stage, segment: &SegmentId) -> BlockKey {
 /// A hash of a segment's name. A collision can only make a root seem too large for the disk.
 type Tag = u64;
 
-/// A task that is out.
+/// A task that has been handed to the executor, and has not ended yet.
 struct Out {
     account: Account,
     /// The segment that it was planned for.

@@ -1,5 +1,6 @@
 //! `sylver check`.
 
+use super::claims::UncheckedColumns;
 use super::common::{NamingOption, say, say_json, warn};
 use super::feed::Feed;
 use super::questions::Questions;
@@ -11,7 +12,7 @@ use crate::input::{Claimed, Row, name_of};
 use crate::position::{Outcome, Position};
 use crate::questions::{self, Assertion, Ruling};
 use crate::stop::Stop;
-use crate::units::{show_count, show_winners};
+use crate::units::show_count;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -70,6 +71,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
             DefaultOutcome::N => Outcome::N,
         }),
         counts: BTreeMap::new(),
+        unchecked: UncheckedColumns::default(),
     };
     let rows = Feed::of_rows(arguments.file.clone(), arguments.naming.naming())?;
     let checked = checking.all(&rows);
@@ -95,7 +97,8 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         format!("{} {word}", show_count(checking.counts.get(ruling).copied().unwrap_or(0)))
     };
     if !common.quiet {
-        warn(&RULINGS.iter().map(count).collect::<Vec<_>>().join(", "));
+        let counts = Vec::from_iter(RULINGS.iter().map(count)).join(", ");
+        warn(&format!("{counts}{}", checking.unchecked));
     }
     Ok(RULINGS[worst.map_or(least, |worst| worst.max(least)) as usize].2)
 }
@@ -106,6 +109,7 @@ struct Checking<'a> {
     stop: Stop,
     default: Option<Outcome>,
     counts: BTreeMap<Ruling, u64>,
+    unchecked: UncheckedColumns,
 }
 
 impl Checking<'_> {
@@ -117,6 +121,7 @@ impl Checking<'_> {
                     (String::new(), (Ruling::Unreadable, error.to_string()))
                 }
             };
+            row.claim.iter().for_each(|claim| self.unchecked.note(claim));
             *self.counts.entry(verdict).or_default() += 1;
             let position = row.position.as_ref().ok().map(Position::generators);
             if self.common.json {
@@ -143,23 +148,11 @@ impl Checking<'_> {
         position: &Position,
         claim: &Claimed,
     ) -> Result<(String, (Ruling, String))> {
-        let by_moves = (claim.moves.len() + claim.one_of.len() > 0).then_some(Outcome::N);
-        let Some(outcome) = claim.outcome.or(by_moves).or(self.default) else {
+        let Some(assertion) = Assertion::of(claim).or(self.default.map(Assertion::Outcome)) else {
             let reason = format!(
                 "it claims nothing of {position}; for a list of P-positions, add --claim P"
             );
             return Ok((String::new(), (Ruling::Unreadable, reason)));
-        };
-        let assertion = match (&claim.moves[..], &claim.one_of[..]) {
-            ([], []) => Assertion::Outcome(outcome),
-            ([], moves) => Assertion::OneWins(moves),
-            (moves, []) => Assertion::EachWins(moves),
-            _ => {
-                return Ok((
-                    String::new(),
-                    (Ruling::Unreadable, "it has both winning moves and `one_of`".into()),
-                ));
-            }
         };
         let (stop, time) = (&self.stop, self.common.time);
         let ruling = self.questions.ask(|campaign| {
@@ -168,9 +161,6 @@ impl Checking<'_> {
             }
             questions::judge(campaign, position, assertion, &stop.within(time))
         })?;
-        Ok((
-            format!("{position} {outcome:?}{} is ", show_winners(&claim.moves, &claim.one_of)),
-            ruling,
-        ))
+        Ok((format!("{position} {assertion} is "), ruling))
     }
 }

@@ -1,6 +1,7 @@
 //! The command line: it parses, calls the library and prints.
 
 mod check;
+mod claims;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod common;

@@ -48,7 +48,7 @@ impl<'a> Questions<'a> {
         let is_first = self.opened.is_none();
         self.opened.take_if(|opened| {
             let is_full = claims(&opened.campaign) > opened.first_claims + self.most_claims;
-            is_full && self.common.store.is_none()
+            is_full && !opened.campaign.store().is_kept()
         });
         let opened = match self.opened.take() {
             Some(opened) => opened,

@@ -3,6 +3,7 @@
 use super::common::{one_position, say, say_json, warn};
 use super::signals::stop_on_signals;
 use super::{Common, Exit, overview, setup, status};
+use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::checkpoint::RunGains;
 use crate::campaign::scope::{Classification, Scope};
 use crate::campaign::status::Status;
@@ -131,7 +132,8 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let settings = Settings { verify_as_it_goes: !arguments.no_verify, ..Settings::default() };
     let bounds = arguments.bounds();
     // Asked of a reader, as a writer would put damage right before anyone had heard of it.
-    let holds_a_run = |path| Ok::<_, Error>(!Store::open_reader(path)?.checkpoint().is_empty());
+    let holds_a_run =
+        |path| Store::open_reader(path).map(|it| Checkpoint::decode(it.checkpoint()).has_run());
     if !arguments.resume && Store::exists(common.store_path()) && holds_a_run(common.store_path())?
     {
         return Err(Error::Input(format!(

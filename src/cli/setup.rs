@@ -13,20 +13,25 @@ use std::time::Duration;
 const LONG_WORK: Duration = Duration::from_secs(2);
 
 /// For a command that answers questions. It starts from the default store if there is one, and
-/// writes only to a store that is named.
+/// writes only to a store that is named, if it can.
 ///
 /// Call [`Progress::clear`] before printing a result, and [`Campaign::close`] at the end.
 pub fn for_questions(common: &Common, settings: Settings) -> Result<(Campaign, Arc<Progress>)> {
     // A bad budget must be heard of before a store is made.
     common.budget()?;
     let store = match &common.store {
-        Some(named) => Store::open_writer(named, &common.store_options())?,
-        None => {
-            let store = Store::open_scratch(Some(common.store_path()), common.disk_budget())?;
-            store.pass_over_unchecked_tail()?;
+        Some(named) => {
+            let (store, refusal) = Store::open_writer_or_scratch(named, &common.store_options())?;
+            if let Some(why) = refusal {
+                warn(&format!("warning: this work will not be kept, as {why}"));
+            }
             store
         }
+        None => Store::open_scratch(Some(common.store_path()), common.disk_budget())?,
     };
+    if !store.is_kept() {
+        store.pass_over_unchecked_tail()?;
+    }
     over(store, common, settings)
 }
 

@@ -3,9 +3,13 @@
 use crate::error::{Error, Result};
 use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, Event, ServerAddr};
 use backon::{ConstantBuilder, Retryable};
+use futures_util::FutureExt;
 use std::error::Error as _;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// A server that is started together with its clients gets ten such pauses to begin listening.
@@ -15,6 +19,7 @@ const PAUSE: Duration = Duration::from_millis(200);
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 
 /// It has no `Debug` or `Display`, so that it cannot end up in a message.
+#[derive(Clone)]
 pub enum Secret {
     Token(String),
     /// The text of a NATS credentials file.
@@ -22,6 +27,7 @@ pub enum Secret {
 }
 
 /// How to reach a run.
+#[derive(Clone)]
 pub struct Access {
     pub server: String,
     pub run: String,
@@ -31,28 +37,78 @@ pub struct Access {
     pub identity: Option<(PathBuf, PathBuf)>,
 }
 
-/// The client reconnects by itself. `on_denial` hears of what the server forbids it, since a
-/// forbidden request gets no answer of its own.
+/// A server that is starting or stopping may break off a handshake, so one refusal proves nothing.
+const REFUSALS_IN_A_ROW: u32 = 3;
+
+/// The client reconnects by itself. `on_denial` hears, as a sentence, of what the server forbids it and
+/// of a server that has come back and refuses it. Neither gets an answer of its own.
 pub async fn connect(
     access: &Access,
     on_denial: impl Fn(String) + Send + Sync + 'static,
 ) -> Result<Client> {
-    let address = address(&access.server)?;
-    let options = options(access)?.event_callback(move |event| {
-        if let Event::ServerError(async_nats::ServerError::Other(words)) = event
-            && ["violation", "maximum subscriptions"]
-                .iter()
-                .any(|w| words.to_lowercase().contains(w))
-        {
-            on_denial(words);
-        }
-        async {}
+    let (address, options) = (address(&access.server)?, options(access)?);
+    let watcher = Arc::new(Watcher {
+        access: access.clone(),
+        address: address.clone(),
+        options: options.clone(),
+        refusals: AtomicU32::new(0),
+        on_denial,
+    });
+    let options = options.event_callback(move |event| {
+        // The client wants a future that threads can share, which one that connects is not.
+        tokio::spawn(watcher.clone().hear(event)).map(drop)
     });
     (|| options.clone().connect(address.clone()))
         .retry(ConstantBuilder::new().with_delay(PAUSE).with_max_times(10))
         .when(|error| error.kind() == ConnectErrorKind::Io && !is_about_tls(error))
         .await
         .map_err(|error| explain(access, &error))
+}
+
+/// Listens to what befalls a connection.
+struct Watcher<F> {
+    access: Access,
+    address: ServerAddr,
+    options: ConnectOptions,
+    refusals: AtomicU32,
+    on_denial: F,
+}
+
+impl<F: Fn(String)> Watcher<F> {
+    async fn hear(self: Arc<Self>, event: Event) {
+        let is_denial = |words: &str| {
+            ["violation", "maximum subscriptions"]
+                .iter()
+                .any(|it| words.to_lowercase().contains(it))
+        };
+        match event {
+            Event::ServerError(async_nats::ServerError::Other(words)) if is_denial(&words) => {
+                let server = &self.access.server;
+                (self.on_denial)(format!(
+                    "the server {server} forbids this user what a run needs: {words}"
+                ));
+            }
+            Event::ClientError(_) => self.look_for_refusal().await,
+            Event::Connected => self.refusals.store(0, Relaxed),
+            _ => {}
+        }
+    }
+
+    /// The client tells too little of why it failed to reconnect, so this tries a connection of its own.
+    async fn look_for_refusal(&self) {
+        use ConnectErrorKind::{Authentication, AuthorizationViolation};
+        match self.options.clone().connect(self.address.clone()).await {
+            Err(error)
+                if is_about_tls(&error)
+                    || matches!(error.kind(), Authentication | AuthorizationViolation) =>
+            {
+                if self.refusals.fetch_add(1, Relaxed) + 1 >= REFUSALS_IN_A_ROW {
+                    (self.on_denial)(explain(&self.access, &error).to_string());
+                }
+            }
+            _ => self.refusals.store(0, Relaxed),
+        }
+    }
 }
 
 fn address(server: &str) -> Result<ServerAddr> {

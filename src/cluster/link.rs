@@ -11,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::stop::Stop;
 use crate::units::show_size;
 use async_nats::connection::State;
-use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::ErrorCode;
+use async_nats::jetstream::context::PublishError;
 use async_nats::jetstream::stream::DirectGetErrorKind;
 use async_nats::{Client, jetstream};
 use backon::{ConstantBuilder, Retryable};
@@ -19,6 +20,7 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::future::try_join_all;
 use futures_util::stream::FuturesUnordered;
+use std::error::Error as _;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::Runtime;
@@ -79,9 +81,7 @@ impl Link {
     pub async fn unless_denied<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             result = work => result,
-            words = self.denial.wait() => Err(Error::Input(format!(
-                "the server {} forbids this user what a run needs: {words}", self.server
-            ))),
+            words = self.denial.wait() => Err(Error::Input(words.clone())),
         }
     }
 
@@ -136,7 +136,7 @@ impl Link {
         let put = || async {
             let sent = self.jetstream.publish(subject.clone(), chunk.clone()).await.ok()?;
             match sent.await {
-                Err(error) if error.kind() != PublishErrorKind::Other => None,
+                Err(error) if !is_final(&error) => None,
                 answer => Some(answer),
             }
         };
@@ -166,5 +166,33 @@ impl Link {
         let chunk = self.persist(stop, get).await?;
         transfer.finish(chunk.len());
         Ok(chunk)
+    }
+}
+
+/// Whether the server has refused a message for good, and not for being busy or briefly unavailable.
+fn is_final(error: &PublishError) -> bool {
+    const TOO_MANY_REQUESTS: usize = 429;
+    let passing = [ErrorCode::CLUSTER_NOT_AVAILABLE, ErrorCode::STREAM_OFFLINE];
+    let answer = error.source().and_then(|cause| cause.downcast_ref::<jetstream::Error>());
+    answer.is_some_and(|it| it.code() != TOO_MANY_REQUESTS && !passing.contains(&it.error_code()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use async_nats::jetstream::context::PublishErrorKind;
+
+    #[test]
+    fn only_a_refusal_that_will_not_pass_is_final() {
+        let refusal = |code: u32, err_code: u32| {
+            let answer = serde_json::json!({"code": code, "err_code": err_code});
+            let answer: jetstream::Error = serde_json::from_value(answer).unwrap();
+            is_final(&PublishError::with_source(PublishErrorKind::Other, answer))
+        };
+        assert_eq!(
+            [refusal(400, 10054), refusal(429, 10167), refusal(503, 10008)],
+            [true, false, false]
+        );
+        assert!(!is_final(&PublishError::new(PublishErrorKind::TimedOut)));
     }
 }

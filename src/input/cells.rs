@@ -5,6 +5,9 @@
 
 pub(super) const MAX_LINE: usize = 64 << 10;
 
+/// Stands for the delimiter of a table whose columns are lined up, with two spaces or more between them.
+pub(super) const ALIGNED: char = ' ';
+
 /// A cell's text, without its quotes and padding.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cell<'a> {
@@ -20,6 +23,11 @@ pub(super) fn first_line(text: &str) -> &str {
 /// The cells of the row that `text` starts with, and the row's length without its line end.
 /// A quoted cell may hold line ends.
 pub(super) fn split_row(text: &str, delimiter: char) -> (Vec<Cell<'_>>, usize) {
+    if delimiter == ALIGNED {
+        let line = first_line(text);
+        let cells = aligned_cells(line).map(|(_, text)| Cell { text, enclosed: true });
+        return (cells.collect(), line.len());
+    }
     let ends_cell = |c| c == delimiter || c == '\n';
     let is_padding = |c: char| c.is_whitespace() && !ends_cell(c);
     let mut cells = vec![];
@@ -38,6 +46,12 @@ pub(super) fn split_row(text: &str, delimiter: char) -> (Vec<Cell<'_>>, usize) {
             None => return (cells, text.len() - after.len()),
         }
     }
+}
+
+/// The cells of a line whose columns are lined up, each with the count of characters before it.
+pub(super) fn aligned_cells(line: &str) -> impl Iterator<Item = (usize, &str)> {
+    let cells = line.split("  ").map(str::trim).filter(|cell| !cell.is_empty());
+    cells.map(|cell| (line[..cell.as_ptr().addr() - line.as_ptr().addr()].chars().count(), cell))
 }
 
 /// What is inside the quotes that `text` starts with, and what follows them.

@@ -1,23 +1,14 @@
 //! What a row says of its position: an outcome, winning moves, or both.
 
 use crate::error::{Error, Result};
-use crate::position::{Outcome, parse_numbers};
+use crate::position::{Outcome, excerpt, parse_moves};
+use unicode_normalization::UnicodeNormalization;
 
-/// The names of columns and of JSON fields, in lower case and without what is no letter.
-const OUTCOME_NAMES: [&str; 4] = ["outcome", "result", "claim", "pn"];
-const MOVE_NAMES: [&str; 10] = [
-    "winningmoves",
-    "winningmove",
-    "winningreplies",
-    "winningreply",
-    "winners",
-    "wonby",
-    "moves",
-    "move",
-    "answers",
-    "answer",
-];
+/// What a table writes where it does not know the outcome.
+const UNKNOWN_WORDS: [&str; 3] = ["unknown", "open", "?"];
+const FILLERS: [&str; 9] = ["", "-", "–", "—", "na", "n/a", "nan", "none", "null"];
 
+/// What a row claims of its position.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Claimed {
     pub outcome: Option<Outcome>,
@@ -25,79 +16,40 @@ pub struct Claimed {
     pub moves: Vec<u32>,
     /// At least one is said to win.
     pub one_of: Vec<u32>,
+    /// The row says that the outcome is not known.
+    pub is_marked_unknown: bool,
+    /// The names of the columns that have something in this row, and are no part of the claim.
+    pub unchecked_columns: Vec<String>,
 }
 
-/// Where the parts of a claim are in a row.
-pub(super) struct Columns {
-    outcome: Option<usize>,
-    moves: Vec<usize>,
-    one_of: Option<usize>,
-    /// It may hold a move, or the number of a player.
-    winner: Option<usize>,
+/// Whether a cell starts with a word for an unknown outcome, as `unknown, blocked on …` does.
+pub(super) fn says_unknown(cell: &str) -> bool {
+    let first = cell.split([',', ':']).next().unwrap_or_default();
+    UNKNOWN_WORDS.iter().any(|word| first.eq_ignore_ascii_case(word))
 }
 
-impl Columns {
-    pub fn among(names: &[&str]) -> Self {
-        // `# moves` is a count.
-        let plain =
-            |name: &&str| name.to_lowercase().replace(|c: char| !c.is_alphabetic() && c != '#', "");
-        let plain = Vec::from_iter(names.iter().map(plain));
-        let find = |known: &[&str]| {
-            known.iter().find_map(|known| plain.iter().position(|name| name == known))
-        };
-        // A spreadsheet may have one move a cell: under `move 1` and `move 2`, or under no name.
-        let moves = find(&MOVE_NAMES).into_iter().flat_map(|first| {
-            let is_unnamed_since =
-                move |at: usize| names[first + 1..=at].iter().all(|name| name.is_empty());
-            let plain = &plain;
-            (first..names.len())
-                .filter(move |&at| plain[at] == plain[first] || is_unnamed_since(at))
-        });
-        Columns {
-            outcome: find(&OUTCOME_NAMES),
-            moves: moves.collect(),
-            one_of: find(&["oneof"]),
-            winner: find(&["winner"]),
-        }
-    }
-
-    pub fn are_none(&self) -> bool {
-        self.outcome.is_none() && self.moves.is_empty() && self.one_of.is_none()
-    }
-
-    pub fn claim(&self, cells: &[&str]) -> Result<Claimed> {
-        let cell = |at: Option<usize>| at.and_then(|at| cells.get(at)).copied().unwrap_or_default();
-        if self.outcome.is_none() && cells.iter().any(|cell| outcome(cell).is_some()) {
-            return Err(Error::Input(
-                "a cell says P or N, but no column is named `outcome`".into(),
-            ));
-        }
-        if self.moves.is_empty() && cell(self.winner).contains(char::is_numeric) {
-            return Err(Error::Input(
-                "`winner` may be a move or a player; name that column `winning move` or `player`"
-                    .into(),
-            ));
-        }
-        let moves = Vec::from_iter(self.moves.iter().map(|&at| cell(Some(at))));
-        Claimed::of_cells(cell(self.outcome), &moves, cell(self.one_of))
-    }
+pub(super) fn claims_nothing(cell: &str) -> bool {
+    says_unknown(cell) || FILLERS.iter().any(|filler| cell.eq_ignore_ascii_case(filler))
 }
 
-fn is_empty(cell: &str) -> bool {
-    let fillers = ["", "-", "–", "—", "?", "na", "n/a", "nan", "none", "null", "open", "unknown"];
-    fillers.iter().any(|filler| cell.eq_ignore_ascii_case(filler))
-}
-
-fn outcome(word: &str) -> Option<Outcome> {
-    match word.to_lowercase().trim_end_matches("position").trim_end_matches(['-', ' ']) {
-        "p" | "𝒫" => Some(Outcome::P),
-        "n" | "𝒩" => Some(Outcome::N),
+/// The letter may be in any typeface, such as 𝓟, and may carry the star of a note.
+pub(super) fn outcome(word: &str) -> Option<Outcome> {
+    let word = String::from_iter(word.trim_matches(['*', '$']).nfkc()).to_lowercase();
+    match word.trim_end_matches("position").trim_end_matches(['-', ' ']) {
+        "p" => Some(Outcome::P),
+        "n" => Some(Outcome::N),
         _ => None,
     }
 }
 
-fn moves(text: &str) -> Result<Vec<u32>> {
-    if is_empty(text) {
+/// As [`outcome`], for a cell that must hold an outcome or nothing.
+pub(super) fn stated_outcome(word: &str) -> Result<Option<Outcome>> {
+    let neither = || Error::Input(format!("the outcome `{}` is neither P nor N", excerpt(word)));
+    (!claims_nothing(word)).then(|| outcome(word).ok_or_else(neither)).transpose()
+}
+
+pub(super) fn moves(text: &str) -> Result<Vec<u32>> {
+    if claims_nothing(text) {
         return Ok(vec![]);
     }
     let groups = Vec::from_iter(text.split(','));
@@ -112,25 +64,41 @@ fn moves(text: &str) -> Result<Vec<u32>> {
         )));
     }
     // A column with empty cells often comes back from a data frame as 8.0.
-    parse_numbers(text.strip_suffix(".0").unwrap_or(text))
+    parse_moves(text.strip_suffix(".0").unwrap_or(text))
 }
 
 impl Claimed {
+    /// Whether the row names neither an outcome nor a move.
     pub fn is_empty(&self) -> bool {
-        *self == Claimed::default()
+        self.outcome.is_none() && self.moves.is_empty() && self.one_of.is_empty()
     }
 
-    fn of_cells(word: &str, lists: &[&str], one_of: &str) -> Result<Self> {
-        let neither =
-            || Error::Input(format!("the outcome `{}` is neither P nor N", word.escape_debug()));
-        let outcome = (!is_empty(word)).then(|| outcome(word).ok_or_else(neither)).transpose()?;
-        let one_of = moves(one_of)?;
-        let moves =
-            lists.iter().map(|list| moves(list.trim())).collect::<Result<Vec<_>>>()?.concat();
-        if outcome == Some(Outcome::P) && moves.len() + one_of.len() > 0 {
-            return Err(Error::Input("it says P, and names a winning move, which makes N".into()));
+    /// Takes in a cell or a remark that lists winning moves. It may have the marks of a table for
+    /// readers: `11, …` if others may win, `30 or 42 †` if one of them wins, and a star.
+    pub(super) fn add_moves(&mut self, text: &str) -> Result<()> {
+        let text = text.trim_end_matches(['*', '†', '…', ',', ' ']).trim_start();
+        self.is_marked_unknown |= says_unknown(text);
+        match text {
+            "none: the reply wins" => self.outcome = self.outcome.or(Some(Outcome::P)),
+            _ if text.contains(" or ") => self.one_of.extend(moves(&text.replace(" or ", " "))?),
+            _ => self.moves.extend(moves(text)?),
         }
-        Ok(Claimed { outcome, moves, one_of })
+        Ok(())
+    }
+
+    /// The claim, unless its parts contradict each other.
+    pub(super) fn consistent(self) -> Result<Self> {
+        let flaw = match (self.outcome, &self.moves[..], &self.one_of[..]) {
+            (_, [_, ..], [_, ..]) => "it has both winning moves and `one_of`",
+            (Some(Outcome::P), [_, ..], _) | (Some(Outcome::P), _, [_, ..]) => {
+                "it says P, and names a winning move, which makes N"
+            }
+            _ => {
+                let is_marked_unknown = self.is_marked_unknown && self.is_empty();
+                return Ok(Claimed { is_marked_unknown, ..self });
+            }
+        };
+        Err(Error::Input(flaw.into()))
     }
 
     /// What follows a position on its line, such as `: N [13]`, `P` or `is N by 8`.
@@ -140,16 +108,22 @@ impl Claimed {
             let text = text.trim_matches(is_padding);
             text.strip_prefix(word).unwrap_or(text).to_owned()
         };
-        let remark = after(remark, "is ");
+        let (whole, remark) = (remark.trim_matches(is_padding), after(remark, "is "));
         let (word, rest) =
             remark.split_at(remark.find(|c| is_padding(c) || c == '[').unwrap_or(remark.len()));
         if outcome(word).is_some() && !rest.trim_start().starts_with('=')
-            || is_empty(word) && (rest.is_empty() || rest.starts_with('['))
+            || claims_nothing(word) && (rest.is_empty() || rest.starts_with('['))
         {
-            return Claimed::of_cells(word, &[&after(rest, "by ")], "");
+            let (outcome, is_marked_unknown) = (outcome(word), says_unknown(word));
+            let mut claim = Claimed { outcome, is_marked_unknown, ..Claimed::default() };
+            claim.add_moves(&after(rest, "by "))?;
+            return claim.consistent();
         }
-        let example = "write a claim as {4,7}: N [13]";
-        Err(Error::Input(format!("`{}` is no outcome; {example}", word.escape_debug())))
+        Err(Error::Input(format!(
+            "`{}` follows the position, and does not start with P or N, so it is unclear what it \
+             claims; write a claim as {{4,7}}: N [13]",
+            excerpt(whole)
+        )))
     }
 }
 
@@ -166,6 +140,14 @@ pub(super) fn split_remark(line: &str) -> (&str, &str) {
         && !remark
             .strip_prefix(',')
             .is_some_and(|rest| rest.trim_start().starts_with(char::is_numeric))
+    {
+        return line.split_at(line.len() - remark.len());
+    }
+    if let Some((numbers, remark)) = line.strip_prefix('[').and_then(|it| it.split_once(']'))
+        && parse_moves(numbers).is_ok_and(|numbers| numbers.len() > 1)
+        && remark.starts_with(is_padding)
+        && remark.trim_start_matches(is_padding).starts_with(char::is_alphabetic)
+        && !remark.starts_with(" U ")
     {
         return line.split_at(line.len() - remark.len());
     }

@@ -2,6 +2,7 @@
 
 mod cells;
 mod claims;
+mod columns;
 mod nested;
 mod rows;
 mod table;

@@ -1,9 +1,11 @@
 //! Finds the positions in a list of lists, as JSON or GAP writes it.
 
-use super::claims::{Claimed, Columns};
+use super::claims::Claimed;
+use super::columns::Columns;
 use super::table::{MAX_ROWS, Row, too_many_rows};
 use crate::error::{Error, Result};
-use crate::position::{Naming, parse_numbers};
+use crate::position::{Naming, excerpt, parse_numbers};
+use crate::units::show_joined;
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 
@@ -154,15 +156,37 @@ fn row(json: &str, line: usize, naming: Naming) -> Row {
     let plain = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
     let input = Vec::from_iter(plain(json).split_whitespace()).join(" ");
     let Some(fields) = fields(json) else {
-        return Row { line, position: naming.parse(&input), input, claim: Ok(Claimed::default()) };
+        let position = refuse_lists_of_lists(json).and_then(|()| naming.parse(&input));
+        return Row { line, position, input, claim: Ok(Claimed::default()) };
     };
     let position = match (fields.get("position").or(fields.get("generators")), fields.get("gaps")) {
         (Some(numbers), _) => naming.parse(&plain(numbers)),
         (None, Some(gaps)) => Naming::Gaps.parse(&plain(gaps)),
-        (None, None) => Err(Error::Input("this object has no field named `position`".into())),
+        (None, None) => {
+            let names = Vec::from_iter(fields.keys().map(|name| format!("`{}`", excerpt(name))));
+            let others = if names.is_empty() { "none".into() } else { show_joined(&names, "and") };
+            Err(Error::Input(format!(
+                "no field of this object is named `position`; those that it has are {others}"
+            )))
+        }
     };
+    let others = fields.iter().filter(|(name, _)| !POSITION_FIELDS.contains(&&name[..]));
     let (names, values): (Vec<&str>, Vec<String>) =
-        fields.iter().map(|(name, value)| (&name[..], plain(value))).unzip();
-    let claim = Columns::among(&names).claim(&Vec::from_iter(values.iter().map(String::as_str)));
+        others.map(|(name, value)| (&name[..], plain(value))).unzip();
+    let values = Vec::from_iter(values.iter().map(String::as_str));
+    let claim = Columns::among(&names).claim(&values, position.as_ref().ok());
     Row { line, input, position, claim }
+}
+
+fn refuse_lists_of_lists(entry: &str) -> Result<()> {
+    // In GAP's notation the innermost lists have become strings.
+    let is_list = |element: &&str| element.trim_start_matches('"').starts_with(['[', '(', '{']);
+    let lists = match elements(entry).filter(|all| all.iter().all(is_list)).map(|all| all.len()) {
+        None | Some(0 | 1) => return Ok(()),
+        Some(2) => "a pair of lists".into(),
+        Some(count) => format!("a list of {count} lists"),
+    };
+    Err(Error::Input(format!(
+        "this entry is {lists}, where one list was expected; keep just the numbers of the position"
+    )))
 }

@@ -20,7 +20,7 @@ pub type Visit<'a> = &'a mut dyn FnMut(Row) -> Result<()>;
 /// A fault of a whole file comes before any row. From a pipe or a terminal, the rows of a plain list
 /// are shown as they arrive.
 pub fn read_positions(path: &Path, naming: Naming, visit: Visit<'_>) -> Result<()> {
-    let is_stream = path == "-" || !path.is_file();
+    let is_stream = path == Path::new("-") || !path.is_file();
     read_positions_from(Text::open(path)?, name_of(path), naming, is_stream, visit)
 }
 

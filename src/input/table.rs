@@ -1,13 +1,18 @@
 //! Finds the positions in a list or table. A row that can be read in two ways is an error.
 
-use super::cells::{Cell, MAX_LINE, first_line, split_row};
-use super::claims::{Claimed, Columns, split_remark};
+use super::cells::{ALIGNED, Cell, MAX_LINE, aligned_cells, first_line, split_row};
+use super::claims::{Claimed, split_remark};
+use super::columns::Columns;
 use crate::error::{Error, Result};
 use crate::position::{Naming, Position};
 use crate::units::{show_count, show_size};
 
 pub(super) const MAX_ROWS: usize = 2_000_000;
 const DELIMITERS: [char; 3] = ['\t', ';', ','];
+
+/// The delimiters of tables that are meant to be read by people: Markdown, and plain text.
+const READERS_DELIMITERS: [char; 2] = ['|', ALIGNED];
+
 const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#DIV/0!"];
 
 /// A position, or why its row cannot be read.
@@ -109,12 +114,18 @@ impl Reader {
             return Ok((length, None));
         } else if !is_skipped(line) {
             if let Some(table) = self.table.as_ref().filter(|table| !table.is_list()) {
+                if table.is_rule_or_note(line) {
+                    return Ok((line.len(), None));
+                }
                 let (cells, length) = split_row(text, table.delimiter);
                 let place = self.seen.numbers_follow.len() - 1;
                 let numbers_follow = &mut self.seen.numbers_follow[place];
                 *numbers_follow |= self.known.numbers_follow.get(place) == Some(&true);
-                let position = table.position(&cells, numbers_follow, self.naming);
-                return Ok((length, Some((position, table.claim(&cells)))));
+                let position = table
+                    .require_alignment(line)
+                    .and_then(|()| table.position(&cells, numbers_follow, self.naming));
+                let claim = table.claim(&cells, position.as_ref().ok());
+                return Ok((length, Some((position, claim))));
             }
             if self.opening.len() < 2 && self.table.is_none() {
                 self.opening.push(line.into());
@@ -144,17 +155,26 @@ impl Reader {
     fn header(&self, text: &str) -> Result<Option<(Table, usize)>, String> {
         let line = first_line(text);
         let commented = is_comment(line);
-        let is_named =
-            line.as_bytes().windows(8).any(|word| word.eq_ignore_ascii_case(b"position"));
-        if !is_named || (commented && self.table.is_some()) {
+        let has = |name: &[u8]| {
+            line.as_bytes().windows(name.len()).any(|word| word.eq_ignore_ascii_case(name))
+        };
+        if !(has(b"position") || has(b"opening")) || (commented && self.table.is_some()) {
             return Ok(None);
         }
         let header = text.trim_start_matches('#');
-        for delimiter in self.declared_delimiter.into_iter().chain(DELIMITERS) {
+        for delimiter in
+            self.declared_delimiter.into_iter().chain(DELIMITERS).chain(READERS_DELIMITERS)
+        {
             let (cells, length) = split_row(header, delimiter);
             let names: Vec<&str> = cells.iter().map(|cell| cell.text).collect();
             let is_ours = |name: &&str| name.eq_ignore_ascii_case("position");
-            let Some(column) = names.iter().position(is_ours) else { continue };
+            let find = |wanted| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+            let (column, reply_column) = match ["position", "opening", "reply", "answer"].map(find)
+            {
+                [Some(column), ..] => (column, None),
+                [None, Some(opening), reply @ Some(_), Some(_)] => (opening, reply),
+                _ => continue,
+            };
             let is_prose = delimiter != '\t' && header[..length].trim().contains(' ');
             let is_row = self.table.as_ref().is_some_and(|table| {
                 let cell = names.get(table.column).filter(|_| table.delimiter == delimiter);
@@ -171,6 +191,8 @@ impl Reader {
                 claim_columns: Columns::among(&names),
                 names: names.into_iter().map(Into::into).collect(),
                 column,
+                reply_column,
+                starts: aligned_cells(line).map(|(start, _)| start).collect(),
             };
             return Ok(Some((table, text.len() - header.len() + length)));
         }
@@ -192,8 +214,12 @@ impl Reader {
 struct Table {
     delimiter: char,
     names: Vec<String>,
+    /// The column of the position, or of the opening if there is a `reply_column`.
     column: usize,
+    reply_column: Option<usize>,
     claim_columns: Columns,
+    /// Where each column starts, if they are lined up.
+    starts: Vec<usize>,
 }
 
 impl Table {
@@ -201,8 +227,37 @@ impl Table {
         self.column == 0 && self.names[1..].iter().all(|name| name.is_empty())
     }
 
-    fn claim(&self, cells: &[Cell]) -> Result<Claimed> {
-        self.claim_columns.claim(&Vec::from_iter(cells.iter().map(|cell| cell.text)))
+    /// Whether the line is the rule under the header of a table for readers, or a sentence after it.
+    fn is_rule_or_note(&self, line: &str) -> bool {
+        let is_sentence = line.trim_end().ends_with('.')
+            && !line.trim_start().starts_with(|c: char| c.is_numeric() || "{[(<⟨".contains(c))
+            && split_row(line, self.delimiter).0.len() == 1;
+        READERS_DELIMITERS.contains(&self.delimiter)
+            && (is_sentence || line.chars().all(|c| "|-=:+ ".contains(c)))
+    }
+
+    /// Where spaces divide the cells, only their places show which of them are empty.
+    fn require_alignment(&self, line: &str) -> Result<()> {
+        let starts = || Vec::from_iter(aligned_cells(line).map(|(start, _)| start));
+        match (self.delimiter == ALIGNED).then(starts) {
+            Some(starts)
+                if starts.len() < self.starts.len() && !self.starts.starts_with(&starts) =>
+            {
+                Err(Error::Input("the cells of this row do not line up with the header".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn claim(&self, cells: &[Cell], position: Option<&Position>) -> Result<Claimed> {
+        let text = |column: usize| match cells.get(column) {
+            Some(_) if column == self.column && self.reply_column.is_none() => String::new(),
+            // Markdown writes a star as `\*`.
+            Some(cell) if self.delimiter == '|' => cell.text.replace('\\', ""),
+            cell => cell.map_or("", |cell| cell.text).into(),
+        };
+        let texts = Vec::from_iter((0..self.names.len()).map(text));
+        self.claim_columns.claim(&Vec::from_iter(texts.iter().map(String::as_str)), position)
     }
 
     fn position(
@@ -221,6 +276,12 @@ impl Table {
                 self.delimiter
             ));
         }
+        if let Some(reply) = self.reply_column.map(cell) {
+            return match [ours, reply].map(|cell| count_numbers(cell.text)) {
+                [1, 1] => parse(&format!("{} {}", ours.text, reply.text), Naming::Generators),
+                _ => bad("the `opening` and the `reply` must be one number each".into()),
+            };
+        }
         if ours.text.is_empty() {
             return bad("the `position` cell is empty".into());
         }
@@ -233,7 +294,8 @@ impl Table {
         let is_next_named = self.names.get(self.column + 1).is_some_and(|name| !name.is_empty());
         let is_whole = ours.enclosed || count_numbers(ours.text) > 1;
         *numbers_follow |= is_whole;
-        if !(is_whole || next.enclosed || (is_next_named && self.delimiter == '\t')) {
+        if !(is_whole || next.enclosed || (is_next_named && ['\t', '|'].contains(&self.delimiter)))
+        {
             let position = parse(ours.text, naming)?;
             let is_as_it_seems =
                 is_next_named && cells.len() == self.names.len() && *numbers_follow;
@@ -285,7 +347,7 @@ fn listed(line: &str, naming: Naming) -> Result<Position> {
 
 /// Reads a cell, without the marks that keep a spreadsheet from taking it for a number.
 fn parse(cell: &str, naming: Naming) -> Result<Position> {
-    let text = without_comment(cell).trim();
+    let text = without_comment(cell).trim().trim_matches(['`', '$']);
     let formula = text.strip_prefix('=').filter(|rest| rest.starts_with('"'));
     let marked = text.strip_prefix('\'').filter(|rest| !rest.ends_with('\''));
     // A star marks a long position in some lists.

@@ -29,20 +29,30 @@ fn refusal(bytes: &[u8]) -> String {
     read(bytes).unwrap_err().to_string()
 }
 
+fn first_error(bytes: impl AsRef<[u8]>) -> String {
+    read(bytes.as_ref()).unwrap().remove(0).1.unwrap_err().to_string()
+}
+
 #[test]
 fn reads_every_encoding_and_line_end() {
     for line_end in ["\n", "\r\n", "\r", "\r\r\n"] {
         for mark in ["", "\u{feff}"] {
             let text = format!("{mark}# é\n⟨16,26⟩\n\n7").replace('\n', line_end);
-            let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-            for bytes in
-                [text.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
-            {
-                assert_eq!(rows(bytes), "2:{16,26} 4:{7}");
+            let utf16 =
+                |bytes: fn(u16) -> [u8; 2]| Vec::from_iter(text.encode_utf16().flat_map(bytes));
+            assert_eq!(rows(&text), "2:{16,26} 4:{7}");
+            for bytes in [u16::to_le_bytes, u16::to_be_bytes].map(utf16) {
+                match mark {
+                    "" => assert!(refusal(&bytes).contains("UTF-16 text with no byte order mark")),
+                    _ => assert_eq!(rows(bytes), "2:{16,26} 4:{7}"),
+                }
             }
         }
     }
-    assert_eq!(rows(b"# caf\xe9\n16,\xa026\n\x1a"), "2:{16,26}");
+    assert_eq!(rows(b"# caf\xe9\nnote,position\nd\xe9j\xe0,16 26\n\x1a"), "3:{16,26}");
+    for bytes in [&b"16,\xa026\n"[..], b"\xff\xfe1\x006\0,\x002"] {
+        assert!(first_error(bytes).contains("is not UTF-8"));
+    }
 }
 
 #[test]
@@ -96,7 +106,6 @@ fn refuses_what_is_not_a_text_file_within_the_limits() {
     assert!(refusal(b"PK\x03\x04\x14\0").contains(".xlsx"));
     assert!(refusal(b"\x1f\x8b\x08\0").contains("gzip"));
     assert!(refusal(b"\x7fELF\x02\x01\x01\0\0\0\0\0").contains("binary"));
-    assert!(refusal(b"\xff\xfe1\x006\0,\x002").contains("cut short"));
     assert_eq!(rows("7,".repeat(cells::MAX_LINE) + "\n5"), "1:! 2:{5}");
 
     let directory = tempfile::tempdir().unwrap();
@@ -153,9 +162,12 @@ fn claims(naming: Naming, text: &str) -> String {
     let (mut rows, name) = (vec![], Path::new("list"));
     let text = Text::of(std::io::Cursor::new(text.to_owned()), name).unwrap();
     let read = read_positions_from(text, name, naming, false, &mut |row| {
-        let claim = row.claim.map_or("!".into(), |Claimed { outcome, moves, .. }| {
-            let moves = moves.iter().map(|n| format!("+{n}"));
-            String::from_iter(outcome.iter().map(|it| format!("{it:?}")).chain(moves))
+        let claim = row.claim.map_or("!".into(), |claim| {
+            let outcome = claim.outcome.iter().map(|it| format!("{it:?}"));
+            let moves = claim.moves.iter().map(|n| format!("+{n}"));
+            let one_of = claim.one_of.iter().map(|n| format!("|{n}"));
+            let unknown = claim.is_marked_unknown.then(|| "?".into());
+            String::from_iter(outcome.chain(moves).chain(one_of).chain(unknown))
         });
         rows.push(row.position.map_or("!".into(), |position| format!("{position}{claim}")));
         Ok(())
@@ -194,6 +206,78 @@ fn reads_claims_beside_positions() {
     for line in ["6,7,16 1", "4 7 13  1.5 note"] {
         let error = read(line.as_bytes()).unwrap().remove(0).1.unwrap_err().to_string();
         assert!(error.contains("braces") && error.contains("header"), "{error}");
+    }
+}
+
+#[test]
+fn every_column_that_is_plainly_about_moves_or_outcomes_is_part_of_the_claim() {
+    for name in ["reply", "Response", "best move", "winning move (ours)", "refutations", "Replies"]
+    {
+        let table = format!("position,outcome,{name}\n{{4,5}},N,6\n");
+        assert_eq!(claims(Naming::Generators, &table), "{4,5}N+6", "{name}");
+    }
+    for (text, expected) in [
+        (
+            "position,outcome,their outcome\n{4,5},N,N\n{4,5},N,P\n{4,5},,P\n",
+            "{4,5}N {4,5}! {4,5}P",
+        ),
+        ("position,outcome,result\n{4,5},N,checked\n{4,5},N,P\n", "{4,5}N {4,5}!"),
+        ("position,best move,winners\n{4,5},6,11\n", "{4,5}+6+11"),
+        (
+            "position,winning move,reply\n{4,5},11,11\n{4,5},11,6\n{4,5},,6\n",
+            "{4,5}+11 {4,5}! {4,5}!",
+        ),
+        ("position,move,answer\n{4,6},9,11\n", "{4,6}!"),
+        ("position,outcome,first move,losing moves\n{4,5},N,6,7\n{4,5},N,,7\n", "{4,5}! {4,5}N"),
+        (
+            "opening,reply,position,answer\n16,20,{16 20},34\n16,20,{16 22},34\n",
+            "{16,20}+34 {16,22}!",
+        ),
+        (
+            "opening\treply\tstatus\tanswer\n16\t20\tanswered\t34\n16\t40\topen\t\n",
+            "{16,20}+34 {16,40}?",
+        ),
+        ("{8,12,1999999998}: N [2000000002]\n", "{8,12,1999999998}N+2000000002"),
+        ("{4,7,13} 𝓟\n{4,7,9} 𝓝\n{16} unknown\n", "{4,7,13}P {4,7,9}N {16}?"),
+        ("[4, 7, 13] P\n[4, 7, 9] largest=10 N\n", "{4,7,13}P {4,7,9}!"),
+    ] {
+        assert_eq!(claims(Naming::Generators, text), expected, "{text}");
+    }
+}
+
+#[test]
+fn reads_tables_that_are_meant_for_readers() {
+    let pairs = "{2,3}P {4,5}N+11 {12,27}N|30|42 {14,16}?";
+    for (text, expected) in [
+        (
+            "| position | outcome | winning moves |\n|---|:-:|---|\n| {2,3} | P | none |\n\
+             | `{4,5}` | N\\* | 11, … |\n| 12,27 | N | 30 or 42 † |\n| {14,16} | unknown |  |\n\n\
+             \\* Found, and not verified.\n",
+            pairs,
+        ),
+        (
+            "position  outcome  winning moves\n{2,3}     P        none\n{4,5}     N*       11, …\n\
+             {12,27}   N        30 or 42 †\n{14,16}   unknown\n† By cases: one of these wins.\n",
+            pairs,
+        ),
+        (
+            "opening  reply  answer\n12       8      none: the reply wins\n16       20     34*\n\
+             27       15     unknown, blocked on {15,27,48}\n",
+            "{8,12}P {16,20}+34 {15,27}?",
+        ),
+        ("position  note  move\n{4,5}           6\n", "!"),
+        ("| position | outcome |\n| {4,5} | N |\n{4,6} is N.\n", "{4,5}N !"),
+    ] {
+        assert_eq!(claims(Naming::Generators, text), expected, "{text}");
+    }
+}
+
+#[test]
+fn an_entry_that_is_no_position_is_described() {
+    let other_fields = first_error(r#"{"move": 7, "child": "4,7"}"#);
+    assert!(other_fields.contains("`position`") && other_fields.contains("`child` and `move`"));
+    for text in ["[ [ [ 4 .. 7 ], [ 0, 4 ] ] ]", "[[[4, 7], [13]], [[4, 5], [11]]]"] {
+        assert!(first_error(text).contains("a pair of lists, where one list"), "{text}");
     }
 }
 

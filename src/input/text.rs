@@ -2,15 +2,14 @@
 
 use crate::error::{AtPath, Error, Result};
 use crate::units::show_size;
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs::{Decoder, UTF_8};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 pub(super) const MAX_FILE: u64 = 64 << 20;
 
-/// The encoding is told from this much, and no piece of text is much longer.
+/// So much is read at a time.
 const PIECE_BYTES: usize = 1 << 17;
 
 const NOT_TEXT: [(&[u8], &str); 7] = [
@@ -25,12 +24,12 @@ const NOT_TEXT: [(&[u8], &str); 7] = [
 
 /// What messages call `path`.
 pub fn name_of(path: &Path) -> &Path {
-    if path == "-" { Path::new("standard input") } else { path }
+    if path == Path::new("-") { Path::new("standard input") } else { path }
 }
 
 /// The text of a file, or of standard input for `-`, with `\n` for every line end.
 ///
-/// It may be UTF-8, UTF-16 or legacy 8-bit text, with or without a byte order mark, up to 64 MiB.
+/// It is UTF-8, or what its byte order mark says, up to 64 MiB. Any other byte becomes U+FFFD.
 pub fn read_text(path: &Path) -> Result<String> {
     Text::open(path)?.collect()
 }
@@ -38,9 +37,11 @@ pub fn read_text(path: &Path) -> Result<String> {
 /// That text in pieces, as they arrive. A piece ends with a line, unless the line is very long.
 pub struct Text {
     name: PathBuf,
-    /// UTF-16 has become UTF-8 here.
     source: Box<dyn BufRead>,
-    is_utf16: bool,
+    /// `None` once the source has ended.
+    decoder: Option<Decoder>,
+    /// The text that has been decoded, and not yet handed on.
+    waiting: String,
 }
 
 fn refusal(name: &Path, what: &str) -> Error {
@@ -53,7 +54,7 @@ fn too_large() -> String {
 
 impl Text {
     pub fn open(path: &Path) -> Result<Self> {
-        if path == "-" {
+        if path == Path::new("-") {
             return Text::of(io::stdin(), name_of(path));
         }
         let file = File::open(path).at(path)?;
@@ -70,44 +71,41 @@ impl Text {
         if let Some((_, what)) = NOT_TEXT.iter().find(|(magic, _)| start.starts_with(magic)) {
             return Err(refusal(name, what));
         }
-        let (encoding, mark) =
-            Encoding::for_bom(start).unwrap_or_else(|| (guess_encoding(start), 0));
-        bytes.consume(mark);
-        let is_utf16 = encoding != UTF_8;
-        let source: Box<dyn BufRead> = match is_utf16 {
-            true => Box::new(BufReader::new(
-                DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(bytes),
-            )),
-            false => Box::new(bytes),
-        };
-        Ok(Text { name: name.into(), source, is_utf16 })
+        let (source, decoder) = (Box::new(bytes), Some(UTF_8.new_decoder()));
+        Ok(Text { name: name.into(), source, decoder, waiting: String::new() })
     }
 
-    fn next_bytes(&mut self) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![];
-        self.source.by_ref().take(PIECE_BYTES as u64).read_until(b'\n', &mut bytes)?;
-        // Neither a character nor a line end may be cut in two.
-        while bytes.last().is_some_and(|&last| last == b'\r' || !last.is_ascii())
-            && self.source.by_ref().take(1).read_to_end(&mut bytes)? > 0
-        {}
-        Ok(bytes)
+    /// Where the next piece ends, if enough is waiting. A line end is never cut in two.
+    fn end_of_piece(&self) -> Option<usize> {
+        let is_long = self.waiting.len() >= PIECE_BYTES;
+        let inside_line = is_long.then(|| self.waiting.trim_end_matches('\r').len());
+        self.waiting.rfind('\n').map(|last| last + 1).or(inside_line).filter(|&end| end > 0)
     }
 
-    fn decode(&self, bytes: &[u8]) -> Result<String, &'static str> {
-        // Line by line, since a file that two editors touched can hold both encodings.
-        let decode_line = |line| match std::str::from_utf8(line) {
-            Ok(line) => line.into(),
-            Err(_) => WINDOWS_1252.decode_without_bom_handling(line).0,
-        };
-        let lines = bytes.split_inclusive(|&byte| byte == b'\r');
-        let text: String = lines.map(decode_line).collect();
-        if self.is_utf16 && text.contains(char::REPLACEMENT_CHARACTER) {
-            return Err("binary data, or UTF-16 text that is cut short or damaged");
+    /// It is empty at the end of the text.
+    fn next_piece(&mut self) -> io::Result<String> {
+        loop {
+            if let Some(end) = self.end_of_piece() {
+                return Ok(self.waiting.drain(..end).collect());
+            }
+            let Some(decoder) = &mut self.decoder else {
+                return Ok(std::mem::take(&mut self.waiting));
+            };
+            let bytes = self.source.fill_buf()?;
+            self.waiting.reserve(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+            let has_ended = bytes.is_empty();
+            let (_, read, _) = decoder.decode_to_string(bytes, &mut self.waiting, has_ended);
+            self.source.consume(read);
+            self.decoder.take_if(|_| has_ended);
         }
+    }
+
+    fn with_plain_line_ends(&self, piece: &str) -> Result<String> {
         // DOS ends a file with Ctrl-Z.
-        let text = text.trim_end_matches('\x1a');
+        let text = piece.trim_end_matches('\x1a');
         if text.contains(|c| c < '\t') {
-            return Err("binary data, not text");
+            let what = "binary data, or UTF-16 text with no byte order mark; save text as UTF-8";
+            return Err(refusal(&self.name, what));
         }
         // Joined files have byte order marks inside, and text written twice in text mode has CR CR LF.
         let text = text.replace('\u{feff}', "").replace("\r\r\n", "\n").replace("\r\n", "\n");
@@ -119,10 +117,9 @@ impl Iterator for Text {
     type Item = Result<String>;
 
     fn next(&mut self) -> Option<Result<String>> {
-        match self.next_bytes().at(&self.name) {
-            Ok(bytes) if bytes.is_empty() => None,
-            Ok(bytes) => Some(self.decode(&bytes).map_err(|what| refusal(&self.name, what))),
-            Err(error) => Some(Err(error)),
+        match self.next_piece().at(&self.name) {
+            Ok(piece) if piece.is_empty() => None,
+            piece => Some(piece.and_then(|piece| self.with_plain_line_ends(&piece))),
         }
     }
 }
@@ -134,15 +131,5 @@ impl<R: Read> Read for Limited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
         if self.0.limit() == 0 { Err(io::Error::other(too_large())) } else { Ok(count) }
-    }
-}
-
-/// Digits and line ends in UTF-16 have a zero byte, on the side that tells the byte order.
-fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
-    let zeros = |side| bytes.iter().skip(side).step_by(2).filter(|&&byte| byte == 0).count();
-    match (zeros(0), zeros(1)) {
-        (even, odd) if odd > bytes.len() / 8 + 2 * even => UTF_16LE,
-        (even, odd) if even > bytes.len() / 8 + 2 * odd => UTF_16BE,
-        _ => UTF_8,
     }
 }

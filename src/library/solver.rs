@@ -68,7 +68,7 @@ impl Solver {
     }
 
     /// A solver that keeps its work in a store, which is made if it is not there. If another process
-    /// is writing to the store, this warns, and only [reads](Solver::read) it.
+    /// is writing to the store, or it is read-only, this warns, and only [reads](Solver::read) it.
     ///
     /// ```
     /// # let folder = tempfile::tempdir().unwrap();
@@ -81,15 +81,15 @@ impl Solver {
     pub fn open(store: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let root = store.as_ref();
         options.budget().map_err(reword_error)?;
-        match Store::open_writer(root, &StoreOptions::default()) {
-            Err(Error::Input(refusal)) if Store::exists(root) => {
-                let (solver, cause) = (Self::read(root, options)?, refusal.rsplit_once(". "));
-                let cause = cause.map_or(&refusal[..], |(cause, _advice)| cause);
-                solver.relay.warn(&format!("this solver's work will not be kept, as {cause}"));
-                Ok(solver)
-            }
-            opened => Self::over(|| opened, root, options),
+        let opened = Store::open_writer_or_scratch(root, &StoreOptions::default());
+        let refusal = opened.as_ref().ok().and_then(|(_, refusal)| refusal.clone());
+        let solver = Self::over(|| opened.map(|(store, _)| store), root, options)?;
+        if let Some(refusal) = refusal {
+            // The advice after the cause is about the command's flags.
+            let cause = refusal.rsplit_once(". ").map_or(&refusal[..], |(cause, _advice)| cause);
+            solver.relay.warn(&format!("this solver's work will not be kept, as {cause}"));
         }
+        Ok(solver)
     }
 
     /// A solver that starts from what a store holds now, also beside a search, and never changes it.
@@ -261,13 +261,15 @@ impl Solver {
             )));
         }
         let out = Destination::of(file.as_ref(), &self.store)?;
-        match prove::prove(self.campaign.get_mut(), &positions, &out, false, &stop)
+        let request = |position| prove::Request { position, claim: Default::default() };
+        let requests = Vec::from_iter(positions.into_iter().map(request));
+        match prove::prove(self.campaign.get_mut(), &requests, &out, false, &stop)
             .map_err(reword_error)?
         {
-            Ok(proof) => Ok(proof.goals.into_iter().map(|(_, answer)| answer).collect()),
+            Ok(proof) => Ok(proof.answers),
             Err(_) if stop.is_due() => Err(Error::Stopped),
             Err(unproved) => {
-                let (position, reason) = &unproved[0];
+                let prove::Unproved { position, reason, .. } = &unproved[0];
                 Err(Error::TooLarge(format!("{position} is not proved: {}", reword(reason))))
             }
         }

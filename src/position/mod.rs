@@ -3,12 +3,14 @@
 mod invariants;
 mod kind;
 mod minimal;
+mod moves;
 mod parse;
 mod semigroup;
 pub(crate) mod theorems;
 
 pub(crate) use kind::Kind;
-pub(crate) use parse::{Naming, parse_numbers};
+pub(crate) use moves::{ListedMoves, moves_keeping_gcd};
+pub(crate) use parse::{Naming, excerpt, parse_moves, parse_numbers};
 pub(crate) use semigroup::{MAX_MULTIPLICITY, Semigroup};
 
 use crate::error::{Error, Result};

@@ -89,11 +89,20 @@ fn with_gaps(gaps: &[u32]) -> Result<Position> {
 
 /// The numbers of a list written as a position is, with none dropped.
 pub(crate) fn parse_numbers(text: &str) -> Result<Vec<u32>> {
+    numbers_up_to(MAX_NUMBER, text)
+}
+
+/// Likewise. A winning move may lie above the limit on the numbers of a position that is asked about.
+pub(crate) fn parse_moves(text: &str) -> Result<Vec<u32>> {
+    numbers_up_to(u32::MAX, text)
+}
+
+fn numbers_up_to(most: u32, text: &str) -> Result<Vec<u32>> {
     let plain: String = text.chars().flat_map(plain_forms).collect();
     let numbers = |text: &str| {
         text.split(is_separator)
             .filter(|token| !token.is_empty())
-            .map(number)
+            .map(|token| number(token, most))
             .collect::<Result<Vec<u32>>>()
     };
     let inner = unwrapped(&plain);
@@ -149,7 +158,13 @@ fn unwrapped(mut text: &str) -> &str {
     }
 }
 
-fn number(token: &str) -> Result<u32> {
+fn number(token: &str, most: u32) -> Result<u32> {
+    if token.contains(char::REPLACEMENT_CHARACTER) {
+        let token = excerpt(token);
+        return Err(Error::Input(format!(
+            "`{token}` has a byte that is not UTF-8; save it as UTF-8"
+        )));
+    }
     let digits = token.strip_prefix(['-', '−']).unwrap_or(token);
     if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return Err(Error::Input(format!("`{}` is not a whole number", excerpt(token))));
@@ -161,21 +176,24 @@ fn number(token: &str) -> Result<u32> {
         _ if token.len() == 3 && token.starts_with('0') => Err(Error::Input(format!(
             "`{token}` looks like part of a larger number; write numbers without thousands separators"
         ))),
-        Ok(n @ ..=MAX_NUMBER) => Ok(n),
-        _ => Err(out_of_range(token, false)),
+        Ok(n) if n <= most => Ok(n),
+        _ => Err(above_limit(token, most)),
     }
 }
 
 pub(super) fn out_of_range(token: &str, too_small: bool) -> Error {
-    let token = excerpt(token);
-    Error::Input(if too_small {
-        format!("`{token}` cannot be named: a move is a whole number above 1")
-    } else {
-        format!("`{token}` is above the limit of {MAX_NUMBER}")
-    })
+    if !too_small {
+        return above_limit(token, MAX_NUMBER);
+    }
+    Error::Input(format!("`{}` cannot be named: a move is a whole number above 1", excerpt(token)))
 }
 
-fn excerpt(token: &str) -> String {
+fn above_limit(token: &str, most: u32) -> Error {
+    Error::Input(format!("`{}` is above the limit of {most}", excerpt(token)))
+}
+
+/// The start of some input, fit to be shown in a message.
+pub(crate) fn excerpt(token: &str) -> String {
     const SHOWN: usize = 40;
     let visible =
         |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };

@@ -1,6 +1,6 @@
 //! The theorems of docs/mathematics.md, as the engines use them. The checker has its own copy.
 
-use super::{MAX_NUMBER, Position, Semigroup};
+use super::{MAX_NUMBER, Position};
 use num_integer::Integer;
 
 pub fn is_prime(n: u32) -> bool {
@@ -43,36 +43,6 @@ pub fn is_winning_prime(position: &Position) -> bool {
 /// Prime gcd, and symmetric once divided by it.
 pub fn is_short(position: &Position) -> bool {
     is_prime(position.gcd()) && has_symmetric_core(position)
-}
-
-/// By Quiet End, the only moves coprime to `gcd` that can win in `gcd` times the symmetric `core`,
-/// apart from 3 in {2} and 2 in {3}.
-fn loud_moves(core: &Semigroup, gcd: u32) -> impl Iterator<Item = u32> + '_ {
-    core.gaps().filter(move |&z| z > 1 && z.gcd(&gcd) == 1)
-}
-
-/// The moves that the Short rule asks about in a short position.
-pub struct ShortMoves {
-    pub same_gcd: Vec<u32>,
-    /// Those coprime to the gcd that Quiet End leaves.
-    pub loud: Vec<u32>,
-}
-
-impl ShortMoves {
-    /// `None` if the position is not short, or they are too many or do not fit in 32 bits.
-    pub fn of(position: &Position) -> Option<Self> {
-        const MOST_MOVES: u64 = 1 << 20;
-        let (gcd, core) = (position.gcd(), position.reduced().filter(|_| is_short(position))?);
-        if core.genus() > MOST_MOVES || u32::try_from(core.frobenius() * u64::from(gcd)).is_err() {
-            return None;
-        }
-        let same_gcd = core.gaps().map(|gap| gcd * gap).collect();
-        Some(ShortMoves { same_gcd, loud: loud_moves(&core, gcd).collect() })
-    }
-
-    pub fn all(self) -> Vec<u32> {
-        [self.same_gcd, self.loud].concat()
-    }
 }
 
 /// The least opening that the literature leaves open. It is for messages, and decides nothing.

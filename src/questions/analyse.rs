@@ -11,8 +11,7 @@ use crate::campaign::status::Finding;
 use crate::error::Result;
 use crate::format::claim::Step;
 use crate::format::segment::Tail;
-use crate::position::theorems::{self, ShortMoves};
-use crate::position::{Kind, Outcome, Position};
+use crate::position::{Kind, ListedMoves, Outcome, Position, theorems};
 use crate::stop::Stop;
 use crate::units::show_count;
 use serde::Serialize;
@@ -246,24 +245,18 @@ fn expand(campaign: &Campaign, line: &mut Line, room: &mut usize, stop: &Stop) {
 fn moves_of(campaign: &Campaign, position: &Position) -> (Vec<u32>, Vec<Family>) {
     const OTHERS: &str = "every other move";
     let gcd = position.gcd();
-    let core = position.reduced().filter(|core| core.genus() <= MOST_MOVES as u64);
-    let core = core.filter(|core| u32::try_from(core.frobenius() * u64::from(gcd)).is_ok());
-    let same_gcd = Vec::from_iter(
-        core.iter().flat_map(|core| core.gaps()).map(|gap| gap * gcd).filter(|&n| n > 1),
-    );
-    if let Some(short) = core.as_ref().and_then(|_| ShortMoves::of(position)) {
-        let to_the_end = [2, 3].into_iter().filter(|&n| position.generators() == [5 - n]);
-        let rule = "by Quiet End it makes a symmetric position, which is N by Hutchings' theorem";
-        return (
-            short.all().into_iter().chain(to_the_end).collect(),
-            vec![Family::losing(OTHERS, rule)],
-        );
-    }
-    if gcd == 1 && core.is_some() {
-        return (same_gcd, vec![]);
-    }
+    let listed = ListedMoves::of(position).filter(|moves| moves.same_gcd.len() <= MOST_MOVES);
+    let can_be_listed = listed.is_some();
+    let same_gcd = match listed {
+        Some(moves) if moves.are_all_that_can_win => {
+            let rule =
+                "by Quiet End it makes a symmetric position, which is N by Hutchings' theorem";
+            return (moves.all(), Vec::from_iter((gcd > 1).then(|| Family::losing(OTHERS, rule))));
+        }
+        listed => listed.unwrap_or_default().same_gcd,
+    };
     let block = campaign.knowledge.half(position).map(|half| campaign.knowledge.block(&half));
-    if let Some(block) = block.filter(|block| block.segments > 0 && core.is_some()) {
+    if let Some(block) = block.filter(|block| block.segments > 0 && can_be_listed) {
         let winners = block.winning_rows.iter().map(|row| 2 * row + 1);
         let reach = show_count(2 * u64::from(block.horizon()));
         let families = match block.tail {

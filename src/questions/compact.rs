@@ -37,7 +37,7 @@ pub struct Compaction {
     pub ledger_bytes: u64,
 }
 
-/// How much is given up.
+/// What `compact` leaves in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keep {
     /// Blocks, and the finite P-positions that results rest on, as far as the budget has room for them.
@@ -58,7 +58,9 @@ pub fn compact(
             campaign.evict_journal()?;
             store.evict_segments(u64::MAX)?;
         }
-        Keep::WhatIsNeeded => match campaign.sparing_journal(|campaign| campaign.recovering(stop, |it| thin_journal(it, stop))) {
+        Keep::WhatIsNeeded => match campaign
+            .sparing_journal(|campaign| campaign.recovering(stop, |it| thin_journal(it, stop)))
+        {
             Err(error) if matches!(error, Error::Disk(_)) || is_out_of_space(&error) => {
                 campaign.observer().warn("there is no room to sort out the finite P-positions, so all of them are dropped");
                 campaign.evict_journal()?;

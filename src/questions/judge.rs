@@ -1,13 +1,17 @@
 //! Confirms or refutes what someone claims of a position. Both verdicts rest on the checker.
 
+use super::recheck::ProvedGoal;
 use super::solve::{Answer, Question, solve_at_price};
 use super::steps::{deciding, limit_reached, search_to_the_end};
 use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
+use crate::campaign::knowledge::lookup::outcome_of;
 use crate::error::Result;
+use crate::format::claim::Step;
+use crate::input::Claimed;
 use crate::position::{Outcome, Position, theorems};
 use crate::stop::Stop;
-use crate::units::show_joined;
+use crate::units::{show_joined, show_winners};
 use std::time::Duration;
 
 /// All the claimed moves get ways of this price first, so that a dear one hides no false one.
@@ -32,6 +36,48 @@ pub enum Assertion<'a> {
     Outcome(Outcome),
     EachWins(&'a [u32]),
     OneWins(&'a [u32]),
+}
+
+impl<'a> Assertion<'a> {
+    /// `None` if the row claims nothing.
+    pub fn of(Claimed { outcome, moves, one_of, .. }: &'a Claimed) -> Option<Self> {
+        match (&moves[..], &one_of[..]) {
+            ([], []) => outcome.map(Assertion::Outcome),
+            ([], moves) => Some(Assertion::OneWins(moves)),
+            (moves, _) => Some(Assertion::EachWins(moves)),
+        }
+    }
+
+    /// Those of the `proved` claims on its position that amount to it, if any do. With no assertion
+    /// that is any one of them.
+    pub fn proved_by(assertion: Option<Self>, proved: &[ProvedGoal]) -> Option<Vec<&ProvedGoal>> {
+        let least_move = |goal: &&ProvedGoal| goal.claim.step.winning_move().unwrap_or(u32::MAX);
+        let best = |fits: &dyn Fn(&ProvedGoal) -> bool| {
+            proved.iter().filter(|goal| fits(goal)).min_by_key(least_move)
+        };
+        let goal = match assertion {
+            None => best(&|_| true),
+            Some(Assertion::Outcome(outcome)) => best(&|it| outcome_of(it.claim.step) == outcome),
+            Some(Assertion::OneWins(moves)) => best(&|it| match it.claim.step.winning_move() {
+                Some(n) => moves.contains(&n),
+                None => !it.one_of.is_empty() && it.one_of.iter().all(|n| moves.contains(n)),
+            }),
+            Some(Assertion::EachWins(moves)) => {
+                return moves.iter().map(|&n| best(&|it| it.claim.step == Step::Move(n))).collect();
+            }
+        };
+        goal.map(|goal| vec![goal])
+    }
+}
+
+impl std::fmt::Display for Assertion<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Assertion::Outcome(outcome) => write!(formatter, "{outcome:?}"),
+            Assertion::EachWins(moves) => write!(formatter, "N{}", show_winners(moves, &[])),
+            Assertion::OneWins(moves) => write!(formatter, "N{}", show_winners(&[], moves)),
+        }
+    }
 }
 
 /// With no time limit it gives up once the question is blocked.

@@ -6,11 +6,12 @@ use super::steps::{check_all, lack_of_room};
 use super::workshop::Workshop;
 use crate::budget::Budget;
 use crate::campaign::certifier::merge::CheckedPiece;
+use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::knowledge::grounds;
 use crate::campaign::{Campaign, Observer, Settings};
 use crate::disk::DiskBudget;
 use crate::error::{AtPath, Error, Result};
-use crate::format::claim::Claim;
+use crate::format::claim::{Cases, Claim};
 use crate::format::segment::SegmentSource;
 use crate::proof::{
     AcceptedClaim, Checked, Checker, Conclusions, Heading, Limits, Piece, ProofReader, Selection,
@@ -19,7 +20,8 @@ use crate::proof::{
 use crate::stop::Stop;
 use crate::store::Store;
 use crate::verify::Theorem;
-use std::collections::BTreeSet;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -59,7 +61,8 @@ impl Opened {
     }
 }
 
-/// A goal of a file, which the checker has accepted.
+/// A claim that the checker has accepted, with what is said beside it.
+#[derive(Clone)]
 pub struct ProvedGoal {
     pub claim: Claim,
     /// The period in the odd move that it rests on, if it does so directly.
@@ -68,10 +71,26 @@ pub struct ProvedGoal {
     pub one_of: Vec<u32>,
 }
 
+impl ProvedGoal {
+    pub fn of(claim: &Claim, cases: Option<&Cases>, blocks: &dyn SegmentSource) -> Self {
+        let one_of = cases.map(Cases::one_of).unwrap_or_default();
+        ProvedGoal { claim: claim.clone(), period: period_of(claim, blocks), one_of }
+    }
+}
+
 /// Where the checked segments and batches are.
 enum Bulk {
     File(Box<Checked>),
     Store(Arc<Store>),
+}
+
+impl Bulk {
+    fn with_blocks<T>(&self, read: impl FnOnce(&dyn SegmentSource) -> T) -> T {
+        match self {
+            Bulk::File(checked) => read(checked.blocks()),
+            Bulk::Store(store) => read(&store.verified()),
+        }
+    }
 }
 
 /// All of something has been checked, and holds.
@@ -82,6 +101,8 @@ pub struct Verdict {
     pub theorems: BTreeSet<Theorem>,
     /// Whether part of the check was done by an earlier run, which was stopped.
     pub is_resumed: bool,
+    /// The openings that another store has worked on, each with its last reply.
+    pub openings: BTreeMap<u32, u32>,
     claims: Vec<AcceptedClaim>,
     bulk: Bulk,
     workshop: Option<Workshop>,
@@ -89,12 +110,8 @@ pub struct Verdict {
 
 impl Verdict {
     fn new(goals: Vec<Claim>, conclusions: Conclusions, totals: Totals, bulk: Bulk) -> Self {
-        let blocks: &dyn SegmentSource = match &bulk {
-            Bulk::File(checked) => checked.blocks(),
-            Bulk::Store(store) => &store.verified(),
-        };
         let goal = |claim: Claim| ProvedGoal {
-            period: period_of(&claim, blocks),
+            period: bulk.with_blocks(|blocks| period_of(&claim, blocks)),
             one_of: conclusions.one_of(&claim).to_vec(),
             claim,
         };
@@ -105,10 +122,23 @@ impl Verdict {
             totals,
             theorems,
             is_resumed: false,
+            openings: BTreeMap::new(),
             claims: accepted,
             bulk,
             workshop: None,
         }
+    }
+
+    /// All the claims that were accepted, goals or not, by their positions.
+    pub fn claims_by_position(&self) -> FxHashMap<&[u32], Vec<ProvedGoal>> {
+        let mut all: FxHashMap<&[u32], Vec<ProvedGoal>> = FxHashMap::default();
+        self.bulk.with_blocks(|blocks| {
+            for AcceptedClaim { claim, cases, .. } in &self.claims {
+                let proved = ProvedGoal::of(claim, cases.as_ref(), blocks);
+                all.entry(&claim.position).or_default().push(proved);
+            }
+        });
+        all
     }
 
     /// Shows all that was checked, each piece after those that it rests on.
@@ -276,7 +306,8 @@ impl Recheck<'_> {
             totals_of(&store),
             Bulk::Store(store.clone()),
         );
-        Ok(Verdict { claims: claims.collect(), ..verdict })
+        let openings = Checkpoint::decode(store.checkpoint()).openings;
+        Ok(Verdict { claims: claims.collect(), openings, ..verdict })
     }
 
     fn show(&self, piece: &Piece) {

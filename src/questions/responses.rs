@@ -12,8 +12,7 @@ use crate::engines::gcd2::cells::Cell;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
 use crate::format::segment::{SegmentSource, Tail, segment_of_row};
-use crate::position::theorems::{self, ShortMoves};
-use crate::position::{Position, Semigroup};
+use crate::position::{ListedMoves, Position, Semigroup, moves_keeping_gcd, theorems};
 use crate::stop::Stop;
 #[cfg(test)]
 use crate::testing::Fault;
@@ -98,7 +97,7 @@ impl Lister<'_> {
         } else if position.gcd() == 1 {
             self.each(core.ok_or_else(too_many)?.gaps().skip(1))
         } else if theorems::is_short(position) {
-            let moves = ShortMoves::of(position).ok_or_else(too_many)?;
+            let moves = ListedMoves::if_short(position).ok_or_else(too_many)?;
             self.by_symmetry("every other move", "by Quiet End it makes a symmetric position");
             self.each(moves.all().into_iter())
         } else {
@@ -190,7 +189,7 @@ impl Lister<'_> {
         let Tail::Periodic { preperiod, period } = block.tail else {
             return Err(Error::TooLarge(format!("the store has lost the block of {position}")));
         };
-        self.each(half.gaps().map(|gap| 2 * gap).chain((1..=f).map(|row| 2 * row + 1)))?;
+        self.each(moves_keeping_gcd(half, 2).chain((1..=f).map(|row| 2 * row + 1)))?;
 
         // From this row on, the rows within reach repeat, and no child has a pure P cell.
         let steady = preperiod + f;

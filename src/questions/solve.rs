@@ -17,21 +17,25 @@ use crate::engines::gcd2::cells::Cell;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
 use crate::format::segment::{Tail, segment_of_row};
-use crate::position::theorems::{self, ShortMoves};
-use crate::position::{Outcome, Position, Semigroup};
+use crate::position::{ListedMoves, Outcome, Position, Semigroup, moves_keeping_gcd, theorems};
 use crate::stop::Stop;
 use crate::store::StoredClaim;
 use crate::units::{show_count, show_estimate};
 use crate::verify::Statement;
 use std::time::Duration;
 
-/// A finite position with more gaps than this has its moves listed only through its block.
-const MOST_MOVES_LISTED: u64 = 1 << 20;
-
 /// Where the moves are infinitely many and nothing bounds the winners, this many are tried, each
 /// by ways of up to this price.
 const SAMPLED_MOVES: usize = 64;
 const SAMPLED_PRICE: f64 = 0.5;
+
+/// Of the moves whose positions no rule could prove P, the first so many, up to the last, are tried by
+/// ways of up to this price, for so long. The position's own ways have a head start.
+const UNPROVABLE_MOVES: usize = 8;
+const LAST_UNPROVABLE_MOVE: u32 = 128;
+const REFUTING_PRICE: f64 = 4.0;
+const REFUTING_TIME: Duration = Duration::from_secs(2);
+const HEAD_START: Duration = Duration::from_secs(1);
 
 /// When the time is up, the winning moves found last get this long to be checked.
 const LAST_CHECKS: Duration = Duration::from_millis(500);
@@ -158,8 +162,7 @@ impl Solving<'_> {
         if self.campaign.knowledge.outcome_with_cells(position)?.is_some() {
             self.campaign.knowledge.derive_along(std::slice::from_ref(position))?;
         }
-        let limit =
-            limit_reached(self.decide(vec![position.clone()], self.most_price), stop)?.err();
+        let limit = limit_reached(self.decide_own_position(), stop)?.err();
         let Some(outcome) = self.campaign.knowledge.claimed(position) else {
             answer.reason = self.what_is_missing(limit)?;
             return Ok(answer);
@@ -268,15 +271,45 @@ impl Solving<'_> {
         Ok(limit_reached(verdict, self.stop)?.err())
     }
 
+    /// The frontier passes over a move whose position no rule could prove P. Most such moves are quickly
+    /// shown to lose, so if the position holds out, they get a turn, and are not reported as open.
+    fn decide_own_position(&mut self) -> Result<()> {
+        let (position, most_price, stop) = (self.position, self.most_price, self.stop);
+        let is_unprovable = |it: &Position| it.gcd() > 2 && !theorems::is_short(it);
+        let is_open = |solving: &Self| solving.campaign.knowledge.claimed(position).is_none();
+        if is_unprovable(position) && is_open(self) {
+            self.decide_for_a_while(vec![position.clone()], most_price, HEAD_START)?;
+            if is_open(self) {
+                let moves = (2..=LAST_UNPROVABLE_MOVE).filter(|&n| position.is_legal(n));
+                let children = moves.map(|n| position.adjoin(n)).filter(is_unprovable);
+                let children = children.take(UNPROVABLE_MOVES).collect();
+                self.decide_for_a_while(children, most_price.min(REFUTING_PRICE), REFUTING_TIME)?;
+            }
+        }
+        self.decide(vec![position.clone()], most_price, stop)
+    }
+
+    fn decide_for_a_while(
+        &mut self,
+        positions: Vec<Position>,
+        most_price: f64,
+        time: Duration,
+    ) -> Result<()> {
+        match self.decide(positions, most_price, &self.stop.within(Some(time))) {
+            Err(Error::Stopped) => self.stop.check(),
+            ending => ending,
+        }
+    }
+
     /// Checks the journal as it grows, or a search left unfinished would use up the time of the
     /// next position to be verified.
-    fn decide(&mut self, mut positions: Vec<Position>, most_price: f64) -> Result<()> {
+    fn decide(&mut self, mut positions: Vec<Position>, most_price: f64, stop: &Stop) -> Result<()> {
         positions.retain(|position| self.campaign.knowledge.claimed(position).is_none());
         if positions.is_empty() {
             return Ok(());
         }
         let vigilance = if self.question.verify { Vigilance::Journal } else { Vigilance::Nothing };
-        self.campaign.pursue(deciding(positions, most_price), vigilance, self.stop).map(drop)
+        self.campaign.pursue(deciding(positions, most_price), vigilance, stop).map(drop)
     }
 
     fn what_is_missing(&mut self, limit: Option<String>) -> Result<String> {
@@ -346,7 +379,8 @@ impl Solving<'_> {
             open.extend((!self.settle(n, grounds)?).then_some(n));
         }
         let most_price = if shortfall.is_some() { SAMPLED_PRICE } else { self.most_price };
-        let decided = self.decide(open.iter().map(|&n| position.adjoin(n)).collect(), most_price);
+        let decided =
+            self.decide(open.iter().map(|&n| position.adjoin(n)).collect(), most_price, self.stop);
         if !matches!(decided, Ok(()) | Err(Error::Stopped | Error::Disk(_))) {
             return decided.map(|()| None);
         }
@@ -378,10 +412,11 @@ impl Solving<'_> {
             let moves = (2..).filter(|&n| position.is_legal(n)).take(SAMPLED_MOVES).collect();
             Candidates { moves, shortfall: Some(why), block: None }
         };
+        let listed = ListedMoves::of(position).filter(|moves| moves.are_all_that_can_win);
         if position.gcd() == 1 {
-            let listable = position.reduced().filter(|all| all.genus() <= MOST_MOVES_LISTED);
             let is_narrower = |cell: &Cell| {
-                listable.as_ref().is_none_or(|all| all.genus() > 8 * cell.half.frobenius() + 256)
+                let most = 8 * cell.half.frobenius() + 256;
+                listed.as_ref().is_none_or(|moves| moves.same_gcd.len() as u64 >= most)
             };
             if let Some(cell) = self.campaign.knowledge.cell(position).filter(is_narrower) {
                 let index = segment_of_row(cell.row);
@@ -394,14 +429,11 @@ impl Solving<'_> {
                     });
                 }
             }
-            return Ok(match listable {
-                Some(semigroup) => all(semigroup.gaps().skip(1).collect()),
-                None => some("it has too many moves to try them all".into()),
-            });
         }
-        if let Some(moves) = ShortMoves::of(position) {
-            let to_terminal = [2, 3].into_iter().filter(|&n| position.generators() == [5 - n]);
-            return Ok(all(moves.all().into_iter().chain(to_terminal).collect()));
+        if let Some(moves) = listed {
+            return Ok(all(moves.all()));
+        } else if position.gcd() == 1 {
+            return Ok(some("it has too many moves to try them all".into()));
         }
         let Some(half) = self.campaign.knowledge.half(position) else {
             return Ok(some("it has infinitely many, and no rule bounds the winners".into()));
@@ -414,7 +446,7 @@ impl Solving<'_> {
         Ok(match deepened? {
             Some(why) if block.segments == 0 => some(why),
             shortfall => Candidates {
-                moves: half.gaps().map(|gap| 2 * gap).collect(),
+                moves: moves_keeping_gcd(&half, 2).collect(),
                 shortfall,
                 block: Some(Ground::Segment(SegmentId::of_half(
                     half,

@@ -79,7 +79,8 @@ fn judge(attempt: Result<(), TryLockError>, layout: &Layout, may_do_without: boo
 }
 
 fn means_no_locks(error: &io::Error) -> bool {
-    let codes = [Errno::NOLCK, Errno::NOSYS, Errno::OPNOTSUPP];
+    // The last two are the same on Linux, and differ on macOS.
+    let codes = [Errno::NOLCK, Errno::NOSYS, Errno::OPNOTSUPP, Errno::NOTSUP];
     error.kind() == ErrorKind::Unsupported
         || Errno::from_io_error(error).is_some_and(|code| codes.contains(&code))
 }
@@ -103,7 +104,7 @@ mod tests {
     fn a_file_system_without_locks_is_named_and_can_be_accepted() {
         let layout = Layout { root: "lustre".into() };
         let failing = |code: Errno| Err(TryLockError::Error(code.into()));
-        for code in [Errno::NOSYS, Errno::NOLCK, Errno::OPNOTSUPP] {
+        for code in [Errno::NOSYS, Errno::NOLCK, Errno::OPNOTSUPP, Errno::NOTSUP] {
             let refusal = judge(failing(code), &layout, false).unwrap_err().to_string();
             assert!(refusal.contains("has no locks") && refusal.contains("--no-lock"), "{refusal}");
             assert!(judge(failing(code), &layout, true).is_ok());

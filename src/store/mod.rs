@@ -127,6 +127,27 @@ impl Store {
         Ok(store)
     }
 
+    /// As [`Store::open_writer`]. But a store that is there and cannot be written to, as it is locked or
+    /// read-only, becomes the base of a scratch store, which comes with the reason.
+    pub fn open_writer_or_scratch(
+        root: &Path,
+        options: &StoreOptions,
+    ) -> Result<(Self, Option<String>)> {
+        use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+        let refusal = match Self::open_writer(root, options) {
+            Err(Error::Input(refusal)) if Self::exists(root) => refusal,
+            Err(Error::Io { source, .. })
+                if Self::exists(root)
+                    && [PermissionDenied, ReadOnlyFilesystem].contains(&source.kind()) =>
+            {
+                format!("the store {} is read-only", root.display())
+            }
+            opened => return opened.map(|store| (store, None)),
+        };
+        // The budget has counted nothing yet, as a writer first takes the lock.
+        Self::open_scratch(Some(root), options.disk.clone()).map(|store| (store, Some(refusal)))
+    }
+
     /// The store as it is now, also beside a writer. Whatever is added to it is not kept.
     pub fn open_reader(root: &Path) -> Result<Self> {
         Self::require(root).and_then(|()| Self::open_scratch(Some(root), None))
@@ -396,7 +417,7 @@ pub struct Voided {
     pub segments: Vec<SegmentName>,
     /// The journal's batches from this one on.
     pub batches_from: Option<usize>,
-    /// Claims, by their digests.
+    /// The digests of the claims that are dropped for good.
     pub claims: Vec<Digest>,
     /// More claims, which are to be derived again as far as they are true.
     pub claims_to_mend: Vec<StoredClaim>,

@@ -11,12 +11,12 @@ use super::ledger::manifest::{Contents, Manifest, Promise};
 use super::released::ReleasedStore;
 use crate::error::{AtPath, Error, Result};
 
-/// What a store holds.
+/// What opening a store has read from its files.
 #[derive(Default)]
 pub struct Found {
     pub catalogue: Catalogue,
     pub checkpoint: Vec<u8>,
-    /// Each an [`Error::Damaged`].
+    /// An [`Error::Damaged`] for each file that was found cut, altered or missing.
     pub damage: Vec<Error>,
 }
 
@@ -117,7 +117,11 @@ pub fn to_write(
 
 /// Does `write`. On a full disk the tables and the indexes make way, as they hold nothing that the packs
 /// do not. If `packs_may_go`, as they may once the store has a ledger, the oldest of those follow.
-fn making_room(layout: &Layout, write: impl Fn() -> Result<Log>, packs_may_go: bool) -> Result<Log> {
+fn making_room(
+    layout: &Layout,
+    write: impl Fn() -> Result<Log>,
+    packs_may_go: bool,
+) -> Result<Log> {
     let is_full = |written: &Result<Log>| written.as_ref().is_err_and(is_out_of_space);
     let mut written = write();
     if is_full(&written) {

@@ -35,7 +35,7 @@ pub struct ReleasedStore {
     /// The version of the checker that accepted each piece.
     marks: FxHashMap<Digest, u32>,
     to_mend: Option<Vec<Claim>>,
-    /// Each an [`Error::Damaged`].
+    /// An [`Error::Damaged`] for each file that was found cut, altered or missing.
     pub damage: Vec<Error>,
     has_loss: bool,
     /// By the packs' numbers.

@@ -37,8 +37,9 @@ fn bad_options_are_named_without_a_server() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_wrong_token_or_an_unreachable_server_is_named() {
-    let Some(mut rig) = Rig::new() else { return };
+    let mut rig = Rig::new();
     rig.folder.write("wrong", "shut-sesame");
     for command in ["worker", SMALL_SEARCH] {
         assert_refused(&rig.start(command).end(), "wants a token");
@@ -55,14 +56,28 @@ fn a_wrong_token_or_an_unreachable_server_is_named() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
+fn a_server_that_comes_back_and_refuses_the_token_is_no_outage() {
+    let mut rig = Rig::new();
+    let (worker, search) = (rig.worker("a", ""), rig.search("s", "--target 2,3"));
+    rig.wait_for_status("s", |cluster| cluster["tasks"]["done"] != 0);
+    rig.kill_server();
+    rig.folder.write("server.conf", "authorization { token: \"another\" }\njetstream {}");
+    rig.start_server();
+    [worker, search].into_iter().for_each(|it| assert_refused(&it.end(), "refused the token"));
+}
+
+#[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_server_without_jetstream_is_named() {
-    let Some(rig) = Rig::with_settings("") else { return };
+    let rig = Rig::with_settings("");
     assert_refused(&rig.start(SMALL_SEARCH).end(), "start it with --jetstream");
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_worker_of_another_version_is_refused() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let (mut coordinator, impostor) =
         (rig.search("s", "--position 8,10,22"), Impostor::connect(&rig));
     let greeting = wait_for("a greeting", || impostor.greet("0.0.1 (protocol 0)".into(), false));
@@ -87,8 +102,9 @@ fn make_certificates(rig: &Rig, name: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_run_works_over_tls_by_the_manuals_recipe_and_each_mistake_is_named() {
-    let Some(mut rig) = Rig::without_server() else { return };
+    let mut rig = Rig::without_server();
     if Command::new("openssl").arg("version").output().is_err() {
         return eprintln!("skipped, as OpenSSL is missing");
     }
@@ -119,6 +135,7 @@ fn a_run_works_over_tls_by_the_manuals_recipe_and_each_mistake_is_named() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_run_keeps_within_a_strict_accounts_limits_and_makes_no_consumer() {
     let limits =
         "max_consumers: 2, max_streams: 2, max_bytes_required: true, max_file: 300M, max_mem: 8M";
@@ -126,7 +143,7 @@ fn a_run_keeps_within_a_strict_accounts_limits_and_makes_no_consumer() {
         "jetstream {{ limits {{ max_request_batch: 1000 }} }}\nno_auth_user: u\n\
          accounts {{ strict {{ jetstream {{ {limits} }}, users: [{{ user: u, password: p }}] }} }}"
     );
-    let Some(rig) = Rig::with_settings(&settings) else { return };
+    let rig = Rig::with_settings(&settings);
     let mut workers =
         ["a", "b", "c"].map(|name| rig.start(&format!("worker --threads 1 --name {name}")));
     workers.iter_mut().for_each(|worker| worker.wait_to_say("the run"));
@@ -140,17 +157,19 @@ fn a_run_keeps_within_a_strict_accounts_limits_and_makes_no_consumer() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_limit_that_a_run_cannot_keep_within_is_named() {
-    let Some(rig) = Rig::with_settings("jetstream {}\nmax_payload: 64KB") else { return };
+    let rig = Rig::with_settings("jetstream {}\nmax_payload: 64KB");
     assert_refused(&rig.start("worker").end(), "max_payload of 64");
     let account = "jetstream { max_streams: 1 }, users: [{ user: u, password: p }]";
     let settings =
         format!("jetstream {{}}\nno_auth_user: u\naccounts {{ strict {{ {account} }} }}");
-    let rig = Rig::with_settings(&settings).unwrap();
+    let rig = Rig::with_settings(&settings);
     assert_refused(&rig.start(SMALL_SEARCH).end(), "maximum number of streams");
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_missing_permission_is_named_by_whoever_lacks_it() {
     let denying = |subject: &str| {
         let user =
@@ -159,12 +178,12 @@ fn a_missing_permission_is_named_by_whoever_lacks_it() {
             "jetstream {{}}\nno_auth_user: u\nauthorization {{ users: [{{ {user} }}] }}"
         ))
     };
-    let Some(rig) = denying("$JS.API.>") else { return };
+    let rig = denying("$JS.API.>");
     assert_refused(
         &rig.start(SMALL_SEARCH).end(),
         "Permissions Violation for Publish to \"$JS.API",
     );
-    let rig = denying("sylver.*.blob.*").unwrap();
+    let rig = denying("sylver.*.blob.*");
     let _search = rig.start(SMALL_SEARCH);
     assert_refused(&rig.start("worker").end(), "Violation for Publish to \"sylver.default.blob");
 }

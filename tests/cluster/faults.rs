@@ -5,8 +5,9 @@ use crate::rig::{Rig, worker_entry};
 use rustix::process::Signal;
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_worker_is_killed() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let [victim, _survivor] = rig.two_workers();
     let coordinator = rig.search("s", &CONE.options);
     rig.wait_for_bytes("s", CONE.tenths(3));
@@ -17,8 +18,9 @@ fn a_worker_is_killed() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn every_worker_is_killed_and_another_joins_late() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let workers = rig.two_workers();
     let mut coordinator = rig.search("s", &CONE.options);
     rig.wait_for_bytes("s", CONE.tenths(3));
@@ -31,8 +33,9 @@ fn every_worker_is_killed_and_another_joins_late() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn the_coordinator_is_killed_and_resumed() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let _workers = rig.two_workers();
     for tenths in [2, 5] {
         let _killed = rig.search("s", &CONE.options);
@@ -44,8 +47,9 @@ fn the_coordinator_is_killed_and_resumed() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn the_server_is_killed_and_then_loses_its_storage() {
-    let Some(mut rig) = Rig::new() else { return };
+    let mut rig = Rig::new();
     let _workers = rig.two_workers();
     let mut coordinator = rig.search("s", &CONE.options);
     rig.wait_for_bytes("s", CONE.tenths(2));
@@ -64,8 +68,9 @@ fn the_server_is_killed_and_then_loses_its_storage() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_worker_is_frozen_past_its_lease_and_thawed() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let [frozen, other] = rig.two_workers();
     let mut coordinator = rig.search("s", &CONE.options);
     rig.wait_for_bytes("s", CONE.tenths(2));
@@ -81,8 +86,9 @@ fn a_worker_is_frozen_past_its_lease_and_thawed() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_finite_search_survives_its_worker_and_the_server() {
-    let Some(mut rig) = Rig::new() else { return };
+    let mut rig = Rig::new();
     let first = rig.worker("first", "");
     let coordinator = rig.search("s", "--position 13,19,53");
     rig.wait_for_bytes("s", 10_000);
@@ -97,8 +103,9 @@ fn a_finite_search_survives_its_worker_and_the_server() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn files_that_are_cut_or_go_away_under_the_workers_cost_only_retries() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     rig.folder.ok("search --position 13,19,42,53 --store s");
     rig.folder.ok(&format!("search {} --store s --resume --no-verify", CONE.options));
     // The workers get a view of the store of their own, as they do over a network.

@@ -1,7 +1,7 @@
 //! Cluster runs, with real processes and a real server on loopback.
 //!
-//! They need NATS_SERVER to name the server's program, as scripts/test does, and are skipped
-//! otherwise. SYLVER_TEST_CONE names a larger cone to build, such as `16,26`.
+//! They need NATS_SERVER to name the server's program, so they are ignored unless asked for, as
+//! scripts/test does. SYLVER_TEST_CONE names a larger cone to build, such as `16,26`.
 
 #[path = "../common/mod.rs"]
 mod common;

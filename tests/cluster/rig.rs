@@ -93,26 +93,23 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// `None`, for a test to be skipped, if there is no server program.
-    pub fn new() -> Option<Self> {
+    pub fn new() -> Self {
         Self::with_settings(&format!("authorization {{ token: \"{TOKEN}\" }}\njetstream {{}}"))
     }
 
-    pub fn with_settings(settings: &str) -> Option<Self> {
-        let mut rig = Self::without_server()?;
+    pub fn with_settings(settings: &str) -> Self {
+        let mut rig = Self::without_server();
         rig.folder.write("server.conf", settings);
         rig.start_server();
-        Some(rig)
+        rig
     }
 
-    pub fn without_server() -> Option<Self> {
-        let Some(program) = std::env::var_os("NATS_SERVER") else {
-            eprintln!("skipped, as NATS_SERVER is not set; scripts/test sets it");
-            return None;
-        };
+    pub fn without_server() -> Self {
+        let program =
+            std::env::var_os("NATS_SERVER").expect("NATS_SERVER names the server's program");
         let folder = Folder::new();
         folder.write("token", format!("{TOKEN}\r\n"));
-        Some(Rig { server: None, program: program.into(), port: None, folder })
+        Rig { server: None, program: program.into(), port: None, folder }
     }
 
     /// On the same port as before, if there was a server before.

@@ -7,8 +7,9 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn two_workers_build_a_cone_and_check_each_other() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let _workers = rig.two_workers();
     let summary = rig.search("s", &CONE.options).summary();
     CONE.assert_built(&rig, "s", &summary);
@@ -37,8 +38,9 @@ fn settled(summary: &Value) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_bounded_search_settles_the_same_replies() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let (_workers, options) = (rig.two_workers(), "--target 2,3 --max-opening 18 --max-reply 16");
     let summary = rig.search("s", options).summary();
     assert_eq!(settled(&summary), settled(&rig.folder.json(&format!("search {options}"))));
@@ -48,8 +50,9 @@ fn a_bounded_search_settles_the_same_replies() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn deep_rows_and_long_periods_are_found_and_checked() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let _workers = rig.two_workers();
     let periodic =
         &rig.search("periodic", "--position 16,22,24,26,28,30,34").summary()["positions"][0];
@@ -59,8 +62,9 @@ fn deep_rows_and_long_periods_are_found_and_checked() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_finite_search_goes_on_from_the_journal_on_other_workers() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let local = rig.folder.json("search --position 13,19,53 --store local --threads 1");
     // The position after a losing move, which the search must refute on its way.
     let before = rig.folder.json("search --position 13,19,42,53 --store s --no-verify --threads 1");
@@ -82,8 +86,9 @@ fn a_finite_search_goes_on_from_the_journal_on_other_workers() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_store_moves_between_one_machine_and_the_cluster() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let mut local =
         rig.folder.command(&format!("search {} --store s --threads 1 --quiet", CONE.options));
     let mut local = local.spawn().unwrap();
@@ -103,8 +108,9 @@ fn a_store_moves_between_one_machine_and_the_cluster() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn two_runs_share_a_server_but_not_a_name() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let mut first = rig.search("one", &format!("{} --run one", SMALL_CONE.options));
     first.wait_to_say("waiting for a worker");
     let intruder = rig.search("other", "--position 8,10,22 --run one").end();
@@ -130,8 +136,9 @@ fn two_runs_share_a_server_but_not_a_name() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn workers_that_see_the_store_read_from_it() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     rig.folder.ok(&format!("search {} --store s --no-verify", SMALL_CONE.options));
     let _workers = ["a", "b"].map(|name| rig.worker(name, "--store s"));
     let summary = rig.search("s", &SMALL_CONE.options).summary();
@@ -140,8 +147,9 @@ fn workers_that_see_the_store_read_from_it() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_task_too_large_for_every_worker_is_left_for_the_next_run() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     // The root's block has 2^16 shapes.
     let options = "--position 34,36,38,40,42,44,46,48,50,52,54,56,58,60,62,64,66 --whole-cone";
     let _small = rig.worker("small", "--memory 32M");
@@ -156,16 +164,18 @@ fn a_task_too_large_for_every_worker_is_left_for_the_next_run() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_server_cache_smaller_than_the_cone_is_refilled() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let _workers = ["a", "b", "c"].map(|name| rig.worker(name, "--memory 96M"));
     let summary = rig.search("s", &format!("{} --server-cache 1M", CONE.options)).summary();
     CONE.assert_built(&rig, "s", &summary);
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn status_shows_the_work_while_the_run_goes_on() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let coordinator = rig.search("s", "--position 16,38 --whole-cone");
     let cluster = rig.wait_for_status("s", |cluster| cluster["tasks"]["waiting"] != 0);
     assert!(cluster["running"] == true && cluster["tasks"]["running"] == 0);
@@ -185,8 +195,9 @@ fn status_shows_the_work_while_the_run_goes_on() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_worker_that_joins_late_builds_blocks_without_the_journal() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     rig.folder.ok("search --position 13,19,53 --store s");
     let journal = rig.folder.json("status --store s")["disk_bytes"].as_u64().unwrap();
     let search = rig.search("s", "--position 8,14 --whole-cone");
@@ -197,9 +208,10 @@ fn a_worker_that_joins_late_builds_blocks_without_the_journal() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_run_keeps_within_its_disk_budget_while_workers_read_the_store() {
     const BUDGET: u64 = 3 << 20;
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     rig.folder.ok("search --opening 4 --store s");
     let _workers = ["a", "b"].map(|name| rig.worker(name, "--store s"));
     let search = rig.search("s", &format!("--target 2,3 --disk {BUDGET}"));

@@ -20,8 +20,9 @@ fn holder(rig: &Rig, id: u64) -> Impostor {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn workers_that_leave_cleanly_cost_their_task_no_attempt() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let search = rig.search("s", TINY_CONE);
     for id in 1..=5 {
         let leaver = holder(&rig, id);
@@ -36,8 +37,9 @@ fn workers_that_leave_cleanly_cost_their_task_no_attempt() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_task_that_keeps_killing_its_workers_is_given_up() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let search = rig.search("s", TINY_CONE);
     (1..=3).for_each(|id| drop(holder(&rig, id)));
     let summary = search.summary();
@@ -47,8 +49,9 @@ fn a_task_that_keeps_killing_its_workers_is_given_up() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_run_with_no_progress_says_why() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let mut search = rig.search("s", TINY_CONE);
     let _sluggard = Impostor::connect(&rig).serve(|_, _, _| vec![]);
     search.wait_to_say(
@@ -57,8 +60,9 @@ fn a_run_with_no_progress_says_why() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_run_ends_with_an_error_when_an_outage_passes_its_limit() {
-    let Some(mut rig) = Rig::new() else { return };
+    let mut rig = Rig::new();
     let _workers = rig.two_workers();
     let search = rig.search("s", &format!("{} --max-outage 2s", CONE.options));
     rig.wait_for_bytes("s", CONE.tenths(1));
@@ -69,8 +73,9 @@ fn a_run_ends_with_an_error_when_an_outage_passes_its_limit() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_frozen_coordinator_finds_its_run_taken_over_and_leaves_it_alone() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let mut first = rig.search("one", TINY_CONE);
     first.wait_to_say("waiting for a worker");
     first.signal(Signal::STOP);
@@ -112,8 +117,9 @@ fn throttle(server: u16, rate: f64) -> u16 {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_slow_link_slows_a_run_but_costs_no_lease_and_no_second_fetch() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     // One order, which needs far more than the link carries in a lease.
     let rate = std::env::var("SYLVER_TEST_RATE").map_or(200e3, |rate| rate.parse().unwrap());
     rig.folder.ok("search --position 16,26,166 --whole-cone --rows 1 --no-verify --store s");

@@ -67,8 +67,8 @@ fn results(
 /// what the coordinator said.
 fn build_beside(
     act: impl FnMut(&Impostor, Order, Report) -> Vec<Report> + Send + 'static,
-) -> Option<(serde_json::Value, String)> {
-    let rig = Rig::new()?;
+) -> (serde_json::Value, String) {
+    let rig = Rig::new();
     LazyLock::force(&TRUE_SEGMENTS);
     let (_workers, _impostor) = (rig.two_workers(), Impostor::connect(&rig).serve(act));
     let run = rig.search("s", &SMALL_CONE.options).end();
@@ -78,10 +78,11 @@ fn build_beside(
     rig.folder.ok("verify --store s");
     let wrong = ["a", "b"].map(|name| &worker_entry(&summary["cluster"], name)["wrong_results"]);
     assert_eq!(wrong, [0, 0], "{}", run.err);
-    Some((worker_entry(&summary["cluster"], NAME).clone(), run.err))
+    (worker_entry(&summary["cluster"], NAME).clone(), run.err)
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn wrong_blocks_are_caught_though_their_maker_would_accept_them() {
     let act = |impostor: &Impostor, order: Order, report| {
         vec![Report {
@@ -89,12 +90,13 @@ fn wrong_blocks_are_caught_though_their_maker_would_accept_them() {
             ..report
         }]
     };
-    let Some((impostor, said)) = build_beside(act) else { return };
+    let (impostor, said) = build_beside(act);
     assert_eq!(impostor["state"], "dismissed");
     assert!(said.contains("the worker impostor returned a wrong block"), "{said}");
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_segment_of_another_block_is_not_stored() {
     let act = |impostor: &Impostor, order: Order, report| {
         let alter = |segment: &mut Segment| segment.head.half = vec![2, 1001];
@@ -103,17 +105,18 @@ fn a_segment_of_another_block_is_not_stored() {
             ..report
         }]
     };
-    let Some((impostor, _)) = build_beside(act) else { return };
+    let (impostor, _) = build_beside(act);
     assert!(impostor["state"] == "dismissed" && impostor["shapes_built"] == 0);
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_false_rejection_voids_nothing() {
     let act = |impostor: &Impostor, order: Order, report| {
         let verdict = TaskResult::Rejected("no reason".into());
         vec![Report { results: results(impostor, order.work, |_| {}, verdict), ..report }]
     };
-    let Some((impostor, said)) = build_beside(act) else { return };
+    let (impostor, said) = build_beside(act);
     assert_eq!(impostor["state"], "dismissed");
     assert!(
         said.contains("rejected a segment that is right") && !said.contains("made again"),
@@ -122,6 +125,7 @@ fn a_false_rejection_voids_nothing() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn only_the_first_report_on_the_very_order_counts() {
     let act = |impostor: &Impostor, order: Order, report: Report| {
         let rejected = TaskResult::Rejected("no reason".into());
@@ -135,13 +139,14 @@ fn only_the_first_report_on_the_very_order_counts() {
         };
         vec![Report { order: [0; 32], ..wrong.clone() }, right.clone(), right, wrong]
     };
-    let Some((impostor, _)) = build_beside(act) else { return };
+    let (impostor, _) = build_beside(act);
     assert!(impostor["tasks"] != 0 && impostor["wrong_results"] == 0, "{impostor}");
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_dismissed_worker_is_refused_and_its_tasks_go_to_others() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let act = |impostor: &Impostor, order: Order, report| {
         let alter = |segment: &mut Segment| segment.head.index += 1;
         vec![Report {
@@ -159,8 +164,9 @@ fn a_dismissed_worker_is_refused_and_its_tasks_go_to_others() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_rejection_that_the_coordinator_cannot_check_again_stands_and_blames_no_one() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     // The root's block has 2^16 shapes.
     let options =
         "--position 34,36,38,40,42,44,46,48,50,52,54,56,58,60,62,64,66 --whole-cone --rows 1";
@@ -188,8 +194,9 @@ fn a_rejection_that_the_coordinator_cannot_check_again_stands_and_blames_no_one(
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn an_order_longer_than_half_a_megabyte_travels_whole() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     // Every later order lists the block of {2}, with its winning row as often as it is given here.
     let act = |impostor: &Impostor, order: Order, report| {
         let pad = |segment: &mut Segment| segment.head.winning_rows = vec![1; 150_000];
@@ -206,8 +213,9 @@ fn an_order_longer_than_half_a_megabyte_travels_whole() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_task_that_keeps_failing_is_reported_and_tried_again_on_resume() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let fail = |_: &Impostor, order: Order, report| {
         vec![Report {
             results: vec![TaskResult::Failed("out of ink".into()); tasks(&order.work)],
@@ -234,8 +242,9 @@ fn a_task_that_keeps_failing_is_reported_and_tried_again_on_resume() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_false_finite_p_position_is_never_verified() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     // The journal gets {3,4,5}, which is N, and every position is called P.
     let lie = |impostor: &Impostor, Order { epoch, work, .. }, report| {
         let Work::Search(..) = work else {
@@ -271,8 +280,9 @@ fn a_false_finite_p_position_is_never_verified() {
 }
 
 #[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn a_segment_longer_than_a_message_travels_whole() {
-    let Some(rig) = Rig::new() else { return };
+    let rig = Rig::new();
     let act = |impostor: &Impostor, order: Order, report| {
         // A skippable zstd frame makes the rows longer, and leaves them true.
         let pad = |segment: &mut Segment| {

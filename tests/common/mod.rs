@@ -39,7 +39,9 @@ impl Folder {
     /// Copies a directory, with its modes.
     pub fn copy(&self, from: &str, to: &str) {
         let mut copy = Command::new("cp");
-        assert!(copy.arg("-Rp").args([from, to].map(|it| self.path(it))).status().unwrap().success());
+        assert!(
+            copy.arg("-Rp").args([from, to].map(|it| self.path(it))).status().unwrap().success()
+        );
     }
 
     /// Runs a command with its temporary files in `tmp`, and returns the most that all files here took.

@@ -148,6 +148,20 @@ def test_a_forked_process_is_told_to_make_its_own_solver():
     assert os.waitpid(child, 0)[1] == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_closing_frees_the_store_while_a_forked_process_lives_on(tmp_path):
+    solver = Solver(tmp_path / "store")
+    if (child := os.fork()) == 0:
+        time.sleep(60)
+        os._exit(0)
+    try:
+        solver.close()
+        subprocess.run([COMMAND, "verify", "--store", tmp_path / "store"], check=True)
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+
+
 def test_progress_is_told_and_may_end_the_call():
     def give_up(kind, value):
         if kind == "shapes":

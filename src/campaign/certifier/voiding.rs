@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The memory for sealing tables, in the rare case that a batch with a mark is rejected.
 const SEALING_MEMORY: u64 = 64 << 20;
 
-/// The piece that has failed.
+/// The piece that the checker has rejected, or that came back different when it was built again.
 #[derive(Clone, Copy)]
 pub enum Culprit<'a> {
     Segment(&'a SegmentId),

@@ -15,8 +15,7 @@ use crate::engines::finite;
 use crate::engines::gcd2;
 use crate::error::Result;
 use crate::format::segment::Tail;
-use crate::position::theorems::{self, ShortMoves};
-use crate::position::{Outcome, Position, Semigroup};
+use crate::position::{ListedMoves, Outcome, Position, Semigroup, moves_keeping_gcd, theorems};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -40,6 +39,16 @@ const DEAR_SECONDS: f64 = 0.05;
 
 /// What it costs the campaign's thread to look a position up.
 const SECONDS_PER_LOOK_UP: f64 = 4e-6;
+
+/// Reading a cell takes as long as so many look-ups.
+const LOOK_UPS_PER_CELL: u64 = 4;
+
+/// In a finite position beyond the engines' limits, the moves up to this are tried, by ways of this price.
+const LAST_SMALL_MOVE: u32 = 64;
+const SMALL_MOVE_PRICE: f64 = 0.1;
+
+/// The cells after the odd moves up to this lie in small blocks, which are quick to read.
+const LAST_SMALL_ODD_MOVE: u32 = 15;
 
 /// Beyond this many moves of one position, each further look has a price too.
 const FREE_LOOKS: u32 = 256;
@@ -96,10 +105,20 @@ impl<'a> Appraiser<'a> {
 
     fn outcome(&mut self, position: &Position) -> Result<Option<Outcome>> {
         self.look_ups += 1;
-        if self.look_ups.is_multiple_of(64) {
+        if self.look_ups % 64 <= LOOK_UPS_PER_CELL {
             self.terms.stop.check()?;
         }
         Ok(self.concluded.get(position).copied().or(self.terms.knowledge.outcome(position)?))
+    }
+
+    fn outcome_with_cells(&mut self, position: &Position) -> Result<Option<Outcome>> {
+        match self.outcome(position)? {
+            None if position.gcd() == 1 => {
+                self.look_ups += LOOK_UPS_PER_CELL;
+                self.terms.knowledge.outcome_with_cells(position)
+            }
+            outcome => Ok(outcome),
+        }
     }
 
     /// N by a move to `winner`, or else P.
@@ -112,16 +131,19 @@ impl<'a> Appraiser<'a> {
 
     /// The ways to either outcome. Those to N come first, as most positions are N.
     pub fn goal(&mut self, position: &Position, ceiling: f64) -> Result<Appraisal> {
-        let by_cell =
-            (position.gcd() == 1).then(|| self.terms.knowledge.outcome_with_cells(position));
-        if let Some(outcome) = by_cell.transpose()?.flatten().or(self.outcome(position)?) {
+        if let Some(outcome) = self.outcome_with_cells(position)? {
             self.findings.push(vec![position.clone()]);
             return Ok(Appraisal::decided(outcome));
         }
         let (gcd, core) = (position.gcd(), position.reduced());
         if gcd == 1 {
             let search = self.leaves.finite(position, BetKind::Finite, Outcome::N, f64::MAX);
-            return Ok(self.leaves.search_or_cell(position, search, ceiling));
+            let own = self.leaves.search_or_cell(position, search, ceiling);
+            return if own.is_barren() {
+                self.small_moves(position, own, ceiling)
+            } else {
+                Ok(own)
+            };
         }
         let is_for_show = self.terms.pricing != Pricing::ForWork;
         self.shown = (is_for_show && !is_hinge(position)).then(|| position.clone());
@@ -143,6 +165,28 @@ impl<'a> Appraiser<'a> {
         }
         if all.is_barren() && gcd > 2 && !is_for_show {
             self.add_long_shots(position, &mut all, ceiling)?;
+        }
+        Ok(all)
+    }
+
+    /// A finite position that no engine can take may still be won by a move that leaves a small one.
+    /// `all` is the position's appraisal so far.
+    fn small_moves(
+        &mut self,
+        position: &Position,
+        mut all: Appraisal,
+        ceiling: f64,
+    ) -> Result<Appraisal> {
+        for n in (2..=LAST_SMALL_MOVE).filter(|&n| position.is_legal(n)) {
+            let child = position.adjoin(n);
+            match self.outcome_with_cells(&child)? {
+                Some(Outcome::P) => return Ok(self.conclude(position, Some(child))),
+                Some(Outcome::N) => continue,
+                None => {}
+            }
+            let search = self.leaves.finite(&child, BetKind::Finite, Outcome::N, f64::MAX);
+            let cheap = self.leaves.search_or_cell(&child, search, SMALL_MOVE_PRICE);
+            cheap.ways.iter().for_each(|way| all.offer(way.as_move(position, n), ceiling));
         }
         Ok(all)
     }
@@ -234,8 +278,17 @@ impl<'a> Appraiser<'a> {
             appraisal.leave_out(estimate * odds.markup());
             return Ok(appraisal);
         }
-        if let Err(decided) = self.open_children(position, half.gaps().map(|gap| 2 * gap))? {
+        if let Err(decided) = self.open_children(position, moves_keeping_gcd(half, 2))? {
             return Ok(decided);
+        }
+        // A way that is worked on tries its cheap refutations first. One that is only shown must at least
+        // not be refuted already.
+        if self.terms.pricing != Pricing::ForWork && estimate > DEAR_SECONDS {
+            for child in (3..=LAST_SMALL_ODD_MOVE).step_by(2).map(|n| position.adjoin(n)) {
+                if self.outcome_with_cells(&child)? == Some(Outcome::P) {
+                    return Ok(self.conclude(position, Some(child)));
+                }
+            }
         }
         let way = Way::direct(
             position,
@@ -272,10 +325,9 @@ impl<'a> Appraiser<'a> {
     ) -> Result<Appraisal> {
         let own = self.leaves.cone(half, 0, ceiling);
         let mut appraisal = match own {
-            Ok(seconds) if seconds <= DEAR_SECONDS.min(ceiling) => self
-                .open_children(position, half.gaps().map(|gap| 2 * gap))?
-                .err()
-                .unwrap_or_default(),
+            Ok(seconds) if seconds <= DEAR_SECONDS.min(ceiling) => {
+                self.open_children(position, moves_keeping_gcd(half, 2))?.err().unwrap_or_default()
+            }
             Ok(seconds) if seconds <= ceiling => {
                 Appraisal { beyond: None, ..self.any_move(position, seconds)? }
             }
@@ -300,7 +352,7 @@ impl<'a> Appraiser<'a> {
         want: Outcome,
         ceiling: f64,
     ) -> Result<Appraisal> {
-        let open = match self.open_children(position, half.gaps().map(|gap| 2 * gap))? {
+        let open = match self.open_children(position, moves_keeping_gcd(half, 2))? {
             Ok(open) => open,
             Err(decided) => return Ok(decided),
         };
@@ -358,7 +410,7 @@ impl<'a> Appraiser<'a> {
     /// By the Short rule, which is the only one left. The finite children come first, and the others
     /// have only a rough price until those are all N.
     fn short_as_p(&mut self, position: &Position, ceiling: f64) -> Result<Appraisal> {
-        let Some(ShortMoves { same_gcd, loud }) = ShortMoves::of(position) else {
+        let Some(ListedMoves { same_gcd, loud, .. }) = ListedMoves::if_short(position) else {
             let is_too_large = theorems::is_prime(position.gcd())
                 && (theorems::is_short(position) || position.reduced().is_none());
             return Ok(if is_too_large {

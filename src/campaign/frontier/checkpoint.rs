@@ -127,6 +127,11 @@ pub struct Sample {
 }
 
 impl Checkpoint {
+    /// Whether a search has written it. An import writes only the openings.
+    pub fn has_run(&self) -> bool {
+        self.latest_run.is_some() || self.core_seconds > 0.0
+    }
+
     /// An empty or unreadable checkpoint starts the frontier afresh, which loses no result.
     pub fn decode(bytes: &[u8]) -> Self {
         let mut checkpoint: Checkpoint = serde_json::from_slice(bytes).unwrap_or_default();

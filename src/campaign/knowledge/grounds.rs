@@ -7,8 +7,7 @@ use crate::engines::gcd2::cells::Cell;
 use crate::format::claim::{Branch, Cases, Claim, Grounds, Step};
 use crate::format::name::SegmentName;
 use crate::format::segment::segment_of_row;
-use crate::position::theorems::{self, ShortMoves};
-use crate::position::{Outcome, Position};
+use crate::position::{ListedMoves, Outcome, Position, moves_keeping_gcd, theorems};
 use crate::store::{Store, StoredClaim};
 use std::sync::Arc;
 
@@ -108,12 +107,12 @@ impl Gatherer<'_> {
         match claim.step {
             Step::Move(n) => self.add_children(&position, vec![n], Outcome::P),
             Step::Short => {
-                let moves = ShortMoves::of(&position).map_or(vec![], |moves| moves.all());
+                let moves = ListedMoves::if_short(&position).map_or(vec![], |moves| moves.all());
                 self.add_children(&position, moves, Outcome::N);
             }
             Step::Periodic => {
                 let Some(half) = self.lookup.half(&position) else { return };
-                self.add_children(&position, half.gaps().map(|gap| 2 * gap).collect(), Outcome::N);
+                self.add_children(&position, moves_keeping_gcd(&half, 2).collect(), Outcome::N);
                 let last = self.lookup.block(&half).segments.saturating_sub(1);
                 self.grounds.segments.insert(SegmentName::of_half(half.generators(), last));
             }

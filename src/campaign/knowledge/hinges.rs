@@ -3,8 +3,7 @@
 use super::cases::Graph;
 use super::outcomes::Knowledge;
 use crate::error::Result;
-use crate::position::Position;
-use crate::position::theorems::{self, ShortMoves};
+use crate::position::{ListedMoves, Position, theorems};
 use std::collections::BTreeSet;
 
 /// Whether a position is long, with a gcd of 3 or more.
@@ -30,7 +29,7 @@ fn undecided_from(
 
 /// The children with the same gcd, if the position is short.
 fn children_if_short(position: &Position) -> Vec<Position> {
-    let moves = ShortMoves::of(position).map_or(vec![], |moves| moves.same_gcd);
+    let moves = ListedMoves::if_short(position).map_or(vec![], |moves| moves.same_gcd);
     moves.into_iter().map(|n| position.adjoin(n)).collect()
 }
 

@@ -10,8 +10,7 @@ use crate::error::{Error, Result};
 use crate::format::claim::{Claim, Grounds, Step};
 use crate::format::name::Engine;
 use crate::format::segment::Tail;
-use crate::position::theorems::{self, ShortMoves};
-use crate::position::{Outcome, Position, Semigroup};
+use crate::position::{ListedMoves, Outcome, Position, Semigroup, moves_keeping_gcd, theorems};
 use crate::store::Store;
 use num_integer::Integer;
 use rustc_hash::FxHashMap;
@@ -44,21 +43,17 @@ impl Knowledge {
     /// The moves that can be listed in an even or a short position, and the step that makes it P if
     /// they all lose.
     fn listed_moves(&self, position: &Position) -> (Vec<u32>, Option<Step>) {
-        // Quiet End does not cover the moves from {2} and {3} to {2,3}.
-        if let [n @ (2 | 3)] = *position.generators() {
-            return (vec![5 - n], None);
-        }
-        let half = self.half(position).filter(|half| gcd2::accepts(half).is_ok());
+        // The position {2} is decided without a block.
+        let half = self.half(position).filter(|it| it.genus() > 0 && gcd2::accepts(it).is_ok());
         match half.map(|half| (self.block(&half), half)) {
             Some((block, half)) => {
                 let is_periodic = matches!(block.tail, Tail::Periodic { .. });
                 let short = covers_loud_moves(&half, &block).then_some(Step::Short);
-                let moves = half.gaps().map(|gap| 2 * gap).collect();
+                let moves = moves_keeping_gcd(&half, 2).collect();
                 (moves, short.or(is_periodic.then_some(Step::Periodic)))
             }
-            None => {
-                ShortMoves::of(position).map_or((vec![], None), |m| (m.all(), Some(Step::Short)))
-            }
+            None => ListedMoves::if_short(position)
+                .map_or((vec![], None), |m| (m.all(), Some(Step::Short))),
         }
     }
 

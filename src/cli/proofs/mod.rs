@@ -42,14 +42,11 @@ struct Statement<'a> {
 }
 
 impl<'a> Statement<'a> {
-    fn of(Claim { position, step }: &'a Claim, period: Option<u64>, one_of: &'a [u32]) -> Self {
+    fn of_goal(ProvedGoal { claim, period, one_of }: &'a ProvedGoal) -> Self {
+        let Claim { position, step } = claim;
         let outcome = if step.proves_p() { "P" } else { "N" };
         let winning_moves = Vec::from_iter(step.winning_move());
-        Statement { position, outcome, winning_moves, one_of, period }
-    }
-
-    fn of_goal(ProvedGoal { claim, period, one_of }: &'a ProvedGoal) -> Self {
-        Statement::of(claim, *period, one_of)
+        Statement { position, outcome, winning_moves, one_of, period: *period }
     }
 }
 

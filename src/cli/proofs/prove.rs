@@ -2,15 +2,15 @@
 
 use super::{Statement, describe};
 use crate::campaign::Settings;
+use crate::cli::claims::ClaimTable;
 use crate::cli::common::{NamingOption, group_arguments, say, warn};
-use crate::cli::feed::Feed;
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::output::Destination;
-use crate::position::Position;
 use crate::proof::MAX_LIST;
-use crate::questions::prove::{Proof, Unproved, prove};
+use crate::questions::Assertion;
+use crate::questions::prove::{Proof, Request, Unproved, prove};
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
 use rustc_hash::FxHashSet;
@@ -27,8 +27,8 @@ Examples:
   sylver verify 16-26-88.proof
 
 It starts from the store in sylver-store if there is one, and keeps its work only in a store named \
-by --store. If a position stays unknown, no file is written and the exit code is 3. --time is for \
-all of them together. A file proves up to 65,536 positions.";
+by --store. No file is written if a row is refuted, with exit code 1, or if a position stays \
+unknown, with exit code 3. Rows that are marked unknown are left out. --time is for all of them together. A file proves up to 65,536 positions.";
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
@@ -36,7 +36,7 @@ pub struct Arguments {
     /// Positions, such as 16,26,88. Bare numbers side by side are one position
     #[arg(value_name = "POS", required_unless_present = "file", allow_negative_numbers = true)]
     positions: Vec<String>,
-    /// Read positions from a file, as `solve --file` does
+    /// Prove each row of a list or table, with the outcome and the moves that it claims
     #[arg(long, value_name = "LIST")]
     file: Option<PathBuf>,
     #[command(flatten)]
@@ -55,25 +55,27 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     if out.is_standard_output() && std::io::stdout().is_terminal() {
         return Err(Error::Input("a proof is binary data; send it to a file or a pipe".into()));
     }
-    let positions = match read(&arguments, &stop) {
+    let (requests, omissions) = match read(&arguments, &stop) {
         Err(Error::Stopped) => {
             warn("stopped before all the positions were read, and no file is written");
             return Ok(Exit::Unknown);
         }
-        positions => positions?,
+        read => read?,
     };
     let (mut campaign, progress) = setup::for_questions(common, Settings::default())?;
-    positions.iter().for_each(|position| setup::tell_if_open_problem(&campaign, position));
+    for Request { position, .. } in requests.iter().filter(|it| it.claim.moves.is_empty()) {
+        setup::tell_if_open_problem(&campaign, position);
+    }
     setup::remind_of_store(common, &progress);
-    let proof = prove(&mut campaign, &positions, &out, arguments.recipe, &stop);
+    let proof = prove(&mut campaign, &requests, &out, arguments.recipe, &stop);
     progress.clear();
     let closed = campaign.close();
     let (lines, exit) = match proof {
         Ok(Ok(proof)) => (tell_of_proof(&proof, &arguments, &out, common), Exit::Done),
-        Ok(Err(unproved)) => (tell_of_unproved(unproved, common), Exit::Unknown),
+        Ok(Err(unproved)) => tell_of_unproved(unproved, common),
         Err(error @ (Error::TooLarge(_) | Error::Disk(_) | Error::Stopped)) => {
-            let unproved = positions.into_iter().map(|position| (position, error.to_string()));
-            (tell_of_unproved(unproved.collect(), common), Exit::Unknown)
+            let unproved = requests.iter().map(|it| Unproved::unknown(&it.position, &error));
+            tell_of_unproved(unproved.collect(), common)
         }
         Err(error) => return Err(error),
     };
@@ -81,50 +83,59 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     for line in lines {
         if out.is_standard_output() { warn(&line) } else { say(&line)? }
     }
+    if let Some(omissions) = omissions.strip_prefix("; ").filter(|_| !common.quiet) {
+        warn(&format!("note: {omissions}"));
+    }
     Ok(exit)
 }
 
-/// Each position once. A bad row refuses them all, as the proof would not be that of the table.
-fn read(arguments: &Arguments, stop: &Stop) -> Result<Vec<Position>> {
-    let (mut positions, mut seen) = (vec![], FxHashSet::default());
-    let mut add = |position: Position| {
-        positions.extend(seen.insert(position.clone()).then_some(position));
-        let most = || show_count(MAX_LIST.into());
-        match positions.len() > MAX_LIST as usize {
-            true => Err(Error::Input(format!("one file proves at most {} positions", most()))),
-            false => Ok(()),
-        }
-    };
-    let naming = arguments.naming.naming();
-    group_arguments(&arguments.positions).iter().try_for_each(|text| add(naming.parse(text)?))?;
-    if let Some(rows) =
-        arguments.file.clone().map(|file| Feed::of_positions(file, naming)).transpose()?
-    {
-        while let Some(row) = rows.next(stop)? {
-            add(row.position?)?;
-        }
+/// The requests of the arguments and the file, and words on what the file has beside them.
+fn read(arguments: &Arguments, stop: &Stop) -> Result<(Vec<Request>, String)> {
+    let (naming, mut requests) = (arguments.naming.naming(), vec![]);
+    for text in group_arguments(&arguments.positions) {
+        requests.push(Request { position: naming.parse(&text)?, claim: Default::default() });
     }
-    if positions.is_empty() {
-        return Err(Error::Input(
-            "the list holds no positions, so there is nothing to prove".into(),
-        ));
+    let table = arguments.file.as_deref().map(|file| ClaimTable::read(file, naming, stop));
+    let table = table.transpose()?.unwrap_or_default();
+    let omissions = table.omissions();
+    requests.extend(table.rows.into_iter().map(|(_, request)| request));
+
+    let mut seen = FxHashSet::default();
+    requests.retain(|Request { position, claim }| {
+        seen.insert((position.clone(), Assertion::of(claim).map(|it| it.to_string())))
+    });
+    let goals: usize = requests.iter().map(|request| request.claim.moves.len().max(1)).sum();
+    if goals > MAX_LIST as usize {
+        let most = show_count(MAX_LIST.into());
+        return Err(Error::Input(format!("one file proves at most {most} positions or moves")));
     }
-    Ok(positions)
+    if goals == 0 {
+        return Err(Error::Input(format!(
+            "the list holds no positions, so there is nothing to prove{omissions}"
+        )));
+    }
+    Ok((requests, omissions))
 }
 
-fn tell_of_unproved(unproved: Unproved, common: &Common) -> Vec<String> {
-    let line = |(position, reason): (Position, String)| match common.json {
-        true => json!({
+fn tell_of_unproved(unproved: Vec<Unproved>, common: &Common) -> (Vec<String>, Exit) {
+    let is_refuted = unproved.iter().any(|it| it.refuted.is_some());
+    let line = |Unproved { position, refuted, reason }| match (common.json, refuted) {
+        (true, refuted) => json!({
             "position": position.generators(),
             "outcome": "unknown",
             "winning_moves": [],
             "verified": false,
+            "refuted": refuted.is_some(),
             "reason": reason,
         })
         .to_string(),
-        false => format!("{position} is not proved, and no file is written: {reason}"),
+        (false, Some(claim)) => {
+            format!("{position} {claim} is refuted, and no file is written: {reason}")
+        }
+        (false, None) => format!("{position} is not proved, and no file is written: {reason}"),
     };
-    unproved.into_iter().map(line).collect()
+    let exit = if is_refuted { Exit::VerificationFailed } else { Exit::Unknown };
+    (unproved.into_iter().map(line).collect(), exit)
 }
 
 fn tell_of_proof(
@@ -133,10 +144,7 @@ fn tell_of_proof(
     out: &Destination,
     common: &Common,
 ) -> Vec<String> {
-    let statements = proof
-        .goals
-        .iter()
-        .map(|(goal, answer)| Statement::of(goal, answer.period.map(u64::from), &answer.one_of));
+    let statements = proof.goals.iter().map(Statement::of_goal);
     let file = arguments.out.display().to_string();
     if common.json {
         let line = |statement| {

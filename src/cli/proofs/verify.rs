@@ -2,19 +2,22 @@
 
 use super::{RESUMED, Statement, describe};
 use crate::campaign::{Observer, Settings};
-use crate::cli::common::{say, say_json, warn};
+use crate::cli::claims::ClaimTable;
+use crate::cli::common::{NamingOption, say, say_json, warn};
 use crate::cli::progress::Progress;
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
+use crate::input::name_of;
 use crate::position::Position;
 use crate::proof::{Totals, totals_of};
+use crate::questions::prove::Request;
 use crate::questions::recheck::{Opened, Recheck, Verdict};
-use crate::questions::{self, describe_step};
+use crate::questions::{self, Assertion, describe_step};
 use crate::stop::Stop;
 use crate::store::tables::Journal;
 use crate::store::{Depth, Store, StoreOptions, temporary_budget};
-use crate::units::show_list;
+use crate::units::{show_counted, show_list};
 use crate::verify::LEMMAS;
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -22,6 +25,7 @@ use std::path::{Path, PathBuf};
 const HELP: &str = "\
 Examples:
   sylver verify 16-26-88.proof      one proof file; no store is read
+  sylver verify t.proof --claims t.csv   and that it proves each row of the table
   sylver verify                     all of sylver-store, afresh
   sylver verify --store run --time 1h
 
@@ -37,6 +41,11 @@ pub struct Arguments {
     /// A proof file, or `-` for standard input [default: the store]
     #[arg(value_name = "PROOF")]
     proof: Option<PathBuf>,
+    /// Also confirm that the file proves each row of this list or table
+    #[arg(long, value_name = "TABLE", requires = "proof")]
+    claims: Option<PathBuf>,
+    #[command(flatten)]
+    naming: NamingOption,
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
@@ -45,12 +54,47 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
             "{0} is a directory; to check a store, run `sylver verify --store {0}`",
             path.display()
         ))),
-        Some(path) => proof(path, common),
+        Some(path) => {
+            let read = |table| read_claims(table, path, &arguments);
+            proof(path, arguments.claims.as_deref().map(read).transpose()?, common)
+        }
         None => store(common),
     }
 }
 
-fn proof(path: &Path, common: &Common) -> Result<Exit> {
+fn read_claims(table: &Path, proof: &Path, arguments: &Arguments) -> Result<ClaimTable> {
+    if [table, proof] == [Path::new("-"); 2] {
+        return Err(Error::Input("the proof and --claims cannot both be standard input".into()));
+    }
+    let claims = ClaimTable::read(table, arguments.naming.naming(), &Stop::default())?;
+    if claims.rows.is_empty() {
+        let (name, omissions) = (name_of(table).display(), claims.omissions());
+        return Err(Error::Input(format!("{name} holds no positions{omissions}")));
+    }
+    Ok(claims)
+}
+
+/// Says which rows the file does not prove, unless it proves them all.
+fn unproved_rows(verdict: &Verdict, table: &ClaimTable) -> Option<String> {
+    const MOST_NAMED: usize = 10;
+    let proved = verdict.claims_by_position();
+    let lacking = table.rows.iter().filter_map(|(line, Request { position, claim })| {
+        let assertion = Assertion::of(claim);
+        let own = proved.get(position.generators()).map_or(&[][..], Vec::as_slice);
+        Assertion::proved_by(assertion, own).is_none().then(|| match assertion {
+            Some(assertion) => format!("{position} {assertion} on line {line}"),
+            None => format!("{position} on line {line}"),
+        })
+    });
+    let lacking = Vec::from_iter(lacking);
+    let count = show_counted(lacking.len() as u64, "row");
+    let more = if lacking.len() > MOST_NAMED { "; …" } else { "" };
+    let named = lacking[..lacking.len().min(MOST_NAMED)].join("; ");
+    (!lacking.is_empty())
+        .then(|| format!("the file holds, but does not prove {count} of the table: {named}{more}"))
+}
+
+fn proof(path: &Path, claims: Option<ClaimTable>, common: &Common) -> Result<Exit> {
     let (budget, progress) = (common.budget()?, Progress::start(common));
     let verdict = Opened::of(path, budget.memory).and_then(|file| {
         // A proof has nothing to save, so a signal may simply end the process.
@@ -62,9 +106,15 @@ fn proof(path: &Path, common: &Common) -> Result<Exit> {
     progress.clear();
     match verdict {
         Ok(verdict) => {
-            let printed = print_proof(&verdict, common);
+            let exit = match claims.as_ref().and_then(|table| unproved_rows(&verdict, table)) {
+                None => print_proof(&verdict, claims.as_ref(), common).map(|()| Exit::Done),
+                Some(reason) => {
+                    let line = json!({"verified": false, "reason": reason});
+                    Ok(not_verified(Exit::VerificationFailed, line, &reason, common))
+                }
+            };
             verdict.clear_away();
-            printed.map(|()| Exit::Done)
+            exit
         }
         Err(error) => {
             let (exit, reason) = failure(error);
@@ -73,7 +123,7 @@ fn proof(path: &Path, common: &Common) -> Result<Exit> {
     }
 }
 
-fn print_proof(verdict: &Verdict, common: &Common) -> Result<()> {
+fn print_proof(verdict: &Verdict, table: Option<&ClaimTable>, common: &Common) -> Result<()> {
     #[derive(serde::Serialize)]
     struct Proved<'a> {
         #[serde(flatten)]
@@ -94,6 +144,8 @@ fn print_proof(verdict: &Verdict, common: &Common) -> Result<()> {
         theorems: Vec<&'static str>,
         lemmas: &'a [&'a str],
         resumed: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        rows: Option<serde_json::Value>,
         #[serde(flatten)]
         totals: Totals,
     }
@@ -111,13 +163,19 @@ fn print_proof(verdict: &Verdict, common: &Common) -> Result<()> {
             _ => Goals::Many { verified: true, proves },
         };
         let theorems = theorems.iter().map(|theorem| theorem.name()).collect();
-        return say_json(&Line { goals, theorems, lemmas, resumed: *is_resumed, totals: *totals });
+        let rows = table.map(|it| json!({"proved": it.rows.len(), "unknown": it.unknown_rows}));
+        let (resumed, totals) = (*is_resumed, *totals);
+        return say_json(&Line { goals, theorems, lemmas, resumed, rows, totals });
     }
     for Proved { statement, reason, .. } in proves {
         say(&format!("{statement} (verified): {reason}"))?;
     }
     say(&format!("Checked {}.", describe(*totals)))?;
     is_resumed.then(|| say(RESUMED)).transpose()?;
+    if let Some(table) = table {
+        let rows = show_counted(table.rows.len() as u64, "row");
+        say(&format!("It proves the table, which has {rows}{}.", table.omissions()))?;
+    }
     let uses_none = theorems.is_empty() && lemmas.is_empty();
     say(if uses_none { "Theorems used: none." } else { "Theorems used:" })?;
     theorems

@@ -5,7 +5,7 @@ use super::shapes::Shapes;
 use crate::engines::SegmentId;
 use crate::error::{Error, Result};
 use crate::format::segment::{SegmentSource, segment_of_row};
-use crate::position::{Outcome, Position, Semigroup};
+use crate::position::{Outcome, Position, Semigroup, moves_keeping_gcd};
 
 /// A finite position, in the block of its whole even part. It is closed.
 #[derive(Clone, Debug)]
@@ -69,7 +69,7 @@ impl Cell {
         let reach = self.half.frobenius() as u32;
         let rows = self.row.saturating_sub(reach).max(1)..=self.row + reach;
         let odd = rows.chain(winning_rows.iter().copied()).map(|row| 2 * row + 1);
-        let mut moves: Vec<u32> = odd.chain(self.half.gaps().map(|gap| 2 * gap)).collect();
+        let mut moves: Vec<u32> = odd.chain(moves_keeping_gcd(&self.half, 2)).collect();
         moves.sort_unstable();
         moves.dedup();
         moves.retain(|&n| position.is_legal(n));

@@ -32,7 +32,7 @@ const SMALL_SEGMENT_BYTES: u64 = 1 << 10;
 /// A file system gives out space in units of about this size.
 const ALLOCATION_BYTES: u64 = 4 << 10;
 
-/// What a frame holds.
+/// The kind of bulk in a frame, which decides the pack that it goes into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
     Segment,

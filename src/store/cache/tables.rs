@@ -208,7 +208,7 @@ impl Tables {
         Ok(bytes)
     }
 
-    /// Each an [`Error::Damaged`].
+    /// An [`Error::Damaged`] for each table that has been found damaged since the last call.
     pub fn take_damage(&self) -> Vec<Error> {
         std::mem::take(&mut self.damage.lock())
     }

@@ -290,7 +290,7 @@ impl Catalogue {
         })
     }
 
-    /// The journal, in order.
+    /// The batches of the journal, oldest first.
     pub fn batches(&self) -> &[StoredBatch] {
         &self.batches
     }

@@ -84,7 +84,7 @@ pub struct SegmentFacts {
     pub bytes: u32,
 }
 
-/// No data has this digest.
+/// Stands in for a digest that has not been worked out. No data has it.
 pub const NO_DIGEST_YET: Digest = [0; 32];
 
 impl SegmentFacts {

@@ -73,7 +73,7 @@ fn decode_group(file: &[u8], offset: usize, edition: u64) -> Option<(&[u8], Vec<
 #[derive(Default)]
 pub struct Reading {
     pub catalogue: Catalogue,
-    /// Each an [`Error::Damaged`].
+    /// An [`Error::Damaged`] for each file that was found cut, altered or missing.
     pub damage: Vec<Error>,
     /// Entries that were known to be on disk are in neither file.
     pub has_loss: bool,
@@ -276,7 +276,7 @@ impl Log {
         Ok(())
     }
 
-    /// The bytes for [`Log::append`].
+    /// These entries as one group, for [`Log::append`].
     pub fn encode(&self, entries: &[Entry]) -> Vec<u8> {
         let mut group = vec![];
         encode_group(entries, self.header.edition, &mut group);

@@ -1,0 +1,77 @@
+//! What the commands that take a table of claims have in common.
+
+use super::feed::Feed;
+use crate::error::{Error, Result};
+use crate::input::{Claimed, name_of};
+use crate::position::{Naming, excerpt};
+use crate::questions::prove::Request;
+use crate::stop::Stop;
+use crate::units::{show_counted, show_joined};
+use std::fmt;
+use std::path::Path;
+
+/// So many are named.
+const MOST_COLUMNS: usize = 20;
+
+/// The columns that had something in them, and were no part of any claim.
+#[derive(Default)]
+pub struct UncheckedColumns(Vec<String>);
+
+impl UncheckedColumns {
+    pub fn note(&mut self, claim: &Claimed) {
+        for name in &claim.unchecked_columns {
+            if self.0.len() < MOST_COLUMNS && !self.0.contains(name) {
+                self.0.push(name.clone());
+            }
+        }
+    }
+}
+
+/// A clause that ends a sentence, or nothing.
+impl fmt::Display for UncheckedColumns {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = Vec::from_iter(self.0.iter().map(|name| format!("`{}`", excerpt(name))));
+        match &names[..] {
+            [] => Ok(()),
+            [name] => write!(formatter, "; the column {name} was not checked"),
+            _ => write!(formatter, "; the columns {} were not checked", show_joined(&names, "and")),
+        }
+    }
+}
+
+/// A whole table, of which every row can be read.
+#[derive(Default)]
+pub struct ClaimTable {
+    /// Each row that is not marked unknown, with its line.
+    pub rows: Vec<(usize, Request)>,
+    pub unknown_rows: u64,
+    unchecked: UncheckedColumns,
+}
+
+impl ClaimTable {
+    /// A bad row refuses them all, as what is then proved would not be the table.
+    pub fn read(path: &Path, naming: Naming, stop: &Stop) -> Result<Self> {
+        let (mut table, rows) = (ClaimTable::default(), Feed::of_positions(path.into(), naming)?);
+        while let Some(row) = rows.next(stop)? {
+            let name = name_of(path).display();
+            let locate = |error| Error::Input(format!("{name}, line {}: {error}", row.line));
+            let (position, claim) = (row.position?, row.claim.map_err(locate)?);
+            table.unchecked.note(&claim);
+            if claim.is_marked_unknown {
+                table.unknown_rows += 1;
+            } else {
+                table.rows.push((row.line, Request { position, claim }));
+            }
+        }
+        Ok(table)
+    }
+
+    /// Clauses that say what was passed over, to end a sentence with.
+    pub fn omissions(&self) -> String {
+        let unknown = match self.unknown_rows {
+            0 => String::new(),
+            count => format!("; left out as unknown: {}", show_counted(count, "row")),
+        };
+        format!("{unknown}{}", self.unchecked)
+    }
+}

@@ -1,0 +1,73 @@
+//! The command's allocator.
+//!
+//! With glibc's, the caches of blocks in many sizes fragment the heap beyond the memory budget, and a
+//! long search spends up to a third of its time looking for free chunks.
+#![allow(unsafe_code)]
+
+use mimalloc::MiMalloc;
+use rustix::process::{Resource, getrlimit};
+use std::alloc::{GlobalAlloc, Layout};
+use std::sync::Once;
+
+/// The allocator's own choice is 1 GiB or more at a time, all of which counts against `ulimit`.
+const LIMITED_RESERVATION_KIB: std::ffi::c_long = 32 << 10;
+
+/// It is mimalloc, but it reserves little under a limit, and says what to do when memory runs out.
+pub struct Heap;
+
+/// The standard library allocates before `main`, so this cannot wait until then.
+#[inline]
+fn prepare() {
+    static PREPARED: Once = Once::new();
+    PREPARED.call_once(|| {
+        if [Resource::Data, Resource::As].into_iter().any(|it| getrlimit(it).current.is_some()) {
+            mimalloc::option_set(mimalloc::sys::mi_option_arena_reserve, LIMITED_RESERVATION_KIB);
+        }
+    });
+}
+
+#[inline]
+fn or_exit(memory: *mut u8) -> *mut u8 {
+    if memory.is_null() { exit_for_lack_of_memory() } else { memory }
+}
+
+/// To a store this is the same as a kill, so it loses only the tasks in hand.
+#[cold]
+fn exit_for_lack_of_memory() -> ! {
+    const MESSAGE: &str = "error: the system has refused more memory; give a smaller --memory or \
+        fewer --threads, or raise the limits that `ulimit -v` and `ulimit -d` show\n";
+    // SAFETY: the pointer and the length are those of one string. Neither call allocates.
+    unsafe {
+        libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+        libc::_exit(2)
+    }
+}
+
+// SAFETY: each method hands its arguments to mimalloc as they are, and returns what that returns.
+unsafe impl GlobalAlloc for Heap {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        prepare();
+        // SAFETY: the caller has promised what mimalloc asks for.
+        or_exit(unsafe { MiMalloc.alloc(layout) })
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        prepare();
+        // SAFETY: the caller has promised what mimalloc asks for.
+        or_exit(unsafe { MiMalloc.alloc_zeroed(layout) })
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, memory: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        // SAFETY: the caller has promised what mimalloc asks for.
+        or_exit(unsafe { MiMalloc.realloc(memory, layout, new_size) })
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: the caller has promised what mimalloc asks for.
+        unsafe { MiMalloc.dealloc(memory, layout) }
+    }
+}
