@@ -5,12 +5,15 @@
 #![allow(unsafe_code)]
 
 use mimalloc::MiMalloc;
+use mimalloc::sys::{mi_option_arena_max_object_size, mi_option_arena_reserve};
 use rustix::process::{Resource, getrlimit};
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::Once;
 
-/// The allocator's own choice is 1 GiB or more at a time, all of which counts against `ulimit`.
-const LIMITED_RESERVATION_KIB: std::ffi::c_long = 32 << 10;
+/// `ulimit` counts addresses that are reserved, and the allocator never gives back those of its arenas.
+/// So under a limit the arenas are small, and large objects stay out of them.
+const LIMITED_ARENA_KIB: std::ffi::c_long = 32 << 10;
+const LIMITED_OBJECT_KIB: std::ffi::c_long = 4 << 10;
 
 /// It is mimalloc, but it reserves little under a limit, and says what to do when memory runs out.
 pub struct Heap;
@@ -21,7 +24,14 @@ fn prepare() {
     static PREPARED: Once = Once::new();
     PREPARED.call_once(|| {
         if [Resource::Data, Resource::As].into_iter().any(|it| getrlimit(it).current.is_some()) {
-            mimalloc::option_set(mimalloc::sys::mi_option_arena_reserve, LIMITED_RESERVATION_KIB);
+            mimalloc::option_set(mi_option_arena_reserve, LIMITED_ARENA_KIB);
+            mimalloc::option_set(mi_option_arena_max_object_size, LIMITED_OBJECT_KIB);
+            // zstd uses the C library's allocator, which would reserve 64 MiB for each thread.
+            #[cfg(target_env = "gnu")]
+            // SAFETY: it only sets a number.
+            unsafe {
+                libc::mallopt(libc::M_ARENA_MAX, 1)
+            };
         }
     });
 }

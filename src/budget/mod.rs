@@ -112,18 +112,14 @@ fn allowed_memory(threads: usize) -> Option<u64> {
     total.into_iter().chain(control_group_limit()).chain(process_limit(threads)).min()
 }
 
-/// What `ulimit -d` and `ulimit -v` leave. They count addresses that are reserved and never used.
+/// What `ulimit -d` and `ulimit -v` leave. They also count addresses that are reserved and never used,
+/// which in a search come to over half as much again.
 fn process_limit(threads: usize) -> Option<u64> {
-    /// The program itself, and the threads that only wait.
+    /// For the program itself, and the threads that only wait.
     const FIXED_BYTES: u64 = 64 << 20;
-    /// The C library reserves so much for each thread, which only `ulimit -v` counts.
-    const ARENA_BYTES: u64 = 64 << 20;
-    let left = |resource, reserved: u64| {
-        let limit = getrlimit(resource).current?;
-        Some(limit.saturating_sub(FIXED_BYTES + (threads as u64 + 1) * reserved) / 8 * 7)
-    };
-    let stack = STACK_BYTES as u64;
-    left(Resource::Data, stack).into_iter().chain(left(Resource::As, stack + ARENA_BYTES)).min()
+    let limits = [Resource::Data, Resource::As].map(|resource| getrlimit(resource).current);
+    let stacks = (threads * STACK_BYTES) as u64;
+    Some(limits.into_iter().flatten().min()?.saturating_sub(FIXED_BYTES + stacks) / 8 * 5)
 }
 
 /// The least limit on this process's control group or any above it. Slurm sets one on the job.

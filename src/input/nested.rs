@@ -136,12 +136,14 @@ fn list_in(json: &str) -> Result<Option<&str>, String> {
     if POSITION_FIELDS.iter().any(|&name| fields.contains_key(name)) {
         return Ok(None);
     }
-    let may_be_it = |name: &str| match fields.contains_key("positions") {
+    let may_be_it = |name: &str, list: &str| match fields.contains_key("positions") {
         true => name == "positions",
-        false => Columns::among(&[name]).are_none(),
+        false => {
+            Columns::among(&[name]).are_none() && elements(list).is_some_and(|it| !it.is_empty())
+        }
     };
     match Vec::from_iter(
-        fields.iter().filter(|(name, it)| may_be_it(name) && is_list_of_positions(it)),
+        fields.iter().filter(|(name, it)| may_be_it(name, it) && is_list_of_positions(it)),
     )[..]
     {
         [] => Ok(None),

@@ -274,7 +274,7 @@ fn reads_tables_that_are_meant_for_readers() {
 
 #[test]
 fn an_entry_that_is_no_position_is_described() {
-    let other_fields = first_error(r#"{"move": 7, "child": "4,7"}"#);
+    let other_fields = first_error("{\"move\": 7, \"child\": \"4,7\"}\n{\"left_out\": []}");
     assert!(other_fields.contains("`position`") && other_fields.contains("`child` and `move`"));
     for text in ["[ [ [ 4 .. 7 ], [ 0, 4 ] ] ]", "[[[4, 7], [13]], [[4, 5], [11]]]"] {
         assert!(first_error(text).contains("a pair of lists, where one list"), "{text}");

@@ -26,6 +26,9 @@ use std::io::Read;
 /// this many times the room, and otherwise it is tried.
 const SURELY_TOO_LARGE: f64 = 1.5;
 
+/// With the entries that have been superseded, and the next edition beside them.
+const LEDGER_BYTES_PER_BLOCK: u64 = 500;
+
 /// About what a claim takes in memory beside its numbers, here and in the checker.
 const BYTES_PER_CLAIM: u64 = 320;
 
@@ -150,7 +153,7 @@ impl<'a> RecipeCheck<'a> {
         total
     }
 
-    /// About what its largest cone takes on disk.
+    /// About what the first segments of its largest cone take on disk. Deep rows take more.
     pub fn bytes(&self, stop: &Stop) -> u64 {
         let cones = self.cones.iter().take_while(|_| !stop.is_due());
         cones.map(|root| cost::whole_cone_bytes(root, cost::rough_shapes) as u64).max().unwrap_or(0)
@@ -167,21 +170,25 @@ impl<'a> RecipeCheck<'a> {
             .iter()
             .try_for_each(|it| admit_to_memory(campaign, &it.core, it.index, Bounds::default()))?;
         let (store, room) = (campaign.store().clone(), campaign.store().room_for_cache());
-        let needed = show_size(budget_for(&store, largest_cone as f64, room));
+        let cost = self.cost(|half| stock(&store, half).segments > 0, stop);
+        let new_ledger = cost.blocks.saturating_mul(LEDGER_BYTES_PER_BLOCK);
+        let needed = show_size(budget_for(&store, largest_cone as f64 + new_ledger as f64, room));
         if largest_cone as f64 > SURELY_TOO_LARGE * room as f64 {
             return Err(Error::Disk(format!(
-                "the recipe's largest cone needs about {needed}; raise --disk to go on"
+                "the recipe needs about {needed} of disk; raise --disk to go on"
             )));
         }
         let members = self.claim_members(campaign)?;
-        let cost = self.cost(|half| stock(&store, half).segments > 0, stop);
         let unchecked =
             self.members.iter().zip(&members).filter(|(_, claim)| !claim.is_verified(&store));
         let unchecked = Vec::from_iter(unchecked.map(|(member, _)| member.generators().to_vec()));
         campaign.observer().announce(&format!(
-            "the recipe has some {} shapes and {} still to compute and check: {} of one core. It needs \
-             about {needed} of disk, and uses up to {} if it can",
-            show_count(cost.shapes),
+            "the recipe has {} and {} still to compute and check: {} of one core. It needs \
+             at least about {needed} of disk, and uses up to {} if it can",
+            match cost.shapes {
+                0 => "no shapes".into(),
+                shapes => format!("some {} shapes", show_count(shapes)),
+            },
             show_counted(unchecked.len() as u64, "finite position"),
             show_estimate((cost.seconds + seconds_to_find(&unchecked)) * (1.0 + CHECK_RATIO)),
             show_size(store.disk().limit().unwrap_or(u64::MAX)),

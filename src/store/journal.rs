@@ -64,6 +64,9 @@ impl Store {
     pub fn evict_journal(&self) -> Result<()> {
         self.tables.clear();
         let (mut writer, catalogue) = (self.writer.lock(), self.catalogue());
+        if catalogue.batches().is_empty() && catalogue.orphans().is_empty() {
+            return Ok(());
+        }
         let dropped = DroppedMembers {
             evicted: members_of(catalogue.batches()),
             evicted_verified: catalogue.members_in(catalogue.marked_batches()),

@@ -398,11 +398,15 @@ impl Store {
         // Most of the waiting is done here, where it holds up no other thread.
         let files = self.writer.lock().ledger.as_ref().map(|ledger| ledger.log.files());
         files.iter().flatten().try_for_each(|(file, path)| file.sync_data().at(path))?;
-        let mut writer = self.writer.lock();
+        let (mut writer, has_checkpoint) = (self.writer.lock(), checkpoint.is_some());
         if let (Some(ledger), Some(checkpoint)) = (&mut writer.ledger, checkpoint) {
             ledger.checkpoint = checkpoint;
         }
-        writer.sync()
+        match writer.sync() {
+            // The ledger is on disk by now, and the old manifest only promises less of it.
+            Err(error) if is_out_of_space(&error) && !has_checkpoint => Ok(()),
+            synced => synced,
+        }
     }
 
     /// Writes the ledger afresh, without what has been superseded, unless there is no room for that.
