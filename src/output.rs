@@ -28,7 +28,8 @@ impl Destination {
         if path.exists() && !path.is_file() {
             return Ok(Destination::Stream(path.into()));
         }
-        let directory = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
+        let directory =
+            path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
         let in_directory = directory.canonicalize().at(directory)?;
         // A symbolic link keeps pointing to the file.
         let file = path.canonicalize();

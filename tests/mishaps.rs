@@ -3,7 +3,7 @@
 mod common;
 
 use common::{Folder, Run};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use rustix::pty;
 use serde_json::json;
 use std::fs::{self, File, Permissions};
@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 
 const ENDLESS: &str = "search --target 2,3 --resume --threads 1 --json";
 
+#[cfg(target_os = "linux")]
 fn hidden_files(folder: &Folder) -> Vec<String> {
     let names = fs::read_dir(folder.path("")).unwrap().map(|entry| entry.unwrap().file_name());
     names.map(|name| name.into_string().unwrap()).filter(|name| name.starts_with('.')).collect()
@@ -128,7 +129,7 @@ fn no_draft_stays_after_a_signal() {
             counts.lines().any(|line| line.starts_with("wchar") && !line.ends_with(" 0"))
         };
         folder.wait_until(written);
-        kill_process(Pid::from_child(&child), signal).unwrap();
+        rustix::process::kill_process(rustix::process::Pid::from_child(&child), signal).unwrap();
         let has_ended_first = child.wait().unwrap().success();
         assert_eq!(hidden_files(&folder), [""; 0]);
         assert_eq!(fs::remove_file(folder.path("list.tsv")).is_ok(), has_ended_first);

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 fn fixture(name: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap()
@@ -181,7 +181,7 @@ fn oversized_files_are_refused_under_a_cap_on_memory() {
         let head = zstd::encode_all(&[start, records].concat()[..], 1).unwrap();
         let more = zstd::encode_all(&filling.repeat(1 << 20)[..], 1).unwrap();
         folder.write("p", [head, more.repeat(1024)].concat());
-        let mut capped = Command::new("sh");
+        let mut capped = std::process::Command::new("sh");
         capped.args(["-c", "ulimit -d 200000 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_sylver")]);
         let run = Run::of(
             capped.arg("verify").arg(folder.path("p")).args(["--memory=64M", "--threads=2"]),
