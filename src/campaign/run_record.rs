@@ -73,7 +73,8 @@ pub fn describe_disk(status: &Status, run: Option<&RunGains>) -> String {
         let gained = format!(", {} more in {}", show_size(disk_bytes), show_seconds(seconds));
         let hourly = show_size((disk_bytes as f64 * 3600.0 / seconds) as u64);
         // Near its budget a store evicts, so its growth so far says nothing of the hour to come.
-        let may_evict = status.disk_bytes > status.disk_budget_bytes / 2;
+        let may_evict = status.disk_bytes > status.disk_budget_bytes / 2
+            || status.core_seconds_by_kind.rebuilding > 0.0;
         if seconds < STEADY_SECONDS || may_evict {
             gained
         } else {

@@ -13,7 +13,7 @@ const HELP: &str = "\
 Examples:
   sylver compact                      drops the finite P-positions that no result rests on
   sylver compact --disk 5G            also evicts blocks, down to that size
-  sylver compact --results-only       leaves the results alone, in a few megabytes
+  sylver compact --results-only       leaves the results alone, in some tens of megabytes
 
 Every result stays, and stays verified. A later command builds again whatever it needs of the rest. \
 It works on a full disk, and may be stopped or killed at any moment and run again.";

@@ -99,8 +99,12 @@ impl Columns {
         {
             fields.retain(|it| !["opening", "reply"].contains(&&it.column.plain_name[..]));
         }
-        let mut claim = Claimed { outcome: take_outcome(&mut fields)?, ..Claimed::default() };
-        claim.is_marked_unknown = cells.iter().any(|cell| says_unknown(cell));
+        let may_mark =
+            |column: &Column| column.role != Role::Other || column.plain_name == "status";
+        let is_marked_unknown =
+            fields.iter().any(|it| may_mark(it.column) && says_unknown(it.text));
+        let outcome = take_outcome(&mut fields)?;
+        let mut claim = Claimed { outcome, is_marked_unknown, ..Claimed::default() };
         for field in fields.extract_if(.., |it| it.column.role == Role::OneOf) {
             claim.one_of.extend(moves(field.text)?);
         }
@@ -130,7 +134,9 @@ fn take_outcome(fields: &mut Vec<Field<'_>>) -> Result<Option<Outcome>> {
             && (claims_nothing(it.text) || outcome(it.text).is_some())
     };
     let taken = Vec::from_iter(fields.extract_if(.., is_outcome));
-    if taken.is_empty() && fields.iter().any(|it| outcome(it.text).is_some()) {
+    let has_own_column =
+        taken.iter().any(|it| it.column.role == Role::Outcome || outcome(it.text).is_some());
+    if !has_own_column && fields.iter().any(|it| outcome(it.text).is_some()) {
         return Err(Error::Input("a cell says P or N, but no column is named `outcome`".into()));
     }
     let mut stated = taken.iter().filter_map(|it| Some((&it.column.name, outcome(it.text)?)));

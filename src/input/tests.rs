@@ -222,6 +222,8 @@ fn every_column_that_is_plainly_about_moves_or_outcomes_is_part_of_the_claim() {
             "{4,5}N {4,5}! {4,5}P",
         ),
         ("position,outcome,result\n{4,5},N,checked\n{4,5},N,P\n", "{4,5}N {4,5}!"),
+        ("position,status,test result\n{4,5},N,\n", "{4,5}!"),
+        ("position,note\n{4,5},open\n", "{4,5}"),
         ("position,best move,winners\n{4,5},6,11\n", "{4,5}+6+11"),
         (
             "position,winning move,reply\n{4,5},11,11\n{4,5},11,6\n{4,5},,6\n",

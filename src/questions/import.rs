@@ -16,7 +16,7 @@ use crate::stop::Stop;
 use num_integer::Integer;
 use std::collections::BTreeMap;
 
-/// A claim on a later reply does not make `status` list all the replies before it.
+/// An import looks at no later reply, or one claim could make `status` list millions of them.
 const LAST_LISTED_REPLY: u32 = 1000;
 
 /// Returns what was new. A merge that is stopped can simply be repeated.
@@ -98,7 +98,7 @@ fn answer_replies(
             continue;
         }
         // `status` lists the replies up to the last, and any more up to the least open one.
-        for reply in replies(opening) {
+        for reply in replies(opening).take_while(|&reply| reply <= LAST_LISTED_REPLY) {
             if !settle(Position::generated_by([opening, reply]))? && reply >= last {
                 break;
             }
