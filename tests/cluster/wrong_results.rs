@@ -248,7 +248,9 @@ fn a_false_finite_p_position_is_never_verified() {
     // The journal gets {3,4,5}, which is N, and every position is called P.
     let lie = |impostor: &Impostor, Order { epoch, work, .. }, report| {
         let Work::Search(..) = work else {
-            return vec![Report { results: vec![TaskResult::Accepted; tasks(&work)], ..report }];
+            // If it joined first and botched a block three times, the run would give that block up.
+            let results = results(impostor, work, |_| {}, TaskResult::Accepted);
+            return vec![Report { results, ..report }];
         };
         let mut writer = BatchWriter::default();
         writer.push(Member { kunz: &[1, 1], replies: &[0] });
@@ -259,6 +261,7 @@ fn a_false_finite_p_position_is_never_verified() {
         impostor.ask(&Request::Append { worker: ID, epoch, batch });
         vec![Report { results: vec![TaskResult::Decided(None)], ..report }]
     };
+    LazyLock::force(&TRUE_SEGMENTS);
     let (_workers, _liar) = (rig.two_workers(), Impostor::connect(&rig).serve(lie));
     let options = "--opening 18 --max-reply 16";
     let run = rig.search("s", options).end();
@@ -272,7 +275,10 @@ fn a_false_finite_p_position_is_never_verified() {
         replies.as_array().unwrap().iter().filter(|reply| reply["reply"].as_u64() <= Some(16));
     assert_eq!(
         replies.filter(|reply| reply["status"] == "answered" && reply["verified"] == true).count(),
-        11
+        11,
+        "{}{}",
+        run.err,
+        run.out
     );
     rig.folder.ok("verify --store s");
     let finite = rig.folder.ok("export --store s --gcd 1 --format jsonl").out;
