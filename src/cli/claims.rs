@@ -10,7 +10,7 @@ use crate::units::{show_counted, show_joined};
 use std::fmt;
 use std::path::Path;
 
-/// So many are named.
+/// The closing line names at most this many unchecked columns.
 const MOST_COLUMNS: usize = 20;
 
 /// The columns that had something in them, and were no part of any claim.

@@ -17,11 +17,11 @@ const NOT_WINNERS: [&str; 8] =
 /// What the name of a column says that it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Role {
-    /// Such as `outcome`.
+    /// It must hold P, N or nothing, as `outcome` does.
     Outcome,
     /// Such as `published outcome`, which counts where it says P or N.
     FurtherOutcome,
-    /// Such as `best move`.
+    /// It lists moves that are said to win, as `best move` does.
     WinningMoves,
     /// Such as `reply`: the winning moves, unless another column may have those.
     Moves,
@@ -50,7 +50,7 @@ impl Role {
 }
 
 struct Column {
-    /// As it was written.
+    /// The name as the header has it, for messages.
     name: String,
     /// A spreadsheet may have one move a cell, under `move 1` and `move 2` or under no name. Those
     /// columns have the same plain name.
@@ -60,7 +60,7 @@ struct Column {
 
 pub(super) struct Columns(Vec<Column>);
 
-/// A cell with its column.
+/// The text of one cell of a row, with the column that it stands in.
 #[derive(Clone, Copy)]
 struct Field<'a> {
     column: &'a Column,

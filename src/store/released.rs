@@ -38,7 +38,7 @@ pub struct ReleasedStore {
     /// An [`Error::Damaged`] for each file that was found cut, altered or missing.
     pub damage: Vec<Error>,
     has_loss: bool,
-    /// By the packs' numbers.
+    /// The length of each pack's file, by its number, which shows the segments that were cut off.
     pack_lengths: FxHashMap<u32, u64>,
 }
 

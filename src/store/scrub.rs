@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 /// How much of the packs is read. A frame's checksum is also tested whenever it is used.
 #[derive(Clone, Copy, Debug)]
 pub enum Depth<'a> {
-    /// Nothing but their names.
+    /// No pack is read, so only those that are missing are found.
     Listing,
     /// The newest packs, up to so many bytes, for as long as a start may take.
     RecentPacks(u64),
