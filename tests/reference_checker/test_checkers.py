@@ -1,8 +1,6 @@
 """Both checkers must give the same, right verdict. SYLVER is the path of the `sylver` binary."""
 
-import os
 import random
-import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 import reference_checker
+from both_checkers import HOLDS, NO_VERDICT, REJECTED, sylver
 from proof_file import (
     FIXTURES,
     Batch,
@@ -25,34 +24,6 @@ from proof_file import (
     version_2,
 )
 from reference_checker import MAGIC, Outcome, Record, Step, Tail
-
-HOLDS, REJECTED, NO_VERDICT = 0, 1, 2
-STATEMENT = re.compile(r"^\{[\d,]*\} is (?:P|N by \d+(?:(?:,| or) \d+)*|N)", re.MULTILINE)
-
-
-def sylver(*arguments):
-    command = [os.environ["SYLVER"], *arguments, "--threads", "1", "--quiet"]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-
-
-@pytest.fixture
-def verdict(tmp_path, capsys):
-    """Runs both checkers, and gives their common exit code with the Python checker's message."""
-
-    def run_both(proof, *, compressed=False):
-        contents = proof.encoded() if isinstance(proof, Proof) else proof
-        path = tmp_path / "test.proof"
-        path.write_bytes(contents if compressed else compress(contents))
-        code = reference_checker.main([str(path)])
-        message = "".join(capsys.readouterr())
-        rust = sylver("verify", path)
-        assert code == rust.returncode, f"Python: {message}Rust: {rust.stdout}{rust.stderr}"
-        statements = STATEMENT.findall(message)
-        assert STATEMENT.findall(rust.stdout) == statements
-        assert bool(statements) == (code == HOLDS), message
-        return code, message
-
-    return run_both
 
 
 def blocks():
@@ -83,6 +54,7 @@ def with_open_blocks(goal):
     return Proof(goal, segments)
 
 
+CLAIM_STEPS = [step for step in Step if step != Step.ASSUMED]
 TWELVE = Proof(Claim((12,), Step.MOVE, 8), [Claim((8, 12), Step.PAIRING)])
 
 TRUE_PROOFS = {
@@ -116,7 +88,8 @@ def test_true_proofs_use_every_record_step_and_tail():
         file = reference_checker.Reader(proof.encoded()[len(MAGIC) + 1 :])
         kinds |= {file.record()[0] for _ in range(len(proof.records) + 2)}
     assert kinds == set(Record)
-    assert {claim.step for p in proofs for claim in [p.goal, *p.all(Claim)]} == set(Step)
+    claims = [each for p in proofs for each in [p.goal, *p.records] if isinstance(each, Claim)]
+    assert {claim.step for claim in claims} == set(CLAIM_STEPS)
     assert {segment.tail[0] for p in proofs for segment in p.all(Segment)} == set(Tail)
 
 
@@ -133,6 +106,8 @@ def test_fresh_proofs_hold(position, verdict, tmp_path):
     proved = sylver("prove", position, "--out", path, "--store", tmp_path / "store")
     assert proved.returncode == 0, proved.stderr
     assert verdict(path.read_bytes(), compressed=True)[0] == HOLDS
+    # The tests' own reader and writer must understand what `sylver` writes.
+    assert verdict(Proof.read(reference_checker.decompress(path)))[0] == HOLDS
 
 
 def without_claim(fixture, *position):
@@ -178,7 +153,7 @@ FALSE_STEPS = {
     "an infinite cell": Proof(Claim((4, 6), Step.CELL), blocks()),
     "no member": Proof(Claim((4, 5, 6), Step.JOURNAL), batch()),
     "a P cell as a member": Proof(Claim((2, 3), Step.JOURNAL), blocks()),
-    **{f"the start by {step.name}": Proof(Claim((), step)) for step in Step},
+    **{f"the start by {step.name}": Proof(Claim((), step)) for step in CLAIM_STEPS},
 }
 
 
@@ -306,7 +281,7 @@ FORGERIES = {
     "two headings": ("second heading", twelve_with(HEADING, HEADING * 2)),
     "a recipe flag of 2": ("heading is malformed", twelve_with(HEADING, HEADING[:-1] + b"\2")),
     "an unknown record": ("valid Record", twelve_with(PAIRING, PAIRING + record(6))),
-    "an unknown step": ("valid Step", Proof(Claim((5,), 9))),
+    "an unknown step": ("valid Step", Proof(Claim((5,), 10))),
     "an unknown tail": ("valid Tail", changed_segment((2, 3), tail=[3])),
     "a long body": ("to spare", twelve_with(PAIRING, record(Record.CLAIM, 2, 8, 12, 3, 0))),
     "an end with a body": ("to spare", twelve_with(END, record(Record.END, 0))),
@@ -614,7 +589,7 @@ def test_other_files_get_no_verdict(verdict):
     assert verdict(Proof(Claim((1_000_003, 1_000_004, 1_000_005), Step.SYMMETRIC)))[0] == NO_VERDICT
 
 
-@pytest.mark.parametrize("version", [0, 3])
+@pytest.mark.parametrize("version", [0, 4])
 def test_other_versions_get_no_verdict(version, verdict):
     for contents in (TWELVE.encoded(), version_2([FIVE, PAIR])):
         records = contents[len(MAGIC) + 1 :]

@@ -1,0 +1,25 @@
+import pytest
+
+import reference_checker
+from both_checkers import HOLDS, statements_in, sylver
+from proof_file import Proof, compress
+
+
+@pytest.fixture
+def verdict(tmp_path, capsys):
+    """Runs both checkers, and gives their common exit code with the Python checker's message."""
+
+    def run_both(proof, *, compressed=False):
+        contents = proof.encoded() if isinstance(proof, Proof) else proof
+        path = tmp_path / "test.proof"
+        path.write_bytes(contents if compressed else compress(contents))
+        code = reference_checker.main([str(path)])
+        message = "".join(capsys.readouterr())
+        rust = sylver("verify", path)
+        assert code == rust.returncode, f"Python: {message}Rust: {rust.stdout}{rust.stderr}"
+        statements = statements_in(message)
+        assert statements_in(rust.stdout) == statements
+        assert len(statements) == (len(message.splitlines()) if code == HOLDS else 0), message
+        return code, message
+
+    return run_both
