@@ -25,7 +25,6 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_BYTES = 1 << 28
 MAX_SET_SIZE = 1 << 18
 MAX_LINES = 1 << 16
-LAST_CHUNK = 178_956_969
 
 Record = IntEnum("Record", "END HEADING SEGMENT BATCH CLAIM CASES", start=0)
 Tail = IntEnum("Tail", "OPEN DEAD PERIODIC", start=0)
@@ -469,26 +468,27 @@ class SideTables:
     def with_unwritten(self, x: int, line: Sides) -> Sides:
         """Adds to a line its P cells with y > 2x, from which the move 2x leads to a P cell."""
         edge = self.n * (2 * x // 3)
-        return line | any_of(self.sources[shape][0] for shape in bits(line >> edge)) << edge
+        return line | (any_of(self.sources[shape][0] for shape in bits(line >> edge)) << edge)
 
 
 def read_line(body: Reader, n: int, x: int) -> Sides:
     encoded = body.counted_bytes()
     runs, chunk, sides = Reader(encoded), x // 24, 0
     while runs.tell() < len(encoded):
-        chunk, count = chunk + runs.number(), runs.number()
-        require(count >= 1 and chunk + count - 1 <= LAST_CHUNK, "a run out of range")
+        chunk, count, place_bytes = chunk + runs.number(), runs.number(), runs.counted_bytes()
+        require(count >= 1 and place_bytes, "an empty run")
+        require(place_bytes[-1] != 255, "a run ends in the byte 255")
+        # Each chunk of a run holds a side, and no side may lie beyond 2x. That is stricter than the
+        # format's limit on chunks, and a run with a huge count is rejected before it is expanded.
+        require(24 * (chunk + count - 1) <= 2 * x, f"a side outside its line in row {x}")
         place = places = 0
-        for byte in runs.counted_bytes():
+        for byte in place_bytes:
             place += byte
             require(place < 8 * n, "a place beyond its chunk")
             if byte != 255:
                 places |= 1 << place
                 place += 1
-        if places:
-            # No side may lie beyond 2x, so a run with a huge count need never be expanded.
-            require(24 * (chunk + count - 1) <= 2 * x, f"a side outside its line in row {x}")
-            sides |= any_of(places << (8 * n * each) for each in range(chunk, chunk + count))
+        sides |= any_of(places << (8 * n * each) for each in range(chunk, chunk + count))
         chunk += count
     return sides
 
@@ -531,14 +531,15 @@ def moves_to_p(
     # A move in the class of x changes A, and leaves B as it is.
     for j, shape in tables.above[i].items():
         wins[x + 3 * j] = block.rows[x][shape]
-    for j in range(1, x // 3 + 1):
+    for j in range(1, x // 3 + 1):  # beyond f it leaves the pure shape, which is n - 1
         wins[x - 3 * j] = block.rows[x - 3 * j][tables.below[i].get(j, n - 1)]
 
     # A move in the other class leaves A as it is, so it is traced back from the P cells of A.
     for side in bits(smaller | (block.rows[x][i] & line)):
         height, shape = divmod(side, n)
+        y = 3 * height + (3 - x % 3)
         for j, sources in tables.sources[shape].items():
-            wins[3 * (height + j) + -x % 3] |= sources << (n * height)
+            wins[y + 3 * j] |= sources << (n * height)
     return wins
 
 
@@ -559,6 +560,8 @@ def missing_sums(tables: SideTables, x: int, i: int) -> dict[int, Sides]:
 
 def check_row(block: Gcd3Block, children: dict[int, Gcd3Block], tables: SideTables, x: int) -> None:
     """Conditions 6 and 7, for all the cells of a line at once."""
+    # Every target comes before its cell in the order of docs/mathematics.md, so the first false
+    # cell meets only true targets. All its missing sums then agree, and any one may show it P.
     for i, smaller in enumerate(smaller_partners(block, x)):
         wins = moves_to_p(block, children, tables, x, i, smaller)
         missing = missing_sums(tables, x, i)

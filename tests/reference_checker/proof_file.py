@@ -134,7 +134,7 @@ class Segment:
         return record(Record.SEGMENT, *numbers)
 
 
-def run(skip, count, place_bytes=b""):
+def run(skip, count, place_bytes):
     return encode(skip, count) + counted_bytes(bytes(place_bytes))
 
 

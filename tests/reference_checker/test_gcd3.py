@@ -26,10 +26,11 @@ from proof_file import (
     runs_of,
     version_3,
 )
-from reference_checker import LAST_CHUNK, MAGIC, Reader, Record, Step, Tail
+from reference_checker import MAGIC, Reader, Record, Step, Tail
 
 FIVE = Claim((5,), Step.PRIME)
 LARGEST_NUMBER = 2**32 - 1
+LAST_CHUNK = 178_956_969
 
 # Each core is named after the position whose block it has.
 OF_3 = (1,)  # 2 wins, and the block is dead from row 5 on
@@ -101,9 +102,9 @@ def without(core, index, segments):
 def one_run_for_each_chunk(core, x, shape):
     line = line_of(core, x, shape)
     chunks = range(x // 24, 2 * x // 24 + 1)
+    assert {y // 24 for y, _ in line} == set(chunks)
     return b"".join(
         runs_of({side for side in line if side[0] // 24 == chunk}, 24 * chunk, shapes_in(core))
-        or run(0, 1)
         for chunk in chunks
     )
 
@@ -127,10 +128,6 @@ TRUE_SEGMENTS = {
         *gcd2_blocks()[:2], *cone(OF_6_15, 0), *gcd2_blocks()[2:]
     ),
     "a long run in pieces": with_line(OF_6_9, 299, 0, one_run_for_each_chunk(OF_6_9, 299, 0)),
-    "an empty run": with_line(OF_3, 4, 0, run(0, 1)),
-    "an empty run beyond the line": with_more_runs(OF_6_9, 50, 0, run(1000, 1_000_000)),
-    "an empty run through the last chunk": with_line(OF_3, 4, 0, run(0, LAST_CHUNK + 1)),
-    "the byte 255 with no place after it": with_line(OF_15_24_27_33_36, 1, 0, run(0, 1, [255])),
 }
 
 
@@ -333,25 +330,33 @@ FALSE_SEGMENTS = {
         "outside its line",
         with_line(OF_6_9, 50, 0, run(0, LAST_CHUNK - 2, [7])),
     ),
-    "a run of no chunks": ("run out of range", with_line(OF_3, 4, 0, run(0, 0))),
+    "a run of no chunks": ("empty run", with_line(OF_3, 4, 0, run(0, 0, [2]))),
+    "a run of no places": ("empty run", with_line(OF_3, 4, 0, run(0, 1, []))),
+    "a run that ends in the byte 255": (
+        "ends in the byte 255",
+        with_line(OF_15_24_27_33_36, 1, 0, run(0, 1, [255])),
+    ),
     "a run past the last chunk": (
-        "run out of range",
-        with_line(OF_3, 4, 0, run(0, LAST_CHUNK + 2)),
+        "outside its line",
+        with_line(OF_3, 4, 0, run(0, LAST_CHUNK + 2, [2])),
     ),
     "a skip that would wrap around": (
-        "run out of range",
-        with_line(OF_3, 2, 0, run(0, 1) + run(LARGEST_NUMBER, 1, [1])),
+        "outside its line",
+        with_line(OF_3, 2, 0, run(0, 1, [1]) + run(LARGEST_NUMBER, 1, [1])),
     ),
     "a count that would wrap around": (
-        "run out of range",
-        with_line(OF_3, 4, 0, run(1, LARGEST_NUMBER)),
+        "outside its line",
+        with_line(OF_3, 4, 0, run(1, LARGEST_NUMBER, [2])),
     ),
     "a place in the next chunk": ("beyond its chunk", with_line(OF_6_9, 50, 0, run(0, 1, [16]))),
     "a second place in the next chunk": (
         "beyond its chunk",
         with_line(OF_6_9, 50, 0, run(0, 1, [15, 0])),
     ),
-    "the byte 255 beyond its chunk": ("beyond its chunk", with_line(OF_3, 4, 0, run(0, 1, [255]))),
+    "the byte 255 beyond its chunk": (
+        "beyond its chunk",
+        with_line(OF_3, 4, 0, run(0, 1, [255, 0])),
+    ),
     "a run without its count": ("cut short", with_line(OF_3, 4, 0, encode(0))),
     "a run without its places": ("cut short", with_line(OF_3, 4, 0, encode(0, 1))),
     "places beyond the bytes of the line": ("cut short", with_line(OF_3, 1, 0, encode(0, 1, 1))),
