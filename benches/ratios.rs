@@ -22,12 +22,18 @@ const fn row(name: &'static str, command: &'static str, baseline: Option<&'stati
 }
 
 const BUILD: &str = "search --position 16,30 --whole-cone --rows 512 --no-verify";
+const DEEP_GCD_3: &str = "search --position 15,27 --whole-cone --max-answer 3000 --no-verify";
+const WIDE_GCD_3: &str = "search --position 21,24 --whole-cone --max-answer 600 --no-verify";
 const PROVE: &str = "prove 16,21,156 --out finite.proof";
 
-const ROWS: [Row; 7] = [
+const ROWS: [Row; 11] = [
     row("Build the cone of {16,30}", BUILD, Some("cone 512 16 30")),
     Row { preparation: Some(BUILD), ..row("Check that cone", "verify", None) },
     row("Deep rows of {6,44,82}", "solve 6,44,82 --all-moves", Some("cone 3000000 6 44 82")),
+    row("Build the gcd-3 cone of {15,27} to 3,000", DEEP_GCD_3, Some("columns 3000 15 27")),
+    Row { preparation: Some(DEEP_GCD_3), ..row("Check that gcd-3 cone", "verify", None) },
+    row("Build the gcd-3 cone of {21,24} to 600", WIDE_GCD_3, Some("columns 600 21 24")),
+    Row { preparation: Some(WIDE_GCD_3), ..row("Check that wider gcd-3 cone", "verify", None) },
     row("Search {16,21,156}", "solve 16,21,156 --engine finite", Some("plain 16 21 156")),
     Row { preparation: Some(PROVE), ..row("Check its proof", "verify finite.proof", None) },
     row("Search {16,37,40,70}", "solve 16,37,40,70 --engine finite", Some("plain 16 37 40 70")),

@@ -42,6 +42,8 @@ mod units;
 use sylver_base::{disk, error, pool, spill, stop};
 use sylver_checker::{format, table, verify};
 
+pub use campaign::knowledge::bounds::Bound;
+pub use campaign::knowledge::conditional::{Assumption, Conditional, ConditionalOutcome};
 #[doc(hidden)]
 pub use cli::{run_command_line, run_command_line_with};
 pub use error::{Error, Result};

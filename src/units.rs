@@ -80,6 +80,10 @@ pub fn show_winners(winning_moves: &[u32], one_of: &[u32]) -> String {
     }
 }
 
+pub fn trust_name(is_verified: bool) -> &'static str {
+    if is_verified { "verified" } else { "found, not verified" }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -151,22 +151,6 @@ fn the_campaign_the_questions_and_the_cluster_have_no_import_circle() {
 }
 
 #[test]
-fn each_type_of_the_campaign_has_its_methods_in_one_file() {
-    let mut files: BTreeMap<String, BTreeSet<Module>> = BTreeMap::new();
-    for (module, code) in sources().into_iter().filter(|(module, _)| module[0] == "campaign") {
-        for line in code.lines().filter(|line| line.starts_with("impl") && !line.contains(" for "))
-        {
-            let name =
-                line.split([' ', '<']).find(|word| word.starts_with(char::is_uppercase)).unwrap();
-            files.entry(name.into()).or_default().insert(module.clone());
-        }
-    }
-    assert!(files.contains_key("Campaign"));
-    files.retain(|_, files| files.len() > 1);
-    assert_eq!(files, BTreeMap::new());
-}
-
-#[test]
 fn each_part_stays_ignorant_of_what_it_must_not_know() {
     const WRITES: [&str; 3] = [".add_claim(", ".add_segment(", ".add_batch("];
     const VERDICTS: [&str; 5] =

@@ -1,13 +1,14 @@
-//! Both engines at their plainest, to time `sylver` against and to cross-check it. They use one thread,
+//! The engines at their plainest, to time `sylver` against and to cross-check it. They use one thread,
 //! keep everything in memory, and share no code with it.
 
+mod columns;
 mod cone;
 mod kunz;
 mod plain;
 
 use std::process::ExitCode;
 
-const USAGE: &str = "usage: baseline plain NUMBER... | baseline cone ROWS NUMBER...";
+const USAGE: &str = "usage: baseline plain NUMBER... | baseline cone ROWS NUMBER... | baseline columns LAST_MOVE NUMBER...";
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args().skip(1);
@@ -21,6 +22,9 @@ fn main() -> ExitCode {
         ("plain", [_, ..]) => plain::run(&ascending(&numbers)),
         ("cone", [rows, position @ ..]) if !position.is_empty() => {
             cone::run(*rows, &ascending(position))
+        }
+        ("columns", [last_move, position @ ..]) if !position.is_empty() => {
+            columns::run(*last_move, position)
         }
         _ => {
             eprintln!("{USAGE}");

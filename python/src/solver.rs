@@ -18,6 +18,7 @@ pub struct Limits {
     time: Option<f64>,
     threads: Option<usize>,
     memory: Option<u64>,
+    max_answer: Option<u32>,
 }
 
 impl Limits {
@@ -25,6 +26,7 @@ impl Limits {
         let mut options = Options::default();
         options.time = self.time.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         (options.threads, options.memory) = (self.threads, self.memory);
+        options.max_answer = self.max_answer;
         options
     }
 }
@@ -185,10 +187,12 @@ impl Solver {
         py: Python<'_>,
         positions: Vec<Py<Position>>,
         file: PathBuf,
+        conditional: bool,
         limits: Limits,
     ) -> PyResult<String> {
-        let (positions, options) =
+        let (positions, mut options) =
             (Vec::from_iter(positions.iter().map(|it| it.get().0.clone())), limits.options());
+        options.conditional = conditional;
         Ok(json!(self.call(py, &options, |solver| solver.prove(&positions, file, &options))?)
             .to_string())
     }

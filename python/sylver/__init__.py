@@ -8,11 +8,14 @@ A position is P if the player to move loses, and N if that player wins.
 """
 
 from ._native import Error, Position, VerificationError, __version__
-from ._results import Answer, Explanation, Family, Hinge, Line
+from ._results import Answer, Assumption, Bound, Conditional, Explanation, Family, Hinge, Line
 from ._solver import Solver, solve, verify
 
 __all__ = [
     "Answer",
+    "Assumption",
+    "Bound",
+    "Conditional",
     "Error",
     "Explanation",
     "Family",

@@ -17,6 +17,38 @@ class _Finding:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Bound:
+    """No move up to `no_winner_up_to` that is coprime to a position's gcd wins in it."""
+
+    no_winner_up_to: int
+    verified: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assumption:
+    """That no move coprime to 3 wins in a long position. It is not proved.
+
+    `no_winner_up_to` is how far it is known to hold, or None if a proof file does not say.
+    """
+
+    position: Position
+    no_winner_up_to: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditional:
+    """What an unknown position is if its assumptions hold. It is no proved outcome.
+
+    `verified` covers the implication, and each bound that is stated.
+    """
+
+    outcome: Literal["P", "N"]
+    winning_moves: list[int]
+    verified: bool
+    assumes: list[Assumption]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Answer(_Finding):
     """What is known of a position.
 
@@ -29,10 +61,14 @@ class Answer(_Finding):
         reason: How the outcome is known, or what is missing, in words.
         complete: Whether no other move wins.
         period: The period in the odd move, where the proof used one.
+        bound: For an unknown position with gcd 2 or 3, how far it has been searched.
+        conditional: For an unknown position, what it is on some assumptions.
     """
 
     complete: bool
     period: int | None = None
+    bound: Bound | None = None
+    conditional: Conditional | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +87,7 @@ class Hinge:
 
     position: Position
     no_winner_up_to: int
+    verified: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +114,7 @@ class Explanation(Line):
         genus: Of the position over its gcd, as are `frobenius` and `symmetric`.
         hinges: For an unknown position, what it waits on.
         would_decide: What would follow if all of those were N.
+        argument: The steps to its `conditional` result, in words.
     """
 
     gcd: int
@@ -86,13 +124,16 @@ class Explanation(Line):
     symmetric: bool | None
     hinges: list[Hinge]
     would_decide: str | None = None
+    bound: Bound | None = None
+    conditional: Conditional | None = None
+    argument: list[str] = field(default_factory=list)
     text: str = field(repr=False)
 
     def __str__(self) -> str:
         return self.text
 
 
-Result = TypeVar("Result", Answer, Explanation, Family, Hinge, Line)
+Result = TypeVar("Result", Answer, Assumption, Bound, Conditional, Explanation, Family, Hinge, Line)
 
 
 def read(kind: type[Result], data: dict[str, Any]) -> Result:
@@ -108,4 +149,10 @@ def read(kind: type[Result], data: dict[str, Any]) -> Result:
         values["families"] = [read(Family, family) for family in values["families"]]
     if "hinges" in values:
         values["hinges"] = [read(Hinge, hinge) for hinge in values["hinges"]]
+    if "bound" in values:
+        values["bound"] = read(Bound, values["bound"])
+    if "conditional" in values:
+        values["conditional"] = read(Conditional, values["conditional"])
+    if "assumes" in values:
+        values["assumes"] = [read(Assumption, assumption) for assumption in values["assumes"]]
     return kind(**values)

@@ -27,6 +27,7 @@ class Limits:
     time: float | None
     threads: int | None
     memory: int | None
+    max_answer: int | None
 
 
 def _count(name: str, given: SupportsIndex | None, least: int = 1, bits: int = 32) -> int | None:
@@ -38,7 +39,10 @@ def _count(name: str, given: SupportsIndex | None, least: int = 1, bits: int = 3
 
 
 def _limits(
-    time: Time = None, threads: SupportsIndex | None = None, memory: SupportsIndex | None = None
+    time: Time = None,
+    threads: SupportsIndex | None = None,
+    memory: SupportsIndex | None = None,
+    max_answer: SupportsIndex | None = None,
 ) -> Limits:
     seconds = time.total_seconds() if isinstance(time, timedelta) else time
     if seconds is not None and not (isinstance(seconds, SupportsFloat) and float(seconds) > 0):
@@ -47,6 +51,7 @@ def _limits(
         None if seconds is None else float(seconds),
         _count("threads", threads),
         _count("memory, in bytes,", memory, bits=64),
+        _count("max_answer", max_answer, least=2, bits=31),
     )
 
 
@@ -99,14 +104,16 @@ class Solver:
         *,
         all_moves: bool = False,
         verify: bool = False,
+        max_answer: SupportsIndex | None = None,
         time: Time = None,
     ) -> Answer:
         """Finds the outcome and a winning move. A limit reached gives the outcome None.
 
         `all_moves` lists every winning move that can be found, and `verify` has the checker accept
-        the result.
+        the result. Where no rule bounds the winning moves, they are searched up to `max_answer`.
         """
-        answer = self._solver.solve(Position(position), all_moves, verify, _limits(time))
+        limits = _limits(time, max_answer=max_answer)
+        answer = self._solver.solve(Position(position), all_moves, verify, limits)
         return read(Answer, json.loads(answer))
 
     def known(self, position: PositionLike) -> Answer:
@@ -119,6 +126,7 @@ class Solver:
         *,
         depth: SupportsIndex = 1,
         verify: bool = False,
+        max_answer: SupportsIndex | None = None,
         time: Time = None,
     ) -> Explanation:
         """Works on a position until it is decided or blocked, and then on its moves.
@@ -126,7 +134,8 @@ class Solver:
         `depth` is at most 16. Without a `time`, the moves get 10 seconds.
         """
         moves_deep = _count("depth", depth, least=0) or 0
-        data, text = self._solver.explain(Position(position), moves_deep, verify, _limits(time))
+        limits = _limits(time, max_answer=max_answer)
+        data, text = self._solver.explain(Position(position), moves_deep, verify, limits)
         return read(Explanation, {**json.loads(data), "text": text})
 
     def p_positions(
@@ -144,18 +153,21 @@ class Solver:
             Position(within), _count("gcd", gcd), _count("max_genus", max_genus, least=0)
         )
 
-    def prove(self, position: PositionLike, file: File, *, time: Time = None) -> Answer:
+    def prove(self, position: PositionLike, file: File, *, conditional: bool = False, max_answer: SupportsIndex | None = None, time: Time = None) -> Answer:
         """Decides and verifies a position, and writes a proof file that `verify` checks.
 
         If it stays unknown, no file is written, and this raises `TimeoutError` or `Error`.
+        With `conditional`, a conditional result will do, and the file proves it as an implication.
+        With `max_answer` too, it proves that the assumptions hold that far.
         """
-        return self.prove_all([position], file, time=time)[0]
+        return self.prove_all([position], file, conditional=conditional, max_answer=max_answer, time=time)[0]
 
     def prove_all(
-        self, positions: Iterable[PositionLike], file: File, *, time: Time = None
+        self, positions: Iterable[PositionLike], file: File, *, conditional: bool = False, max_answer: SupportsIndex | None = None, time: Time = None
     ) -> list[Answer]:
         """As `prove`, with one file for up to 65,536 positions. Repeats count once."""
-        answers = self._solver.prove([Position(it) for it in positions], file, _limits(time))
+        limits = _limits(time, max_answer=max_answer)
+        answers = self._solver.prove([Position(it) for it in positions], file, conditional, limits)
         return [read(Answer, answer) for answer in json.loads(answers)]
 
     def close(self) -> None:
@@ -174,13 +186,14 @@ def solve(
     *,
     all_moves: bool = False,
     verify: bool = False,
+    max_answer: SupportsIndex | None = None,
     time: Time = None,
     threads: SupportsIndex | None = None,
     memory: SupportsIndex | None = None,
 ) -> Answer:
     """Answers one question from nothing, as `Solver.solve` does. For many, use a `Solver`."""
     with Solver(threads=threads, memory=memory) as solver:
-        return solver.solve(position, all_moves=all_moves, verify=verify, time=time)
+        return solver.solve(position, all_moves=all_moves, verify=verify, max_answer=max_answer, time=time)
 
 
 def verify(
@@ -193,6 +206,7 @@ def verify(
     """Checks a proof file or a recipe, and returns what it proves.
 
     It raises unless all of it holds: `VerificationError` if the file is false or damaged.
+    A bound or an implication comes as an answer whose outcome is None.
     """
     proved = _native.verify(file, _limits(time, threads, memory))
     return [read(Answer, answer) for answer in json.loads(proved)]

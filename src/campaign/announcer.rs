@@ -1,6 +1,7 @@
 //! Tells the observer what the campaign finds.
 
 use super::frontier::News;
+use super::knowledge::conditional::Conditional;
 use super::observer::Observer;
 use super::status::{Finding, trust_name};
 use super::task::{Done, Ending, Job, Stage};
@@ -10,9 +11,13 @@ use crate::store::tables::Journal;
 use crate::units::{show_count, show_estimate, show_joined, show_list};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// Rebuilding of up to so many core-seconds goes unmentioned.
 const QUICK_REBUILDING: f64 = 3.0;
+
+/// Deriving a conditional result takes a moment, so one that awaits its checks is looked at only this often.
+const CONDITIONAL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Announcer {
     observer: Arc<dyn Observer>,
@@ -20,6 +25,9 @@ pub struct Announcer {
     awaits_checks: bool,
     /// Each reply after its opening.
     held_back: Vec<(u32, u32)>,
+    /// The positions whose conditional results are still to be told, and when those were last looked at.
+    conditional: Vec<Position>,
+    last_look: Instant,
     warnings: FxHashSet<String>,
     batches_seen: Option<usize>,
 }
@@ -27,7 +35,16 @@ pub struct Announcer {
 impl Announcer {
     pub fn new(observer: Arc<dyn Observer>, awaits_checks: bool) -> Self {
         let (held_back, warnings, batches_seen) = Default::default();
-        Announcer { observer, awaits_checks, held_back, warnings, batches_seen }
+        let (conditional, last_look) = (vec![], Instant::now());
+        Announcer {
+            observer,
+            awaits_checks,
+            held_back,
+            conditional,
+            last_look,
+            warnings,
+            batches_seen,
+        }
     }
 
     pub fn observer(&self) -> &Arc<dyn Observer> {
@@ -101,15 +118,36 @@ impl Announcer {
                     self.tell_of_rebuilding(seconds)
                 }
                 News::Rebuilding { .. } => {}
+                News::Conditional(position) => self.conditional.push(position),
                 News::PositionBlocked { why } => self.observer.announce(&why),
             }
         }
         self.tell_of_replies(store, self.awaits_checks);
+        if self.last_look.elapsed() > CONDITIONAL_INTERVAL {
+            self.tell_of_conditional_results(store, self.awaits_checks);
+        }
         self.tell_of_tables(store);
         let catalogue = store.catalogue();
         let seen = self.batches_seen.replace(catalogue.batches().len());
         let new = catalogue.batches().iter().skip(seen.unwrap_or(usize::MAX));
         new.for_each(|batch| self.observer.found_finite(batch.members.into()));
+    }
+
+    pub fn tell_of_conditional_results(&mut self, store: &Store, only_verified: bool) {
+        self.conditional.retain(|position| match Conditional::of(&store.catalogue(), position) {
+            Some(result) if only_verified && !result.verified => true,
+            Some(result) => {
+                let name = match position.generators() {
+                    [opening] => format!("the opening {opening}"),
+                    _ => position.to_string(),
+                };
+                self.observer
+                    .announce(&format!("conditional result: {name} is {}", result.describe()));
+                false
+            }
+            None => false,
+        });
+        self.last_look = Instant::now();
     }
 
     pub fn tell_of_replies(&mut self, store: &Store, only_verified: bool) {

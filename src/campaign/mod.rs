@@ -22,4 +22,4 @@ pub mod task;
 pub use frontier::{checkpoint, odds};
 pub use main_loop::Campaign;
 pub use observer::{Observer, Silent};
-pub use settings::{Bounds, DEFAULT_ROWS, Settings};
+pub use settings::{Bounds, Settings};

@@ -2,6 +2,7 @@
 
 use super::task::{Account, Done, Ending, Job, SegmentJob, Stage, Task};
 use crate::engines::SegmentId;
+use crate::engines::estimates::rough_shapes;
 use crate::format::name::SegmentName;
 use crate::store::Store;
 use crate::units::show_size;
@@ -295,12 +296,12 @@ impl Planner {
             return behind;
         }
         let shapes = match Stage::Build.passed(store, segment).shapes {
-            0 => segment.rough_shapes(),
+            0 => rough_shapes(&segment.core),
             counted => counted.into(),
         };
         let seconds = match job.stage {
             Stage::Build => segment.build_seconds(shapes),
-            Stage::Check => segment.check_seconds(shapes),
+            Stage::Check => segment.check_ratio() * segment.build_seconds(shapes),
         };
         plan.seconds_left -= seconds;
         let task = Task::new(Job::Segment(job.clone()), seconds, plan.account);

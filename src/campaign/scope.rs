@@ -1,6 +1,6 @@
 //! The positions that a survey or a list is about, and how many of them are P, N or undecided.
 
-use crate::engines::gcd2::cone;
+use crate::engines::cone;
 use crate::error::{Error, Result};
 use crate::position::{Outcome, Position, Semigroup};
 use crate::stop::Stop;

@@ -2,10 +2,14 @@
 
 use super::frontier::checkpoint::{Checkpoint, GoalState, RunGains, Sample, TimeSpent};
 use super::frontier::withdraw_spent_ways;
+use super::knowledge::assuming::Assuming;
+use super::knowledge::bounds::Bound;
+use super::knowledge::conditional::Conditional;
 use super::knowledge::lookup::{moves_into_claims, outcome_of};
 use crate::position::theorems::{needs_replies, replies};
 use crate::position::{Outcome, Position};
 use crate::store::{Catalogue, Store, StoredClaim};
+pub use crate::units::trust_name;
 use crate::units::{show_chance, show_estimate};
 use serde::Serialize;
 
@@ -63,6 +67,8 @@ pub struct OpeningStatus {
     pub finding: Finding,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub least_open_reply: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conditional: Option<Conditional>,
     /// Of an opening that is still open, as far as the search has looked.
     pub replies: Vec<ReplyStatus>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -111,9 +117,51 @@ pub struct Outlook {
     pub next_task_chance: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blocked_on: Vec<Vec<u32>>,
+    /// How far its own coprime moves have been searched, and those of each position that it is blocked on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bound: Option<Bound>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hinges: Vec<Hinge>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conditional: Option<Conditional>,
+}
+
+/// A long position that another hinges on, with its bound.
+#[derive(Clone, Debug, Serialize)]
+pub struct Hinge {
+    pub position: Position,
+    #[serde(flatten)]
+    pub bound: Bound,
+}
+
+impl Hinge {
+    /// `None` if it has no bound, as a coprime move has been found to win in it.
+    pub fn of(catalogue: &Catalogue, position: Position) -> Option<Self> {
+        Some(Hinge { bound: Bound::of(catalogue, &position)?, position })
+    }
+
+    pub fn describe(&self) -> String {
+        format!("in {}, {}", self.position, self.bound.describe(self.position.gcd()))
+    }
 }
 
 impl Outlook {
+    /// Adds what the ledger shows of an open position, short of its outcome.
+    fn add_evidence(
+        &mut self,
+        catalogue: &Catalogue,
+        assuming: &mut Assuming,
+        position: &Position,
+    ) {
+        let hinges = self.blocked_on.iter().filter_map(|hinge| Position::new(hinge).ok());
+        let hinges = hinges.filter(|hinge| hinge != position);
+        self.hinges = hinges.filter_map(|hinge| Hinge::of(catalogue, hinge)).collect();
+        self.bound = Bound::of(catalogue, position);
+        self.conditional =
+            assuming.result(catalogue, position).map(|it| Conditional::by(catalogue, &it));
+    }
+
+    /// What the frontier last made of a position.
     fn of(checkpoint: &Checkpoint, position: &Position, finding: &Finding) -> Self {
         let state = checkpoint.goals.get(&position.to_string()).cloned();
         match (state, position.generators()) {
@@ -133,6 +181,7 @@ impl Outlook {
                 next_task_core_seconds: next_seconds,
                 next_task_chance: chance,
                 blocked_on,
+                ..Outlook::default()
             },
             (None, _) => Outlook::default(),
         }
@@ -154,10 +203,6 @@ pub fn outcome_name(outcome: Option<Outcome>) -> &'static str {
         Some(Outcome::N) => "N",
         None => "unknown",
     }
-}
-
-pub fn trust_name(is_verified: bool) -> &'static str {
-    if is_verified { "verified" } else { "found, not verified" }
 }
 
 pub fn serialize_outcome<S: serde::Serializer>(
@@ -200,9 +245,17 @@ impl Status {
 
     pub(super) fn without_spent_ways(store: &Store, mut checkpoint: Checkpoint) -> Self {
         withdraw_spent_ways(&mut checkpoint, &store.catalogue());
-        Self::with_checkpoint(store, &checkpoint)
+        let mut status = Self::with_checkpoint(store, &checkpoint);
+        let (catalogue, mut assuming) = (&*store.catalogue(), Assuming::default());
+        status.openings.iter_mut().for_each(|it| it.add_evidence(catalogue, &mut assuming));
+        for given in status.positions.iter_mut().filter(|given| given.finding.outcome.is_none()) {
+            let position = Position::named(given.position.clone());
+            given.outlook.add_evidence(catalogue, &mut assuming, &position);
+        }
+        status
     }
 
+    /// It has no bounds and no conditional results, which take longer to work out.
     pub(super) fn with_checkpoint(store: &Store, checkpoint: &Checkpoint) -> Self {
         let catalogue = &*store.catalogue();
         let openings = checkpoint.openings.keys();
@@ -249,6 +302,24 @@ impl Status {
         }
     }
 
+    /// Each position that has a conditional result, once, with the openings first.
+    pub fn conditional_results(&self) -> Vec<(Position, Conditional)> {
+        let openings = self.openings.iter().map(|it| (vec![it.opening], &it.conditional));
+        let replies = self.openings.iter().flat_map(|opening| {
+            opening
+                .replies
+                .iter()
+                .map(|it| (vec![opening.opening, it.reply], &it.outlook.conditional))
+        });
+        let given = self.positions.iter().map(|it| (it.position.clone(), &it.outlook.conditional));
+        let all = openings.chain(replies).chain(given);
+        let results = all.filter_map(|(numbers, result)| {
+            Some((Position::generated_by(numbers), result.clone()?))
+        });
+        let mut seen = rustc_hash::FxHashSet::default();
+        results.filter(|(position, _)| seen.insert(position.clone())).collect()
+    }
+
     /// Each answered reply, after its opening.
     pub fn answered_replies(&self) -> impl Iterator<Item = (u32, &ReplyStatus)> {
         let replies = self.openings.iter().flat_map(|o| o.replies.iter().map(|r| (o.opening, r)));
@@ -259,6 +330,19 @@ impl Status {
         let Status { core_seconds, blocks, shapes, p_positions, finite_p_positions, .. } = *self;
         let answered_replies = self.answered_replies().count() as u64;
         Sample { core_seconds, blocks, shapes, p_positions, finite_p_positions, answered_replies }
+    }
+}
+
+impl OpeningStatus {
+    /// Adds the bounds and conditional results of the opening and its open replies.
+    pub fn add_evidence(&mut self, catalogue: &Catalogue, assuming: &mut Assuming) {
+        let own = Position::generated_by([self.opening]);
+        let result =
+            self.finding.outcome.is_none().then(|| assuming.result(catalogue, &own)).flatten();
+        self.conditional = result.map(|derivation| Conditional::by(catalogue, &derivation));
+        for reply in self.replies.iter_mut().filter(|reply| reply.status == ReplyState::Open) {
+            reply.outlook.add_evidence(catalogue, assuming, &own.adjoin(reply.reply));
+        }
     }
 }
 
@@ -276,6 +360,7 @@ pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> 
             opening,
             finding,
             least_open_reply: None,
+            conditional: None,
             replies: vec![],
             ruled_out: vec![],
         };
@@ -310,5 +395,12 @@ pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> 
             replies.push(status);
         }
     }
-    OpeningStatus { opening, finding, least_open_reply: least_open, replies, ruled_out }
+    OpeningStatus {
+        opening,
+        finding,
+        least_open_reply: least_open,
+        conditional: None,
+        replies,
+        ruled_out,
+    }
 }

@@ -26,7 +26,7 @@ impl Stage {
             Stage::Build => block.summary(block.found),
             Stage::Check => block.summary(block.verified),
         });
-        summary.unwrap_or_default()
+        summary.unwrap_or(BlockSummary::empty(engine))
     }
 }
 

@@ -10,6 +10,7 @@ use crate::campaign::Settings;
 use crate::error::{Error, Result};
 use crate::input::{Claimed, Row, name_of};
 use crate::position::{Outcome, Position};
+use crate::questions::implied::{Examined, Implied};
 use crate::questions::{self, Assertion, Ruling};
 use crate::stop::Stop;
 use crate::units::show_count;
@@ -23,7 +24,8 @@ Examples:
   echo '{5,7}: N [9]' | sylver check -     refuted: 9 loses, and 8 wins
 
 A row that names moves claims that each of them wins, and not that no other does. --time is for \
-each row. Both confirming and refuting rest on the checker.
+each row. A row with the column `assumes` claims only what follows if no move coprime to 3 wins in \
+those positions. Both confirming and refuting rest on the checker.
 
 Exit codes: 1 a row is refuted; else 2 one is unreadable; else 3 one is unknown; else 0.";
 
@@ -148,13 +150,28 @@ impl Checking<'_> {
         position: &Position,
         claim: &Claimed,
     ) -> Result<(String, (Ruling, String))> {
+        let (stop, time) = (&self.stop, self.common.time);
+        if let Some(implied) = Implied::of(claim, self.default) {
+            let examined =
+                self.questions.ask(|it| implied.examine(it, position, &stop.within(time)))?;
+            let ruling = match examined {
+                Examined::Follows(_) => (
+                    Ruling::Confirmed,
+                    "the implication is verified, and its assumptions are not proved".into(),
+                ),
+                Examined::HoldsOutright(reason) => {
+                    (Ruling::Confirmed, format!("it needs no assumption: {reason}"))
+                }
+                Examined::NotShown(ruling, reason) => (ruling, reason),
+            };
+            return Ok((format!("{position} {implied} is "), ruling));
+        }
         let Some(assertion) = Assertion::of(claim).or(self.default.map(Assertion::Outcome)) else {
             let reason = format!(
                 "it claims nothing of {position}; for a list of P-positions, add --claim P"
             );
             return Ok((String::new(), (Ruling::Unreadable, reason)));
         };
-        let (stop, time) = (&self.stop, self.common.time);
         let ruling = self.questions.ask(|campaign| {
             if claim.moves.is_empty() {
                 setup::tell_if_open_problem(campaign, position);

@@ -3,7 +3,7 @@
 use super::feed::Feed;
 use crate::error::{Error, Result};
 use crate::input::{Claimed, name_of};
-use crate::position::{Naming, excerpt};
+use crate::position::{Naming, Outcome, excerpt};
 use crate::questions::prove::Request;
 use crate::stop::Stop;
 use crate::units::{show_counted, show_joined};
@@ -57,6 +57,10 @@ impl ClaimTable {
             let locate = |error| Error::Input(format!("{name}, line {}: {error}", row.line));
             let (position, claim) = (row.position?, row.claim.map_err(locate)?);
             table.unchecked.note(&claim);
+            // A list of conditional P-positions has no column for the outcome.
+            let is_bare = claim.is_empty() && !claim.is_marked_unknown && !claim.assumes.is_empty();
+            let claim =
+                Claimed { outcome: claim.outcome.or(is_bare.then_some(Outcome::P)), ..claim };
             if claim.is_marked_unknown {
                 table.unknown_rows += 1;
             } else {

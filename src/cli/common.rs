@@ -4,7 +4,7 @@ use crate::budget::Budget;
 use crate::disk::DiskBudget;
 use crate::error::{AtPath, Error, Result};
 use crate::export::Delimited;
-use crate::position::{Naming, Position};
+use crate::position::{MAX_NUMBER, Naming, Position};
 use crate::stop::Stop;
 use crate::store::StoreOptions;
 use crate::units::{parse_size, parse_time};
@@ -97,6 +97,13 @@ impl NamingOption {
     pub fn naming(&self) -> Naming {
         if self.gaps { Naming::Gaps } else { Naming::Generators }
     }
+}
+
+#[derive(clap::Args)]
+pub struct AnswerOption {
+    /// Where no rule bounds the winning moves, search them up to N and no further
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=i64::from(MAX_NUMBER)))]
+    pub max_answer: Option<u32>,
 }
 
 /// Says so if temporary files would take memory.

@@ -1,6 +1,6 @@
 //! `sylver explain`.
 
-use super::common::{one_position, say, say_json};
+use super::common::{AnswerOption, one_position, say, say_json};
 use super::questions::Questions;
 use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
@@ -8,7 +8,7 @@ use crate::campaign::Settings;
 use crate::campaign::status::Finding;
 use crate::error::Result;
 use crate::questions::analyse::{MOST_DEPTH, explain};
-use crate::questions::wording;
+use crate::questions::{Question, wording};
 
 const HELP: &str = "\
 Examples:
@@ -32,14 +32,18 @@ pub struct Arguments {
     /// Have the checker accept each outcome
     #[arg(long)]
     verify: bool,
+    #[command(flatten)]
+    answers: AnswerOption,
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let (position, stop) = (one_position(&arguments.position)?, stop_on_signals()?);
     let mut questions = Questions::new(common, Settings::default())?;
+    let (verify, max_answer) = (arguments.verify, arguments.answers.max_answer);
+    let question = Question { verify, max_answer, ..Question::default() };
     let explained = questions.ask(|campaign| {
         setup::tell_if_open_problem(campaign, &position);
-        explain(campaign, &position, arguments.depth, arguments.verify, &stop.within(common.time))
+        explain(campaign, &position, arguments.depth, question, &stop.within(common.time))
     });
     let closed = questions.close();
     let explained = explained.and_then(|explained| closed.map(|()| explained))?;

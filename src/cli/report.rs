@@ -3,11 +3,18 @@
 use super::common::{say, say_json};
 use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
+use crate::campaign::Settings;
+use crate::campaign::planner::Need;
 use crate::error::{AtPath, Result};
 use crate::output::Destination;
 use crate::report::Report;
+use crate::stop::Stop;
 use crate::units::{show_count, show_size};
 use std::path::PathBuf;
+use std::time::Duration;
+
+/// Evicted segments that a picture shows are built again for at most this long.
+const REBUILDING_TIME: Duration = Duration::from_secs(5);
 
 const HELP: &str = "\
 Examples:
@@ -27,7 +34,14 @@ pub struct Arguments {
 
 pub fn run(Arguments { out }: Arguments, common: &Common) -> Result<Exit> {
     let destination = Destination::of(&out, common.store_path())?;
-    let report = Report::of(&setup::reader(common)?.into())?;
+    let (mut campaign, progress) =
+        setup::over(setup::reader(common)?, common, Settings::default())?;
+    let (segments, stop) =
+        (Report::segments_to_draw(campaign.store()), Stop::default().within(Some(REBUILDING_TIME)));
+    // What cannot be built again in time is left out of its picture.
+    let _ = campaign.cover(Need::Readable, segments, &stop);
+    progress.clear();
+    let report = Report::of(campaign.store())?;
     let page = report.html();
     // Writing takes a moment, and a signal must not leave a draft behind.
     (!destination.is_standard_output()).then(stop_on_signals).transpose()?;

@@ -7,12 +7,13 @@ use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::checkpoint::RunGains;
 use crate::campaign::scope::{Classification, Scope};
 use crate::campaign::status::Status;
-use crate::campaign::{Bounds, DEFAULT_ROWS, Settings};
+use crate::campaign::{Bounds, Settings};
 use crate::cluster::overview::Overview;
-use crate::engines::gcd2;
+use crate::engines::{MAX_FROBENIUS, MAX_MULTIPLICITY, SegmentId, accepts, cone};
 use crate::error::{Error, Result};
+use crate::format::name::Engine;
 use crate::format::segment::MAX_ROWS;
-use crate::position::{MAX_NUMBER, Position, Semigroup, theorems};
+use crate::position::{MAX_NUMBER, Position, theorems};
 use crate::questions::{self, Stopped, Target};
 use crate::store::{Store, StoreOptions, is_full_disk};
 use crate::units::{parse_time, show_list};
@@ -26,6 +27,7 @@ Examples:
   sylver search --target 2,3 --resume --time 8h --memory 8G --disk 40G
   sylver search --opening 18 --max-reply 22 --resume   ends once those replies are settled
   sylver search --position 16,26 --whole-cone --resume
+  sylver search --position 15,27,63,66 --whole-cone --max-answer 10000 --resume
   sylver search --survey --max-genus 12 --resume
   sylver search --survey --gcd 3 --max-genus 9 --resume
   sylver search --job jobs/overnight.toml --time 2h    flags override the file
@@ -74,14 +76,14 @@ pub struct Arguments {
     /// With --target or --opening: take no reply above N
     #[arg(long, value_name = "N", value_parser = number())]
     max_reply: Option<u32>,
-    /// Try no answer above N, so that a bounded run always ends
+    /// Try no answer above N, so that a bounded run always ends [default: 1000 for a whole cone with gcd 3]
     #[arg(long, value_name = "N", value_parser = number())]
     max_answer: Option<u32>,
-    /// Extend no block beyond N rows, rounded up to whole segments; row r is the odd move 2r+1
+    /// Extend no gcd-2 block beyond N rows, rounded up to whole segments; row r is the odd move 2r+1
     /// [default: 512 for --whole-cone; a survey goes beyond 512 where it must]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_ROWS)))]
     rows: Option<u32>,
-    /// With --position: build its entire gcd-2 cone
+    /// With --position: build its entire cone, for gcd 2 or 3
     #[arg(long)]
     whole_cone: bool,
     /// With --survey: 2, or 3 for the short positions with gcd 3 [default: 2]
@@ -223,7 +225,7 @@ impl Arguments {
             }
             (_, Some(opening), _) => Some(("opening", Target::Opening { opening, max_reply })),
             (.., Some(words)) if self.whole_cone => {
-                Some(("position", Target::WholeCone(half_for_cone(&one_position(words)?)?)))
+                Some(("position", Target::WholeCone(root_of_cone(&one_position(words)?)?)))
             }
             (.., Some(words)) => Some(("position", Target::Position(one_position(words)?))),
             _ => None,
@@ -277,12 +279,9 @@ impl Arguments {
         Ok(Scope { gcd, within, max_genus: *max_genus, max_shapes: *max_shapes })
     }
 
-    /// `--max-answer` bounds the rows too, or a run could not be sure to end.
     fn bounds(&self) -> Bounds {
-        Bounds {
-            rows: self.rows.or(self.max_answer.map(|most| (most / 2 + 1).max(DEFAULT_ROWS))),
-            max_answer: self.max_answer,
-        }
+        let bounds = Bounds::up_to(self.max_answer);
+        Bounds { rows: self.rows.or(bounds.rows), ..bounds }
     }
 }
 
@@ -298,18 +297,18 @@ fn primes(words: &[String]) -> Result<Vec<u32>> {
     }
 }
 
-fn half_for_cone(position: &Position) -> Result<Semigroup> {
+fn root_of_cone(position: &Position) -> Result<SegmentId> {
     let refuse = |why: String| Error::Input(format!("{position} has no cone to build: {why}"));
-    if position.gcd() != 2 {
-        return Err(refuse(format!("its gcd is {}, and --whole-cone needs gcd 2", position.gcd())));
+    if Engine::for_gcd(position.gcd()).is_none() {
+        let gcd = position.gcd();
+        return Err(refuse(format!("its gcd is {gcd}, and --whole-cone needs gcd 2 or 3")));
     }
-    let half = position.reduced().ok_or_else(|| {
-        let most = (gcd2::MAX_MULTIPLICITY, gcd2::MAX_FROBENIUS);
+    let first = SegmentId::first_of(position).ok_or_else(|| {
         refuse(format!(
-            "a half's limits are multiplicity {} and Frobenius number {}",
-            most.0, most.1
+            "over its gcd, the limits are multiplicity {MAX_MULTIPLICITY} and Frobenius number {MAX_FROBENIUS}"
         ))
     })?;
-    gcd2::accepts(&half).map_err(|error| refuse(error.to_string()))?;
-    Ok(half)
+    let accepted = accepts(first.engine, &first.core)
+        .and_then(|()| first.accepts_shapes(cone::count_shapes(&first.core)));
+    accepted.map(|()| first).map_err(|error| refuse(error.to_string()))
 }

@@ -62,8 +62,13 @@ pub fn tell_if_open_problem(campaign: &Campaign, position: &Position) {
         && theorems::needs_replies(opening)
         && campaign.knowledge().claimed(position).is_none()
     {
+        let prospect = if opening % 3 == 0 {
+            "never end, or end with a conditional result"
+        } else {
+            "never end"
+        };
         campaign.observer().announce(&format!(
-            "note: the outcome of {position} is an open problem, so this may never end; `sylver search \
+            "note: the outcome of {position} is an open problem, so this may {prospect}; `sylver search \
              --opening {opening} --resume` works on it, and keeps what it finds"
         ));
     }

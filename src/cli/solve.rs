@@ -1,6 +1,6 @@
 //! `sylver solve`.
 
-use super::common::{NamingOption, group_arguments, say, say_json, warn};
+use super::common::{AnswerOption, NamingOption, group_arguments, say, say_json, warn};
 use super::feed::Feed;
 use super::questions::Questions;
 use super::signals::stop_on_signals;
@@ -48,6 +48,8 @@ pub struct Arguments {
     /// Have the checker accept each result before it is printed
     #[arg(long)]
     verify: bool,
+    #[command(flatten)]
+    answers: AnswerOption,
     /// Which engines may be used
     #[arg(long, value_enum, default_value_t = Engine::Auto)]
     engine: Engine,
@@ -68,7 +70,11 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let settings =
         Settings { use_tablebase: arguments.engine == Engine::Auto, ..Settings::default() };
     let mut answering = Answering {
-        question: Question { all_moves: arguments.all_moves, verify: arguments.verify },
+        question: Question {
+            all_moves: arguments.all_moves,
+            verify: arguments.verify,
+            max_answer: arguments.answers.max_answer,
+        },
         stop: stop_on_signals()?,
         common,
         questions: Questions::new(common, settings)?,

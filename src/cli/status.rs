@@ -98,16 +98,18 @@ pub fn print(status: &Status, run: &str, with_frontier: bool) -> Result<()> {
     }
     for known in &status.positions {
         let position = Position::generated_by(known.position.iter().copied());
-        let outlook = known
-            .outlook
-            .next_task
-            .iter()
-            .map(|_| format!("; {}", describe_outlook(&known.outlook)));
+        let outlook = known.outlook.next_task.iter().map(|_| describe_outlook(&known.outlook));
+        let bound = known.outlook.bound.map(|bound| bound.describe(position.gcd()));
+        let notes = outlook.chain(bound).map(|words| format!("; {words}"));
         lines.push(format!(
             "{position} is {}{}",
             describe(&known.finding),
-            String::from_iter(outlook)
+            String::from_iter(notes)
         ));
+        lines.extend(
+            known.outlook.conditional.iter().map(|it| format!("  it is {}", it.describe())),
+        );
+        lines.extend(known.outlook.hinges.iter().map(|hinge| format!("  {}", hinge.describe())));
     }
     let count = |all: u64, verified: u64| {
         format!("{} ({} verified)", show_count(all), show_count(verified))
@@ -139,6 +141,7 @@ fn describe_opening(opening: &OpeningStatus, with_frontier: bool, lines: &mut Ve
         .least_open_reply
         .map_or(String::new(), |reply| format!("; least open reply {reply}"));
     lines.push(format!("opening {} is {}{least}", opening.opening, describe(&opening.finding)));
+    lines.extend(opening.conditional.iter().map(|it| format!("  it is {}", it.describe())));
     let with =
         |state: ReplyState| opening.replies.iter().filter(move |reply| reply.status == state);
     let answer = |reply: &ReplyStatus| {
@@ -164,14 +167,23 @@ fn describe_opening(opening: &OpeningStatus, with_frontier: bool, lines: &mut Ve
         )
     }));
     let shown = if with_frontier { usize::MAX } else { OUTLOOKS_SHOWN };
-    let outlook = |reply: &ReplyStatus| {
-        format!("  open {}: {}", reply.reply, describe_outlook(&reply.outlook))
-    };
     let open = Vec::from_iter(with(ReplyState::Open).map(|reply| reply.reply));
     if !with_frontier && !open.is_empty() {
         lines.push(format!("  open: {}", show_list(open)));
     }
-    lines.extend(with(ReplyState::Open).take(shown).map(outlook));
+    for ReplyStatus { reply, outlook, .. } in with(ReplyState::Open) {
+        let position = Position::generated_by([opening.opening, *reply]);
+        let conditional = outlook.conditional.iter();
+        lines.extend(
+            conditional.map(|it| format!("  conditional {reply}: {position} is {}", it.describe())),
+        );
+    }
+    for ReplyStatus { reply, outlook, .. } in with(ReplyState::Open).take(shown) {
+        let gcd = num_integer::gcd(opening.opening, *reply);
+        let bound = outlook.bound.map_or(String::new(), |it| format!("; {}", it.describe(gcd)));
+        lines.push(format!("  open {reply}: {}{bound}", describe_outlook(outlook)));
+        lines.extend(outlook.hinges.iter().map(|hinge| format!("    {}", hinge.describe())));
+    }
 }
 
 fn describe_outlook(outlook: &Outlook) -> String {

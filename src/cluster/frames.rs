@@ -29,7 +29,7 @@ impl Frame {
     }
 
     pub fn of_segment(Segment { head, packed_rows }: Segment) -> Result<Self> {
-        Self::new(&archive(&Record::Segment(head)), &packed_rows)
+        Self::new(&archive(&Record::of_segment(head)), &packed_rows)
     }
 
     /// `previous` is the digest of the batch before it in the journal.
@@ -43,7 +43,7 @@ impl Frame {
 
     pub fn segment(&self) -> Option<Segment> {
         let frame = frame::split(&self.bytes)?;
-        let Record::Segment(head) = unarchive(frame.head)? else { return None };
+        let head = Record::into_segment_head(unarchive(frame.head)?)?;
         Some(Segment { head, packed_rows: frame.bulk.to_vec() })
     }
 
@@ -70,13 +70,20 @@ impl Frame {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::format::name::Engine;
     use crate::format::segment::{SegmentHead, Tail};
     use crate::store::Store;
 
     fn segment() -> Segment {
         let tail = Tail::Dead { preperiod: 3 };
-        let head =
-            SegmentHead { half: vec![2, 3], index: 0, shapes: 2, winning_rows: vec![1], tail };
+        let head = SegmentHead {
+            engine: Engine::Gcd2,
+            core: vec![2, 3],
+            index: 0,
+            shapes: 2,
+            winning_rows: vec![1],
+            tail,
+        };
         Segment { head, packed_rows: vec![7; 50] }
     }
 

@@ -3,13 +3,14 @@
 //! The greeting is JSON, so that any release can be told why it is refused. The rest is rkyv.
 //! Bulk travels as the store's own frames, each named by its digest.
 
+use crate::format::name::{Engine, SegmentName};
 use crate::format::segment::BlockSummary;
 use crate::format::{CHECKER_VERSION, Digest};
 use crate::store::record::Place;
 use rkyv::{Archive, Deserialize, Serialize};
 
 /// Raise it with any change to this file's types or names.
-const PROTOCOL: u32 = 5;
+const PROTOCOL: u32 = 6;
 
 /// The most bulk in one message. It passes even a slow link well within a lease.
 pub const CHUNK_BYTES: usize = 64 << 10;
@@ -136,8 +137,7 @@ pub enum Work {
 /// A segment to build or check.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub struct Item {
-    pub half: Vec<u32>,
-    pub index: u32,
+    pub name: SegmentName,
     pub shapes: u64,
     /// No other worker is there to check it, so its maker may.
     pub may_check_own: bool,
@@ -153,9 +153,16 @@ pub struct BatchItem {
 /// A block as the store holds it: its summary, and the segments that the order may read.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub struct Input {
-    pub half: Vec<u32>,
+    pub core: Vec<u32>,
     pub summary: BlockSummary,
     pub listed: Vec<Listed>,
+}
+
+impl Input {
+    /// The engine and the core, which name the block.
+    pub fn block(&self) -> (Engine, &[u32]) {
+        (self.summary.engine, &self.core)
+    }
 }
 
 #[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug)]
@@ -200,7 +207,7 @@ pub enum Request {
 
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum FrameName {
-    Segment(Vec<u32>, u32),
+    Segment(SegmentName),
     Batch(u32),
     Order(u64),
 }

@@ -38,6 +38,7 @@ pub(super) fn latex_text(text: &str) -> String {
         '\\' | '^' | '~' | '<' | '>' | '|' => format!("\\texttt{{\\symbol{{{}}}}}", c as u32),
         '…' => r"\dots{}".into(),
         '†' => r"\dag{}".into(),
+        '‡' => r"\ddag{}".into(),
         ',' if is_in_braces(at) => r",\allowbreak{}".into(),
         _ => c.into(),
     };

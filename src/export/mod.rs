@@ -1,5 +1,6 @@
 //! Lists of P-positions and tables of results, for papers and other programs.
 
+pub mod conditional;
 mod delimited;
 mod distinct;
 mod formats;

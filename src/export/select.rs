@@ -64,7 +64,7 @@ impl Filter {
         stop: &Stop,
         visit: &mut impl FnMut(&Position) -> Result<()>,
     ) -> Result<()> {
-        let half = Semigroup::generated_by(segment.head.half.iter().copied());
+        let half = Semigroup::generated_by(segment.head.core.iter().copied());
         let Some(last_row) = half.and_then(|half| self.last_row(&half)) else { return Ok(()) };
         for_each_p_cell(segment, last_row, stop, &mut |name| {
             let position = Position::named(name);
@@ -83,7 +83,7 @@ impl Filter {
             || self.gcd == Some(1) && has_unchecked_bulk()
     }
 
-    fn passes(&self, position: &Position) -> bool {
+    pub(crate) fn passes(&self, position: &Position) -> bool {
         let gcd = position.gcd();
         self.gcd.map_or(gcd > 1, |wanted| gcd == wanted) && self.is_within_bounds(position)
     }
@@ -122,7 +122,9 @@ impl Filter {
             Vec::from_iter(grounds.flat_map(|it| &it.members).cloned().map(Position::named));
         drop(catalogue);
         let is_in_block = |position: &Position| {
-            let horizon = |cell: &Cell| store.verified().summary(cell.half.generators()).horizon();
+            let horizon = |cell: &Cell| {
+                store.verified().summary(Engine::Gcd2, cell.half.generators()).horizon()
+            };
             Cell::of(position).is_some_and(|cell| cell.row < horizon(&cell))
         };
         let mut offer = |position: Position| {

@@ -1,7 +1,7 @@
 //! What a row says of its position: an outcome, winning moves, or both.
 
 use crate::error::{Error, Result};
-use crate::position::{Outcome, excerpt, parse_moves};
+use crate::position::{Outcome, Position, excerpt, parse_moves};
 use unicode_normalization::UnicodeNormalization;
 
 /// What a table writes where it does not know the outcome.
@@ -16,6 +16,8 @@ pub struct Claimed {
     pub moves: Vec<u32>,
     /// At least one is said to win.
     pub one_of: Vec<u32>,
+    /// If there are any, the row claims only what follows if no move coprime to 3 wins in them.
+    pub assumes: Vec<Position>,
     /// The row says that the outcome is not known.
     pub is_marked_unknown: bool,
     /// The names of the columns that have something in this row, and are no part of the claim.
@@ -65,6 +67,30 @@ pub(super) fn moves(text: &str) -> Result<Vec<u32>> {
     }
     // A column with empty cells often comes back from a data frame as 8.0.
     parse_moves(text.strip_suffix(".0").unwrap_or(text))
+}
+
+/// The positions that a cell lists: in brackets or braces, between semicolons, or as `solve --json` has them.
+pub(super) fn positions(text: &str) -> Result<Vec<Position>> {
+    #[derive(serde::Deserialize)]
+    struct Assumption {
+        position: Vec<u32>,
+    }
+    if claims_nothing(text) || text == "[]" {
+        return Ok(vec![]);
+    } else if let Ok(listed) = serde_json::from_str::<Vec<Assumption>>(text) {
+        return listed.iter().map(|it| Position::new(&it.position)).collect();
+    }
+    let is_padding = |c: char| c.is_whitespace() || ",\"'$\\".contains(c);
+    let parts = text.split(['{', '}', '[', ']', '(', ')', '⟨', '⟩', '<', '>', ';']);
+    let parts = parts.map(|part| part.trim_matches(is_padding));
+    let listed = parts.filter(|part| !["", "and", "or", "&"].contains(part)).map(str::parse);
+    let listed = listed.collect::<Result<Vec<Position>>>().ok().filter(|listed| !listed.is_empty());
+    listed.ok_or_else(|| {
+        Error::Input(format!(
+            "the assumptions `{}` are no list of positions; write them as {{15,27,39,48}}, {{15,27,63,66}}",
+            excerpt(text)
+        ))
+    })
 }
 
 impl Claimed {

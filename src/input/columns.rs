@@ -1,6 +1,8 @@
 //! Tells from their names which columns of a table, or fields of a JSON object, hold a claim.
 
-use super::claims::{Claimed, claims_nothing, moves, outcome, says_unknown, stated_outcome};
+use super::claims::{
+    Claimed, claims_nothing, moves, outcome, positions, says_unknown, stated_outcome,
+};
 use crate::error::{Error, Result};
 use crate::position::{Outcome, Position, parse_numbers};
 
@@ -28,6 +30,8 @@ enum Role {
     /// Such as `first move`, or `winner`, which may be the number of a player.
     PerhapsMoves,
     OneOf,
+    /// It lists the positions on which the rest of the row is conditional.
+    Assumptions,
     Other,
 }
 
@@ -37,6 +41,8 @@ impl Role {
         let singular = plain_name.strip_suffix('s').unwrap_or(plain_name);
         match plain_name {
             "oneof" => Role::OneOf,
+            "if" | "conditionalon" => Role::Assumptions,
+            name if name.starts_with("assum") => Role::Assumptions,
             "winner" => Role::PerhapsMoves,
             name if OUTCOME_NAMES.contains(&name) => Role::Outcome,
             name if OTHER_WINNING_NAMES.contains(&name) => Role::WinningMoves,
@@ -107,6 +113,9 @@ impl Columns {
         let mut claim = Claimed { outcome, is_marked_unknown, ..Claimed::default() };
         for field in fields.extract_if(.., |it| it.column.role == Role::OneOf) {
             claim.one_of.extend(moves(field.text)?);
+        }
+        for field in fields.extract_if(.., |it| it.column.role == Role::Assumptions) {
+            claim.assumes.extend(positions(field.text)?);
         }
         take_moves(&mut fields, &mut claim)?;
         fields.retain(|it| !it.text.is_empty() && !it.column.name.is_empty());

@@ -2,6 +2,7 @@
 
 use crate::budget::Budget;
 use crate::error::Result;
+use crate::questions::Question;
 use crate::stop::Stop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,6 +24,10 @@ pub struct Options {
     pub all_moves: bool,
     /// Have the checker accept the result.
     pub verify: bool,
+    /// Where no rule bounds the winning moves, search them up to this and no further.
+    pub max_answer: Option<u32>,
+    /// Let [`Solver::prove`](crate::Solver::prove) take a conditional result in place of an outcome.
+    pub conditional: bool,
     /// Without a limit, a position that is out of reach is worked on for ever.
     pub time: Option<Duration>,
     /// By default, the cores that this process may use.
@@ -36,6 +41,10 @@ pub struct Options {
 impl Options {
     pub(super) fn stop(&self) -> Stop {
         Stop::on_signal(self.cancel.0.clone()).within(self.time)
+    }
+
+    pub(super) fn question(&self) -> Question {
+        Question { all_moves: self.all_moves, verify: self.verify, max_answer: self.max_answer }
     }
 
     pub(super) fn budget(&self) -> Result<Budget> {

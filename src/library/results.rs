@@ -2,6 +2,7 @@
 
 use super::messages::reword;
 use crate::campaign::Observer;
+use crate::campaign::knowledge::conditional::Conditional;
 use crate::position::Outcome;
 use crate::questions::{analyse, wording};
 use parking_lot::Mutex;
@@ -27,6 +28,11 @@ impl Explanation {
     /// `None` if it is unknown. See [`Explanation`] for an example.
     pub fn outcome(&self) -> Option<Outcome> {
         self.0.line.finding.outcome
+    }
+
+    /// What an unknown position is on some assumptions. See [`Conditional`] for an example.
+    pub fn conditional(&self) -> Option<&Conditional> {
+        self.0.conditional.as_ref()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::export::Filter;
 use crate::output::Destination;
 use crate::position::Position;
 use crate::proof::MAX_LIST;
-use crate::questions::{self, Answer, Question, analyse, prove};
+use crate::questions::{self, Answer, analyse, prove};
 use crate::store::{Store, StoreOptions};
 use rustc_hash::FxHashSet;
 use std::cell::RefCell;
@@ -153,8 +153,12 @@ impl Solver {
     /// # Ok::<(), sylver::Error>(())
     /// ```
     pub fn solve(&mut self, position: &Position, options: &Options) -> Result<Answer> {
-        let question = Question { all_moves: options.all_moves, verify: options.verify };
-        let answer = questions::solve(self.campaign.get_mut(), position, question, &options.stop());
+        let answer = questions::solve(
+            self.campaign.get_mut(),
+            position,
+            options.question(),
+            &options.stop(),
+        );
         answer
             .map(|answer| Answer { reason: reword(&answer.reason), ..answer })
             .map_err(reword_error)
@@ -201,7 +205,7 @@ impl Solver {
             self.campaign.get_mut(),
             position,
             depth,
-            options.verify,
+            options.question(),
             &options.stop(),
         );
         let mut explained = explained.map_err(reword_error)?;
@@ -262,8 +266,13 @@ impl Solver {
         }
         let out = Destination::of(file.as_ref(), &self.store)?;
         let request = |position| prove::Request { position, claim: Default::default() };
+        let manner = prove::Manner {
+            max_answer: options.max_answer,
+            takes_conditional: options.conditional,
+            ..Default::default()
+        };
         let requests = Vec::from_iter(positions.into_iter().map(request));
-        match prove::prove(self.campaign.get_mut(), &requests, &out, false, &stop)
+        match prove::prove(self.campaign.get_mut(), &requests, &out, manner, &stop)
             .map_err(reword_error)?
         {
             Ok(proof) => Ok(proof.answers),

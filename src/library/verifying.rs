@@ -3,9 +3,12 @@
 use super::messages::reword_error;
 use super::options::Options;
 use crate::campaign::Silent;
+use crate::campaign::knowledge::bounds::Bound;
+use crate::campaign::knowledge::conditional::Conditional;
 use crate::campaign::knowledge::lookup::outcome_of;
 use crate::campaign::status::Finding;
 use crate::error::Result;
+use crate::format::evidence;
 use crate::position::Position;
 use crate::questions::recheck::{Opened, ProvedGoal, Recheck};
 use crate::questions::{Answer, describe_step};
@@ -13,7 +16,7 @@ use crate::store::temporary_budget;
 use std::path::Path;
 use std::sync::Arc;
 
-/// Checks a proof file or a recipe, and returns what it proves. It is an error unless all of it holds:
+/// Checks a proof file or a recipe, and returns what it proves. A bound or an implication comes as an answer with no outcome. It is an error unless all of it holds:
 /// [`Rejected`](crate::Error::Rejected) or [`Damaged`](crate::Error::Damaged) if the file is at fault.
 /// The check of a recipe keeps its work among the temporary files when it is stopped, and goes on from there.
 ///
@@ -52,7 +55,22 @@ pub fn verify(file: impl AsRef<Path>, options: &Options) -> Result<Vec<Answer>> 
             ..Answer::new(&position, finding, describe_step(&position, claim.step))
         })
     };
-    let answers = verdict.goals.iter().map(answer).collect();
+    let of_bound = |evidence::Bound { position, up_to }: &evidence::Bound| {
+        let (position, bound) = (Position::new(position)?, Bound::checked(*up_to));
+        let reason = bound.describe(position.gcd());
+        Ok(Answer { bound: Some(bound), ..Answer::new(&position, Finding::default(), reason) })
+    };
+    let of_implication = |implication: &evidence::Implication| {
+        let position = Position::new(implication.steps.last().map_or(&[], |last| &last.position))?;
+        let result = Conditional::checked(implication, &verdict.bounds);
+        let reason = result.sentence(&position);
+        Ok(Answer {
+            conditional: Some(result),
+            ..Answer::new(&position, Finding::default(), reason)
+        })
+    };
+    let answers = verdict.goals.iter().map(answer).chain(verdict.bounds.iter().map(of_bound));
+    let answers = answers.chain(verdict.implications.iter().map(of_implication)).collect();
     verdict.clear_away();
     answers
 }

@@ -45,6 +45,8 @@ pub type GroundsOf<'a> = &'a dyn Fn(&StoredClaim) -> Arc<Grounds>;
 pub struct Selection {
     /// Each comes after those that it rests on.
     pub claims: Vec<SelectedClaim>,
+    /// What the bounds and implications among the goals use directly.
+    pub of_evidence: Grounds,
 }
 
 pub struct SelectedClaim {
@@ -56,14 +58,21 @@ impl Selection {
     pub fn of(
         store: &Store,
         goals: &[Claim],
+        of_evidence: Grounds,
         grounds_of: GroundsOf<'_>,
         stop: &Stop,
     ) -> Result<Self> {
-        let (mut selection, mut seen) = (Selection { claims: vec![] }, FxHashSet::default());
-        goals
-            .iter()
-            .try_for_each(|goal| selection.add(store, goal, grounds_of, &mut seen, stop))?;
-        Ok(selection)
+        let mut selection = Selection { claims: vec![], of_evidence: Grounds::default() };
+        let mut seen = FxHashSet::default();
+        for claim in goals.iter().chain(&of_evidence.claims) {
+            selection.add(store, claim, grounds_of, &mut seen, stop)?;
+        }
+        Ok(Selection { of_evidence, ..selection })
+    }
+
+    /// What each of the claims, and the evidence, uses directly.
+    pub fn grounds(&self) -> impl Iterator<Item = &Grounds> {
+        self.claims.iter().map(|it| &*it.grounds).chain([&self.of_evidence])
     }
 
     fn add(
@@ -90,7 +99,7 @@ impl Selection {
     /// What a proof file holds beside its goals. The goals that no other claim rests on are left out,
     /// but not their cases.
     pub fn pieces(&self) -> Vec<Piece> {
-        let premises = FxHashSet::from_iter(self.claims.iter().flat_map(|it| &it.grounds.claims));
+        let premises = FxHashSet::from_iter(self.grounds().flat_map(|it| &it.claims));
         let claims = self.claims.iter().map(|it| &it.stored);
         claims
             .filter(|it| it.cases.is_some() || premises.contains(&it.claim))
@@ -100,16 +109,15 @@ impl Selection {
 
     /// The segments and members that the claims use directly.
     pub fn recipe(&self) -> Recipe {
-        let grounds = || self.claims.iter().map(|it| &it.grounds);
-        let mut depths: BTreeMap<Vec<u32>, u32> = BTreeMap::new();
-        for SegmentName { engine, core, index } in grounds().flat_map(|it| &it.segments) {
-            let depth = match engine {
-                Engine::Gcd2 => depths.entry(core.clone()).or_default(),
-            };
+        let mut depths: BTreeMap<(Engine, &[u32]), u32> = BTreeMap::new();
+        for SegmentName { engine, core, index } in self.grounds().flat_map(|it| &it.segments) {
+            let depth = depths.entry((*engine, core)).or_default();
             *depth = (*depth).max(*index);
         }
-        let members = BTreeSet::from_iter(grounds().flat_map(|it| &it.members).cloned());
-        Recipe { blocks: depths.into_iter().collect(), members: members.into_iter().collect() }
+        let blocks =
+            depths.into_iter().map(|((engine, core), index)| SegmentName::new(engine, core, index));
+        let members = BTreeSet::from_iter(self.grounds().flat_map(|it| &it.members).cloned());
+        Recipe { blocks: blocks.collect(), members: members.into_iter().collect() }
     }
 }
 
@@ -119,8 +127,7 @@ fn lacks(what: &str) -> Error {
 
 /// The segments that a recipe names, and all that they rest on, each after those that it needs.
 pub fn needed_segments(recipe: &Recipe, store: &Store, stop: &Stop) -> Result<Vec<SegmentId>> {
-    let roots =
-        recipe.blocks.iter().filter_map(|(half, index)| SegmentId::new(Engine::Gcd2, half, *index));
+    let roots = recipe.blocks.iter().filter_map(SegmentId::named);
     let catalogue = store.catalogue();
     with_all_needs(roots, |need| {
         stop.check()?;

@@ -1,13 +1,18 @@
 //! Explains a position: its invariants, its moves with their outcomes, and what it hinges on.
 
-use super::solve::{Question, describe_step, solve_at_price};
+use super::answer::{Answer, Question};
+use super::solve::{describe_step, solve_at_price};
 use super::steps::{blocked_on, deciding, establish, limit_reached};
+use super::unknown::{describe_unknown, verify_evidence};
 use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
+use crate::campaign::knowledge::assuming::Assuming;
+use crate::campaign::knowledge::bounds::Bound;
+use crate::campaign::knowledge::conditional::{self, Conditional};
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::knowledge::lookup::{moves_into_claims, outcome_of};
 use crate::campaign::knowledge::{hinges, prospects};
-use crate::campaign::status::Finding;
+use crate::campaign::status::{Finding, Hinge};
 use crate::error::Result;
 use crate::format::claim::Step;
 use crate::format::segment::Tail;
@@ -42,6 +47,13 @@ pub struct Explanation {
     pub genus: Option<u64>,
     pub frobenius: Option<u64>,
     pub symmetric: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bound: Option<Bound>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conditional: Option<Conditional>,
+    /// The steps from the assumptions to that result, in words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub argument: Vec<String>,
     pub hinges: Vec<Hinge>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub would_decide: Option<String>,
@@ -75,12 +87,6 @@ pub struct Family {
     pub period: Option<u32>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Hinge {
-    pub position: Position,
-    pub no_winner_up_to: u32,
-}
-
 impl Family {
     fn losing(moves: impl Into<String>, rule: impl Into<String>) -> Self {
         Family { moves: moves.into(), outcome: "N", rule: rule.into(), period: None }
@@ -109,28 +115,39 @@ pub fn explain(
     campaign: &mut Campaign,
     position: &Position,
     depth: u32,
-    verify: bool,
+    question: Question,
     stop: &Stop,
 ) -> Result<Explanation> {
-    let answer =
-        solve_at_price(campaign, position, Question { all_moves: false, verify }, f64::MAX, stop)?;
+    // Any finite price leaves out the far moves, of which there is no end unless a last one is given.
+    let most_price = if question.max_answer.is_some() { f64::INFINITY } else { f64::MAX };
+    let question = Question { all_moves: false, ..question };
+    let answer = solve_at_price(campaign, position, question, most_price, stop)?;
+    let limit = limit_reached(stop.check(), stop)?.err();
     let for_moves = stop.within(stop.time_left().is_none().then_some(TIME_FOR_MOVES));
     let mut line = campaign
-        .recovering(stop, |campaign| lines(campaign, position, depth, verify, &for_moves))?;
-    let (knowledge, core) = (&campaign.knowledge, position.reduced());
-    let (mut hinges, mut would_decide) = (vec![], None);
-    if line.finding.outcome.is_none() {
-        let looking = Stop::default().within(Some(LAST_LOOKS));
-        for position in hinges::among(&knowledge.undecided_graph(position)?) {
-            let no_winner_up_to = prospects::no_winner_up_to(knowledge, &position, &looking)?;
-            hinges.push(Hinge { position, no_winner_up_to });
+        .recovering(stop, |campaign| lines(campaign, position, depth, question, &for_moves))?;
+    let (mut hinges, mut would_decide, mut argument, core) =
+        (vec![], None, vec![], position.reduced());
+    // Work on the moves can have added to the evidence.
+    let mut answer =
+        Answer { outcome: line.finding.outcome, bound: None, conditional: None, ..answer };
+    if answer.outcome.is_none() {
+        if question.verify {
+            verify_evidence(campaign, position, &stop.with_grace(LAST_LOOKS))?;
         }
-        would_decide = prospects::if_hinges_lose(knowledge, position)?;
-        // It stands apart here.
-        let repeated = would_decide.as_ref().map(|words| format!("; {words}")).unwrap_or_default();
-        line.reason = answer.reason.strip_suffix(&repeated).unwrap_or(&answer.reason).into();
+        answer = answer.with_evidence(&campaign.knowledge);
+        line.reason = describe_unknown(campaign, &answer, limit, stop);
+        let long = hinges::among(&campaign.knowledge.undecided_graph(position)?);
+        would_decide = prospects::if_hinges_lose(&campaign.knowledge, position)?;
+        let catalogue = campaign.store().catalogue();
+        hinges.extend(long.into_iter().filter_map(|it| Hinge::of(&catalogue, it)));
+        let result = Assuming::default().result(&catalogue, position);
+        argument.extend(result.iter().flat_map(|it| conditional::argument(&catalogue, it)));
     }
     Ok(Explanation {
+        bound: answer.bound,
+        conditional: answer.conditional,
+        argument,
         line,
         gcd: position.gcd(),
         kind: Kind::of(position).name(),
@@ -146,9 +163,10 @@ fn lines(
     campaign: &mut Campaign,
     position: &Position,
     depth: u32,
-    verify: bool,
+    question: Question,
     stop: &Stop,
 ) -> Result<Line> {
+    let Question { verify, .. } = question;
     let (mut root, mut room, mut grace) =
         (Line::new(None, position.clone()), MOST_MOVES, stop.with_grace(LAST_LOOKS));
     let most_price = stop.time_left().unwrap_or_default().as_secs_f64();
@@ -164,9 +182,13 @@ fn lines(
                 unexpanded.extend(line.moves.iter_mut().flatten().rev());
             }
         }
-        let vigilance = if verify { Vigilance::Journal } else { Vigilance::Nothing };
+        let vigilance = if verify { Vigilance::Searches } else { Vigilance::Nothing };
         let _ = limit_reached(
-            campaign.pursue(deciding(Vec::from_iter(children), most_price), vigilance, stop),
+            campaign.pursue(
+                deciding(Vec::from_iter(children), question.bounds(), most_price),
+                vigilance,
+                stop,
+            ),
             stop,
         )?;
     }
@@ -194,7 +216,7 @@ fn lines(
     if verify {
         let _ = limit_reached(establish(campaign, &grounds, &grace), stop)?;
     }
-    let catalogue = campaign.store().catalogue();
+    let (catalogue, mut assuming) = (campaign.store().catalogue(), Assuming::default());
     root.for_each(&mut |line| {
         line.finding = Finding::of(&catalogue, &line.position);
         let steps =
@@ -203,12 +225,17 @@ fn lines(
             steps.map(|(step, _)| step).min_by_key(|step| step.winning_move().unwrap_or(u32::MAX));
         let best = best.or(theorems::is_ender(&line.position).then_some(Step::Symmetric));
         line.finding.outcome = best.map(outcome_of);
-        line.reason = match best {
-            Some(step) => describe_step(&line.position, step),
-            None if hinges::is_hinge(&line.position) => {
+        let has_time = best.is_none() && !grace.is_due();
+        let result = has_time.then(|| assuming.result(&catalogue, &line.position)).flatten();
+        line.reason = match (best, result.map(|it| Conditional::by(&catalogue, &it))) {
+            (Some(step), _) => describe_step(&line.position, step),
+            (None, Some(result)) => {
+                format!("it is {} if {}", result.conclusion(), result.condition())
+            }
+            _ if hinges::is_hinge(&line.position) => {
                 "a hinge: no winning move is known, and no rule can prove it P".into()
             }
-            None => blocked_on(campaign, &line.position)
+            _ => blocked_on(campaign, &line.position)
                 .unwrap_or("not decided within the limits".into()),
         };
         Ok(())
@@ -255,14 +282,17 @@ fn moves_of(campaign: &Campaign, position: &Position) -> (Vec<u32>, Vec<Family>)
         }
         listed => listed.unwrap_or_default().same_gcd,
     };
-    let block = campaign.knowledge.half(position).map(|half| campaign.knowledge.block(&half));
+    let block =
+        campaign.knowledge.first_segment(position).map(|it| campaign.knowledge.block_of(&it));
     if let Some(block) = block.filter(|block| block.segments > 0 && can_be_listed) {
-        let winners = block.winning_rows.iter().map(|row| 2 * row + 1);
-        let reach = show_count(2 * u64::from(block.horizon()));
+        let kind = if gcd == 2 { "odd" } else { "coprime" };
+        let bound = Bound::of(&campaign.store().catalogue(), position);
+        let reach = bound.map_or(block.engine.last_move(block.segments), |it| it.no_winner_up_to);
+        let reach = show_count(reach.into());
         let families = match block.tail {
             Tail::Dead { .. } => vec![Family::losing(
-                "every other odd move",
-                "the tablebase has all the odd winners",
+                format!("every other {kind} move"),
+                format!("the tablebase has all the {kind} winners"),
             )],
             Tail::Periodic { period, .. } => vec![Family {
                 period: Some(2 * period),
@@ -272,15 +302,21 @@ fn moves_of(campaign: &Campaign, position: &Position) -> (Vec<u32>, Vec<Family>)
                 )
             }],
             Tail::Open => vec![
-                Family::losing(format!("every other odd move below {reach}"), "by the tablebase"),
-                Family::unknown(format!("the odd moves above {reach}"), "not searched"),
+                Family::losing(
+                    format!("every other {kind} move up to {reach}"),
+                    "by the tablebase",
+                ),
+                Family::unknown(format!("the {kind} moves above {reach}"), "not searched"),
             ],
         };
-        return (same_gcd.into_iter().chain(winners).collect(), families);
+        return (same_gcd.into_iter().chain(block.winning_moves()).collect(), families);
     }
     let is_opening = position.generators().len() == 1;
     let is_reply = |&n: &u32| !is_opening || num_integer::gcd(n, gcd) > 1;
-    let last = 4 * SAMPLED_MOVES as u32;
+    // The moves beyond one that would win are beside the point.
+    let conditional = Conditional::of(&campaign.store().catalogue(), position);
+    let would_win = conditional.and_then(|it| it.winning_moves.first().copied());
+    let last = would_win.map_or(4 * SAMPLED_MOVES as u32, |n| n + 1);
     let first = (2..last).filter(is_reply).filter(|&n| position.is_legal(n)).take(SAMPLED_MOVES);
     let coprime = is_opening.then(|| {
         Family::losing(
@@ -290,6 +326,9 @@ fn moves_of(campaign: &Campaign, position: &Position) -> (Vec<u32>, Vec<Family>)
     });
     let rest = match campaign.knowledge.claimed(position) {
         Some(Outcome::P) => Family::losing(OTHERS, "the position is P"),
+        _ if would_win.is_some() => {
+            Family::unknown(OTHERS, "the conditional result does not need them")
+        }
         _ => Family::unknown(OTHERS, "they are too many to list"),
     };
     (same_gcd.into_iter().chain(first).collect(), coprime.into_iter().chain([rest]).collect())

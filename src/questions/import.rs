@@ -8,7 +8,6 @@ use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::knowledge::lookup::claimed_p_positions;
 use crate::error::Result;
-use crate::format::claim::Claim;
 use crate::position::Position;
 use crate::position::theorems::{LEAST_OPEN_OPENING, needs_replies, replies};
 use crate::proof::Totals;
@@ -42,7 +41,14 @@ pub fn import(campaign: &mut Campaign, verdict: &Verdict, stop: &Stop) -> Result
         verify_pending(campaign, stop).map(drop)
     })?;
     let mut checkpoint = Checkpoint::decode(store.checkpoint());
-    let goals = verdict.goals.iter().flat_map(|goal| openings_in(&goal.claim));
+    let goals = verdict
+        .goals
+        .iter()
+        .flat_map(|goal| openings_in(&goal.claim.position, goal.claim.step.proves_p()));
+    // The steps of an implication name openings as claims do, and their outcomes play no part in that.
+    let steps =
+        verdict.implications.iter().flat_map(|it| &it.steps).filter(|it| it.position.len() <= 2);
+    let goals = goals.chain(steps.flat_map(|it| openings_in(&it.position, false)));
     for (opening, reply) in goals.chain(verdict.openings.clone()) {
         let last = checkpoint.openings.entry(opening).or_default();
         *last = reply.min(LAST_LISTED_REPLY).max(*last);
@@ -54,10 +60,10 @@ pub fn import(campaign: &mut Campaign, verdict: &Verdict, stop: &Stop) -> Result
 }
 
 /// The open problems that a claim is about: each such opening, with the largest reply to it that it names.
-fn openings_in(Claim { position, step }: &Claim) -> Vec<(u32, u32)> {
+fn openings_in(position: &[u32], is_p: bool) -> Vec<(u32, u32)> {
     // A pair is a reply to either of its numbers. A P-position of three answers two replies to the least.
-    let openings = match (position.len(), step.proves_p()) {
-        (1 | 2, _) => &position[..],
+    let openings = match (position.len(), is_p) {
+        (1 | 2, _) => position,
         (3, true) => &position[..1],
         _ => &[],
     };

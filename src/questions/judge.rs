@@ -1,11 +1,13 @@
 //! Confirms or refutes what someone claims of a position. Both verdicts rest on the checker.
 
+use super::answer::{Answer, Question};
 use super::recheck::ProvedGoal;
-use super::solve::{Answer, Question, solve_at_price};
+use super::solve::solve_at_price;
 use super::steps::{deciding, limit_reached, search_to_the_end};
-use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
+use crate::campaign::knowledge::conditional::{Conditional, ConditionalOutcome};
 use crate::campaign::knowledge::lookup::outcome_of;
+use crate::campaign::{Bounds, Campaign};
 use crate::error::Result;
 use crate::format::claim::Step;
 use crate::input::Claimed;
@@ -20,7 +22,7 @@ const QUICK_PRICE: f64 = 0.2;
 /// What a refuted row may take on top, to name a move that does win.
 const NAMING_TIME: Duration = Duration::from_secs(5);
 
-const VERIFIED: Question = Question { all_moves: false, verify: true };
+const VERIFIED: Question = Question::verified();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,8 +41,15 @@ pub enum Assertion<'a> {
 }
 
 impl<'a> Assertion<'a> {
-    /// `None` if the row claims nothing.
-    pub fn of(Claimed { outcome, moves, one_of, .. }: &'a Claimed) -> Option<Self> {
+    /// `None` if the row claims nothing, or claims it only on assumptions.
+    pub fn of(claim: &'a Claimed) -> Option<Self> {
+        Self::ignoring_assumptions(claim).filter(|_| claim.assumes.is_empty())
+    }
+
+    /// The conclusion of a row, whatever it assumes.
+    pub(super) fn ignoring_assumptions(
+        Claimed { outcome, moves, one_of, .. }: &'a Claimed,
+    ) -> Option<Self> {
         match (&moves[..], &one_of[..]) {
             ([], []) => outcome.map(Assertion::Outcome),
             ([], moves) => Some(Assertion::OneWins(moves)),
@@ -96,6 +105,15 @@ pub fn judge(
     }
 }
 
+/// The words that begin the reason for an unknown row, if a conditional result has a bearing on it.
+fn agreement(agrees: Option<bool>) -> &'static str {
+    match agrees {
+        None => "",
+        Some(true) => "a conditional result agrees with it, but is no proof: ",
+        Some(false) => "a conditional result disagrees with it, but is no refutation: ",
+    }
+}
+
 struct Judge<'a> {
     campaign: &'a mut Campaign,
     position: &'a Position,
@@ -112,7 +130,12 @@ impl Judge<'_> {
         let position = self.position;
         let answer = self.solve(position)?;
         Ok(match answer.outcome.filter(|_| answer.verified) {
-            None => (Ruling::Unknown, answer.reason),
+            None => {
+                let would_be_p = |it: &Conditional| it.outcome == ConditionalOutcome::P;
+                let agrees =
+                    answer.conditional.as_ref().map(|it| would_be_p(it) == (claimed == Outcome::P));
+                (Ruling::Unknown, format!("{}{}", agreement(agrees), answer.reason))
+            }
             Some(outcome) if outcome == claimed => (Ruling::Confirmed, answer.reason),
             Some(Outcome::P) => (Ruling::Refuted, format!("it is P: {}", answer.reason)),
             Some(Outcome::N) => (
@@ -136,7 +159,11 @@ impl Judge<'_> {
         if children.len() > 1 {
             let all = Vec::from_iter(children.iter().map(|(_, child)| child.clone()));
             let quick = |campaign: &mut Campaign| {
-                campaign.pursue(deciding(all.clone(), QUICK_PRICE), Vigilance::Journal, self.stop)
+                campaign.pursue(
+                    deciding(all.clone(), Bounds::default(), QUICK_PRICE),
+                    Vigilance::Searches,
+                    self.stop,
+                )
             };
             let _ = limit_reached(self.campaign.recovering(self.stop, quick), self.stop)?;
             children.sort_by_cached_key(|(_, child)| {
@@ -156,8 +183,11 @@ impl Judge<'_> {
                     );
                 }
                 None => {
+                    let agrees =
+                        answer.conditional.as_ref().map(|it| it.outcome == ConditionalOutcome::P);
                     doubt = doubt.or(Some(format!(
-                        "{n} leads to {child}, which is undecided: {}",
+                        "{}{n} leads to {child}, which is undecided: {}",
+                        agreement(agrees),
                         answer.reason
                     )))
                 }

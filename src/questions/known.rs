@@ -1,6 +1,7 @@
 //! Looks a position up, and computes nothing.
 
-use super::solve::{Answer, describe_step};
+use super::answer::Answer;
+use super::solve::describe_step;
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::status::Finding;
 use crate::campaign::task::Stage;
@@ -14,14 +15,11 @@ pub fn known(knowledge: &Knowledge, position: &Position) -> Result<Answer> {
     let store = knowledge.store();
     let mut finding = Finding::of(&store.catalogue(), position);
     for stage in [Stage::Check, Stage::Build] {
-        let block = position
-            .half()
-            .map(|half| stage.passed(store, &SegmentId::of_half(half, 0)))
-            .unwrap_or_default();
+        let block = SegmentId::first_of(position).map(|first| stage.passed(store, &first));
+        let winning_moves = Vec::from_iter(block.iter().flat_map(|block| block.winning_moves()));
         let verified = stage == Stage::Check;
         let adds_something = finding.outcome.is_none() || verified && !finding.verified;
-        if adds_something && !block.winning_rows.is_empty() {
-            let winning_moves = block.winning_rows.iter().map(|row| 2 * row + 1).collect();
+        if adds_something && !winning_moves.is_empty() {
             finding =
                 Finding { outcome: Some(Outcome::N), winning_moves, one_of: vec![], verified };
         }
@@ -37,5 +35,7 @@ pub fn known(knowledge: &Knowledge, position: &Position) -> Result<Answer> {
         (None, Some(_)) => "by a theorem, or a cell of the tablebase".into(),
         (None, None) => "it has not been worked out".into(),
     };
-    Ok(Answer::new(position, finding, reason))
+    let answer = Answer::new(position, finding, reason).with_evidence(knowledge);
+    let conditional = answer.conditional.as_ref().map(|it| format!("it is {}", it.describe()));
+    Ok(Answer { reason: conditional.unwrap_or(answer.reason), ..answer })
 }

@@ -1,12 +1,20 @@
-//! Lists a store's verified P-positions.
+//! Lists a store's verified P-positions, and apart from those its conditional ones.
 
 use super::bulk::for_each_segment;
 use crate::campaign::Campaign;
+use crate::campaign::knowledge::assuming::Assuming;
+use crate::campaign::knowledge::conditional::{Assumption, Conditional};
+use crate::campaign::status::Status;
+use crate::engines::SegmentId;
 use crate::error::Result;
 use crate::export::Filter;
+use crate::export::conditional::{Assumed, ConditionalRow};
+use crate::format::name::Engine;
 use crate::position::Position;
 use crate::stop::Stop;
+use crate::store::Store;
 use crate::units::show_counted;
+use std::collections::BTreeSet;
 
 /// Shows each position that passes the filter once: in order if they are infinite, and as a stream if
 /// finite. Evicted blocks are built again. What finite search has dropped cannot be, so that is told.
@@ -43,4 +51,38 @@ pub fn for_each_p_position(
         ));
     }
     Ok(())
+}
+
+/// The conditional P-positions that pass the filter, ascending, as far as the checker accepts them. Also
+/// says whether any is left out because it is not verified.
+pub fn conditional_p_positions(store: &Store, filter: &Filter) -> (Vec<ConditionalRow>, bool) {
+    let results = Status::of(store).conditional_results().into_iter().map(|(position, _)| position);
+    let (catalogue, mut assuming) = (store.catalogue(), Assuming::default());
+    let blocks = catalogue.blocks().filter(|block| block.engine == Engine::Gcd3);
+    let blocks = blocks.filter_map(|block| SegmentId::new(block.engine, block.core(), 0));
+    let mut positions = BTreeSet::new();
+    for position in results.chain(blocks.map(|first| first.position())) {
+        let steps =
+            assuming.result(&catalogue, &position).into_iter().flat_map(|it| it.conditional_steps);
+        positions.extend(
+            steps
+                .filter(|it| it.step.winning_move().is_none())
+                .map(|it| Position::named(it.position)),
+        );
+    }
+    let (mut rows, mut has_unverified) = (vec![], false);
+    for position in positions.into_iter().filter(|position| filter.passes(position)) {
+        let result =
+            assuming.result(&catalogue, &position).map(|it| Conditional::by(&catalogue, &it));
+        let Some(result) = result.filter(|it| it.verified) else {
+            has_unverified = true;
+            continue;
+        };
+        let assumed = |it: Assumption| Assumed {
+            no_winner_up_to: it.no_winner_up_to.unwrap_or(0),
+            position: it.position,
+        };
+        rows.push(ConditionalRow::new(position, result.assumes.into_iter().map(assumed).collect()));
+    }
+    (rows, has_unverified)
 }

@@ -3,9 +3,9 @@
 use super::bulk::lacking_members;
 use super::rejoin::rejoin_orphans;
 use super::steps::{deciding, search_to_the_end};
-use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::planner::{Need, is_met};
+use crate::campaign::{Bounds, Campaign};
 use crate::engines::SegmentId;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
@@ -39,7 +39,7 @@ pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
     }
     campaign.observer().begin("rebuilding what was lost", None);
     match campaign.cover(Need::Known, Vec::from_iter(lost), stop) {
-        Ok(()) | Err(Error::TooLarge(_)) => campaign.knowledge.derive_all_even()?,
+        Ok(()) | Err(Error::TooLarge(_)) => campaign.knowledge.derive_from_blocks()?,
         Err(error) => return Err(error),
     }
 
@@ -60,7 +60,11 @@ pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
         search_for_a_while(campaign, &target, stop)?;
         winner.map(|n| campaign.knowledge.derive_move(&position, n)).transpose()?;
         if campaign.knowledge.claimed(&position).is_none() {
-            campaign.pursue(deciding(vec![position], MENDING_PRICE), Vigilance::Nothing, stop)?;
+            campaign.pursue(
+                deciding(vec![position], Bounds::default(), MENDING_PRICE),
+                Vigilance::Nothing,
+                stop,
+            )?;
         }
     }
     campaign.store().note_mended()
@@ -74,7 +78,7 @@ fn is_in_journal(campaign: &Campaign, position: &Position, stop: &Stop) -> Resul
 fn decide(campaign: &mut Campaign, position: &Position, stop: &Stop) -> Result<()> {
     if campaign.knowledge.outcome_with_cells(position)?.is_none() {
         campaign.pursue(
-            deciding(vec![position.clone()], MENDING_PRICE),
+            deciding(vec![position.clone()], Bounds::default(), MENDING_PRICE),
             Vigilance::Nothing,
             stop,
         )?;

@@ -2,10 +2,12 @@
 //! certifier.
 
 pub mod analyse;
+mod answer;
 mod audit;
 mod bulk;
 pub mod compact;
 mod cones;
+pub mod implied;
 mod import;
 mod judge;
 mod known;
@@ -20,18 +22,20 @@ mod search;
 mod solve;
 mod steps;
 mod survey;
+mod unknown;
 pub mod wording;
 mod workshop;
 
+pub use answer::{Answer, Question};
 pub use audit::audit;
 #[cfg(test)]
 pub use cones::build_whole_cone;
 pub use import::import;
 pub use judge::{Assertion, Ruling, judge, name_a_winner};
 pub use known::known;
-pub use listing::for_each_p_position;
+pub use listing::{conditional_p_positions, for_each_p_position};
 pub use search::{Stopped, Target, search};
-pub use solve::{Answer, Question, describe_step, solve, solve_at_price};
+pub use solve::{describe_step, solve, solve_at_price};
 
 #[cfg(test)]
 mod tests;

@@ -12,10 +12,12 @@ use crate::campaign::{Campaign, Observer, Settings};
 use crate::disk::DiskBudget;
 use crate::error::{AtPath, Error, Result};
 use crate::format::claim::{Cases, Claim};
+use crate::format::evidence::{Bound, Implication};
+use crate::format::name::Engine;
 use crate::format::segment::SegmentSource;
 use crate::proof::{
-    AcceptedClaim, Checked, Checker, Conclusions, Heading, Limits, Piece, ProofReader, Selection,
-    Totals, all_segments, period_of, totals_of,
+    AcceptedClaim, Checked, Checker, Conclusions, Goals, Heading, Limits, Piece, ProofReader,
+    Selection, Totals, all_segments, period_of, totals_of,
 };
 use crate::stop::Stop;
 use crate::store::Store;
@@ -96,9 +98,13 @@ impl Bulk {
 /// All of something has been checked, and holds.
 pub struct Verdict {
     pub goals: Vec<ProvedGoal>,
+    pub bounds: Vec<Bound>,
+    pub implications: Vec<Implication>,
     pub totals: Totals,
     /// The theorems that any piece calls on.
     pub theorems: BTreeSet<Theorem>,
+    /// The kinds of block that it has.
+    pub engines: BTreeSet<Engine>,
     /// Whether part of the check was done by an earlier run, which was stopped.
     pub is_resumed: bool,
     /// The openings that another store has worked on, each with its last reply.
@@ -109,18 +115,22 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    fn new(goals: Vec<Claim>, conclusions: Conclusions, totals: Totals, bulk: Bulk) -> Self {
+    fn new(goals: Goals, conclusions: Conclusions, totals: Totals, bulk: Bulk) -> Self {
+        let Goals { claims: goals, bounds, implications } = goals;
         let goal = |claim: Claim| ProvedGoal {
             period: bulk.with_blocks(|blocks| period_of(&claim, blocks)),
             one_of: conclusions.one_of(&claim).to_vec(),
             claim,
         };
         let goals = goals.into_iter().map(goal).collect();
-        let Conclusions { accepted, theorems, .. } = conclusions;
+        let Conclusions { accepted, theorems, engines, .. } = conclusions;
         Verdict {
             goals,
+            bounds,
+            implications,
             totals,
             theorems,
+            engines,
             is_resumed: false,
             openings: BTreeMap::new(),
             claims: accepted,
@@ -293,15 +303,16 @@ impl Recheck<'_> {
         let store = campaign.store().clone();
         let all = Vec::from_iter(store.catalogue().claims().iter().map(|it| it.claim.clone()));
         let grounds_of = |it: &_| grounds::of_stored(campaign.knowledge(), it);
-        let claims = Selection::of(&store, &all, &grounds_of, stop)?.claims.into_iter().map(|it| {
-            AcceptedClaim {
+        let claims = Selection::of(&store, &all, Default::default(), &grounds_of, stop)?
+            .claims
+            .into_iter()
+            .map(|it| AcceptedClaim {
                 claim: it.stored.claim,
                 cases: it.stored.cases.as_deref().cloned(),
                 grounds: Arc::unwrap_or_clone(it.grounds),
-            }
-        });
+            });
         let verdict = Verdict::new(
-            vec![],
+            Goals::default(),
             Conclusions::default(),
             totals_of(&store),
             Bulk::Store(store.clone()),

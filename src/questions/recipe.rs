@@ -8,16 +8,18 @@ use super::steps::{admit_to_memory, establish, lack_of_room};
 use crate::campaign::frontier::costs::{budget_for, stock};
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::{Bounds, Campaign};
-use crate::engines::SegmentId;
-use crate::engines::gcd2::cost::{self, CHECK_RATIO, ConeCost, Stock};
+use crate::engines::estimates::{ConeCost, Stock, rough_shapes};
+use crate::engines::gcd2::cost::CHECK_RATIO;
+use crate::engines::{SegmentId, accepts};
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::claim::{Cases, Claim, Grounds, Step};
 use crate::format::name::Engine;
 use crate::format::segment::Tail;
 use crate::position::{Position, Semigroup};
-use crate::proof::{Conclusions, Piece, ProofReader, Recipe, Totals, totals_of};
+use crate::proof::{Conclusions, Goals, Piece, ProofReader, Recipe, Totals, totals_of};
 use crate::stop::Stop;
+use crate::store::Store;
 use crate::units::{show_count, show_counted, show_estimate, show_size};
 use crate::verify::{JournalChecker, Theorem, name};
 use std::io::Read;
@@ -34,7 +36,7 @@ const BYTES_PER_CLAIM: u64 = 320;
 
 /// All that a recipe's file says.
 pub struct WrittenRecipe {
-    pub goals: Vec<Claim>,
+    pub goals: Goals,
     recipe: Recipe,
     /// The claims before the goals, each with its cases if it has any.
     steps: Vec<(Claim, Option<Cases>)>,
@@ -44,7 +46,7 @@ impl WrittenRecipe {
     /// Reads the file to its end, so that damage is found before any work is done.
     pub fn read(
         file: ProofReader<impl Read>,
-        goals: Vec<Claim>,
+        goals: Goals,
         recipe: Recipe,
         memory: u64,
     ) -> Result<Self> {
@@ -88,8 +90,8 @@ pub struct RecipeCheck<'a> {
     written: &'a WrittenRecipe,
     /// The named segments. Each cone that lies in no other comes first, and then the segments in it.
     segments: Vec<SegmentId>,
-    /// The halves of those cones.
-    cones: Vec<Semigroup>,
+    /// The roots of those cones.
+    cones: Vec<SegmentId>,
     members: Vec<Position>,
 }
 
@@ -99,26 +101,22 @@ impl<'a> RecipeCheck<'a> {
             Error::Rejected(format!("the recipe names {}, which is {what}", name(numbers)))
         };
         let mut named = vec![];
-        for (half, index) in &written.recipe.blocks {
-            crate::verify::genus(half)?;
-            named.push(
-                SegmentId::new(Engine::Gcd2, half, *index).ok_or_else(|| flaw(half, "no half"))?,
-            );
-            crate::engines::gcd2::accepts(&named[named.len() - 1].core)?;
+        for name in &written.recipe.blocks {
+            crate::verify::genus(&name.core)?;
+            let segment = SegmentId::named(name).ok_or_else(|| flaw(&name.core, "no core"))?;
+            accepts(segment.engine, &segment.core)?;
+            named.push(segment);
         }
         named.sort_by_cached_key(|it| std::cmp::Reverse(it.core.genus()));
         let mut families: Vec<Vec<SegmentId>> = vec![];
         for segment in named {
-            let is_in_cone = |root: &SegmentId| {
-                root.core.generators().iter().all(|&n| segment.core.contains(n.into()))
-            };
-            match families.iter_mut().find(|family| is_in_cone(&family[0])) {
+            match families.iter_mut().find(|family| segment.at(0).is_ground_of(&family[0].name())) {
                 Some(family) => family.push(segment),
                 None => families.push(vec![segment]),
             }
         }
         // Cones with like generators share the most blocks, and so are best built one after the other.
-        families.sort_by(|a, b| a[0].core.generators().cmp(b[0].core.generators()));
+        families.sort_by(|a, b| a[0].block().cmp(&b[0].block()));
         let member = |it: &Vec<u32>| {
             Position::new(it)
                 .ok()
@@ -127,36 +125,39 @@ impl<'a> RecipeCheck<'a> {
         };
         Ok(RecipeCheck {
             written,
-            cones: families.iter().map(|family| family[0].core.clone()).collect(),
+            cones: families.iter().map(|family| family[0].clone()).collect(),
             segments: families.concat(),
             members: written.recipe.members.iter().map(member).collect::<Result<_>>()?,
         })
     }
 
-    /// The cost of the first segments of all its cones, beyond those that `is_done` says are.
-    fn cost(&self, is_done: impl Fn(&Semigroup) -> bool, stop: &Stop) -> ConeCost {
+    /// The cost of all its cones, beyond what the store has. Deep rows with gcd 2 are left out.
+    fn cost(&self, store: &Store, stop: &Stop) -> ConeCost {
         let mut total = ConeCost::default();
         for (place, root) in self.cones.iter().enumerate() {
-            let inventory = |half: &Semigroup| match is_done(half) {
-                true => Stock { segments: 1, ..Stock::default() },
-                false => cost::stock_in_cones(&self.cones[..place], half),
+            let inventory = |core: &Semigroup| {
+                let first = SegmentId { engine: root.engine, core: core.clone(), index: 0 };
+                let earlier =
+                    self.cones[..place].iter().filter(|it| first.is_ground_of(&it.name()));
+                let stock = stock(store, root.engine, core);
+                let segments = earlier.map(|it| it.index + 1).fold(stock.segments, u32::max);
+                Stock { segments, first_is_evicted: false, last_is_evicted: false, ..stock }
             };
-            total.add(&cost::estimate_cone(
-                &inventory,
-                root,
-                0,
-                f64::INFINITY,
-                cost::rough_shapes,
-                stop,
-            ));
+            let bulk = if root.engine == Engine::Gcd2 { &root.at(0) } else { root };
+            if !inventory(&root.core).covers(bulk.index) {
+                total.add(&bulk.estimate_cone(&inventory, f64::INFINITY, rough_shapes, stop));
+            }
         }
         total
     }
 
-    /// About what the first segments of its largest cone take on disk. Deep rows take more.
+    /// About what its largest cone takes on disk at one time. Deep rows with gcd 2 take more.
     pub fn bytes(&self, stop: &Stop) -> u64 {
         let cones = self.cones.iter().take_while(|_| !stop.is_due());
-        cones.map(|root| cost::whole_cone_bytes(root, cost::rough_shapes) as u64).max().unwrap_or(0)
+        cones
+            .map(|root| root.cone_bytes(&|_| Stock::default(), rough_shapes) as u64)
+            .max()
+            .unwrap_or(0)
     }
 
     /// The campaign's store must count only the checks of its own audit as verified.
@@ -166,11 +167,9 @@ impl<'a> RecipeCheck<'a> {
         largest_cone: u64,
         stop: &Stop,
     ) -> Result<(Conclusions, Totals)> {
-        self.segments
-            .iter()
-            .try_for_each(|it| admit_to_memory(campaign, &it.core, it.index, Bounds::default()))?;
+        self.segments.iter().try_for_each(|it| admit_to_memory(campaign, it, Bounds::default()))?;
         let (store, room) = (campaign.store().clone(), campaign.store().room_for_cache());
-        let cost = self.cost(|half| stock(&store, half).segments > 0, stop);
+        let cost = self.cost(&store, stop);
         let new_ledger = cost.blocks.saturating_mul(LEDGER_BYTES_PER_BLOCK);
         let needed = show_size(budget_for(&store, largest_cone as f64 + new_ledger as f64, room));
         if largest_cone as f64 > SURELY_TOO_LARGE * room as f64 {
@@ -232,13 +231,17 @@ impl<'a> RecipeCheck<'a> {
         let (mut conclusions, mut journal) = (Conclusions::default(), JournalChecker::default());
         self.members.iter().try_for_each(|member| journal.recall_member(member.generators()))?;
         let steps = steps.iter().map(|(claim, cases)| (claim, cases.as_ref()));
-        for (claim, cases) in steps.chain(goals.iter().map(|goal| (goal, None))) {
+        for (claim, cases) in steps.chain(goals.claims.iter().map(|goal| (goal, None))) {
             stop.check()?;
             campaign.recovering(stop, |_| {
                 conclusions.check(claim, cases, &store.verified(), &journal, stop)
             })?;
         }
+        campaign.recovering(stop, |_| {
+            conclusions.check_evidence(goals, &store.verified(), &journal, stop)
+        })?;
         let catalogue = store.catalogue();
+        conclusions.engines.extend(self.segments.iter().map(|segment| segment.engine));
         let has_period =
             catalogue.blocks().any(|it| matches!(it.verified.tail, Tail::Periodic { .. }));
         conclusions.theorems.extend(has_period.then_some(Theorem::Periodicity));
@@ -247,7 +250,7 @@ impl<'a> RecipeCheck<'a> {
         let totals = Totals {
             finite_positions: catalogue.members_in(catalogue.verified_batches())
                 + catalogue.dropped_members().evicted_verified,
-            claims: (self.written.steps.len() + goals.len()) as u64,
+            claims: (self.written.steps.len() + goals.claims.len()) as u64,
             ..totals_of(&store)
         };
         Ok((conclusions, totals))

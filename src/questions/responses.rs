@@ -1,6 +1,7 @@
 //! The second player's strategy in a P-position: an answer to each move, or to a family of them.
 
-use super::solve::{Answer, Question, solve};
+use super::answer::{Answer, Question};
+use super::solve::solve;
 use super::steps::{establish, limit_reached, search_to_the_end};
 use crate::campaign::Campaign;
 use crate::campaign::certifier::statements::confirm;
@@ -11,6 +12,7 @@ use crate::engines::gcd2::answers::answers_to_odd_moves;
 use crate::engines::gcd2::cells::Cell;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
+use crate::format::name::Engine;
 use crate::format::segment::{SegmentSource, Tail, segment_of_row};
 use crate::position::{ListedMoves, Position, Semigroup, moves_keeping_gcd, theorems};
 use crate::stop::Stop;
@@ -185,7 +187,7 @@ impl Lister<'_> {
 
     fn periodic(&mut self, half: &Semigroup) -> Result<()> {
         let (position, f) = (&self.solved.position, half.frobenius() as u32);
-        let block = self.campaign.store().summary(half.generators());
+        let block = self.campaign.store().summary(Engine::Gcd2, half.generators());
         let Tail::Periodic { preperiod, period } = block.tail else {
             return Err(Error::TooLarge(format!("the store has lost the block of {position}")));
         };
@@ -251,7 +253,7 @@ impl Lister<'_> {
     fn find_move(&mut self, position: &Position) -> Result<()> {
         let campaign = &mut *self.campaign;
         if let Some(cell) = Cell::of(position) {
-            let block = campaign.store().summary(cell.half.generators());
+            let block = campaign.store().summary(Engine::Gcd2, cell.half.generators());
             if block.covers(segment_of_row(cell.row)) {
                 for n in cell.likely_moves(position, &block.winning_rows) {
                     if campaign.knowledge.derive_move(position, n)? {

@@ -9,11 +9,12 @@ use crate::campaign::Bounds;
 use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::frontier::Aim;
-use crate::campaign::frontier::goals::{Goals, products};
+use crate::campaign::frontier::goals::{ConditionalUse, Goals, products};
 use crate::campaign::run_record::RunRecord;
 use crate::campaign::scope::{Classification, Scope};
+use crate::engines::SegmentId;
 use crate::error::{Error, Result};
-use crate::position::{Position, Semigroup};
+use crate::position::Position;
 use crate::stop::Stop;
 use crate::units::{show_counted, show_size};
 use serde::Serialize;
@@ -36,7 +37,8 @@ pub enum Target {
         max_reply: Option<u32>,
     },
     Position(Position),
-    WholeCone(Semigroup),
+    /// The first segment of its root.
+    WholeCone(SegmentId),
     /// With the core-time for each undecided position.
     Survey(Scope, Duration),
 }
@@ -74,7 +76,7 @@ pub fn search(
     for target in targets {
         let named = match target {
             Target::Position(position) => position.generators().to_vec(),
-            Target::WholeCone(half) => Position::twice(half).generators().to_vec(),
+            Target::WholeCone(first) => first.position().generators().to_vec(),
             _ => continue,
         };
         if !positions.contains(&named) {
@@ -132,17 +134,19 @@ fn work_on(campaign: &mut Campaign, target: Target, bounds: Bounds, stop: &Stop)
         )?,
         Target::Position(position) => {
             if let (None, Some(half)) = (campaign.knowledge.outcome(&position)?, position.half()) {
-                announce_cone(campaign, &half, stop);
+                announce_cone(campaign, &SegmentId::of_half(half, 0), stop);
             }
-            if !decide(campaign, Goals::named(vec![position.clone()]))?.all_decided {
+            if !decide(campaign, Goals::named(vec![position.clone()], ConditionalUse::Progress))?
+                .all_decided
+            {
                 return Err(Error::TooLarge(what_is_next(campaign, &position).unwrap_or_default()));
             }
             true
         }
-        Target::WholeCone(half) => {
-            build_whole_cone(campaign, &half, bounds, stop)?;
-            let position = Position::twice(&half);
-            campaign.knowledge.derive_all_even()?;
+        Target::WholeCone(first) => {
+            build_whole_cone(campaign, &first, bounds, stop)?;
+            let position = first.position();
+            campaign.knowledge.derive_from_blocks()?;
             campaign.knowledge.derive_along(std::slice::from_ref(&position))?;
             campaign.knowledge.claimed(&position).is_some()
         }
@@ -163,7 +167,7 @@ fn catch_up(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
     if campaign.settings.verify_as_it_goes {
         verify_pending(campaign, stop).map(drop)
     } else {
-        campaign.knowledge.derive_all_even()
+        campaign.knowledge.derive_from_blocks()
     }
 }
 
@@ -173,5 +177,6 @@ fn wind_up(campaign: &mut Campaign) -> Result<()> {
         Err(error) => return Err(error),
     }
     campaign.announcer.tell_of_replies(campaign.knowledge.store(), false);
+    campaign.announcer.tell_of_conditional_results(campaign.knowledge.store(), false);
     Ok(())
 }

@@ -1,26 +1,31 @@
 //! Answers one question about one position.
 
-use super::cones::describe_cone;
-use super::steps::{admit, blocked_on, cover, deciding, establish, limit_reached, what_is_next};
+use super::answer::{Answer, Question};
+use super::steps::{
+    admit, answering, blocked_on, cover, deciding, establish, limit_reached, what_is_next,
+};
+use super::unknown::{describe_unknown, verify_evidence};
 use crate::campaign::Bounds;
 use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::certifier::statements::confirm;
 use crate::campaign::frontier::costs::next_depth;
+use crate::campaign::knowledge::conditional::Conditional;
 use crate::campaign::knowledge::grounds::{self, Ground};
 use crate::campaign::knowledge::lookup::{moves_into_claims, outcome_of};
-use crate::campaign::knowledge::prospects::{self, Exclusions};
-use crate::campaign::status::{Finding, serialize_outcome};
+use crate::campaign::knowledge::prospects;
+use crate::campaign::status::Finding;
 use crate::campaign::task::Stage;
 use crate::engines::SegmentId;
 use crate::engines::gcd2::cells::Cell;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
-use crate::format::segment::{Tail, segment_of_row};
-use crate::position::{ListedMoves, Outcome, Position, Semigroup, moves_keeping_gcd, theorems};
+use crate::format::name::Engine;
+use crate::format::segment::Tail;
+use crate::position::{ListedMoves, Outcome, Position, moves_keeping_gcd, theorems};
 use crate::stop::Stop;
 use crate::store::StoredClaim;
-use crate::units::{show_count, show_estimate};
+use crate::units::show_count;
 use crate::verify::Statement;
 use std::time::Duration;
 
@@ -37,76 +42,11 @@ const REFUTING_PRICE: f64 = 4.0;
 const REFUTING_TIME: Duration = Duration::from_secs(2);
 const HEAD_START: Duration = Duration::from_secs(1);
 
+/// With no coprime winner in sight, a gcd-3 cone gains a segment only if that takes at most these seconds.
+const QUICK_CONE: f64 = 2.0;
+
 /// When the time is up, the winning moves found last get this long to be checked.
 const LAST_CHECKS: Duration = Duration::from_millis(500);
-
-/// The cone of a position that is left unknown is counted for this long.
-const COUNTING_TIME: Duration = Duration::from_millis(100);
-
-/// What is known of a position. It serialises as a line of `sylver solve --json`.
-///
-/// ```
-/// let answer = sylver::solve(&"4,10".parse()?, &Default::default())?;
-/// assert_eq!(answer.reason, "6 leads to the P-position {4,6}");
-/// let json = serde_json::to_string(&answer).unwrap();
-/// assert!(json.starts_with(r#"{"position":[4,10],"outcome":"N","winning_moves":[6],"#));
-/// # Ok::<(), sylver::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct Answer {
-    /// The position asked about.
-    pub position: Position,
-    /// `None` if it is unknown.
-    #[serde(serialize_with = "serialize_outcome")]
-    pub outcome: Option<Outcome>,
-    /// Ascending. It may be empty for an N-position that rests on a theorem.
-    pub winning_moves: Vec<u32>,
-    /// For a position that is N by cases, with no winning move known: at least one of these wins.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub one_of: Vec<u32>,
-    /// Whether no other move wins.
-    pub complete: bool,
-    /// Whether the checker has accepted everything that this answer rests on.
-    pub verified: bool,
-    /// The period in the odd move, where the proof used one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub period: Option<u32>,
-    /// How the outcome is known, or what is missing, in words.
-    pub reason: String,
-}
-
-impl Answer {
-    pub(crate) fn new(position: &Position, finding: Finding, reason: String) -> Self {
-        let Finding { outcome, winning_moves, one_of, verified } = finding;
-        let (position, complete) = (position.clone(), outcome == Some(Outcome::P));
-        Answer {
-            position,
-            outcome,
-            winning_moves,
-            one_of,
-            complete,
-            verified,
-            period: None,
-            reason,
-        }
-    }
-
-    /// Whether the question is answered as far as any rule allows, with no limit in the way.
-    pub(crate) fn settles(&self, question: Question) -> bool {
-        let position = &self.position;
-        let can_be_listed = matches!(position.gcd(), 1 | 2) || theorems::is_short(position);
-        self.outcome.is_some()
-            && (self.verified || !question.verify)
-            && (self.complete || !question.all_moves || !can_be_listed)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Question {
-    pub all_moves: bool,
-    pub verify: bool,
-}
 
 /// The moves that can win, and what rules out the rest.
 struct Candidates {
@@ -142,7 +82,7 @@ pub fn solve_at_price(
         Ok(answer) => Ok(answer),
         Err(limit) => {
             let finding = Finding::of(&campaign.store().catalogue(), position);
-            Ok(Answer::new(position, finding, limit))
+            Ok(Answer::new(position, finding, limit).with_evidence(&campaign.knowledge))
         }
     }
 }
@@ -164,8 +104,16 @@ impl Solving<'_> {
         }
         let limit = limit_reached(self.decide_own_position(), stop)?.err();
         let Some(outcome) = self.campaign.knowledge.claimed(position) else {
-            answer.reason = self.what_is_missing(limit)?;
-            return Ok(answer);
+            if question.verify {
+                verify_evidence(self.campaign, position, &self.stop_with_last_checks())?;
+            }
+            let answer = answer.with_evidence(&self.campaign.knowledge);
+            let mut reason = describe_unknown(self.campaign, &answer, limit, stop);
+            if answer.conditional.is_none() && blocked_on(self.campaign, position).is_some() {
+                let prospect = prospects::if_hinges_lose(&self.campaign.knowledge, position)?;
+                reason.extend(prospect.map(|words| format!("; {words}")));
+            }
+            return Ok(Answer { reason, ..answer });
         };
         (answer.outcome, answer.complete) = (Some(outcome), outcome == Outcome::P);
 
@@ -178,8 +126,7 @@ impl Solving<'_> {
             let listed = limit_reached(self.list_moves(&mut grounds), stop)?;
             let mut shortfall = listed.unwrap_or_else(Some);
             grounds.retain(|_| shortfall.is_none());
-            let grace = Stop::default().within(Some(LAST_CHECKS));
-            let stop = if stop.is_due() { &grace } else { stop };
+            let stop = &self.stop_with_last_checks();
             let mut late = self.verify(&grounds, stop)?;
             if late.is_none() && shortfall.is_none() {
                 let doubt = self.confirm_list(&grounds, stop)?;
@@ -214,7 +161,7 @@ impl Solving<'_> {
             Finding::by(&claims);
         let half = position.half();
         let is_own_block =
-            |g: &Ground| matches!(g, Ground::Segment(other) if Some(&other.core) == half.as_ref());
+            |g: &Ground| matches!(g, Ground::Segment(other) if other.position() == *position);
         let uses_block = steps.contains(&Step::Periodic) || grounds.iter().any(is_own_block);
 
         grounds.extend(claims.into_iter().map(Ground::Claim));
@@ -255,6 +202,14 @@ impl Solving<'_> {
         })
     }
 
+    fn stop_with_last_checks(&self) -> Stop {
+        if self.stop.is_due() {
+            Stop::default().within(Some(LAST_CHECKS))
+        } else {
+            self.stop.clone()
+        }
+    }
+
     /// Has the checker confirm that no move wins but those claimed, or says what prevented that.
     fn confirm_list(&self, grounds: &[Ground], stop: &Stop) -> Result<Option<String>> {
         let store = self.campaign.store();
@@ -278,15 +233,32 @@ impl Solving<'_> {
         let is_unprovable = |it: &Position| it.gcd() > 2 && !theorems::is_short(it);
         let is_open = |solving: &Self| solving.campaign.knowledge.claimed(position).is_none();
         if is_unprovable(position) && is_open(self) {
-            self.decide_for_a_while(vec![position.clone()], most_price, HEAD_START)?;
-            if is_open(self) {
+            match self.answer_own_position(&stop.within(Some(HEAD_START))) {
+                Err(Error::Stopped) => stop.check()?,
+                ended => ended?,
+            }
+            // A conditional result takes the place of a list of open moves.
+            if is_open(self)
+                && Conditional::of(&self.campaign.store().catalogue(), position).is_none()
+            {
                 let moves = (2..=LAST_UNPROVABLE_MOVE).filter(|&n| position.is_legal(n));
                 let children = moves.map(|n| position.adjoin(n)).filter(is_unprovable);
                 let children = children.take(UNPROVABLE_MOVES).collect();
                 self.decide_for_a_while(children, most_price.min(REFUTING_PRICE), REFUTING_TIME)?;
             }
         }
-        self.decide(vec![position.clone()], most_price, stop)
+        if is_open(self) { self.answer_own_position(stop) } else { Ok(()) }
+    }
+
+    fn answer_own_position(&mut self, stop: &Stop) -> Result<()> {
+        let aim = answering(self.position.clone(), self.question.bounds(), self.most_price);
+        self.campaign.pursue(aim, self.vigilance(), stop).map(drop)
+    }
+
+    /// Checks the journal and the gcd-3 blocks as they grow, or a search left unfinished would use up the
+    /// time of the next position to be verified.
+    fn vigilance(&self) -> Vigilance {
+        if self.question.verify { Vigilance::Searches } else { Vigilance::Nothing }
     }
 
     fn decide_for_a_while(
@@ -301,63 +273,14 @@ impl Solving<'_> {
         }
     }
 
-    /// Checks the journal as it grows, or a search left unfinished would use up the time of the
-    /// next position to be verified.
     fn decide(&mut self, mut positions: Vec<Position>, most_price: f64, stop: &Stop) -> Result<()> {
         positions.retain(|position| self.campaign.knowledge.claimed(position).is_none());
         if positions.is_empty() {
             return Ok(());
         }
-        let vigilance = if self.question.verify { Vigilance::Journal } else { Vigilance::Nothing };
-        self.campaign.pursue(deciding(positions, most_price), vigilance, stop).map(drop)
-    }
-
-    fn what_is_missing(&mut self, limit: Option<String>) -> Result<String> {
-        let (position, mut parts) = (self.position, Vec::from_iter(limit));
-        let goal = self.campaign.frontier.checkpoint().goals.get(&position.to_string());
-        parts.extend(goal.and_then(|goal| match (&goal.next_task, goal.next_seconds) {
-            (Some(way), Some(seconds)) => Some(format!(
-                "the likeliest way, {way}, needs {} of one core",
-                show_estimate(seconds)
-            )),
-            (why, _) => why.clone(),
-        }));
-        if let Some(half) = self.campaign.knowledge.half(position) {
-            let built = self.campaign.knowledge.block(&half);
-            match admit(self.campaign, &half, 0, Bounds::default()) {
-                _ if built.segments > 0 => {
-                    let reached = show_count(2 * u64::from(built.horizon()));
-                    parts.push(format!("no odd move below {reached} wins"));
-                }
-                Ok(()) if !self.stop.signalled() => {
-                    let counting = Stop::default().within(Some(COUNTING_TIME));
-                    parts.push(describe_cone(self.campaign, &half, &counting).0);
-                }
-                Err(error)
-                    if !parts.iter().any(|part| {
-                        part.contains("would need") || part.contains(&error.to_string())
-                    }) =>
-                {
-                    parts.push(error.to_string());
-                }
-                _ => {}
-            }
-        } else if position.gcd() > 2 && !theorems::is_short(position) {
-            parts.push("only a winning move could decide it, as no rule can prove it P".into());
-        }
-        let (knowledge, counting) =
-            (&self.campaign.knowledge, Stop::default().within(Some(COUNTING_TIME)));
-        if !self.stop.signalled() {
-            parts.extend(Exclusions::of(knowledge, position, &counting)?.describe());
-        }
-        let is_blocked = blocked_on(self.campaign, position).is_some();
-        parts.extend(
-            is_blocked
-                .then(|| prospects::if_hinges_lose(knowledge, position))
-                .transpose()?
-                .flatten(),
-        );
-        Ok(parts.join("; "))
+        self.campaign
+            .pursue(deciding(positions, self.question.bounds(), most_price), self.vigilance(), stop)
+            .map(drop)
     }
 
     /// Claims every winning move that it can, adds what rules out the others to `grounds`, and
@@ -372,13 +295,19 @@ impl Solving<'_> {
         #[cfg(test)]
         let moves =
             crate::testing::Fault::MoveLeftOut.spoil(moves, |moves| moves.retain(|&n| n != 13));
+        let has_all_coprime = position.gcd() == 3 && block.is_some();
         grounds.extend(block);
         let mut open = vec![];
         for n in moves {
             self.stop.check()?;
             open.extend((!self.settle(n, grounds)?).then_some(n));
         }
-        let most_price = if shortfall.is_some() { SAMPLED_PRICE } else { self.most_price };
+        // A child that only a far move could decide must not keep the list from ending.
+        let most_price = match position.gcd() {
+            _ if shortfall.is_some() => SAMPLED_PRICE,
+            3 if !theorems::is_short(position) => self.most_price.min(f64::MAX),
+            _ => self.most_price,
+        };
         let decided =
             self.decide(open.iter().map(|&n| position.adjoin(n)).collect(), most_price, self.stop);
         if !matches!(decided, Ok(()) | Err(Error::Stopped | Error::Disk(_))) {
@@ -388,7 +317,9 @@ impl Solving<'_> {
             let child = position.adjoin(n);
             if !(self.campaign.knowledge.claimed(&child).is_some() && self.settle(n, grounds)?) {
                 let why = what_is_next(self.campaign, &child).unwrap_or_default();
-                shortfall.get_or_insert_with(|| format!("the move {n} is undecided ({why})"));
+                let others = if has_all_coprime { "no other coprime move wins, but " } else { "" };
+                shortfall
+                    .get_or_insert_with(|| format!("{others}the move {n} is undecided ({why})"));
             }
         }
         decided.map(|()| shortfall)
@@ -419,8 +350,7 @@ impl Solving<'_> {
                 listed.as_ref().is_none_or(|moves| moves.same_gcd.len() as u64 >= most)
             };
             if let Some(cell) = self.campaign.knowledge.cell(position).filter(is_narrower) {
-                let index = segment_of_row(cell.row);
-                if self.deepen(&cell.half, index)?.is_none() {
+                if self.deepen(&cell.segment())?.is_none() {
                     let rows = self.campaign.knowledge.block(&cell.half).winning_rows;
                     let moves = cell.likely_moves(position, &rows);
                     return Ok(Candidates {
@@ -435,38 +365,72 @@ impl Solving<'_> {
         } else if position.gcd() == 1 {
             return Ok(some("it has too many moves to try them all".into()));
         }
-        let Some(half) = self.campaign.knowledge.half(position) else {
-            return Ok(some("it has infinitely many, and no rule bounds the winners".into()));
+        const UNBOUNDED: &str = "it has infinitely many, and no rule bounds the winners";
+        let Some(own) = self.campaign.knowledge.first_segment(position) else {
+            return Ok(some(UNBOUNDED.into()));
         };
-        let deepened = self.deepen(&half, u32::MAX);
-        let block = self.campaign.knowledge.block(&half);
-        for row in block.winning_rows {
-            self.campaign.knowledge.derive_move(position, 2 * row + 1)?;
+        let deepened = match own.engine {
+            Engine::Gcd2 => self.deepen(&own.at(u32::MAX)),
+            Engine::Gcd3 => self.find_coprime_winners(&own),
+        };
+        let block = self.campaign.knowledge.block_of(&own);
+        for n in block.winning_moves() {
+            self.campaign.knowledge.derive_move(position, n)?;
         }
-        Ok(match deepened? {
+        let shortfall = deepened?.or_else(|| {
+            let last = show_count(own.engine.last_move(block.segments).into());
+            let searched =
+                format!("no coprime move up to {last} wins, and no rule bounds the winners");
+            let why = if block.segments == 0 { UNBOUNDED.into() } else { searched };
+            (!block.tail.ends_block()).then_some(why)
+        });
+        Ok(match shortfall {
             Some(why) if block.segments == 0 => some(why),
             shortfall => Candidates {
-                moves: moves_keeping_gcd(&half, 2).collect(),
+                moves: moves_keeping_gcd(&own.core, position.gcd()).collect(),
                 shortfall,
-                block: Some(Ground::Segment(SegmentId::of_half(
-                    half,
-                    block.segments.saturating_sub(1),
-                ))),
+                block: Some(Ground::Segment(own.at(block.segments.saturating_sub(1)))),
             },
         })
     }
 
-    /// Extends a block until it covers segment `index`, or says what prevents that.
-    fn deepen(&mut self, half: &Semigroup, index: u32) -> Result<Option<String>> {
-        self.campaign.observer().begin(&format!("the rows of {}", Position::twice(half)), None);
-        while !self.campaign.knowledge.block(half).covers(index) {
-            let next =
-                next_depth(&self.campaign.knowledge.block(half), Bounds::default()).min(index);
-            let admitted = admit(self.campaign, half, next, Bounds::default());
-            match admitted
-                .and_then(|()| cover(self.campaign, vec![(half.clone(), next)], self.stop))
+    /// A gcd-3 block ends only if a coprime move wins. So until one is known to, it is built no further than
+    /// the bounds say, and only while that is quick unless they were given.
+    fn find_coprime_winners(&mut self, own: &SegmentId) -> Result<Option<String>> {
+        let last = self.question.bounds().last_listed_segment(own.engine);
+        loop {
+            let block = self.campaign.knowledge.block_of(own);
+            let mut claimed =
+                self.claims().into_iter().filter_map(|it| it.claim.step.winning_move());
+            if !block.winning_rows.is_empty() || claimed.any(|n| n % 3 != 0) {
+                return self.deepen(&own.at(u32::MAX));
+            }
+            let next = own.at(block.segments);
+            let most = if self.question.max_answer.is_some() { f64::INFINITY } else { QUICK_CONE };
+            let Campaign { frontier, knowledge, .. } = &mut *self.campaign;
+            if next.index > last
+                || !frontier.costs_at_most(knowledge.store(), &next, most, self.stop)
             {
+                return Ok(None);
+            }
+            if let obstacle @ Some(_) = self.deepen(&next)? {
+                return Ok(obstacle);
+            }
+        }
+    }
+
+    /// Extends a block until it covers this segment, or says what prevents that.
+    fn deepen(&mut self, target: &SegmentId) -> Result<Option<String>> {
+        self.campaign.observer().begin(&format!("the rows of {}", target.position()), None);
+        while !self.campaign.knowledge.block_of(target).covers(target.index) {
+            let next = next_depth(&self.campaign.knowledge.block_of(target), Bounds::default());
+            let next = target.at(next.min(target.index));
+            let admitted = admit(self.campaign, &next, Bounds::default());
+            match admitted.and_then(|()| cover(self.campaign, vec![next], self.stop)) {
                 Err(Error::TooLarge(obstacle)) => return Ok(Some(obstacle)),
+                Err(Error::Disk(obstacle)) if target.engine == Engine::Gcd3 => {
+                    return Ok(Some(obstacle));
+                }
                 covered => covered?,
             }
         }

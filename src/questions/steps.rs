@@ -3,21 +3,26 @@
 use crate::campaign::Bounds;
 use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
-use crate::campaign::frontier::goals::Goals;
+use crate::campaign::frontier::goals::{ConditionalUse, Goals};
 use crate::campaign::frontier::{Aim, costs};
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::planner::Need;
 use crate::engines::SegmentId;
+use crate::engines::cone;
 use crate::engines::finite::Verdict;
-use crate::engines::gcd2::cone;
 use crate::error::{Error, Result};
-use crate::position::{Position, Semigroup};
+use crate::position::Position;
 use crate::stop::Stop;
 use crate::units::show_list;
 
 /// The aim of deciding these positions, by ways of at most `most_price`.
-pub fn deciding(positions: Vec<Position>, most_price: f64) -> Aim {
-    Aim::Goals { goals: Goals::named(positions), bounds: Bounds::default(), most_price }
+pub fn deciding(positions: Vec<Position>, bounds: Bounds, most_price: f64) -> Aim {
+    Aim::Goals { goals: Goals::named(positions, ConditionalUse::Nothing), bounds, most_price }
+}
+
+/// As [`deciding`], for one position, for which a conditional result will do.
+pub fn answering(position: Position, bounds: Bounds, most_price: f64) -> Aim {
+    Aim::Goals { goals: Goals::named(vec![position], ConditionalUse::Answer), bounds, most_price }
 }
 
 /// Why a position is still open, as the frontier last saw it.
@@ -33,29 +38,23 @@ pub fn blocked_on(campaign: &Campaign, position: &Position) -> Option<String> {
 }
 
 /// `Error::TooLarge` if a limit or the memory budget rules out covering this segment.
-pub fn admit_to_memory(
-    campaign: &mut Campaign,
-    half: &Semigroup,
-    index: u32,
-    bounds: Bounds,
-) -> Result<()> {
+pub fn admit_to_memory(campaign: &mut Campaign, segment: &SegmentId, bounds: Bounds) -> Result<()> {
     let memory = campaign.executor.capacity().memory;
-    costs::admit(campaign.store(), half, index, bounds, memory, cone::count_shapes)
+    costs::admit(campaign.store(), segment, bounds, memory, || cone::count_shapes(&segment.core))
 }
 
 /// As [`admit_to_memory`], and `Error::Disk` if the segment's cone does not fit the disk.
-pub fn admit(campaign: &mut Campaign, half: &Semigroup, index: u32, bounds: Bounds) -> Result<()> {
-    admit_to_memory(campaign, half, index, bounds)?;
-    if campaign.knowledge.block(half).covers(index) {
+pub fn admit(campaign: &mut Campaign, segment: &SegmentId, bounds: Bounds) -> Result<()> {
+    admit_to_memory(campaign, segment, bounds)?;
+    if campaign.knowledge.block_of(segment).covers(segment.index) {
         return Ok(());
     }
-    campaign.frontier.admit_to_disk(campaign.knowledge.store(), half, index)
+    campaign.frontier.admit_to_disk(campaign.knowledge.store(), segment)
 }
 
-/// Makes these segments of the blocks with gcd 2 known, as [`Campaign::cover`] does.
-pub fn cover(campaign: &mut Campaign, segments: Vec<(Semigroup, u32)>, stop: &Stop) -> Result<()> {
-    let segments = segments.into_iter().map(|(half, index)| SegmentId::of_half(half, index));
-    campaign.cover(Need::Known, segments.collect(), stop)
+/// Makes these segments known, as [`Campaign::cover`] does.
+pub fn cover(campaign: &mut Campaign, segments: Vec<SegmentId>, stop: &Stop) -> Result<()> {
+    campaign.cover(Need::Known, segments, stop)
 }
 
 /// The error for `work` that a budget has left undone.
@@ -90,7 +89,7 @@ pub fn establish(campaign: &mut Campaign, grounds: &[Ground], stop: &Stop) -> Re
 /// Draws the conclusions still to be drawn, and then does as [`check_all`].
 pub fn verify_pending(campaign: &mut Campaign, stop: &Stop) -> Result<bool> {
     check_all_segments(campaign, stop)?;
-    campaign.knowledge.derive_all_even()?;
+    campaign.knowledge.derive_from_blocks()?;
     check_all(campaign, stop)
 }
 

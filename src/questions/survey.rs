@@ -5,8 +5,9 @@ use crate::campaign::Bounds;
 use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::frontier::Aim;
-use crate::campaign::frontier::goals::Goals;
+use crate::campaign::frontier::goals::{ConditionalUse, Goals};
 use crate::campaign::scope::{Classification, Level, Scope};
+use crate::engines::SegmentId;
 use crate::error::{Error, Result};
 use crate::position::Position;
 use crate::stop::Stop;
@@ -69,8 +70,11 @@ impl Survey<'_> {
             let mut segments = vec![];
             for &half in halves {
                 stop.check()?;
-                match admit(campaign, half, 0, self.bounds) {
-                    Ok(()) => segments.push((half.clone(), self.bounds.last_listed_segment())),
+                let first = SegmentId::of_half(half.clone(), 0);
+                match admit(campaign, &first, self.bounds) {
+                    Ok(()) => {
+                        segments.push(first.at(self.bounds.last_listed_segment(first.engine)))
+                    }
                     Err(error) => {
                         _ = obstacle.get_or_insert(format!("{}: {error}", Position::twice(half)))
                     }
@@ -100,7 +104,7 @@ impl Survey<'_> {
         }
         // One position seldom keeps more than two cores busy.
         let time = left / campaign.executor.capacity().cores.clamp(1, 2) as u32;
-        let (goals, bounds) = (Goals::named(vec![position]), self.bounds);
+        let (goals, bounds) = (Goals::named(vec![position], ConditionalUse::Nothing), self.bounds);
         // Any finite price leaves out a hinge's far moves, which would use up the effort in vain.
         let aim = Aim::Goals { goals, bounds, most_price: f64::MAX };
         match campaign.pursue(aim, Vigilance::Nothing, &stop.within(Some(time))) {

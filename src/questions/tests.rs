@@ -5,8 +5,11 @@ use super::*;
 use crate::budget::Budget;
 use crate::campaign::frontier::costs::stock;
 use crate::campaign::{Bounds, Campaign, Observer, Settings, Silent, status};
-use crate::engines::gcd2::{cone, cost};
+use crate::engines::estimates::rough_shapes;
+use crate::engines::gcd2::cost;
+use crate::engines::{SegmentId, cone};
 use crate::error::Error;
+use crate::format::name::Engine;
 use crate::format::segment::{SegmentSource, Tail};
 use crate::position::{Outcome, Position};
 use crate::stop::Stop;
@@ -29,7 +32,13 @@ fn with_cone(root: &str, rows: u32) -> Campaign {
     let mut campaign = campaign(Settings::default());
     let half = root.parse::<Position>().unwrap().half().unwrap();
     let bounds = Bounds { rows: Some(rows), max_answer: None };
-    search(&mut campaign, &[Target::WholeCone(half)], bounds, &Stop::default()).unwrap();
+    search(
+        &mut campaign,
+        &[Target::WholeCone(SegmentId::of_half(half, 0))],
+        bounds,
+        &Stop::default(),
+    )
+    .unwrap();
     campaign
 }
 
@@ -38,7 +47,7 @@ fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
 }
 
 fn period(campaign: &Campaign, position: &Position) -> String {
-    match campaign.store().summary(position.half().unwrap().generators()).tail {
+    match campaign.store().summary(Engine::Gcd2, position.half().unwrap().generators()).tail {
         Tail::Periodic { period, .. } => (2 * period).to_string(),
         _ => String::new(),
     }
@@ -51,7 +60,7 @@ fn assert_cone_agrees(root: &str, table: &str) {
         let position: Position = row[0].parse().unwrap();
         let half = position.half().unwrap();
         let list = |moves: Vec<u32>| Vec::from_iter(moves.iter().map(u32::to_string)).join(",");
-        let odd = campaign.store().summary(half.generators()).winning_rows;
+        let odd = campaign.store().summary(Engine::Gcd2, half.generators()).winning_rows;
         let is_p = |n: &u32| {
             campaign.knowledge().outcome(&position.adjoin(*n)).unwrap() == Some(Outcome::P)
         };
@@ -92,7 +101,7 @@ fn every_winning_move_matches_play_whichever_engine_is_used() {
     for mut campaign in campaigns {
         for _ in 0..150 {
             let position = random_finite(&mut random, 10, 45);
-            let question = Question { all_moves: true, verify: true };
+            let question = Question { all_moves: true, verify: true, ..Question::default() };
             let answer = solve(&mut campaign, &position, question, &Stop::default()).unwrap();
             let moves = naive.winning_moves(position.generators());
             let outcome = if moves.is_empty() { Outcome::P } else { Outcome::N };
@@ -112,7 +121,7 @@ fn a_journal_that_outgrows_the_memory_is_still_verified() {
     let settings = Settings { use_tablebase: false, ..Settings::default() };
     let store = Store::open_scratch(None, None).unwrap();
     let mut campaign = Campaign::new(store, budget, settings, Arc::new(Silent)).unwrap();
-    let question = Question { all_moves: true, verify: true };
+    let question = Question { all_moves: true, verify: true, ..Question::default() };
     let answer =
         solve(&mut campaign, &"16,23,36".parse().unwrap(), question, &Stop::default()).unwrap();
     assert_eq!((answer.outcome, answer.verified), (Some(Outcome::P), true));
@@ -126,7 +135,7 @@ fn a_journal_is_loaded_again_after_it_was_forgotten() {
     let settings =
         Settings { use_tablebase: false, verify_as_it_goes: true, ..Settings::default() };
     let (mut campaign, stop) = (campaign(settings), Stop::default());
-    let question = Question { all_moves: true, verify: true };
+    let question = Question { all_moves: true, verify: true, ..Question::default() };
     solve(&mut campaign, &"11,13".parse().unwrap(), question, &stop).unwrap();
     let members = campaign.status().finite_p_positions;
     campaign.forget();
@@ -168,23 +177,16 @@ fn a_reply_that_the_checker_rejects_is_not_announced() {
 #[test]
 fn a_cone_is_costed_by_what_the_store_lacks() {
     let campaign = with_cone("16,20,34", 256);
-    let (store, half) = (&|half: &_| stock(campaign.store(), half), |root: &str| {
+    let (store, half) = (&|half: &_| stock(campaign.store(), Engine::Gcd2, half), |root: &str| {
         root.parse::<Position>().unwrap().half().unwrap()
     });
     let estimate = |root| {
-        cost::estimate_cone(
-            store,
-            &half(root),
-            0,
-            f64::INFINITY,
-            cost::rough_shapes,
-            &Stop::default(),
-        )
+        cost::estimate_cone(store, &half(root), 0, f64::INFINITY, rough_shapes, &Stop::default())
     };
     assert_eq!(estimate("16,20,34").seconds, 0.0);
 
-    let stored: Vec<_> = cone::halves(&half("16,20,34"), |_| true).collect();
-    let lacking: Vec<_> = cone::halves(&half("16,26"), |half| !stored.contains(half)).collect();
+    let stored: Vec<_> = cone::cores(&half("16,20,34"), |_| true).collect();
+    let lacking: Vec<_> = cone::cores(&half("16,26"), |half| !stored.contains(half)).collect();
     let (counted, shapes) = (
         cost::count_cone(store, &half("16,26"), || false),
         lacking.iter().map(cone::count_shapes).sum(),

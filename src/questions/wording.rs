@@ -1,7 +1,7 @@
 //! An explanation as lines of text.
 
-use super::analyse::{Explanation, Hinge, Line};
-use crate::campaign::status::{outcome_name, trust_name};
+use super::analyse::{Explanation, Line};
+use crate::campaign::status::{Hinge, outcome_name, trust_name};
 use crate::position::Outcome;
 use crate::units::{show_count, show_winners};
 
@@ -20,13 +20,20 @@ pub fn text(explained: &Explanation) -> Vec<String> {
     });
     lines.push(format!("gcd {gcd}, {kind}{}", invariants.unwrap_or_default()));
     add_moves(line, "  ", &mut lines);
-    lines.extend(explained.hinges.iter().map(|Hinge { position, no_winner_up_to }| {
-        format!(
-            "hinge {position}: no move up to {} that makes it finite wins",
-            show_count((*no_winner_up_to).into())
-        )
-    }));
+    let hinges = explained.hinges.iter().filter(|hinge| hinge.position != line.position);
+    lines
+        .extend(hinges.map(|Hinge { position, bound }| {
+            format!("hinge {position}: {}", bound.describe(*gcd))
+        }));
     lines.extend(explained.would_decide.clone());
+    if let Some(conditional) = &explained.conditional {
+        lines.push(format!("{}:", conditional.sentence(&line.position)));
+        lines.extend(explained.argument.iter().map(|step| format!("  {step}")));
+        lines.push(
+            "Every other move that these steps need is proved to lose. No assumption is proved."
+                .into(),
+        );
+    }
     lines
 }
 

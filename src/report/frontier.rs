@@ -2,9 +2,8 @@
 
 use super::placeholder;
 use crate::campaign::knowledge::Knowledge;
-use crate::campaign::knowledge::prospects::{Exclusions, no_winner_up_to};
-use crate::campaign::status::{Outlook, ReplyState, Status};
-use crate::error::Result;
+use crate::campaign::knowledge::prospects::what_is_established;
+use crate::campaign::status::{Hinge, Outlook, ReplyState, Status};
 use crate::position::Position;
 use crate::stop::Stop;
 use crate::units::show_seconds;
@@ -24,7 +23,7 @@ pub struct Goal {
     established: Vec<String>,
 }
 
-pub fn goals(status: &Status, knowledge: &Knowledge) -> Result<Vec<Goal>> {
+pub fn goals(status: &Status, knowledge: &Knowledge) -> Vec<Goal> {
     let replies = status.openings.iter().flat_map(|opening| {
         let open = opening.replies.iter().filter(|reply| reply.status == ReplyState::Open);
         open.map(|reply| (vec![opening.opening, reply.reply], &reply.outlook))
@@ -38,13 +37,10 @@ pub fn goals(status: &Status, knowledge: &Knowledge) -> Result<Vec<Goal>> {
     goals.retain(|(goal, _)| seen.insert(goal.clone()));
     let stop = Stop::default().within(Some(LOOKING_TIME));
     let goal = |(position, outlook): (Position, &Outlook)| {
-        let mut established =
-            Vec::from_iter(Exclusions::of(knowledge, &position, &stop)?.describe());
-        for hinge in outlook.blocked_on.iter().filter_map(|hinge| Position::new(hinge).ok()) {
-            let reach = no_winner_up_to(knowledge, &hinge, &stop)?;
-            established.extend((reach > 3).then(|| format!("{hinge} is searched up to {reach}")));
-        }
-        Ok(Goal { position, outlook: outlook.clone(), established })
+        let mut established = what_is_established(knowledge, &position, &stop);
+        established.extend(outlook.conditional.iter().map(|it| format!("it is {}", it.describe())));
+        established.extend(outlook.hinges.iter().map(Hinge::describe));
+        Goal { position, outlook: outlook.clone(), established }
     };
     goals.into_iter().map(goal).collect()
 }

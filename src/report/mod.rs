@@ -4,14 +4,17 @@
 //! a page at a time.
 
 mod charts;
+mod conjecture;
 mod frontier;
 mod strips;
 mod table;
+mod wedge;
 
 use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::run_record::{describe_disk, describe_gains, describe_time};
 use crate::campaign::status::{Outlook, ReplyState, ReplyStatus, Status};
+use crate::engines::SegmentId;
 use crate::error::Result;
 use crate::store::Store;
 use crate::units::{show_count, show_seconds};
@@ -27,10 +30,23 @@ pub struct Report {
     pub status: Status,
     checkpoint: Checkpoint,
     goals: Vec<frontier::Goal>,
+    assumptions: Vec<conjecture::AssumptionCard>,
     table: Table,
 }
 
 impl Report {
+    /// The first segments of the blocks that get a picture, which show the most of each.
+    pub fn segments_to_draw(store: &Store) -> Vec<SegmentId> {
+        let positions =
+            conjecture::assumptions(&Status::of(store)).into_iter().take(conjecture::MOST_PICTURES);
+        let firsts = positions.filter_map(|(position, _)| SegmentId::first_of(&position));
+        firsts
+            .flat_map(|first| {
+                (0..=first.engine.segment_of_move(1000)).map(move |index| first.at(index))
+            })
+            .collect()
+    }
+
     pub fn of(store: &Arc<Store>) -> Result<Self> {
         let mut status = Status::of(store);
         // Each strip shows its first open reply, even if the search has not come to it.
@@ -46,8 +62,9 @@ impl Report {
             }));
         }
         let checkpoint = Checkpoint::decode(store.checkpoint());
-        let goals = frontier::goals(&status, &Knowledge::new(store.clone(), true))?;
-        Ok(Report { status, checkpoint, goals, table: Table::of(&store.catalogue()) })
+        let goals = frontier::goals(&status, &Knowledge::new(store.clone(), true));
+        let assumptions = conjecture::cards(&status, store)?;
+        Ok(Report { status, checkpoint, goals, assumptions, table: Table::of(&store.catalogue()) })
     }
 
     pub fn html(&self) -> String {
@@ -67,13 +84,16 @@ impl Report {
                     header {
                         h1 { "Sylver coinage " span { "campaign report" } }
                         nav {
+                            a href="#assumptions" { "Assumptions" }
                             a href="#openings" { "Openings" }
                             a href="#frontier" { "Frontier" }
                             a href="#progress" { "Progress" }
                             a href="#positions" { "P-positions" }
                         }
                     }
-                    main { (self.totals()) (self.accounts()) (self.sections()) }
+                    main {
+                        section #conjecture { .heading { h2 { "The conjecture" } } (conjecture::html(&self.status)) }
+                        (self.totals()) (self.accounts()) (self.sections()) }
                     footer {
                         p {
                             "A result is " b { "verified" } " once the independent checker has accepted "
@@ -94,12 +114,19 @@ impl Report {
     fn sections(&self) -> Markup {
         let heading = |title: &str, note: &str| html! { h2 { (title) } p.note { (note) } };
         html! {
+            section #assumptions {
+                .heading {
+                    (heading("Assumptions", "Each says that no move coprime to 3 wins in a position. None is proved."))
+                }
+                (conjecture::html_of_assumptions(&self.assumptions))
+            }
             section #openings {
                 .heading {
                     (heading("Openings", "Each cell is a reply, over the answer that refutes it."))
                     ul.legend {
                         li { i.cell.verified {} "verified" }
                         li { i.cell.found { "*" } "found, not verified" }
+                        li { i.cell.conditional { "‡" } "conditional" }
                         li { i.cell.open { "?" } "open" }
                     }
                 }

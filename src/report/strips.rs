@@ -1,6 +1,7 @@
 //! Each opening's replies, as a strip of cells.
 
 use super::placeholder;
+use crate::campaign::knowledge::conditional::Conditional;
 use crate::campaign::status::{Finding, OpeningStatus, ReplyState, ReplyStatus, RuledOut, Status};
 use crate::position::{Outcome, Position};
 use crate::units::{show_joined, show_list, show_winners};
@@ -24,11 +25,16 @@ pub fn html(status: &Status) -> Markup {
     let (first, later) = with_replies.split_at(with_replies.len().min(UNFOLDED_OPENINGS));
     let all_are_decided = others.iter().all(|other| other.finding.outcome.is_some());
     let other_cells = others.iter().map(|other| {
-        cell(&other.opening.to_string(), &Position::generated_by([other.opening]), &other.finding)
+        cell(
+            &other.opening.to_string(),
+            &Position::generated_by([other.opening]),
+            &other.finding,
+            other.conditional.as_ref(),
+        )
     });
     let given_cells = status.positions.iter().map(|given| {
         let position = Position::generated_by(given.position.iter().copied());
-        cell(&position.to_string(), &position, &given.finding)
+        cell(&position.to_string(), &position, &given.finding, given.outlook.conditional.as_ref())
     });
     html! {
         @for opening in first { (replies(opening)) }
@@ -68,8 +74,15 @@ fn replies(opening: &OpeningStatus) -> Markup {
     let by_cases = opening.ruled_out.iter().cloned().map(|RuledOut { reply, one_of, verified }| {
         (reply, Finding { outcome: Some(Outcome::N), winning_moves: vec![], one_of, verified })
     });
+    let conditional =
+        |reply| opening.replies.iter().find(|it| it.reply == reply)?.outlook.conditional.as_ref();
     let cells = BTreeMap::from_iter(named.chain(by_cases)).into_iter().map(|(reply, finding)| {
-        cell(&reply.to_string(), &Position::generated_by([number, reply]), &finding)
+        cell(
+            &reply.to_string(),
+            &Position::generated_by([number, reply]),
+            &finding,
+            conditional(reply),
+        )
     });
     let winner = opening.replies.iter().find(|reply| reply.status == ReplyState::Wins);
     let note = match (winner, opening.least_open_reply) {
@@ -96,8 +109,20 @@ fn strip(title: &str, note: &str, cells: impl Iterator<Item = Markup>) -> Markup
     }
 }
 
-/// Fill, border and sign each tell the three states apart, so none depends on colour.
-fn cell(label: &str, position: &Position, finding: &Finding) -> Markup {
+/// Fill, border and sign each tell the states apart, so none depends on colour.
+fn cell(
+    label: &str,
+    position: &Position,
+    finding: &Finding,
+    conditional: Option<&Conditional>,
+) -> Markup {
+    if let Some(result) = conditional {
+        let description = format!("{position} is {}", result.describe());
+        let below = result.winning_moves.first().map_or("P".into(), u32::to_string);
+        return html! {
+            li.cell.conditional title=(description) aria-label=(description) { b { (label) } span { (below) "‡" } }
+        };
+    }
     let (state, sign, trust) = match (finding.outcome, finding.verified) {
         (None, _) => ("open", "", ""),
         (_, true) => ("verified", "", " (verified)"),
@@ -138,6 +163,7 @@ mod tests {
                 finding: Finding::default(),
                 ruled_out: vec![],
                 least_open_reply: Some(10),
+                conditional: None,
                 replies: vec![reply],
             })
             .into_string();

@@ -24,7 +24,7 @@ pub use ledger::catalogue::{Catalogue, StoredClaim};
 pub use ledger::digests::of_segment as digest_of;
 pub use ledger::entry::{SegmentFacts, Trust};
 pub use scrub::Depth;
-pub use segments::Added;
+pub use segments::{Added, VerifiedRows};
 
 use crate::disk::DiskBudget;
 use crate::error::{AtPath, Error, Result};

@@ -2,15 +2,16 @@
 
 use crate::format::Digest;
 use crate::format::claim::{Cases, Claim};
-use crate::format::segment::SegmentHead;
+use crate::format::name::Engine;
+use crate::format::segment::{SegmentHead, Tail};
 use rkyv::{Archive, Deserialize, Serialize};
 
-/// The head of a frame in a pack. Only the first two kinds are written. The others are in the packs
-/// of formats 1 and 2, and the layout of each kind depends on all of them.
+/// The head of a frame in a pack. Only segments and batches are written. The others are in the packs
+/// of formats 1 and 2. The layout of each kind depends on all of them, so a new one goes last and is no larger.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum Record {
-    /// Its packed rows are the frame's bulk.
-    Segment(SegmentHead),
+    /// A segment with gcd 2. Its packed rows are the frame's bulk.
+    Segment(FramedHead),
     /// A batch of the journal is the frame's bulk. `previous` is the digest of the batch before it,
     /// or zero for the first.
     Batch {
@@ -34,6 +35,38 @@ pub enum Record {
     /// That fresh check has ended.
     Audited,
     Cases(Cases),
+    Gcd3Segment(FramedHead),
+}
+
+/// The head of a segment, but for its engine.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct FramedHead {
+    core: Vec<u32>,
+    index: u32,
+    shapes: u32,
+    winning_rows: Vec<u32>,
+    tail: Tail,
+}
+
+impl Record {
+    pub fn of_segment(head: SegmentHead) -> Self {
+        let SegmentHead { engine, core, index, shapes, winning_rows, tail } = head;
+        let framed = FramedHead { core, index, shapes, winning_rows, tail };
+        match engine {
+            Engine::Gcd2 => Record::Segment(framed),
+            Engine::Gcd3 => Record::Gcd3Segment(framed),
+        }
+    }
+
+    /// `None` unless it is the head of a segment.
+    pub fn into_segment_head(self) -> Option<SegmentHead> {
+        let (engine, FramedHead { core, index, shapes, winning_rows, tail }) = match self {
+            Record::Segment(framed) => (Engine::Gcd2, framed),
+            Record::Gcd3Segment(framed) => (Engine::Gcd3, framed),
+            _ => return None,
+        };
+        Some(SegmentHead { engine, core, index, shapes, winning_rows, tail })
+    }
 }
 
 /// Where a frame is, and the checksum that it has.

@@ -13,7 +13,6 @@ use super::record::{IndexedRecord, PackState, Place, Record, ReleasedIndex, Rele
 use crate::error::{AtPath, Error, Result};
 use crate::format::Digest;
 use crate::format::claim::{Cases, Claim};
-use crate::format::name::SegmentName;
 use crate::format::segment::{Segment, SegmentHead};
 use crate::stop::Stop;
 use crate::units::show_size;
@@ -132,7 +131,9 @@ impl ReleasedStore {
         let last_batch = self.batches.last().map(|batch| batch.place.digest).unwrap_or_default();
         let frame = place.digest;
         match record {
-            Record::Segment(head) => self.segments.push((head, place)),
+            Record::Segment(_) | Record::Gcd3Segment(_) => {
+                self.segments.extend(record.into_segment_head().map(|head| (head, place)));
+            }
             Record::Batch { previous, members } if previous == last_batch => {
                 self.batches.push(StoredBatch { members, place });
             }
@@ -232,10 +233,7 @@ impl ReleasedStore {
         };
         for ((head, place), digest) in self.segments.iter().zip(segment_digests) {
             let Some(digest) = digest else { continue };
-            let (name, facts) = (
-                SegmentName::of_half(&head.half, head.index),
-                SegmentFacts::of(head, digest, place.length),
-            );
+            let (name, facts) = (head.name(), SegmentFacts::of(head, digest, place.length));
             catalogue.apply(Entry::Segment {
                 name,
                 facts,

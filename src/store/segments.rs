@@ -1,12 +1,12 @@
 //! Puts segments into a store, and reads them back.
 
-use super::Store;
 use super::cache::holds::Hold;
 use super::cache::packs::Content;
 use super::ledger::block::Block;
 use super::ledger::digests;
 use super::ledger::entry::{Entry, SegmentFacts};
 use super::record::Record;
+use super::{Catalogue, Store};
 use crate::error::{Error, Result};
 use crate::format::name::{Engine, SegmentName};
 use crate::format::segment::{BlockSummary, Segment, SegmentSource};
@@ -25,7 +25,7 @@ impl Store {
     /// Makes the segment known and readable, unless the ledger has another in its place.
     pub fn add_segment(&self, segment: Segment) -> Result<Added> {
         let (digest, Segment { head, packed_rows }) = (digests::of_segment(&segment), segment);
-        let (mut writer, name) = (self.writer.lock(), SegmentName::of_half(&head.half, head.index));
+        let (mut writer, name) = (self.writer.lock(), head.name());
         let known = self.catalogue().segment(&name).map(|it| (it.facts.digest, it.place));
         match known {
             Some((other, _)) if other != digest => return Ok(Added::Different),
@@ -33,7 +33,7 @@ impl Store {
             Some((_, None)) | None => {}
         }
         let place =
-            writer.put(&Record::Segment(head.clone()), &packed_rows, Content::Segment, 0)?;
+            writer.put(&Record::of_segment(head.clone()), &packed_rows, Content::Segment, 0)?;
         let (facts, place) = (SegmentFacts::of(&head, digest, place.length), Some(place));
         let (entry, added) = match known {
             Some(_) => (Entry::Placed { name, place }, Added::Same),
@@ -91,34 +91,47 @@ impl Store {
         places.for_each(|place| self.shared.recency.lock().note_use(place.pack));
     }
 
-    /// The verified blocks with gcd 2 alone.
+    /// The verified blocks alone.
     pub fn verified(&self) -> Verified<'_> {
         Verified(self)
     }
 }
 
-/// The blocks with gcd 2, verified or not.
+/// The blocks, verified or not.
 impl SegmentSource for Store {
-    fn summary(&self, half: &[u32]) -> BlockSummary {
+    fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary {
         let catalogue = self.catalogue();
-        catalogue.block(Engine::Gcd2, half).map(|it| it.summary(it.found)).unwrap_or_default()
+        catalogue.block(engine, core).map_or(BlockSummary::empty(engine), |it| it.summary(it.found))
     }
 
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        self.read_segment(&SegmentName::of_half(half, index))
+    fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment> {
+        self.read_segment(&SegmentName::new(engine, core, index))
     }
 }
 
-/// A store's verified blocks with gcd 2.
+/// A store's verified blocks.
 pub struct Verified<'a>(&'a Store);
 
 impl SegmentSource for Verified<'_> {
-    fn summary(&self, half: &[u32]) -> BlockSummary {
-        let catalogue = self.0.catalogue();
-        catalogue.block(Engine::Gcd2, half).map(|it| it.summary(it.verified)).unwrap_or_default()
+    fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary {
+        VerifiedRows(&self.0.catalogue()).summary(engine, core)
     }
 
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        self.0.segment(half, index)
+    fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment> {
+        self.0.segment(engine, core, index)
+    }
+}
+
+/// What the ledger says of the verified blocks. It reads no cells, and so takes no lock.
+pub struct VerifiedRows<'a>(pub &'a Catalogue);
+
+impl SegmentSource for VerifiedRows<'_> {
+    fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary {
+        let block = self.0.block(engine, core);
+        block.map_or(BlockSummary::empty(engine), |it| it.summary(it.verified))
+    }
+
+    fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment> {
+        Err(SegmentName::new(engine, core, index).evicted())
     }
 }

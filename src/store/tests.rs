@@ -1,6 +1,7 @@
 use super::*;
 use crate::format::claim::Step;
 use crate::format::journal::Batch;
+use crate::format::name::Engine;
 use crate::format::segment::{Rows, Segment, SegmentHead, SegmentSource};
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
@@ -11,7 +12,8 @@ const PIECES: u32 = 40;
 fn segment(number: u32) -> Segment {
     let (mut random, mut rows) = (fastrand::Rng::with_seed(number.into()), Rows::default());
     let head = SegmentHead {
-        half: vec![2, 2 * number + 3],
+        engine: Engine::Gcd2,
+        core: vec![2, 2 * number + 3],
         index: 0,
         shapes: 1 << 30,
         winning_rows: vec![],
@@ -43,7 +45,7 @@ fn writer_within(root: &Path, bytes: u64) -> Store {
 }
 
 fn add_verified(store: &Store, segment: Segment) {
-    let name = SegmentName::of_half(&segment.head.half, segment.head.index);
+    let name = segment.head.name();
     let digest = digest_of(&segment);
     assert_ne!(store.add_segment(segment).unwrap(), Added::Different);
     store.mark_segment(name, digest).unwrap();
@@ -63,7 +65,8 @@ fn filled() -> tempfile::TempDir {
 
 /// How many of the segments are verified, and how many can be read. Each that is read must be right.
 fn verified_and_readable(store: &Store) -> (u32, u32) {
-    let verified = (0..PIECES).filter(|&n| store.verified().summary(&name(n).core).segments == 1);
+    let verified = (0..PIECES)
+        .filter(|&n| store.verified().summary(Engine::Gcd2, &name(n).core).segments == 1);
     let readable = (0..PIECES).filter(|&number| match store.read_segment(&name(number)) {
         Ok(read) => read == segment(number) || panic!("segment {number} is wrong"),
         Err(_) => false,
@@ -224,8 +227,10 @@ fn a_block_counts_its_segments_and_marks_up_to_the_first_that_is_missing() {
         let head = SegmentHead { index, winning_rows: vec![300 * index], ..segment(0).head };
         Segment { head, ..segment(0) }
     };
-    let rows =
-        || [store.summary(&[2, 3]), store.verified().summary(&[2, 3])].map(|it| it.winning_rows);
+    let rows = || {
+        [store.summary(Engine::Gcd2, &[2, 3]), store.verified().summary(Engine::Gcd2, &[2, 3])]
+            .map(|it| it.winning_rows)
+    };
     [0, 2].into_iter().for_each(|index| add_verified(&store, numbered(index)));
     store.add_segment(numbered(3)).unwrap();
     assert_eq!(rows(), [[0], [0]]);
@@ -233,7 +238,7 @@ fn a_block_counts_its_segments_and_marks_up_to_the_first_that_is_missing() {
     assert_eq!(rows(), [vec![0, 300, 600, 900], vec![0]]);
     add_verified(&store, numbered(1));
     assert_eq!(rows()[1], [0, 300, 600]);
-    assert_eq!(store.segment(&[2, 3], 2).unwrap(), numbered(2));
+    assert_eq!(store.segment(Engine::Gcd2, &[2, 3], 2).unwrap(), numbered(2));
 
     let second = SegmentName::of_half(&[2, 3], 1);
     store.void(Voided { segments: vec![second], ..Voided::default() }).unwrap();
@@ -308,7 +313,7 @@ fn a_store_evicts_to_stay_within_its_budget_and_keeps_every_mark() {
     let other = Segment { head: segment(0).head, ..segment(1) };
     assert_eq!(store.add_segment(other).unwrap(), Added::Different);
     assert_eq!(store.add_segment(segment(0)).unwrap(), Added::Same);
-    assert_eq!(store.verified().segment(&name(0).core, 0).unwrap(), segment(0));
+    assert_eq!(store.verified().segment(Engine::Gcd2, &name(0).core, 0).unwrap(), segment(0));
     assert!(store.take_damage().is_empty());
 }
 

@@ -51,6 +51,21 @@ fn a_bounded_search_settles_the_same_replies() {
 
 #[test]
 #[ignore = "needs nats-server; scripts/test runs it"]
+fn workers_build_and_check_a_cone_with_gcd_3() {
+    let rig = Rig::new();
+    let _workers = rig.two_workers();
+    let summary =
+        rig.search("s", "--position 15,27,39,48 --whole-cone --max-answer 1500").summary();
+    let bound = &summary["positions"][0]["bound"];
+    assert!(bound["no_winner_up_to"] == 1500 && bound["verified"] == true, "{summary}");
+    let (a, b) = (worker_entry(&summary["cluster"], "a"), worker_entry(&summary["cluster"], "b"));
+    assert!(a["shapes_built"] != 0 && b["shapes_built"] != 0, "{summary}");
+    assert_eq!(summary["cluster"]["self_checked"], 0);
+    rig.folder.ok("verify --store s");
+}
+
+#[test]
+#[ignore = "needs nats-server; scripts/test runs it"]
 fn deep_rows_and_long_periods_are_found_and_checked() {
     let rig = Rig::new();
     let _workers = rig.two_workers();

@@ -2,6 +2,7 @@
 
 use crate::SMALL_CONE;
 use crate::format::journal::{BatchWriter, Member};
+use crate::format::name::SegmentName;
 use crate::format::segment::{Rows, Segment};
 use crate::impostor::{ID, Impostor, NAME, tasks};
 use crate::protocol::{
@@ -13,13 +14,13 @@ use crate::store::record::Record;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-static TRUE_SEGMENTS: LazyLock<HashMap<(Vec<u32>, u32), Segment>> = LazyLock::new(|| {
+static TRUE_SEGMENTS: LazyLock<HashMap<SegmentName, Segment>> = LazyLock::new(|| {
     let mut segments = HashMap::new();
     for pack in &SMALL_CONE.packs {
         let mut rest = &pack[frame::HEADER_BYTES..];
         while let Some(frame) = frame::decode(rest) {
-            if let Some(Record::Segment(head)) = unarchive(frame.head) {
-                let key = (head.half.clone(), head.index);
+            if let Some(head) = unarchive(frame.head).and_then(Record::into_segment_head) {
+                let key = head.name();
                 segments.insert(key, Segment { head, packed_rows: frame.bulk.to_vec() });
             }
             rest = &rest[frame.bytes.len()..];
@@ -50,12 +51,12 @@ fn results(
     alter: fn(&mut Segment),
     verdict: TaskResult,
 ) -> Vec<TaskResult> {
-    let build = |Item { half, index, .. }| {
-        let Some(mut segment) = TRUE_SEGMENTS.get(&(half, index)).cloned() else {
+    let build = |Item { name, .. }| {
+        let Some(mut segment) = TRUE_SEGMENTS.get(&name).cloned() else {
             return TaskResult::Failed("a wrong block led to a segment that does not exist".into());
         };
         alter(&mut segment);
-        TaskResult::Built(impostor.put(&Record::Segment(segment.head), &segment.packed_rows))
+        TaskResult::Built(impostor.put(&Record::of_segment(segment.head), &segment.packed_rows))
     };
     match work {
         Work::Build(items) => items.into_iter().map(build).collect(),
@@ -99,7 +100,7 @@ fn wrong_blocks_are_caught_though_their_maker_would_accept_them() {
 #[ignore = "needs nats-server; scripts/test runs it"]
 fn a_segment_of_another_block_is_not_stored() {
     let act = |impostor: &Impostor, order: Order, report| {
-        let alter = |segment: &mut Segment| segment.head.half = vec![2, 1001];
+        let alter = |segment: &mut Segment| segment.head.core = vec![2, 1001];
         vec![Report {
             results: results(impostor, order.work, alter, TaskResult::Accepted),
             ..report
@@ -176,7 +177,7 @@ fn a_rejection_that_the_coordinator_cannot_check_again_stands_and_blames_no_one(
             impostor.greet(version(), true);
             return vec![];
         };
-        let verdict = |item: &Item| match item.half[0] {
+        let verdict = |item: &Item| match item.name.core[0] {
             17 => TaskResult::Rejected("no reason".into()),
             _ => TaskResult::Accepted,
         };

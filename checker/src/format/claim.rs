@@ -4,7 +4,8 @@
 //! - a finite position is P if it is in the journal;
 //! - a finite position has the value of its cell, if its even part's block covers its row;
 //! - a finite symmetric position other than {2,3} is N;
-//! - a position with gcd 2 is N if its block has a pure P cell.
+//! - a position with gcd 2 or 3 is N if its block has a winning row;
+//! - a finite position with one generator that 3 does not divide is P just if that wins in its gcd-3 block.
 
 use super::name::SegmentName;
 use rkyv::{Archive, Deserialize, Serialize};
@@ -37,7 +38,7 @@ pub enum Step {
     Short,
     /// P: gcd 2, its block is periodic, and every even move leads to N.
     Periodic,
-    /// P: finite, and a P cell of the block of its even part.
+    /// P: finite, and a P cell of the block of its even part, or of its multiples of 3.
     Cell,
     /// P: finite, and a member of the journal.
     Journal,

@@ -3,7 +3,9 @@
 //! A change to any of these types or encodings is a new format version: see docs/store.md.
 
 pub mod claim;
+pub mod evidence;
 pub mod journal;
+pub mod lines;
 pub mod name;
 pub mod segment;
 pub mod varint;

@@ -1,8 +1,9 @@
 //! A block's rows, in segments whose bounds are the same in every block and every store.
 //!
-//! Segment `k` of a half is a function of the half and `k` alone, so building it twice, here or
-//! on another machine, gives the same cells.
+//! A segment is a function of its name alone, so building it twice, here or on another machine, gives
+//! the same cells. Those of gcd 2 are [`Rows`], and those of gcd 3 are [lines](super::lines).
 
+use super::name::{Engine, SegmentName};
 use super::{compress, decompress, malformed, varint};
 use crate::error::Result;
 use rkyv::{Archive, Deserialize, Serialize};
@@ -15,7 +16,7 @@ const LONGEST_ROWS: u32 = FIRST_ROWS << DOUBLINGS;
 /// No block is built beyond this many rows, which reach every odd move below 2^31.
 pub const MAX_ROWS: u32 = 1 << 30;
 
-/// The rows of segment `index`: 0..256, 256..512, 512..1024 and so on, then 8,192 at a time.
+/// The rows of segment `index` for gcd 2: 0..256, 256..512, 512..1024 and so on, then 8,192 at a time.
 pub fn rows_of_segment(index: u32) -> Range<u32> {
     let start = |index: u32| match index {
         0 => 0,
@@ -68,10 +69,11 @@ impl Tail {
 }
 
 /// All of a segment but its cells.
-#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SegmentHead {
-    /// The half's minimal generators, ascending; `[1]` for the naturals.
-    pub half: Vec<u32>,
+    pub engine: Engine,
+    /// The minimal generators of the block's position over its gcd, ascending; `[1]` for the naturals.
+    pub core: Vec<u32>,
     pub index: u32,
     pub shapes: u32,
     /// The rows of this segment whose pure cell is P, ascending.
@@ -81,9 +83,13 @@ pub struct SegmentHead {
 }
 
 impl SegmentHead {
+    pub fn name(&self) -> SegmentName {
+        SegmentName::new(self.engine, &self.core, self.index)
+    }
+
     /// The rows that the segment holds.
     pub fn rows(&self) -> Range<u32> {
-        let rows = rows_of_segment(self.index);
+        let rows = self.engine.rows_of_segment(self.index);
         match self.tail {
             Tail::Dead { preperiod } => rows.start..preperiod.clamp(rows.start, rows.end),
             Tail::Open | Tail::Periodic { .. } => rows,
@@ -95,11 +101,12 @@ impl SegmentHead {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Segment {
     pub head: SegmentHead,
-    /// [`Rows::pack`] of the P cells.
+    /// The P cells, as one zstd frame.
     pub packed_rows: Vec<u8>,
 }
 
 impl Segment {
+    /// The cells of a segment with gcd 2.
     pub fn unpack(&self) -> Result<Rows> {
         Rows::unpack(&self.packed_rows, self.head.rows().len(), self.head.shapes)
     }
@@ -185,8 +192,9 @@ impl Rows {
 }
 
 /// The heads of a block's segments from the first on, summed up.
-#[derive(Archive, Serialize, Deserialize, Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq)]
 pub struct BlockSummary {
+    pub engine: Engine,
     /// Segments `0..segments` are there.
     pub segments: u32,
     pub shapes: u32,
@@ -196,6 +204,11 @@ pub struct BlockSummary {
 }
 
 impl BlockSummary {
+    /// That of a block which has not been begun.
+    pub fn empty(engine: Engine) -> Self {
+        BlockSummary { engine, segments: 0, shapes: 0, winning_rows: vec![], tail: Tail::Open }
+    }
+
     /// Takes in the next segment.
     pub fn extend(&mut self, head: &SegmentHead) {
         self.segments += 1;
@@ -211,17 +224,33 @@ impl BlockSummary {
 
     /// The rows below this are built.
     pub fn horizon(&self) -> u32 {
-        rows_of_segment(self.segments).start
+        self.engine.rows_of_segment(self.segments).start
+    }
+
+    /// The coprime moves that are known to win in the block's position, ascending.
+    pub fn winning_moves(&self) -> impl Iterator<Item = u32> {
+        self.winning_rows.iter().map(|&row| self.engine.move_of_row(row))
+    }
+
+    /// Whether the coprime move `n` wins in the block's position, if the block covers it.
+    pub fn wins(&self, n: u32) -> Option<bool> {
+        let row = self.engine.row_of_move(n);
+        self.covers(self.engine.segment_of_row(row)).then(|| self.winning_rows.contains(&row))
+    }
+
+    /// The last of its segments that it takes to know the move `n`, which it must cover.
+    pub fn segment_deciding(&self, n: u32) -> u32 {
+        self.engine.segment_of_move(n).min(self.segments.saturating_sub(1))
     }
 }
 
 /// Somewhere to read blocks from: a store, a proof file, or a worker's cache.
 pub trait SegmentSource: Sync {
-    /// The default summary, with no segments, if the block is absent.
-    fn summary(&self, half: &[u32]) -> BlockSummary;
+    /// It is empty if the block is absent.
+    fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary;
 
     /// A segment that [`SegmentSource::summary`] counts.
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment>;
+    fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment>;
 }
 
 #[cfg(test)]

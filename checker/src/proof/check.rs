@@ -2,11 +2,12 @@
 
 use super::conclusions::Conclusions;
 use super::shelf::Shelf;
-use super::{Heading, Piece, ProofReader, Sink};
+use super::{Goals, Heading, Piece, ProofReader, Sink};
 use crate::disk::DiskBudget;
 use crate::error::{Error, Result};
 use crate::format::claim::{Cases, Claim};
 use crate::format::journal::{BY_SYMMETRY, Batch};
+use crate::format::name::SegmentName;
 use crate::format::segment::{SegmentHead, SegmentSource, Tail};
 use crate::pool::Pool;
 use crate::spill::Room;
@@ -61,7 +62,7 @@ pub struct Limits {
 struct Wave {
     index: u32,
     genus: usize,
-    halves: Vec<Vec<u32>>,
+    segments: Vec<SegmentName>,
 }
 
 /// Takes segments, then batches and claims. It works on the current rayon pool.
@@ -107,14 +108,17 @@ impl<'a> Checker<'a> {
         mut self,
         (file, Heading { goals, .. }): (ProofReader<R>, Heading),
         watch: impl Fn(&Piece),
-    ) -> Result<(Vec<Claim>, Checked)> {
+    ) -> Result<(Goals, Checked)> {
         let mut take = |piece: Piece| {
             watch(&piece);
             self.take(piece)
         };
         file.for_each(&mut take)?;
-        goals.iter().cloned().map(Piece::Claim).try_for_each(take)?;
-        Ok((goals, self.finish()?))
+        goals.claims.iter().cloned().map(Piece::Claim).try_for_each(take)?;
+        self.end_segments()?;
+        let Checked { shelf, conclusions, .. } = &mut self.so_far;
+        conclusions.check_evidence(&goals, shelf, &self.journal, self.stop)?;
+        Ok((goals, self.so_far))
     }
 
     /// After an error the checker must be dropped.
@@ -139,13 +143,14 @@ impl<'a> Checker<'a> {
         if self.blocks.is_none() {
             return Err(Error::Rejected("a segment follows a batch or a claim".into()));
         }
-        let (index, genus) = (head.index, genus(&head.half)?);
-        let Wave { halves, .. } = &self.wave;
-        if (index, genus) != (self.wave.index, self.wave.genus) || halves.len() == LONGEST_WAVE {
+        let (index, genus) = (head.index, genus(&head.core)?);
+        let Wave { segments, .. } = &self.wave;
+        if (index, genus) != (self.wave.index, self.wave.genus) || segments.len() == LONGEST_WAVE {
             self.check_wave()?;
-            self.wave = Wave { index, genus, halves: vec![] };
+            self.wave = Wave { index, genus, segments: vec![] };
         }
-        self.wave.halves.push(head.half.clone());
+        self.wave.segments.push(head.name());
+        self.so_far.conclusions.engines.insert(head.engine);
         if let Tail::Periodic { .. } = head.tail {
             self.so_far.conclusions.theorems.insert(Theorem::Periodicity);
         }
@@ -154,10 +159,9 @@ impl<'a> Checker<'a> {
 
     fn check_wave(&self) -> Result<()> {
         let Some(blocks) = &self.blocks else { return Ok(()) };
-        let check =
-            |half: &Vec<u32>| blocks.check(&self.so_far.shelf, half, self.wave.index, self.stop);
+        let check = |name: &SegmentName| blocks.check(&self.so_far.shelf, name, self.stop);
         self.wave
-            .halves
+            .segments
             .par_iter()
             .with_max_len(1)
             .map(check)

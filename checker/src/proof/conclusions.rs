@@ -1,7 +1,9 @@
 //! The claims of a proof file or a recipe, checked in their order.
 
+use super::Goals;
 use crate::error::Result;
 use crate::format::claim::{Cases, Claim, Grounds, Step};
+use crate::format::name::Engine;
 use crate::format::segment::{SegmentSource, Tail};
 use crate::stop::Stop;
 use crate::verify::{ClaimChecker, JournalChecker, Theorem};
@@ -23,6 +25,8 @@ pub struct Conclusions {
     pub accepted: Vec<AcceptedClaim>,
     /// The theorems that any piece calls on.
     pub theorems: BTreeSet<Theorem>,
+    /// The kinds of block that there are, each of which rests on lemmas of its own.
+    pub engines: BTreeSet<Engine>,
 }
 
 impl Conclusions {
@@ -52,6 +56,24 @@ impl Conclusions {
         Ok(())
     }
 
+    /// Checks the bounds and the implications among some goals. Neither leaves an outcome behind.
+    pub fn check_evidence(
+        &mut self,
+        goals: &Goals,
+        blocks: &dyn SegmentSource,
+        journal: &JournalChecker,
+        stop: &Stop,
+    ) -> Result<()> {
+        for bound in &goals.bounds {
+            self.theorems.extend(self.checker.check_bound(bound, blocks, stop)?.theorems);
+        }
+        for implication in &goals.implications {
+            let used = self.checker.check_implication(implication, blocks, journal, stop)?;
+            self.theorems.extend(used.theorems);
+        }
+        Ok(())
+    }
+
     /// The moves of which one wins, if the claim is by cases.
     pub fn one_of(&self, claim: &Claim) -> &[u32] {
         self.checker.one_of(claim).unwrap_or_default()
@@ -61,7 +83,7 @@ impl Conclusions {
 /// The period in the odd move that an accepted claim rests on, if it does so directly.
 pub fn period_of(claim: &Claim, blocks: &dyn SegmentSource) -> Option<u64> {
     let half: Vec<u32> = claim.position.iter().map(|n| n / 2).collect();
-    match (claim.step, blocks.summary(&half).tail) {
+    match (claim.step, blocks.summary(Engine::Gcd2, &half).tail) {
         (Step::Periodic, Tail::Periodic { period, .. }) => Some(2 * u64::from(period)),
         _ => None,
     }

@@ -1,9 +1,11 @@
 //! The bodies of a proof file's records.
 
-use super::{Heading, Piece, Recipe};
+use super::{Goals, Heading, Piece, Recipe};
 use crate::error::{Error, Result};
 use crate::format::claim::{Assumption, Branch, Cases, Claim, Step};
+use crate::format::evidence::{Bound, ConditionalClaim, ConditionalStep, Implication};
 use crate::format::journal::Batch;
+use crate::format::name::{Engine, SegmentName};
 use crate::format::segment::{Segment, SegmentHead, Tail};
 use crate::format::varint;
 
@@ -27,6 +29,10 @@ const STEPS: [Step; 8] = [
     Step::Cases,
 ];
 
+/// The steps of an implication have the codes of those of a claim, and one more.
+const SHORT: u32 = 4;
+const ASSUMED: u32 = 9;
+
 /// The most entries in any list.
 pub const MAX_LIST: u32 = 1 << 16;
 
@@ -43,6 +49,23 @@ impl Body {
         self.numbers(numbers);
     }
 
+    fn list_of<T>(&mut self, entries: &[T], write: impl Fn(&mut Self, &T)) {
+        self.numbers(&[entries.len() as u32]);
+        entries.iter().for_each(|entry| write(self, entry));
+    }
+
+    fn implication(&mut self, Implication { assumes, steps }: &Implication) {
+        self.list_of(assumes, |body, position| body.list(position));
+        self.list_of(steps, |body, ConditionalClaim { position, step }| {
+            body.list(position);
+            match step {
+                ConditionalStep::Move(n) => body.numbers(&[0, *n]),
+                ConditionalStep::Short => body.numbers(&[SHORT]),
+                ConditionalStep::Assumed => body.numbers(&[ASSUMED]),
+            }
+        });
+    }
+
     fn claim(&mut self, Claim { position, step }: &Claim) {
         self.list(position);
         match step {
@@ -54,13 +77,11 @@ impl Body {
     }
 
     fn branch(&mut self, Branch { assumptions, claims }: &Branch) {
-        self.numbers(&[assumptions.len() as u32]);
-        for Assumption { position, is_p } in assumptions {
-            self.list(position);
-            self.numbers(&[u32::from(*is_p)]);
-        }
-        self.numbers(&[claims.len() as u32]);
-        claims.iter().for_each(|claim| self.claim(claim));
+        self.list_of(assumptions, |body, Assumption { position, is_p }| {
+            body.list(position);
+            body.numbers(&[u32::from(*is_p)]);
+        });
+        self.list_of(claims, Body::claim);
     }
 
     /// Bulk data goes in unpacked, so that the file has just one layer of compression.
@@ -70,33 +91,34 @@ impl Body {
     }
 }
 
-/// The earliest version that can hold the file, and the heading's body.
-pub fn encode_heading(
-    Heading { goals, recipe }: &Heading,
-    has_cases: bool,
-) -> Result<(u32, Vec<u8>)> {
+/// The heading's body, in the latest version.
+pub fn encode_heading(Heading { goals, recipe }: &Heading) -> Result<Vec<u8>> {
+    let Goals { claims, bounds, implications } = goals;
     let named = recipe.iter().flat_map(|recipe| [recipe.blocks.len(), recipe.members.len()]);
-    if named.chain([goals.len()]).any(|length| length > MAX_LIST as usize) {
+    let steps = implications.iter().map(|implication| implication.steps.len());
+    let mut lengths = named.chain(steps).chain([claims.len(), bounds.len(), implications.len()]);
+    if lengths.any(|length| length > MAX_LIST as usize) {
         return Err(Error::TooLarge(format!(
             "a proof holds at most {MAX_LIST} goals, and a recipe as many blocks or positions"
         )));
     }
-    let (version, mut body) = (if goals.len() == 1 && !has_cases { 1 } else { 2 }, Body::default());
-    if version > 1 {
-        body.numbers(&[goals.len() as u32]);
-    }
-    goals.iter().for_each(|goal| body.claim(goal));
+    let mut body = Body::default();
+    body.list_of(claims, Body::claim);
+    body.list_of(bounds, |body, Bound { position, up_to }| {
+        body.list(position);
+        body.numbers(&[*up_to]);
+    });
+    body.list_of(implications, Body::implication);
     body.numbers(&[recipe.is_some().into()]);
     if let Some(Recipe { blocks, members }) = recipe {
-        body.numbers(&[blocks.len() as u32]);
-        for (half, index) in blocks {
-            body.list(half);
+        body.list_of(blocks, |body, SegmentName { engine, core, index }| {
+            body.numbers(&[engine.gcd()]);
+            body.list(core);
             body.numbers(&[*index]);
-        }
-        body.numbers(&[members.len() as u32]);
-        members.iter().for_each(|member| body.list(member));
+        });
+        body.list_of(members, |body, member| body.list(member));
     }
-    Ok((version, body.0))
+    Ok(body.0)
 }
 
 /// The record's kind and body.
@@ -104,7 +126,8 @@ pub fn encode_piece(piece: &Piece) -> Result<(u32, Vec<u8>)> {
     let mut body = Body::default();
     let kind = match piece {
         Piece::Segment(Segment { head, packed_rows }) => {
-            body.list(&head.half);
+            body.numbers(&[head.engine.gcd()]);
+            body.list(&head.core);
             body.numbers(&[head.index, head.shapes]);
             body.list(&head.winning_rows);
             match head.tail {
@@ -126,8 +149,7 @@ pub fn encode_piece(piece: &Piece) -> Result<(u32, Vec<u8>)> {
         }
         Piece::Cases(Cases { position, branches }) => {
             body.list(position);
-            body.numbers(&[branches.len() as u32]);
-            branches.iter().for_each(|branch| body.branch(branch));
+            body.list_of(branches, Body::branch);
             CASES
         }
     };
@@ -160,6 +182,27 @@ impl Rest<'_> {
             code => *STEPS.get(code as usize - 1).ok_or_else(|| unknown("step", code))?,
         };
         Ok(Claim { position, step })
+    }
+
+    /// Before version 3 every block has gcd 2, and does not say so.
+    fn segment_name(&mut self, version: u32) -> Result<SegmentName> {
+        let gcd = if version >= 3 { self.number()? } else { 2 };
+        let engine = Engine::for_gcd(gcd).ok_or_else(|| unknown("kind of block", gcd))?;
+        Ok(SegmentName { engine, core: self.list()?, index: self.number()? })
+    }
+
+    fn implication(&mut self) -> Result<Implication> {
+        let claim = |rest: &mut Self| {
+            let position = rest.list()?;
+            let step = match rest.number()? {
+                0 => ConditionalStep::Move(rest.number()?),
+                SHORT => ConditionalStep::Short,
+                ASSUMED => ConditionalStep::Assumed,
+                code => return Err(unknown("step of an implication", code)),
+            };
+            Ok(ConditionalClaim { position, step })
+        };
+        Ok(Implication { assumes: self.list_of(Self::list)?, steps: self.list_of(claim)? })
     }
 
     fn assumption(&mut self) -> Result<Assumption> {
@@ -200,14 +243,20 @@ fn unknown(what: &str, code: u32) -> Error {
 
 pub fn decode_heading(version: u32, body: &[u8]) -> Result<Heading> {
     let mut rest = Rest(body);
-    let goals = if version == 1 { vec![rest.claim()?] } else { rest.list_of(Rest::claim)? };
-    if goals.is_empty() {
+    let claims = if version == 1 { vec![rest.claim()?] } else { rest.list_of(Rest::claim)? };
+    let mut goals = Goals::of_claims(claims);
+    if version >= 3 {
+        goals.bounds =
+            rest.list_of(|rest| Ok(Bound { position: rest.list()?, up_to: rest.number()? }))?;
+        goals.implications = rest.list_of(Rest::implication)?;
+    }
+    if goals == Goals::default() {
         return Err(malformed("it has no goal"));
     }
     let recipe = match rest.number()? {
         0 => None,
         1 => Some(Recipe {
-            blocks: rest.list_of(|rest| Ok((rest.list()?, rest.number()?)))?,
+            blocks: rest.list_of(|rest| rest.segment_name(version))?,
             members: rest.list_of(Rest::list)?,
         }),
         code => return Err(unknown("kind of proof", code)),
@@ -219,9 +268,11 @@ pub fn decode_piece(version: u32, kind: u32, body: &[u8]) -> Result<Piece> {
     let mut rest = Rest(body);
     match kind {
         SEGMENT => {
+            let SegmentName { engine, core, index } = rest.segment_name(version)?;
             let head = SegmentHead {
-                half: rest.list()?,
-                index: rest.number()?,
+                engine,
+                core,
+                index,
                 shapes: rest.number()?,
                 winning_rows: rest.list()?,
                 tail: match rest.number()? {

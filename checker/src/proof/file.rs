@@ -12,7 +12,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 const MAGIC: &[u8] = b"sylver proof\n";
-pub const VERSIONS: RangeInclusive<u32> = 1..=2;
+pub const VERSIONS: RangeInclusive<u32> = 1..=3;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// Higher levels take several times as long and save a few percent.
@@ -28,12 +28,11 @@ pub struct ProofWriter<W: Write> {
 }
 
 impl<W: Write> ProofWriter<W> {
-    /// `has_cases` says whether a proof by cases is among the pieces to come.
-    pub fn new(out: W, path: &Path, heading: &Heading, has_cases: bool) -> Result<Self> {
+    pub fn new(out: W, path: &Path, heading: &Heading) -> Result<Self> {
         let mut stream = zstd::Encoder::new(out, LEVEL).at(path)?;
         stream.include_checksum(true).and_then(|()| stream.window_log(WINDOW_LOG)).at(path)?;
-        let (mut start, (version, heading)) = (MAGIC.to_vec(), encode_heading(heading, has_cases)?);
-        varint::write(&mut start, version);
+        let (mut start, heading) = (MAGIC.to_vec(), encode_heading(heading)?);
+        varint::write(&mut start, *VERSIONS.end());
         stream.write_all(&start).at(path)?;
         let mut writer = ProofWriter { stream, path: path.into() };
         writer.record(HEADING, &heading)?;

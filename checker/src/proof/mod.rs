@@ -16,7 +16,9 @@ pub use file::{ProofReader, ProofWriter, VERSIONS};
 
 use crate::error::Result;
 use crate::format::claim::{Cases, Claim};
+use crate::format::evidence::{Bound, Implication};
 use crate::format::journal::Batch;
+use crate::format::name::SegmentName;
 use crate::format::segment::Segment;
 
 /// One thing for the checker to accept.
@@ -31,17 +33,30 @@ pub enum Piece {
 /// What a recipe holds in place of segments and batches.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Recipe {
-    /// Halves, each to be built with its cone through the segment of this index.
-    pub blocks: Vec<(Vec<u32>, u32)>,
+    /// Segments, each to be built with all that it rests on.
+    pub blocks: Vec<SegmentName>,
     /// Finite positions to be shown P by search.
     pub members: Vec<Vec<u32>>,
+}
+
+/// What a file proves: its last steps, which rest on its pieces. There is at least one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Goals {
+    pub claims: Vec<Claim>,
+    pub bounds: Vec<Bound>,
+    pub implications: Vec<Implication>,
+}
+
+impl Goals {
+    pub fn of_claims(claims: Vec<Claim>) -> Self {
+        Goals { claims, ..Goals::default() }
+    }
 }
 
 /// What a proof file says before its pieces.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Heading {
-    /// What the file proves: the last steps, which rest on the pieces. There is at least one.
-    pub goals: Vec<Claim>,
+    pub goals: Goals,
     pub recipe: Option<Recipe>,
 }
 

@@ -3,9 +3,10 @@
 use super::{Piece, Sink};
 use crate::disk::{DiskBudget, Reservation};
 use crate::error::{AtPath, Error, Result};
+use crate::format::name::Engine;
 use crate::format::segment::{BlockSummary, Segment, SegmentSource, Tail};
 use crate::units::show_size;
-use crate::verify::name;
+use crate::verify::block_name;
 use std::collections::HashMap;
 use std::fs::File;
 use std::ops::Range;
@@ -17,8 +18,8 @@ pub struct Shelf {
     directory: PathBuf,
     /// Each piece without its bulk, and where that is in the file.
     pieces: Vec<(Piece, Range<u64>)>,
-    /// Each half's summary, and the places of its segments in `pieces`.
-    blocks: HashMap<Vec<u32>, (BlockSummary, Vec<usize>)>,
+    /// Each block's summary, and the places of its segments in `pieces`.
+    blocks: HashMap<(Engine, Vec<u32>), (BlockSummary, Vec<usize>)>,
     bytes_in_memory: u64,
     memory: u64,
     space: Reservation,
@@ -49,17 +50,20 @@ impl Shelf {
     pub fn add(&mut self, mut piece: Piece) -> Result<()> {
         let numbers = match &piece {
             Piece::Segment(Segment { head, .. }) => {
-                let (summary, places) = self.blocks.entry(head.half.clone()).or_default();
+                let (summary, places) = self
+                    .blocks
+                    .entry((head.engine, head.core.clone()))
+                    .or_insert_with(|| (BlockSummary::empty(head.engine), vec![]));
                 if head.index != summary.segments || summary.tail != Tail::Open {
                     return Err(Error::Rejected(format!(
-                        "segment {} of the half {} is not the next of its block",
+                        "segment {} of {} is not the next of its block",
                         head.index,
-                        name(&head.half)
+                        block_name(head.engine, &head.core)
                     )));
                 }
                 summary.extend(head);
                 places.push(self.pieces.len());
-                head.half.len() + head.winning_rows.len()
+                head.core.len() + head.winning_rows.len()
             }
             Piece::Batch(_) => 0,
             Piece::Claim(claim) => claim.position.len(),
@@ -104,15 +108,19 @@ impl Shelf {
 }
 
 impl SegmentSource for Shelf {
-    fn summary(&self, half: &[u32]) -> BlockSummary {
-        self.blocks.get(half).map(|(summary, _)| summary.clone()).unwrap_or_default()
+    fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary {
+        let block = self.blocks.get(&(engine, core.to_vec()));
+        block.map_or(BlockSummary::empty(engine), |(summary, _)| summary.clone())
     }
 
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        let place = self.blocks.get(half).and_then(|(_, places)| places.get(index as usize));
+    fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment> {
+        let block = self.blocks.get(&(engine, core.to_vec()));
+        let place = block.and_then(|(_, places)| places.get(index as usize));
         match place.map(|&place| self.piece(place)).transpose()? {
             Some(Piece::Segment(segment)) => Ok(segment),
-            _ => Err(Error::Rejected(format!("the half {} lacks segment {index}", name(half)))),
+            _ => {
+                Err(Error::Rejected(format!("{} lacks segment {index}", block_name(engine, core))))
+            }
         }
     }
 }

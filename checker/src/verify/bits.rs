@@ -30,6 +30,20 @@ impl<const WORDS: usize> Bits<WORDS> {
         self.0[n as usize / 64] >> (n % 64) & 1 == 1
     }
 
+    /// As `==`, but never through a call.
+    #[inline(always)]
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |differing, (own, other)| differing | own ^ other) == 0
+    }
+
+    /// The members, ascending.
+    pub fn members(self) -> impl Iterator<Item = u32> {
+        (0..).zip(self.0).flat_map(|(place, word)| {
+            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take_while(|&rest| rest != 0).map(move |rest| 64 * place + rest.trailing_zeros())
+        })
+    }
+
     /// The least member, or 64 · `WORDS` if there is none.
     pub fn least(&self) -> u32 {
         let or_later =

@@ -1,4 +1,4 @@
-//! Checks a segment of a block, given the segments that it rests on.
+//! Checks a segment of a block, given the segments that it rests on. This file has the rules for gcd 2.
 //!
 //! The cell (H, I, r) stands for 2H ∪ (x + 2I), where x = 2r + 1. It is *closed*, and so a
 //! position, if x + I + I ⊆ H. A closed cell must be P exactly when no move leads to a P cell, and
@@ -9,10 +9,11 @@ use super::additions::Additions;
 use super::cells::{BAND, Band, Cells, Reader, fetch, unpack};
 use super::moves::{Found, Moves, join};
 use super::shapes::{Half, Shapes};
-use super::{name, require, too_large};
+use super::{after_words, block_name, gcd3, name, require, too_large};
 use crate::error::{Error, Result};
+use crate::format::name::{Engine, SegmentName};
 use crate::format::segment::{
-    MAX_ROWS, Segment, SegmentHead, SegmentSource, Tail, rows_of_segment, segment_of_row,
+    MAX_ROWS, Segment, SegmentHead, SegmentSource, Tail, rows_of_segment,
 };
 use crate::pool::{Pool, Recent};
 use crate::stop::Stop;
@@ -46,43 +47,37 @@ impl BlockChecker {
         BlockChecker { checked: Recent::new(pool), pool: pool.clone() }
     }
 
-    /// Checks segment `index` of `half`: its cells, count of shapes, winning rows and tail.
+    /// Checks a segment of either kind of block: its cells, count of shapes, winning rows and tail.
     ///
-    /// Its earlier segments, and its children's segments up to `index`, must have been checked.
+    /// Its earlier segments, and its children's segments up to its index, must have been checked.
     /// Nothing is taken from any later segment that `source` may show.
-    pub fn check(
-        &self,
-        source: &dyn SegmentSource,
-        half: &[u32],
-        index: u32,
-        stop: &Stop,
-    ) -> Result<()> {
-        self.check_segment(source, half, index, stop).map_err(|error| match error {
-            Error::Rejected(reason) => {
-                Error::Rejected(format!("segment {index} of the half {}: {reason}", name(half)))
-            }
-            other => other,
+    pub fn check(&self, source: &dyn SegmentSource, name: &SegmentName, stop: &Stop) -> Result<()> {
+        self.check_segment(source, name, stop).map_err(|error| {
+            let block = block_name(name.engine, &name.core);
+            after_words(format!("segment {} of {block}: ", name.index))(error)
         })
     }
 
     fn check_segment(
         &self,
         source: &dyn SegmentSource,
-        generators: &[u32],
-        index: u32,
+        &SegmentName { engine, ref core, index }: &SegmentName,
         stop: &Stop,
     ) -> Result<()> {
         stop.check()?;
-        let half = Half::new(generators)?;
-        if index >= segment_of_row(MAX_ROWS) {
+        let half = Half::new(core)?;
+        if index >= engine.segment_of_row(MAX_ROWS) {
             return Err(Error::TooLarge(format!("the limit for a block is {MAX_ROWS} rows")));
         }
-        require!(index < source.summary(generators).segments, "it is missing");
+        require!(index < source.summary(engine, core).segments, "it is missing");
         if let Some(previous) = index.checked_sub(1) {
-            let tail = fetch(source, generators, previous)?.head.tail;
+            let tail = fetch(source, engine, core, previous)?.head.tail;
             require!(tail == Tail::Open, "it follows the block's last segment");
         }
-        let segment = fetch(source, generators, index)?;
+        let segment = fetch(source, engine, core, index)?;
+        if engine == Engine::Gcd3 {
+            return gcd3::check(source, &half, &segment, &self.pool, stop);
+        }
         let check = match half.frobenius {
             ..64 => Self::check_with_sets::<1>,
             64..128 => Self::check_with_sets::<2>,
@@ -102,7 +97,7 @@ impl BlockChecker {
         stop: &Stop,
     ) -> Result<()> {
         let (head, memory) = (&segment.head, self.pool.size());
-        let (generators, rows) = (&head.half[..], rows_of_segment(head.index));
+        let (generators, rows) = (&head.core[..], rows_of_segment(head.index));
         let (shared, own) = bytes_a_shape(half, W, rows.len());
         let count = u64::from(head.shapes);
         let threads = self.pool.threads_for(shared * count, own * count);
@@ -204,7 +199,7 @@ struct Child {
 impl Child {
     fn by(gap: u32, parent: &Half, index: u32, source: &dyn SegmentSource) -> Result<Self> {
         let half = parent.semigroup.with(gap)?.generators;
-        let summary = source.summary(&half);
+        let summary = source.summary(Engine::Gcd2, &half);
         require!(summary.covers(index), "the child {} lacks these rows", name(&half));
         let tail = if summary.segments <= index + 1 { summary.tail } else { Tail::Open };
         Ok(Child { half, horizon: summary.horizon(), tail })

@@ -1,8 +1,9 @@
 //! Reads a block's cells, by row or by shape.
 
 use super::bits::Bits;
-use super::{name, require, too_large};
+use super::{block_name, name, require, too_large};
 use crate::error::Result;
+use crate::format::name::{Engine, SegmentName};
 use crate::format::segment::{Rows, Segment, SegmentSource, Tail, segment_of_row};
 use std::ops::Range;
 
@@ -14,11 +15,16 @@ pub type Band = Bits<2>;
 /// Some cells of consecutive bands: for each band, and in it for each shape.
 pub type Cells = Vec<Vec<Band>>;
 
-/// Segment `index` of `half`, and no other.
-pub fn fetch(source: &dyn SegmentSource, half: &[u32], index: u32) -> Result<Segment> {
-    let segment = source.segment(half, index)?;
-    let is_it = segment.head.half == half && segment.head.index == index;
-    require!(is_it, "another segment stands for segment {index} of the half {}", name(half));
+/// Segment `index` of this block, and no other.
+pub fn fetch(
+    source: &dyn SegmentSource,
+    engine: Engine,
+    core: &[u32],
+    index: u32,
+) -> Result<Segment> {
+    let segment = source.segment(engine, core, index)?;
+    let is_it = segment.head.name() == SegmentName::new(engine, core, index);
+    require!(is_it, "another segment stands for segment {index} of {}", block_name(engine, core));
     Ok(segment)
 }
 
@@ -31,7 +37,7 @@ pub fn unpack(segment: &Segment, memory: u64) -> Result<Rows> {
     let need = 5 * size.filter(|&size| size <= possible).unwrap_or(0);
     if need > memory {
         return Err(too_large(
-            &format!("the cells of the half {}", name(&head.half)),
+            &format!("the cells of the half {}", name(&head.core)),
             need,
             memory,
         ));
@@ -79,7 +85,7 @@ impl Reader<'_> {
     }
 
     fn load(&mut self, row: u32) -> Result<()> {
-        let segment = fetch(self.source, self.half, segment_of_row(row))?;
+        let segment = fetch(self.source, Engine::Gcd2, self.half, segment_of_row(row))?;
         let (stated, shapes, half) = (segment.head.shapes, self.shapes, || name(self.half));
         require!(
             stated as usize == shapes,

@@ -7,10 +7,11 @@ use super::semigroup::{Semigroup, gcd, minimal_generators};
 use super::shapes::Half;
 use super::statement::Statement;
 use super::theorems::{Theorem, flaw_in_pairing, is_n_by_symmetry, is_prime};
-use super::{name, require};
+use super::{after_words, name, require};
 use crate::error::{Error, Result};
 use crate::format::claim::{Cases, Claim, Grounds, Step};
-use crate::format::name::SegmentName;
+use crate::format::evidence::{Bound, Implication};
+use crate::format::name::{Engine, SegmentName};
 use crate::format::segment::{SegmentSource, Tail, rows_of_segment, segment_of_row};
 use crate::stop::Stop;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -64,6 +65,36 @@ impl ClaimChecker {
         Ok(used)
     }
 
+    /// Checks a bound, over the accepted claims and `blocks`, as above.
+    pub fn check_bound(
+        &self,
+        bound: &Bound,
+        blocks: &dyn SegmentSource,
+        stop: &Stop,
+    ) -> Result<Used> {
+        let journal = JournalChecker::default();
+        let mut check = self.begin(blocks, &journal);
+        let words =
+            format!("the bound {} is not shown for {}: ", bound.up_to, name(&bound.position));
+        check.bound(bound, stop).map_err(after_words(words))?;
+        Ok(Used { grounds: check.grounds, theorems: check.theorems })
+    }
+
+    /// Checks an implication likewise. Nothing that it concludes is accepted as an outcome.
+    pub fn check_implication(
+        &self,
+        implication: &Implication,
+        blocks: &dyn SegmentSource,
+        journal: &JournalChecker,
+        stop: &Stop,
+    ) -> Result<Used> {
+        let mut check = self.begin(blocks, journal);
+        check
+            .implication(implication, stop)
+            .map_err(after_words("an implication fails: ".into()))?;
+        Ok(Used { grounds: check.grounds, theorems: check.theorems })
+    }
+
     /// The moves of which one wins, if the claim is by cases that were accepted here.
     pub fn one_of(&self, claim: &Claim) -> Option<&[u32]> {
         self.one_of.get(&claim.position).filter(|_| claim.step == Step::Cases).map(Vec::as_slice)
@@ -98,27 +129,19 @@ impl ClaimChecker {
     }
 }
 
-/// Puts `words` before the reason for a rejection.
-fn after_words(words: String) -> impl FnOnce(Error) -> Error {
-    move |error| match error {
-        Error::Rejected(reason) => Error::Rejected(words + &reason),
-        other => other,
-    }
-}
-
 pub(super) struct Check<'a> {
     pub accepted: &'a HashMap<Vec<u32>, Step>,
     one_of: &'a HashMap<Vec<u32>, Vec<u32>>,
-    /// What is assumed or derived in the branch at hand: positions, each with whether it is P.
-    in_branch: HashSet<(Vec<u32>, bool)>,
+    /// What is assumed or derived in the branch or the implication at hand: positions, each with whether it is P.
+    pub in_branch: HashSet<(Vec<u32>, bool)>,
     pub blocks: &'a dyn SegmentSource,
     journal: &'a JournalChecker,
-    grounds: Grounds,
-    theorems: BTreeSet<Theorem>,
+    pub grounds: Grounds,
+    pub theorems: BTreeSet<Theorem>,
 }
 
 impl Check<'_> {
-    fn claim(&mut self, Claim { position, step }: &Claim) -> Result<()> {
+    pub fn claim(&mut self, Claim { position, step }: &Claim) -> Result<()> {
         let outcome = if step.proves_p() { 'P' } else { 'N' };
         let checked = self.step(position, *step);
         checked.map_err(after_words(format!("{} is not shown {outcome}: ", name(position))))
@@ -191,7 +214,7 @@ impl Check<'_> {
             Step::Periodic => {
                 require!(g == 2, "Periodicity needs gcd 2, and it has {g}");
                 let half = Semigroup::core_of(position)?;
-                let block = self.blocks.summary(&half.generators);
+                let block = self.blocks.summary(Engine::Gcd2, &half.generators);
                 require!(matches!(block.tail, Tail::Periodic { .. }), "its block is not periodic");
                 self.all_lose(position, half.gaps().map(|u| 2 * u))?;
                 let last = block.segments.saturating_sub(1);
@@ -211,7 +234,7 @@ impl Check<'_> {
         Ok(())
     }
 
-    fn all_lose(&mut self, position: &[u32], moves: impl Iterator<Item = u64>) -> Result<()> {
+    pub fn all_lose(&mut self, position: &[u32], moves: impl Iterator<Item = u64>) -> Result<()> {
         for n in moves {
             let next = after(position, n)?;
             require!(self.is_n(&next)?, "{n} leads to {}, not known to be N", name(&next));
@@ -231,7 +254,7 @@ impl Check<'_> {
         }
         Ok(self.is_claimed(position, false)
             || gcd(position) == 1 && self.cell_is(position, false)?
-            || gcd(position) == 2 && self.has_winning_row(position))
+            || self.has_winning_row(position))
     }
 
     fn is_claimed(&mut self, position: &[u32], is_p: bool) -> bool {
@@ -247,11 +270,11 @@ impl Check<'_> {
     }
 
     fn has_winning_row(&mut self, position: &[u32]) -> bool {
-        let half: Vec<u32> = position.iter().map(|n| n / 2).collect();
-        let row = self.blocks.summary(&half).winning_rows.first().copied();
-        self.grounds
-            .segments
-            .extend(row.map(|row| SegmentName::of_half(&half, segment_of_row(row))));
+        let Some(engine) = Engine::for_gcd(gcd(position)) else { return false };
+        let core: Vec<u32> = position.iter().map(|n| n / engine.gcd()).collect();
+        let row = self.blocks.summary(engine, &core).winning_rows.first().copied();
+        let segment = |row| SegmentName::new(engine, &core, engine.segment_of_row(row));
+        self.grounds.segments.extend(row.map(segment));
         row.is_some()
     }
 
@@ -268,11 +291,37 @@ impl Check<'_> {
 
     /// Whether a block shows that the finite `position` is P, or that it is N.
     fn cell_is(&mut self, position: &[u32], is_p: bool) -> Result<bool> {
+        // A cell with gcd 2 may have been evicted, and the other takes only a winning row.
+        match self.gcd2_cell_is(position, is_p) {
+            Ok(true) => Ok(true),
+            otherwise => {
+                if self.gcd3_cell_is(position, is_p)? {
+                    Ok(true)
+                } else {
+                    otherwise
+                }
+            }
+        }
+    }
+
+    /// If just one generator x is no multiple of 3, the position is 3H + x, where H holds x.
+    fn gcd3_cell_is(&mut self, position: &[u32], is_p: bool) -> Result<bool> {
+        let (thirds, others): (Vec<u32>, Vec<u32>) = position.iter().partition(|&n| n % 3 == 0);
+        let (&[x], true) = (&others[..], position[0] <= 96) else { return Ok(false) };
+        let core = Semigroup::generated_by(thirds.iter().map(|n| n / 3).chain([x]))?.generators;
+        let block = self.blocks.summary(Engine::Gcd3, &core);
+        let agrees = block.wins(x) == Some(is_p);
+        let segment = || SegmentName::new(Engine::Gcd3, &core, block.segment_deciding(x));
+        self.grounds.segments.extend(agrees.then(segment));
+        Ok(agrees)
+    }
+
+    fn gcd2_cell_is(&mut self, position: &[u32], is_p: bool) -> Result<bool> {
         let Some(Semigroup { generators: half, .. }) = Self::half_of_finite(position)? else {
             return Ok(false);
         };
         let odd = Vec::from_iter(position.iter().copied().filter(|n| n % 2 == 1));
-        let block = self.blocks.summary(&half);
+        let block = self.blocks.summary(Engine::Gcd2, &half);
         let row = odd[0] / 2;
         let index = segment_of_row(row);
         if block.segments == 0 || !block.covers(index) {
@@ -301,7 +350,7 @@ impl Check<'_> {
         });
         let index = segment_of_row(row);
         // The segment has been checked, so it has been unpacked within the memory before.
-        let rows = unpack(&fetch(self.blocks, half, index)?, u64::MAX)?;
+        let rows = unpack(&fetch(self.blocks, Engine::Gcd2, half, index)?, u64::MAX)?;
         let offset = (row - rows_of_segment(index).start) as usize;
         require!(offset < rows.len(), "the half {} lacks row {row}", name(half));
         self.grounds.cells.insert(SegmentName::of_half(half, index));
@@ -309,7 +358,7 @@ impl Check<'_> {
     }
 }
 
-fn check_name(position: &[u32]) -> Result<()> {
+pub(super) fn check_name(position: &[u32]) -> Result<()> {
     require!(position.iter().all(|&n| n > 1), "a position holds only numbers above 1");
     require!(position.is_sorted_by(|a, b| a < b), "its generators are not ascending");
     require!(minimal_generators(position.to_vec())? == position, "its generators are not minimal");

@@ -18,7 +18,7 @@ pub fn for_each_p_cell(
     stop: &Stop,
     visit: Visit<'_>,
 ) -> Result<()> {
-    let half = Half::new(&segment.head.half)?;
+    let half = Half::new(&segment.head.core)?;
     // The segment has been checked, so it has been unpacked within the memory before.
     let rows = unpack(segment, u64::MAX)?;
     let numbered = segment.head.rows().zip(rows.iter()).take_while(|&(row, _)| row <= last_row);

@@ -9,7 +9,9 @@ mod block;
 mod cases;
 mod cells;
 mod claim;
+mod evidence;
 mod finite;
+mod gcd3;
 mod journal;
 mod keys;
 mod listing;
@@ -21,6 +23,9 @@ mod shapes;
 mod statement;
 mod theorems;
 
+use crate::error::Error;
+use crate::format::name::Engine;
+
 pub use block::{BlockChecker, children, genus};
 pub use cells::unpack;
 pub use claim::{ClaimChecker, Used};
@@ -28,7 +33,7 @@ pub use journal::JournalChecker;
 pub use listing::{for_each_member, for_each_p_cell};
 pub use needs::Needs;
 pub use statement::{Progression, Statement};
-pub use theorems::{LEMMAS, Theorem};
+pub use theorems::{Theorem, lemmas};
 
 /// Returns a rejection with the given reason unless the condition holds.
 macro_rules! require {
@@ -41,11 +46,27 @@ macro_rules! require {
 }
 use require;
 
-fn too_large(what: &str, need: u64, allowed: u64) -> crate::error::Error {
+/// Puts `words` before the reason for a rejection.
+fn after_words(words: String) -> impl FnOnce(Error) -> Error {
+    move |error| match error {
+        Error::Rejected(reason) => Error::Rejected(words + &reason),
+        other => other,
+    }
+}
+
+/// A block, in words.
+pub fn block_name(engine: Engine, core: &[u32]) -> String {
+    match engine {
+        Engine::Gcd2 => format!("the half {}", name(core)),
+        Engine::Gcd3 => format!("the block of 3·{}", name(core)),
+    }
+}
+
+fn too_large(what: &str, need: u64, allowed: u64) -> Error {
     let [need, allowed] = [need, allowed].map(crate::units::show_size);
     let message =
         format!("checking {what} needs {need} of memory, and --memory leaves it {allowed}");
-    crate::error::Error::TooLarge(message)
+    Error::TooLarge(message)
 }
 
 /// `{a,b,c}`, cut short if the list is long.

@@ -6,7 +6,8 @@ use super::theorems::{flaw_in_pairing, is_prime, mate};
 use super::{name, require};
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
-use crate::format::segment::{Tail, segment_of_row};
+use crate::format::name::Engine;
+use crate::format::segment::{BlockSummary, Tail, segment_of_row};
 use crate::stop::Stop;
 use num_integer::Integer;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -90,14 +91,21 @@ fn possible_winners(check: &Check<'_>, position: &[u32]) -> Result<Moves> {
         // Quiet End does not cover the moves to {2,3}.
         return Ok(Box::new(moves.chain([2, 3])));
     }
+    if gcd(position) == 3 {
+        let core = Semigroup::core_of(position)?;
+        let block = check.blocks.summary(Engine::Gcd3, &core.generators);
+        require!(block.tail.ends_block(), "nothing bounds its winning moves");
+        let coprime = block.winning_rows.into_iter().map(u64::from);
+        return Ok(Box::new(gaps(core).map(|gap| 3 * gap).chain(coprime)));
+    }
     let least_odd = position.iter().find(|&n| n % 2 == 1);
     let half = match gcd(position) {
         1 => Check::half_of_finite(position)?,
         2 => Some(Semigroup::core_of(position)?),
         _ => None,
     };
-    let block = half.as_ref().map(|half| check.blocks.summary(&half.generators));
-    let (block, half) = (block.unwrap_or_default(), half);
+    let block = half.as_ref().map(|half| check.blocks.summary(Engine::Gcd2, &half.generators));
+    let (block, half) = (block.unwrap_or(BlockSummary::empty(Engine::Gcd2)), half);
     let near_rows = match (&half, least_odd.map(|x| x / 2)) {
         (Some(_), None) if block.tail.ends_block() => 0..0,
         // By the table of moves, a lower row is reached in its pure cell, and a higher one never.
@@ -142,7 +150,9 @@ fn check_family(check: &mut Check<'_>, position: &[u32], family: Progression) ->
     // Its row moves on by whole periods, so the first member stands for all.
     require!(gcd(position) == 2, "a family needs Pairing or a period");
     let half = Semigroup::core_of(position)?;
-    let Tail::Periodic { preperiod, period } = check.blocks.summary(&half.generators).tail else {
+    let Tail::Periodic { preperiod, period } =
+        check.blocks.summary(Engine::Gcd2, &half.generators).tail
+    else {
         return Err(Error::Rejected("its block is not periodic".into()));
     };
     let answer = answer_to(first).unwrap_or(0);

@@ -4,6 +4,7 @@
 
 use super::semigroup::{Semigroup, Sums, gcd};
 use crate::error::Result;
+use crate::format::name::Engine;
 
 /// A theorem that a step names. docs/mathematics.md lists all that the checker assumes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,8 +16,13 @@ pub enum Theorem {
     Periodicity,
 }
 
-/// What every block rests on besides, by the names of docs/mathematics.md.
-pub const LEMMAS: [&str; 3] = ["closure", "the table of moves", "Dead"];
+/// What every block of one kind rests on besides, by the names of docs/mathematics.md.
+pub fn lemmas(engine: Engine) -> &'static [&'static str] {
+    match engine {
+        Engine::Gcd2 => &["closure", "the table of moves", "Dead"],
+        Engine::Gcd3 => &["moves with gcd 3", "closure with gcd 3", "far moves", "repeats"],
+    }
+}
 
 impl Theorem {
     pub fn name(self) -> &'static str {

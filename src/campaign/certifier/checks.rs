@@ -10,6 +10,7 @@ use crate::campaign::task::{Account, Done, Ending, Job, SegmentJob, Stage, Task,
 use crate::engines::SegmentId;
 use crate::error::{Error, Result};
 use crate::format::Digest;
+use crate::format::name::Engine;
 use crate::store::Store;
 use rustc_hash::FxHashSet;
 
@@ -24,7 +25,8 @@ const SECONDS_PER_MEMBER: f64 = 1e-5;
 pub enum Vigilance {
     #[default]
     Nothing,
-    Journal,
+    /// What may grow for as long as a question lasts: the journal, and the gcd-3 blocks.
+    Searches,
     Everything,
 }
 
@@ -74,6 +76,14 @@ impl Certifier {
         }
     }
 
+    fn watches(&self, segment: &SegmentId) -> bool {
+        match self.vigilance {
+            Vigilance::Nothing => false,
+            Vigilance::Searches => segment.engine == Engine::Gcd3,
+            Vigilance::Everything => true,
+        }
+    }
+
     fn want_segment(&mut self, segment: SegmentId, account: Account) {
         self.segments.want(Want { need: Need::Verified, segment, account });
     }
@@ -85,7 +95,7 @@ impl Certifier {
         for block in catalogue.blocks().filter(|it| it.verified.segments < it.found.segments) {
             let last = SegmentId::new(block.engine, block.core(), block.found.segments - 1);
             let no_core =
-                || format!("the store has a block of {:?}, which is no half", block.core());
+                || format!("the store has a block of {:?}, which is no core", block.core());
             self.want_segment(last.ok_or_else(|| Error::Rejected(no_core()))?, Account::default());
             let unchecked = block.found.segments - block.verified.segments;
             shapes += u64::from(block.found.shapes) * u64::from(unchecked);
@@ -97,7 +107,7 @@ impl Certifier {
     /// that only if it `may_search`.
     pub fn feed(&mut self, knowledge: &Knowledge, executor: &mut dyn Executor, may_search: bool) {
         let store = knowledge.store();
-        if self.vigilance >= Vigilance::Journal {
+        if self.vigilance >= Vigilance::Searches {
             self.want(&Ground::whole_journal(store), knowledge);
         }
         if self.vigilance == Vigilance::Everything {
@@ -174,7 +184,7 @@ impl Certifier {
             (job, Ending::Rejected { reason, suspects }) => {
                 return reject(Culprit::of(job), suspects, reason);
             }
-            (Job::Segment(job), Ending::Built(_)) if self.vigilance == Vigilance::Everything => {
+            (Job::Segment(job), Ending::Built(_)) if self.watches(&job.segment) => {
                 self.want_segment(job.segment.clone(), account);
             }
             (Job::Segment(job), &Ending::Accepted(digest)) => {

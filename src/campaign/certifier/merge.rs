@@ -46,10 +46,8 @@ impl<'a> Merge<'a> {
         match piece {
             CheckedPiece::Segment(segment) => {
                 let (head, bytes) = (&segment.head, segment.packed_rows.len() as u32);
-                let (name, facts) = (
-                    SegmentName::of_half(&head.half, head.index),
-                    SegmentFacts::of(head, digest_of(&segment), bytes),
-                );
+                let (name, facts) =
+                    (head.name(), SegmentFacts::of(head, digest_of(&segment), bytes));
                 self.segment(name, facts, Some(segment))
             }
             CheckedPiece::EvictedSegment(name, facts) => self.segment(name, facts, None),

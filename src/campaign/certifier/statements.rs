@@ -4,6 +4,8 @@ use super::voiding::{Culprit, void_rejected};
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::knowledge::grounds::Ground;
 use crate::error::{Error, Result};
+use crate::format::evidence::Bound;
+use crate::format::segment::SegmentSource;
 use crate::position::Position;
 use crate::stop::Stop;
 use crate::verify::{ClaimChecker, Statement};
@@ -17,13 +19,33 @@ pub fn confirm(
     grounds: &[Ground],
     stop: &Stop,
 ) -> Result<()> {
+    judge(knowledge, grounds, |checker, blocks| {
+        checker.confirm(position.generators(), statement, blocks, stop)
+    })
+}
+
+/// As [`confirm`], for a bound.
+pub fn confirm_bound(
+    knowledge: &Knowledge,
+    bound: &Bound,
+    grounds: &[Ground],
+    stop: &Stop,
+) -> Result<()> {
+    judge(knowledge, grounds, |checker, blocks| checker.check_bound(bound, blocks, stop).map(drop))
+}
+
+fn judge(
+    knowledge: &Knowledge,
+    grounds: &[Ground],
+    check: impl FnOnce(&ClaimChecker, &dyn SegmentSource) -> Result<()>,
+) -> Result<()> {
     let (store, mut checker) = (knowledge.store(), ClaimChecker::default());
     for ground in grounds.iter().filter(|ground| ground.is_verified(store)) {
         if let Ground::Claim(stored) = ground {
             checker.recall(&stored.claim);
         }
     }
-    let verdict = checker.confirm(position.generators(), statement, &store.verified(), stop);
+    let verdict = check(&checker, &store.verified());
     if let Err(Error::Rejected(_)) = verdict {
         void_rejected(knowledge, Culprit::Unmarked, &[])?;
     }

@@ -2,11 +2,11 @@
 
 use super::journals::{CheckedJournal, Searcher, seal_for_later};
 use crate::campaign::task::{ClaimToCheck, ClaimsJob, Ending, Job, SegmentJob, Stage};
-use crate::engines::gcd2::Tablebase;
+use crate::engines::Builder;
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::journal::Batch;
-use crate::format::name::Engine;
+use crate::format::name::{Engine, SegmentName};
 use crate::format::segment::{BlockSummary, Segment, SegmentSource};
 use crate::pool::{Kept, Pool};
 use crate::position::Position;
@@ -49,10 +49,10 @@ impl Storage for Store {
     }
 }
 
-/// Both engines and the checker, with all that they remember of one store.
+/// The engines and the checker, with all that they remember of one store.
 pub struct Engines {
     pool: Arc<Pool>,
-    tablebase: Tablebase,
+    builder: Builder,
     block_checker: BlockChecker,
     searcher: Arc<Kept<Searcher>>,
     checked: Arc<Kept<CheckedJournal>>,
@@ -62,7 +62,7 @@ impl Engines {
     pub fn new(pool: &Arc<Pool>) -> Self {
         Engines {
             pool: pool.clone(),
-            tablebase: Tablebase::new(pool),
+            builder: Builder::new(pool),
             block_checker: BlockChecker::new(pool),
             searcher: Kept::new(pool),
             checked: Kept::new(pool),
@@ -106,16 +106,16 @@ impl Engines {
     }
 
     fn segment(&self, job: &SegmentJob, storage: &dyn Storage, stop: &Stop) -> Result<Ending> {
-        let (blocks, half, index) = (storage.blocks(), &job.segment.core, job.segment.index);
-        match (job.segment.engine, job.stage) {
-            (Engine::Gcd2, Stage::Check) => {
-                let subject =
-                    WithSubject { subject: blocks.segment(half.generators(), index)?, blocks };
-                self.block_checker.check(&subject, half.generators(), index, stop)?;
+        let (blocks, (engine, core), index) =
+            (storage.blocks(), job.segment.block(), job.segment.index);
+        match job.stage {
+            Stage::Check => {
+                let subject = WithSubject { subject: blocks.segment(engine, core, index)?, blocks };
+                self.block_checker.check(&subject, &job.segment.name(), stop)?;
                 Ok(Ending::Accepted(digest_of(&subject.subject)))
             }
-            (Engine::Gcd2, Stage::Build) => {
-                let segment = self.tablebase.build(blocks, half, index, stop)?;
+            Stage::Build => {
+                let segment = self.builder.build(blocks, &job.segment, stop)?;
                 let shapes = segment.head.shapes.into();
                 Ok(match storage.keep_segment(segment)? {
                     Added::New | Added::Same => Ending::Built(shapes),
@@ -236,12 +236,12 @@ struct WithSubject<'a> {
 }
 
 impl SegmentSource for WithSubject<'_> {
-    fn summary(&self, half: &[u32]) -> BlockSummary {
-        self.blocks.summary(half)
+    fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary {
+        self.blocks.summary(engine, core)
     }
 
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        let is_subject = self.subject.head.half == half && self.subject.head.index == index;
-        if is_subject { Ok(self.subject.clone()) } else { self.blocks.segment(half, index) }
+    fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment> {
+        let is_subject = self.subject.head.name() == SegmentName::new(engine, core, index);
+        if is_subject { Ok(self.subject.clone()) } else { self.blocks.segment(engine, core, index) }
     }
 }

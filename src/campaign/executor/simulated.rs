@@ -7,6 +7,7 @@ use super::queue::{Cores, TaskId, TaskQueue};
 use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, SegmentJob, Stage, Task};
 use crate::engines::finite::{self, Verdict};
 use crate::error::{Error, Result};
+use crate::format::name::Engine;
 use crate::format::segment::{Rows, Segment, SegmentHead, Tail};
 use crate::pool::Pool;
 use crate::position::{Position, theorems};
@@ -171,19 +172,23 @@ fn is_invented_p(position: &Position) -> bool {
         && !theorems::is_ender(position)
 }
 
-/// The whole of a block that has no P cells but pure ones.
+/// A segment of a block that has no P cells but pure ones.
 fn invented_segment(SegmentJob { segment, .. }: &SegmentJob, shapes: u32) -> Segment {
-    let crate::engines::SegmentId { core: half, index, .. } = segment;
-    let position = Position::twice(half);
-    let rows = 1..(2 * half.frobenius() as u32 + 2).min(255);
-    let winning_rows =
-        Vec::from_iter(rows.filter(|row| is_invented_p(&position.adjoin(2 * row + 1))));
-    let tail = winning_rows.last().map_or(Tail::Periodic { preperiod: 0, period: 1 }, |last| {
-        Tail::Dead { preperiod: last + 1 }
-    });
-    let half = half.generators().to_vec();
+    let (engine, position) = (segment.engine, segment.position());
+    let last = (2 * segment.core.frobenius() as u32 + 2).min(engine.rows_of_segment(0).end - 1);
+    let wins = |row: &u32| {
+        let n = engine.move_of_row(*row);
+        n > 1 && n % engine.gcd() != 0 && is_invented_p(&position.adjoin(n))
+    };
+    let winning_rows = Vec::from_iter((1..last).filter(wins).filter(|_| segment.index == 0));
+    let tail = match (winning_rows.last(), engine) {
+        (Some(last), _) => Tail::Dead { preperiod: last + 1 },
+        (None, Engine::Gcd2) => Tail::Periodic { preperiod: 0, period: 1 },
+        (None, Engine::Gcd3) => Tail::Open,
+    };
+    let (core, index) = (segment.core.generators().to_vec(), segment.index);
     let (head, mut cells) =
-        (SegmentHead { half, index: *index, shapes, winning_rows, tail }, Rows::default());
+        (SegmentHead { engine, core, index, shapes, winning_rows, tail }, Rows::default());
     head.rows().for_each(|_| cells.end_row());
     Segment { head, packed_rows: cells.pack() }
 }

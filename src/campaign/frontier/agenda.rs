@@ -5,7 +5,6 @@ use super::ways::{Action, Attempt, Bet};
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::planner::{Need, Standing, Want};
 use crate::campaign::task::{Account, Job, SegmentJob, Task};
-use crate::engines::SegmentId;
 use crate::error::Result;
 use crate::position::Position;
 use rustc_hash::FxHashMap;
@@ -139,10 +138,10 @@ impl Item {
                 let goal = &self.purpose.lines[0][0];
                 state.news.push(News::Activity(format!("{goal}: {}", self.action)));
             }
-            if let Action::Cover(half, index) = &self.action {
-                state.news.push(News::Rebuilding {
-                    seconds: state.costs.rebuilding_seconds(half, *index),
-                });
+            if let Action::Cover(segment) = &self.action {
+                state
+                    .news
+                    .push(News::Rebuilding { seconds: state.costs.rebuilding_seconds(segment) });
             }
             accounts.open(self.purpose.clone())
         })
@@ -187,15 +186,14 @@ impl Agenda {
                 place += 1;
                 continue;
             }
-            let (true, Action::Cover(half, index)) =
+            let (true, Action::Cover(segment)) =
                 (item.is_wanted(knowledge, is_goal)?, item.action.clone())
             else {
                 self.cones.remove(place);
                 continue;
             };
             let account = item.account(accounts, state, self.is_aside);
-            let want =
-                Want { need: Need::Readable, segment: SegmentId::of_half(half, index), account };
+            let want = Want { need: Need::Readable, segment, account };
             let (tasks, standing) = state.planner.plan(knowledge.store(), &want);
             match standing {
                 Standing::Submitted(job) | Standing::Behind(job) => item.waits_for = Some(job),

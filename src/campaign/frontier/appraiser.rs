@@ -9,11 +9,13 @@ use super::moves::{Moves, is_hopeless_from, last_near_move};
 use super::odds::{self, BetClass, BetKind};
 use super::state::FrontierState;
 use super::ways::{Action, Appraisal, Attempt, Bet, Way};
+use crate::campaign::knowledge::assuming::Assuming;
+use crate::campaign::knowledge::bounds::Bound;
 use crate::campaign::knowledge::hinges::{is_hinge, undecided_through_short};
 use crate::campaign::knowledge::lookup::covers_loud_moves;
-use crate::engines::finite;
-use crate::engines::gcd2;
+use crate::engines::{SegmentId, accepts, finite};
 use crate::error::Result;
+use crate::format::name::Engine;
 use crate::format::segment::Tail;
 use crate::position::{ListedMoves, Outcome, Position, Semigroup, moves_keeping_gcd, theorems};
 use rustc_hash::FxHashMap;
@@ -54,6 +56,11 @@ const LAST_SMALL_ODD_MOVE: u32 = 15;
 const FREE_LOOKS: u32 = 256;
 const PRICE_PER_LOOK: f64 = 2e-4;
 
+/// Of 181 long positions with gcd 3 and a coprime winner, none has its least above this. A block that takes
+/// no more than these seconds for each doubling is built that far before its position counts as blocked.
+const LAST_LIKELY_WINNER: u32 = 400;
+const QUICK_BLOCK_SECONDS: f64 = 2.0;
+
 /// The move that wins an undecided infinite position by a theorem alone, if there is one.
 fn plain_winner(position: &Position) -> Option<u32> {
     match *position.generators() {
@@ -64,8 +71,9 @@ fn plain_winner(position: &Position) -> Option<u32> {
 }
 
 pub struct Appraiser<'a> {
-    terms: Terms<'a>,
-    leaves: Leaves<'a>,
+    pub(super) terms: Terms<'a>,
+    pub(super) leaves: Leaves<'a>,
+    pub(super) assuming: Assuming,
     /// By position, the outcome wanted and `is_refuting`, each with its ceiling.
     appraised: FxHashMap<(Position, Outcome, bool), (f64, Rc<Appraisal>)>,
     concluded: FxHashMap<Position, Outcome>,
@@ -86,6 +94,7 @@ impl<'a> Appraiser<'a> {
         Appraiser {
             terms,
             leaves: Leaves { terms, state },
+            assuming: Assuming::default(),
             appraised,
             concluded,
             findings,
@@ -99,16 +108,26 @@ impl<'a> Appraiser<'a> {
 
     /// An estimate of the seconds that it has taken, which does not depend on the clock.
     pub fn effort(&self) -> f64 {
-        self.look_ups as f64 * SECONDS_PER_LOOK_UP + self.leaves.state.costs.effort
+        (self.look_ups + self.assuming.looks() as u64) as f64 * SECONDS_PER_LOOK_UP
+            + self.leaves.state.costs.effort
             - self.earlier_effort
     }
 
-    fn outcome(&mut self, position: &Position) -> Result<Option<Outcome>> {
+    pub(super) fn count_look_up(&mut self) -> Result<()> {
         self.look_ups += 1;
-        if self.look_ups % 64 <= LOOK_UPS_PER_CELL {
-            self.terms.stop.check()?;
-        }
+        if self.look_ups % 64 <= LOOK_UPS_PER_CELL { self.terms.stop.check() } else { Ok(()) }
+    }
+
+    fn outcome(&mut self, position: &Position) -> Result<Option<Outcome>> {
+        self.count_look_up()?;
         Ok(self.concluded.get(position).copied().or(self.terms.knowledge.outcome(position)?))
+    }
+
+    /// As [`Appraiser::outcome`], for a position that need not be given a winning move of its own.
+    pub(super) fn outcome_after_move(&mut self, child: &Position) -> Result<Option<Outcome>> {
+        self.count_look_up()?;
+        let concluded = self.concluded.get(child).copied();
+        Ok(concluded.or_else(|| self.terms.knowledge.outcome_after_move(child)))
     }
 
     fn outcome_with_cells(&mut self, position: &Position) -> Result<Option<Outcome>> {
@@ -122,7 +141,7 @@ impl<'a> Appraiser<'a> {
     }
 
     /// N by a move to `winner`, or else P.
-    fn conclude(&mut self, position: &Position, winner: Option<Position>) -> Appraisal {
+    pub(super) fn conclude(&mut self, position: &Position, winner: Option<Position>) -> Appraisal {
         let outcome = if winner.is_some() { Outcome::N } else { Outcome::P };
         self.findings.push([position.clone()].into_iter().chain(winner).collect());
         self.concluded.insert(position.clone(), outcome);
@@ -233,6 +252,7 @@ impl<'a> Appraiser<'a> {
             (Some(half), Outcome::P) => self.new_block_as_p(position, &half, ceiling)?,
             (Some(half), Outcome::N) => self.new_block_as_n(position, &half, ceiling)?,
             (None, Outcome::P) => self.short_as_p(position, ceiling)?,
+            (None, Outcome::N) if is_hinge(position) => self.hinge_as_n(position, ceiling)?,
             (None, Outcome::N) => self.any_move(position, ceiling)?,
         };
         if appraisal.is_barren() && want == Outcome::N && theorems::is_short(position) {
@@ -255,13 +275,14 @@ impl<'a> Appraiser<'a> {
         half: &Semigroup,
         ceiling: f64,
     ) -> Result<Appraisal> {
-        if let Err(error) = gcd2::accepts(half) {
+        if let Err(error) = accepts(Engine::Gcd2, half) {
             return Ok(Appraisal::impossible(format!("{position}: {error}")));
         }
         // A harder position may be short where this one is long.
         let as_short = self.leaves.even_class(BetKind::ShortEven, half);
         let least_markup = self.terms.odds.get(as_short).markup();
-        let estimate = match self.leaves.cone(half, 0, ceiling / least_markup) {
+        let first = SegmentId::of_half(half.clone(), 0);
+        let estimate = match self.leaves.cone(&first, ceiling / least_markup) {
             Ok(seconds) if seconds * least_markup > ceiling => {
                 return Ok(Appraisal::too_dear(seconds * least_markup));
             }
@@ -290,30 +311,30 @@ impl<'a> Appraiser<'a> {
                 }
             }
         }
-        let way = Way::direct(
-            position,
-            Action::Cover(half.clone(), 0),
-            estimate * odds.won_ratio,
-            odds.chance,
-        );
+        let way =
+            Way::direct(position, Action::Cover(first), estimate * odds.won_ratio, odds.chance);
         let way = Way { price: estimate * odds.markup(), ..way };
-        self.refuted_first(way, Bet { position: position.clone(), class, estimate })
+        Ok(self.refuted_first(position, way)?.betting(Bet {
+            position: position.clone(),
+            class,
+            estimate,
+        }))
     }
 
     /// A way to P that begins with the cheap ways to N, which may spare the rest.
-    fn refuted_first(&mut self, mut way: Way, bet: Bet) -> Result<Appraisal> {
+    pub(super) fn refuted_first(&mut self, position: &Position, mut way: Way) -> Result<Appraisal> {
         // A refutation is not itself refuted first, or the walk would grow with a power of the ceiling.
         if way.seconds > DEAR_SECONDS && self.terms.pricing == Pricing::ForWork && !self.is_refuting
         {
             self.is_refuting = true;
-            let refutations = self.any_move(&bet.position, REFUTING_SHARE * way.seconds)?;
+            let refutations = self.any_move(position, REFUTING_SHARE * way.seconds)?;
             self.is_refuting = false;
             if refutations.outcome.is_some() {
                 return Ok(refutations);
             }
             way.attempts.splice(..0, refutations.ways.into_iter().flat_map(|way| way.attempts));
         }
-        Ok(Appraisal { ways: vec![way.betting(bet)], ..Appraisal::default() })
+        Ok(Appraisal::with(way))
     }
 
     /// The block tries every odd move at once, but a child's smaller cone or search may spare it.
@@ -323,7 +344,8 @@ impl<'a> Appraiser<'a> {
         half: &Semigroup,
         ceiling: f64,
     ) -> Result<Appraisal> {
-        let own = self.leaves.cone(half, 0, ceiling);
+        let first = SegmentId::of_half(half.clone(), 0);
+        let own = self.leaves.cone(&first, ceiling);
         let mut appraisal = match own {
             Ok(seconds) if seconds <= DEAR_SECONDS.min(ceiling) => {
                 self.open_children(position, moves_keeping_gcd(half, 2))?.err().unwrap_or_default()
@@ -335,10 +357,9 @@ impl<'a> Appraiser<'a> {
         };
         match own {
             _ if appraisal.outcome.is_some() => {}
-            Ok(seconds) => appraisal.offer(
-                Way::direct(position, Action::Cover(half.clone(), 0), seconds, 1.0),
-                ceiling,
-            ),
+            Ok(seconds) => {
+                appraisal.offer(Way::direct(position, Action::Cover(first), seconds, 1.0), ceiling)
+            }
             Err(obstacle) => appraisal.obstacle = Some(obstacle),
         }
         Ok(appraisal)
@@ -359,15 +380,11 @@ impl<'a> Appraiser<'a> {
         let (block, mut own) = (self.terms.knowledge.block(half), Appraisal::default());
         let needs_rows = block.tail == Tail::Open && !covers_loud_moves(half, &block);
         if needs_rows {
-            let index = costs::next_depth(&block, self.terms.bounds);
-            match self.leaves.cone(half, index, ceiling * DEEPER_CHANCE) {
+            let next =
+                SegmentId::of_half(half.clone(), costs::next_depth(&block, self.terms.bounds));
+            match self.leaves.cone(&next, ceiling * DEEPER_CHANCE) {
                 Ok(seconds) => own.offer(
-                    Way::direct(
-                        position,
-                        Action::Cover(half.clone(), index),
-                        seconds,
-                        DEEPER_CHANCE,
-                    ),
+                    Way::direct(position, Action::Cover(next), seconds, DEEPER_CHANCE),
                     ceiling,
                 ),
                 Err(obstacle) => own.obstacle = Some(obstacle),
@@ -469,8 +486,9 @@ impl<'a> Appraiser<'a> {
             return Ok(Appraisal { beyond: Some(price), ..Appraisal::default() });
         }
         attempts.sort_by(|a: &Attempt, b| a.seconds.total_cmp(&b.seconds));
-        let mut appraisal =
-            self.refuted_first(Way { seconds, chance, price, by_move: None, attempts }, bet)?;
+        let mut appraisal = self
+            .refuted_first(position, Way { seconds, chance, price, by_move: None, attempts })?
+            .betting(bet);
         appraisal.ways.iter_mut().for_each(|way| way.seconds += later);
         Ok(appraisal)
     }
@@ -530,6 +548,27 @@ impl<'a> Appraiser<'a> {
         Ok(appraisal)
     }
 
+    /// A hinge's near moves are tried one at a time, and all together by its block. A block that is quick
+    /// goes on a little further, to where nearly all winners have come.
+    fn hinge_as_n(&mut self, hinge: &Position, ceiling: f64) -> Result<Appraisal> {
+        let mut appraisal = self.any_move(hinge, ceiling)?;
+        let bound = Bound::of(&self.terms.knowledge.store().catalogue(), hinge);
+        let (None, Some(bound), Some(core)) = (appraisal.outcome, bound, hinge.reduced()) else {
+            return Ok(appraisal);
+        };
+        let has_near_moves = bound.no_winner_up_to + 2 < last_near_move(hinge, &core);
+        let most = match bound.no_winner_up_to {
+            // Finite search is always left for these, so a dear block need not be noted as a way.
+            _ if has_near_moves => ceiling.max(QUICK_BLOCK_SECONDS),
+            ..LAST_LIKELY_WINNER => QUICK_BLOCK_SECONDS,
+            _ => return Ok(appraisal),
+        };
+        if let Some(way) = self.leaves.deeper_block(hinge, most) {
+            appraisal.offer(way, ceiling);
+        }
+        Ok(appraisal)
+    }
+
     /// The ways to N by a move, of which there are infinitely many. A hinge's far moves are left out.
     fn any_move(&mut self, position: &Position, ceiling: f64) -> Result<Appraisal> {
         let (core, bound) = (position.reduced(), self.terms.bounds.last_move());
@@ -547,7 +586,7 @@ impl<'a> Appraiser<'a> {
                 return Ok(appraisal);
             }
             let child = position.adjoin(n);
-            let as_p = match self.outcome(&child)? {
+            let as_p = match self.outcome_after_move(&child)? {
                 _ if is_hopeless_from(position, core.as_ref(), n, &child) => {
                     moves.end_class(n);
                     continue;
@@ -578,38 +617,5 @@ impl<'a> Appraiser<'a> {
                 .get_or_insert(format!("no move up to {bound} is known to win in {position}"));
         }
         Ok(appraisal)
-    }
-
-    /// Attempts on a hinge's first `count` open moves from `first` on, and the least of those moves.
-    pub fn far_moves(
-        &mut self,
-        hinge: &Position,
-        first: u32,
-        count: usize,
-    ) -> Result<(Vec<(u32, Attempt)>, u32)> {
-        let near = hinge.reduced().map_or(0, |core| last_near_move(hinge, &core));
-        let (mut attempts, mut least_open) = (vec![], None);
-        let moves = first.max(near.saturating_add(1))..=self.terms.bounds.last_move();
-        for n in moves.filter(|n| !n.is_multiple_of(hinge.gcd())) {
-            let child = hinge.adjoin(n);
-            match self.outcome(&child)? {
-                Some(Outcome::N) => continue,
-                Some(Outcome::P) => {
-                    self.conclude(hinge, Some(child));
-                    break;
-                }
-                None => least_open = least_open.or(Some(n)),
-            }
-            let Some(way) =
-                self.leaves.finite(&child, BetKind::FarMove, Outcome::N, f64::MAX).ways.pop()
-            else {
-                break;
-            };
-            attempts.extend(way.as_move(hinge, n).attempts.into_iter().map(|attempt| (n, attempt)));
-            if attempts.len() >= count {
-                break;
-            }
-        }
-        Ok((attempts, least_open.unwrap_or(first)))
     }
 }

@@ -9,10 +9,10 @@ use crate::campaign::knowledge::Knowledge;
 use crate::campaign::planner::{Need, Want};
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{Account, Capacity, Done, Ending, Job, Stage, Task};
-use crate::engines::SegmentId;
 use crate::engines::finite::Verdict;
+use crate::engines::{SegmentId, accepts};
 use crate::error::Result;
-use crate::position::{Position, Semigroup};
+use crate::position::Position;
 use crate::stop::Stop;
 use crate::store::Store;
 use std::time::Duration;
@@ -145,9 +145,21 @@ impl Frontier {
     }
 
     /// `Error::Disk` if the whole cone of a segment does not fit the store's cache.
-    pub fn admit_to_disk(&mut self, store: &Store, half: &Semigroup, index: u32) -> Result<()> {
-        let admitted = self.state.costs.admit_to_disk(store, half, index, store.room_for_cache());
+    pub fn admit_to_disk(&mut self, store: &Store, segment: &SegmentId) -> Result<()> {
+        let admitted = self.state.costs.admit_to_disk(store, segment, store.room_for_cache());
         admitted.inspect_err(|_| self.state.has_lacked_disk = true)
+    }
+
+    /// Whether covering a segment is estimated at no more than so many core-seconds.
+    pub fn costs_at_most(
+        &mut self,
+        store: &Store,
+        segment: &SegmentId,
+        seconds: f64,
+        stop: &Stop,
+    ) -> bool {
+        accepts(segment.engine, &segment.core).is_ok()
+            && self.state.costs.cone(store, segment, seconds, stop) <= seconds
     }
 
     pub fn take_news(&mut self) -> Vec<News> {

@@ -2,11 +2,12 @@
 
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{BlockMemory, Stage};
-use crate::engines::gcd2::cost::{self, CHECK_RATIO, Stock};
-use crate::engines::gcd2::{self, Tablebase, cone};
+use crate::engines::estimates::{Stock, close_shapes, rough_shapes};
+use crate::engines::gcd2::cost::CHECK_RATIO;
+use crate::engines::{SegmentId, accepts, cone};
 use crate::error::{Error, Result};
-use crate::format::name::Engine;
-use crate::format::segment::{BlockSummary, SegmentSource, segment_of_row};
+use crate::format::name::{Engine, SegmentName};
+use crate::format::segment::{BlockSummary, SegmentSource};
 use crate::position::Semigroup;
 use crate::stop::Stop;
 use crate::store::Store;
@@ -37,10 +38,10 @@ const REBUILDING_MARKUP: f64 = 2.0;
 /// A cone whose size is guessed at less than this part of the room is taken to fit, with no sample.
 const SURELY_FITS: f64 = 0.2;
 
-/// What the store has of a half's block.
-pub fn stock(store: &Store, half: &Semigroup) -> Stock {
+/// What the store has of a block.
+pub fn stock(store: &Store, engine: Engine, core: &Semigroup) -> Stock {
     let catalogue = store.catalogue();
-    let Some(block) = catalogue.block(Engine::Gcd2, half.generators()) else {
+    let Some(block) = catalogue.block(engine, core.generators()) else {
         return Stock::default();
     };
     let (found, last) = (block.found, block.found.segments.saturating_sub(1));
@@ -71,9 +72,9 @@ pub struct Costs {
     with_checks: bool,
     shapes: FxHashMap<Vec<u32>, u64>,
     close_shapes: FxHashMap<Vec<u32>, u64>,
-    cones: FxHashMap<(Vec<u32>, u32), Estimate>,
-    /// What the first segments of each half's whole cone take in the cache.
-    cone_bytes: FxHashMap<Vec<u32>, f64>,
+    cones: FxHashMap<SegmentName, Estimate>,
+    /// What each segment's cone takes in the cache, but for its deep bytes.
+    cone_bytes: FxHashMap<SegmentName, f64>,
     /// The estimates of all the segments built in this run.
     built_seconds: f64,
     /// What all segments so far were estimated at, and what they took.
@@ -113,27 +114,29 @@ impl Costs {
             self.shapes.clear();
         }
         self.effort += SECONDS_PER_ROUGH_COUNT;
-        *self.shapes.entry(half.generators().to_vec()).or_insert(cost::rough_shapes(half))
+        *self.shapes.entry(half.generators().to_vec()).or_insert(rough_shapes(half))
     }
 
-    /// An estimate that is close where that decides whether the block fits the memory.
-    pub fn shapes_to_admit(&mut self, half: &Semigroup, memory: BlockMemory) -> u64 {
-        let shapes = self.shapes(half);
-        let load = Tablebase::memory_needed(half, shapes, 0) as f64 / memory.pool as f64;
-        if !(0.3..3.0).contains(&load) {
+    /// An estimate that is close where that decides whether the block is allowed, or fits the memory.
+    pub fn shapes_to_admit(&mut self, segment: &SegmentId, memory: BlockMemory) -> u64 {
+        let (core, shapes) = (&segment.core, self.shapes(&segment.core));
+        let load = segment.at(0).memory_needed(shapes) as f64 / memory.pool as f64;
+        let is_near_limit = segment.accepts_shapes(shapes / 2).is_ok()
+            && segment.accepts_shapes(2 * shapes).is_err();
+        if !(0.3..3.0).contains(&load) && !is_near_limit {
             return shapes;
         }
-        *self.close_shapes.entry(half.generators().to_vec()).or_insert_with(|| {
+        *self.close_shapes.entry(core.generators().to_vec()).or_insert_with(|| {
             self.effort += SECONDS_PER_CLOSE_COUNT;
-            cost::close_shapes(half)
+            close_shapes(core)
         })
     }
 
     /// The seconds for the cone of a block that is not begun, with no sample unless one is at hand.
-    pub fn guess_cone(&mut self, half: &Semigroup) -> f64 {
-        let shapes = self.shapes(half);
-        let guess = self.on_this_machine(cost::guess_cone_seconds(half, shapes));
-        match self.cones.get(&(half.generators().to_vec(), 0)) {
+    pub fn guess_cone(&mut self, segment: &SegmentId) -> f64 {
+        let shapes = self.shapes(&segment.core);
+        let guess = self.on_this_machine(segment.guess_cone_seconds(shapes));
+        match self.cones.get(&segment.name()) {
             Some(sample) if sample.is_partial => guess.max(sample.seconds),
             Some(sample) => sample.seconds,
             None => guess,
@@ -141,15 +144,8 @@ impl Costs {
     }
 
     /// The seconds that covering a segment takes. Above `most`, it may be only a lower bound.
-    pub fn cone(
-        &mut self,
-        store: &Store,
-        half: &Semigroup,
-        index: u32,
-        most: f64,
-        stop: &Stop,
-    ) -> f64 {
-        let key = (half.generators().to_vec(), index);
+    pub fn cone(&mut self, store: &Store, segment: &SegmentId, most: f64, stop: &Stop) -> f64 {
+        let (key, (engine, core)) = (segment.name(), segment.block());
         let still_holds = |known: &&Estimate| match known.seconds > most {
             true => self.built_seconds <= STALE_GROWTH * known.built_seconds + known.seconds / 4.0,
             false => {
@@ -160,32 +156,20 @@ impl Costs {
             return known.seconds;
         }
         // Most candidates are far too dear, which their own block shows with no counting.
-        if store.summary(half.generators()).segments == 0 {
-            let least =
-                self.on_this_machine(cost::build_seconds(half, cone::fewest_shapes(half), 0));
-            if least > most {
-                return least;
+        if store.summary(engine, core).segments == 0 {
+            let least = segment.at(0).build_seconds(cone::fewest_shapes(&segment.core));
+            if self.on_this_machine(least) > most {
+                return self.on_this_machine(least);
             }
         }
-        let (far_enough, inventory) =
-            (OVERSHOOT * most / self.on_this_machine(1.0), |it: &_| stock(store, it));
-        let cone = cost::estimate_cone(
-            &inventory,
-            half,
-            index,
-            far_enough,
-            |half| self.shapes(half),
-            stop,
-        );
+        let far_enough = OVERSHOOT * most / self.on_this_machine(1.0);
+        let inventory = |core: &_| stock(store, engine, core);
+        let cone = segment.estimate_cone(&inventory, far_enough, |core| self.shapes(core), stop);
         let rebuilding_seconds =
             self.on_this_machine(cone.rebuilding_seconds) / self.with_checks(1.0);
         let seconds = self.on_this_machine(cone.seconds) + REBUILDING_MARKUP * rebuilding_seconds;
-        let (built_seconds, is_partial) = (self.built_seconds, cone.is_partial);
-        let deep_bytes = if inventory(half).segments > 0 && !inventory(half).first_is_evicted {
-            cone.bytes
-        } else {
-            0.0
-        };
+        let (built_seconds, is_partial, deep_bytes) =
+            (self.built_seconds, cone.is_partial, cone.deep_bytes);
         self.effort += SECONDS_PER_HALF * f64::from(cone.visits);
         if self.cones.len() >= MOST_KEPT {
             self.cones.clear();
@@ -198,29 +182,23 @@ impl Costs {
     }
 
     /// The seconds of rebuilding in the latest estimate for covering a segment.
-    pub fn rebuilding_seconds(&self, half: &Semigroup, index: u32) -> f64 {
-        self.cones.get(&(half.generators().to_vec(), index)).map_or(0.0, |it| it.rebuilding_seconds)
+    pub fn rebuilding_seconds(&self, segment: &SegmentId) -> f64 {
+        self.cones.get(&segment.name()).map_or(0.0, |it| it.rebuilding_seconds)
     }
 
-    /// `Error::Disk` if the whole cone of a segment does not fit a cache with so much `room`. It would
-    /// then push out the very blocks that it is about to read.
-    pub fn admit_to_disk(
-        &mut self,
-        store: &Store,
-        half: &Semigroup,
-        index: u32,
-        room: u64,
-    ) -> Result<()> {
-        let key = half.generators().to_vec();
-        let deep_bytes = self.cones.get(&(key.clone(), index)).map_or(0.0, |it| it.deep_bytes);
-        let guess = cost::guess_cone_bytes(half, self.shapes(half));
-        let first_bytes = match self.cone_bytes.get(&key) {
+    /// `Error::Disk` if what a segment's cone needs at one time does not fit a cache with so much `room`.
+    /// It would then push out the very blocks that it is about to read.
+    pub fn admit_to_disk(&mut self, store: &Store, segment: &SegmentId, room: u64) -> Result<()> {
+        let (key, inventory) = (segment.name(), |core: &_| stock(store, segment.engine, core));
+        let deep_bytes = self.cones.get(&key).map_or(0.0, |it| it.deep_bytes);
+        let guess = segment.guess_cone_bytes(self.shapes(&segment.core));
+        let bytes = match self.cone_bytes.get(&key) {
             Some(&bytes) => bytes,
             None if guess < SURELY_FITS * room as f64 => guess,
             None => {
-                let bytes = cost::whole_cone_bytes(half, |it| {
+                let bytes = segment.cone_bytes(&inventory, |it| {
                     self.effort += SECONDS_PER_HALF;
-                    Some(stock(store, it).shapes.into())
+                    Some(inventory(it).shapes.into())
                         .filter(|&known| known > 0)
                         .unwrap_or_else(|| self.shapes(it))
                 });
@@ -230,12 +208,12 @@ impl Costs {
                 *self.cone_bytes.entry(key).or_insert(bytes)
             }
         };
-        if first_bytes + deep_bytes <= room as f64 {
+        if bytes + deep_bytes <= room as f64 {
             return Ok(());
         }
         Err(Error::Disk(format!(
             "its cone would need --disk of about {}",
-            show_size(budget_for(store, first_bytes + deep_bytes, room))
+            show_size(budget_for(store, bytes + deep_bytes, room))
         )))
     }
 }
@@ -248,31 +226,36 @@ pub fn budget_for(store: &Store, bytes: f64, room: u64) -> u64 {
 
 /// The segment to aim for next in a block that is not deep enough: twice its horizon.
 pub fn next_depth(built: &BlockSummary, bounds: Bounds) -> u32 {
-    let rows = built.horizon().saturating_mul(2).min(bounds.most_rows());
-    segment_of_row(rows.saturating_sub(1)).max(built.segments)
+    let doubled =
+        built.engine.segment_of_move(built.engine.last_move(built.segments).saturating_mul(2));
+    doubled.min(bounds.last_segment(built.engine)).max(built.segments)
 }
 
 /// `Error::TooLarge` if a limit or the budget rules out covering this segment. `shapes` is asked
 /// only of a block that is not begun.
 pub fn admit(
     store: &Store,
-    half: &Semigroup,
-    index: u32,
+    segment: &SegmentId,
     bounds: Bounds,
     memory: BlockMemory,
-    shapes: impl FnOnce(&Semigroup) -> u64,
+    shapes: impl FnOnce() -> u64,
 ) -> Result<()> {
-    gcd2::accepts(half)?;
-    let built = store.summary(half.generators());
-    if built.covers(index) {
+    let (engine, core) = segment.block();
+    accepts(engine, &segment.core)?;
+    let built = store.summary(engine, core);
+    if built.covers(segment.index) {
         return Ok(());
     }
-    if index > segment_of_row(bounds.most_rows().saturating_sub(1)) {
-        let rows = show_count(bounds.most_rows().into());
-        return Err(Error::TooLarge(format!("it needs more than {rows} rows")));
+    if segment.index > bounds.last_segment(engine) {
+        let rows = engine.rows_of_segment(bounds.last_segment(engine)).end;
+        return Err(Error::TooLarge(format!(
+            "it needs more than {} rows",
+            show_count(rows.into())
+        )));
     }
-    let shapes = if built.segments > 0 { built.shapes.into() } else { shapes(half) };
-    let needed = Tablebase::memory_needed(half, shapes, index);
+    let shapes = if built.segments > 0 { built.shapes.into() } else { shapes() };
+    segment.accepts_shapes(shapes)?;
+    let needed = segment.memory_needed(shapes);
     if needed > memory.pool {
         let whole_budget = needed as f64 * memory.budget as f64 / memory.pool.max(1) as f64;
         return Err(Error::TooLarge(format!(

@@ -17,6 +17,9 @@ const RECORD_BONUS: f64 = 1.0;
 const RECORD_REPLY_RATIO: f64 = 0.4;
 const RECORD_OPENING_RATIO: f64 = 0.4;
 
+/// A goal that has a conditional result, or whose opening has, keeps this part of its worth.
+const WORTH_IF_CONDITIONAL: f64 = 0.3;
+
 /// A goal is taken up once the allowance reaches this over the square of its worth. Every goal
 /// takes time to appraise, so their number must grow more slowly than the time does.
 const ENTRY_SECONDS: f64 = 0.05;
@@ -62,6 +65,21 @@ pub struct Goal {
     pub is_roughly_priced: bool,
     /// The best of its unlikely ways, to show if it has no other.
     pub long_shot: Option<Way>,
+    /// The assumptions of its conditional result, if it has one.
+    pub assumes: Vec<Position>,
+    /// That result is P, so each opening that the goal is a reply to has one too.
+    pub would_be_p: bool,
+}
+
+/// What a conditional result is good for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConditionalUse {
+    /// Nothing, so none is looked for.
+    Nothing,
+    /// It answers the question, unless a proof is at hand.
+    Answer,
+    /// It is progress, and its assumptions are searched further and further.
+    Progress,
 }
 
 pub type Numbers = Box<dyn Iterator<Item = u32> + Send>;
@@ -76,6 +94,7 @@ struct Opening {
 /// Each position is one goal, however many openings it serves.
 pub struct Goals {
     pub open: BTreeMap<Position, Goal>,
+    pub conditional_use: ConditionalUse,
     openings: Vec<Opening>,
     later_openings: Peekable<Numbers>,
     last_reply: u32,
@@ -85,12 +104,13 @@ pub struct Goals {
 
 impl Goals {
     /// Each is worth as much as any other.
-    pub fn named(positions: Vec<Position>) -> Self {
+    pub fn named(positions: Vec<Position>, conditional_use: ConditionalUse) -> Self {
         let goal = Goal { worth: 1.0, ..Goal::default() };
         let open = positions.iter().map(|position| (position.clone(), goal.clone())).collect();
         Goals {
             open,
             newcomers: positions,
+            conditional_use,
             ..Goals::of_openings(Box::new(std::iter::empty()), None)
         }
     }
@@ -98,7 +118,8 @@ impl Goals {
     pub fn of_openings(numbers: Numbers, max_reply: Option<u32>) -> Self {
         let (open, openings, newcomers) = Default::default();
         let last_reply = max_reply.unwrap_or(MAX_NUMBER);
-        Goals { open, openings, later_openings: numbers.peekable(), last_reply, newcomers }
+        let (later_openings, conditional_use) = (numbers.peekable(), ConditionalUse::Progress);
+        Goals { open, conditional_use, openings, later_openings, last_reply, newcomers }
     }
 
     pub fn are_all_decided(&mut self) -> bool {
@@ -199,7 +220,7 @@ impl Goals {
         true
     }
 
-    /// Says whether the opening has a goal that is neither blocked nor exhausted. Only those hold a rank.
+    /// Says whether the opening has a goal that is not blocked, exhausted or conditional. Only those hold a rank.
     fn weigh_replies(
         &mut self,
         place: usize,
@@ -215,6 +236,9 @@ impl Goals {
             unreachable!("the opening has been taken up");
         };
         let own = Position::generated_by([*number]);
+        let would_win =
+            |(_, reply): &(u32, Position)| open.get(reply).is_some_and(|it| it.would_be_p);
+        let has_conditional_result = replies.iter().any(would_win);
         // A reply such as 18 to 36 is itself an opening, and is worked on through its own replies.
         let mut add_worth = |position: &Position, rank: i32| {
             if lower.iter().any(|opening| {
@@ -223,8 +247,10 @@ impl Goals {
                 return 0;
             }
             let goal = open.entry(position.clone()).or_default();
-            goal.worth += worth(opening_rank, rank);
-            i32::from(goal.prospect == Prospect::Open)
+            let is_conditional = has_conditional_result || !goal.assumes.is_empty();
+            goal.worth +=
+                worth(opening_rank, rank) * if is_conditional { WORTH_IF_CONDITIONAL } else { 1.0 };
+            i32::from(goal.prospect == Prospect::Open && goal.assumes.is_empty())
         };
         if !needs_replies(*number) {
             return add_worth(&own, 0) > 0;

@@ -7,9 +7,9 @@ use super::ways::{Action, Appraisal, Bet, Way};
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{BlockMemory, Stage};
-use crate::engines::SegmentId;
 use crate::engines::finite::{self, FiniteEngine};
-use crate::engines::gcd2::{self, cost::build_seconds};
+use crate::engines::gcd2::cost::build_seconds;
+use crate::engines::{SegmentId, accepts};
 use crate::error::Result;
 use crate::format::segment::segment_of_row;
 use crate::position::{Outcome, Position, Semigroup};
@@ -22,6 +22,11 @@ const QUICK_SEARCH: f64 = 1e-3;
 
 /// What any task costs at least.
 const SECONDS_PER_TASK: f64 = 1e-4;
+
+/// That the first segment of a hinge's block has a winner. The chance of the next stretch falls as the
+/// block passes the moves by which most winners have come.
+const FIRST_WINNER_CHANCE: f64 = 0.5;
+const USUAL_WINNERS: f64 = 50.0;
 
 /// What prices depend on.
 #[derive(Clone, Copy)]
@@ -54,35 +59,52 @@ pub struct Leaves<'a> {
 
 impl Leaves<'_> {
     /// The cost of covering a segment, which above `most` is a lower bound; or what forbids it.
-    pub fn cone(&mut self, half: &Semigroup, index: u32, most: f64) -> Result<f64, String> {
+    pub fn cone(&mut self, segment: &SegmentId, most: f64) -> Result<f64, String> {
         let Terms { knowledge, bounds, memory, room, pricing, .. } = self.terms;
         let FrontierState { costs, planner, has_lacked_disk, .. } = &mut *self.state;
-        let obstacle = |reason: &dyn Display| format!("{}: {reason}", Position::twice(half));
-        gcd2::accepts(half).map_err(|error| obstacle(&error))?;
-        if let Some(reason) =
-            planner.failure(Stage::Build, &SegmentId::of_half(half.clone(), index))
-        {
+        let obstacle = |reason: &dyn Display| format!("{}: {reason}", segment.position());
+        accepts(segment.engine, &segment.core).map_err(|error| obstacle(&error))?;
+        if let Some(reason) = planner.failure(Stage::Build, segment) {
             return Err(obstacle(reason));
         }
         let is_rough =
-            self.terms.pricing == Pricing::RoughlyForShow && knowledge.block(half).segments == 0;
+            pricing == Pricing::RoughlyForShow && knowledge.block_of(segment).segments == 0;
         let seconds = match is_rough {
-            true => costs.guess_cone(half),
-            false => costs.cone(knowledge.store(), half, index, most, self.terms.stop),
+            true => costs.guess_cone(segment),
+            false => costs.cone(knowledge.store(), segment, most, self.terms.stop),
         };
         if seconds <= most {
-            let shapes = |half: &Semigroup| costs.shapes_to_admit(half, memory);
-            costs::admit(knowledge.store(), half, index, bounds, memory, shapes)
+            let shapes = || costs.shapes_to_admit(segment, memory);
+            costs::admit(knowledge.store(), segment, bounds, memory, shapes)
                 .map_err(|error| obstacle(&error))?;
             // A rough price is too uncertain to rule a way out, and a closer one follows it.
-            if !is_rough
-                && let Err(error) = costs.admit_to_disk(knowledge.store(), half, index, room)
-            {
+            if !is_rough && let Err(error) = costs.admit_to_disk(knowledge.store(), segment, room) {
                 *has_lacked_disk |= pricing == Pricing::ForWork;
                 return Err(obstacle(&error));
             }
         }
         Ok(seconds)
+    }
+
+    /// As [`Leaves::cone`], for one that no proof depends on. If it does not fit, the run has not lacked disk.
+    pub fn optional_cone(&mut self, segment: &SegmentId, most: f64) -> Result<f64, String> {
+        let has_lacked_disk = self.state.has_lacked_disk;
+        let seconds = self.cone(segment, most);
+        self.state.has_lacked_disk = has_lacked_disk;
+        seconds
+    }
+
+    /// The next stretch of a hinge's coprime moves, by the tablebase: up to twice as far as its block has come.
+    /// There is none beyond the bounds or the budgets, or if it takes more than `most` seconds.
+    pub fn deeper_block(&mut self, hinge: &Position, most: f64) -> Option<Way> {
+        let own = self.terms.knowledge.first_segment(hinge)?;
+        let block = self.terms.knowledge.block_of(&own);
+        let next = own.at(costs::next_depth(&block, self.terms.bounds));
+        let seconds = self.optional_cone(&next, most);
+        let reach = f64::from(own.engine.last_move(block.segments));
+        let chance = FIRST_WINNER_CHANCE / (1.0 + reach / USUAL_WINNERS);
+        let seconds = seconds.ok().filter(|&seconds| seconds <= most)?;
+        Some(Way::direct(hinge, Action::Cover(next), seconds.max(SECONDS_PER_TASK), chance))
     }
 
     pub fn finite(
@@ -135,9 +157,9 @@ impl Leaves<'_> {
         let by_cell = cell.and_then(|cell| {
             let depth =
                 costs::next_depth(&self.terms.knowledge.block(&cell.half), self.terms.bounds);
-            let index = segment_of_row(cell.row).min(depth);
-            let seconds = self.cone(&cell.half, index, search_price.min(ceiling)).ok()?;
-            Some(Way::direct(position, Action::Cover(cell.half, index), seconds, 1.0))
+            let segment = SegmentId::of_half(cell.half, segment_of_row(cell.row).min(depth));
+            let seconds = self.cone(&segment, search_price.min(ceiling)).ok()?;
+            Some(Way::direct(position, Action::Cover(segment), seconds, 1.0))
         });
         let mut appraisal = Appraisal { obstacle, ..Appraisal::default() };
         let way = by_cell.filter(|way| way.price <= search_price).or(ways.pop());

@@ -9,6 +9,7 @@ mod appraiser;
 mod case_hunt;
 pub mod checkpoint;
 pub mod chooser;
+mod conditional_ways;
 pub mod costs;
 pub mod goals;
 mod leaves;
@@ -17,6 +18,7 @@ pub mod odds;
 mod outlook;
 mod pursuit;
 mod state;
+mod walk;
 mod ways;
 
 pub use chooser::{Aim, Frontier};

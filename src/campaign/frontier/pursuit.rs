@@ -1,17 +1,18 @@
 //! Works toward goals. Now and then a walk appraises them all, and draws up an agenda of the ways
 //! whose price is within an allowance, times the goal's worth. The allowance grows when they run out.
 
-use super::agenda::{Accounts, Agenda, Dispatch, Draft};
+use super::agenda::{Accounts, Agenda, Dispatch};
 use super::appraiser::Appraiser;
 use super::case_hunt::{CaseHunt, nearly_spent};
-use super::goals::{Goals, Prospect};
+use super::goals::{ConditionalUse, Goals, Prospect};
 use super::leaves::{Pricing, Terms};
 use super::odds::{self, OddsTable};
 use super::outlook::{self, Forecaster};
-use super::state::{FrontierState, Next};
+use super::state::{FrontierState, News, Next};
+use super::walk::{Walk, WalkRules};
 use super::ways::Bet;
+use crate::campaign::knowledge::Knowledge;
 use crate::campaign::knowledge::lookup::claimed_p_positions;
-use crate::campaign::knowledge::{Knowledge, hinges};
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{Capacity, Done, Ending, Job};
 use crate::error::Result;
@@ -22,9 +23,6 @@ use std::collections::VecDeque;
 
 const FIRST_ALLOWANCE: f64 = 0.002;
 const GROWTH: f64 = 1.5;
-
-/// Ways are listed up to this many times the allowance, as one may serve several goals.
-const SHARING_MARGIN: f64 = 2.0;
 
 /// While tasks are out, the allowance rises to feed idle cores only up to this many times the
 /// core-seconds so far. Otherwise a quick question would wait for dear work that it does not need.
@@ -37,23 +35,22 @@ const PART_PER_WALK: f64 = 0.03;
 /// The allowance falls while the agenda has this many times the work done between two walks.
 const AMPLE_AGENDA: f64 = 10.0;
 
-/// A goal whose least price is this many times too high is passed over, until the time has doubled.
-const OUT_OF_REACH: f64 = 3.0;
-
 /// A search shares the cores with cones only while its rate is at least this part of theirs.
 const SEARCH_RATE_SHARE: f64 = 0.7;
 
-/// All blocked goals together get this part of the time, while any other goal is open.
-const BLOCKED_SHARE: f64 = 0.01;
+/// The far moves of assumptions and blocked goals get this part of the time, while any other goal is open.
+const BLOCKED_SHARE: f64 = 0.05;
 const BLOCKED_SLICE: f64 = 0.2;
-const FAR_MOVES_PER_WALK: usize = 16;
+
+/// A question that has its conditional answer still tries the ways to a proof up to this price.
+const LAST_PROOF_PRICE: f64 = 1.0;
 
 /// Between walks, the goals that lack a price get one this often by the clock.
 const FORECAST_SECONDS: f64 = 1.0;
 
 /// What the last walk found, and what has happened since.
 #[derive(Default)]
-struct Walk {
+struct LastWalk {
     at: f64,
     effort: f64,
     /// The least allowance at which it would have found more.
@@ -61,7 +58,7 @@ struct Walk {
     has_news: bool,
     /// The next one has begun, and waits for some claims to be derived.
     is_put_off: bool,
-    /// No goal had a way, at any price.
+    /// No goal had a way, at any price that the pursuit may pay.
     is_all_blocked: bool,
 }
 
@@ -73,7 +70,7 @@ pub struct Pursuit {
     agenda: Agenda,
     far_agenda: Agenda,
     accounts: Accounts,
-    walk: Walk,
+    walk: LastWalk,
     /// The executor's clock when the pursuit began, and the core-seconds since.
     start: Option<f64>,
     now: f64,
@@ -87,8 +84,6 @@ pub struct Pursuit {
     /// Each with its cost so far.
     open_bets: FxHashMap<Position, (Bet, f64)>,
     stalled: FxHashSet<Position>,
-    /// No far move of the hinge below this is open.
-    first_far_moves: FxHashMap<Position, u32>,
     pub is_over: bool,
 }
 
@@ -104,7 +99,7 @@ impl Pursuit {
             agenda: Agenda::default(),
             far_agenda: Agenda::default(),
             accounts: Accounts::default(),
-            walk: Walk { has_news: true, ..Walk::default() },
+            walk: LastWalk { has_news: true, ..LastWalk::default() },
             start: None,
             now: 0.0,
             blocked_seconds: 0.0,
@@ -115,7 +110,6 @@ impl Pursuit {
             claims_seen: usize::MAX,
             open_bets: FxHashMap::default(),
             stalled: FxHashSet::default(),
-            first_far_moves: FxHashMap::default(),
             is_over: false,
         }
     }
@@ -220,20 +214,21 @@ impl Pursuit {
         let Pursuit { goals, agenda, far_agenda, accounts, .. } = self;
         let is_goal = |position: &Position| goals.open.contains_key(position);
         let mut dispatch = Dispatch { knowledge, is_goal: &is_goal, accounts, state };
+        let is_all_blocked = self.walk.is_all_blocked;
+        let has_share = self.blocked_seconds + BLOCKED_SLICE <= BLOCKED_SHARE * self.now;
+        if (is_all_blocked || has_share)
+            && capacity.takes_segments
+            && let Some(tasks) = far_agenda.next_segments(&mut dispatch)?
+        {
+            return Ok(Some(Next::Run(tasks)));
+        }
         if capacity.takes_segments
             && let Some(tasks) = agenda.next_segments(&mut dispatch)?
         {
             return Ok(Some(Next::Run(tasks)));
         }
         self.walk.has_news |= std::mem::take(&mut agenda.has_met_failure);
-        let is_all_blocked = self.walk.is_all_blocked;
-        let has_share = self.blocked_seconds + BLOCKED_SLICE <= BLOCKED_SHARE * self.now;
-        if is_all_blocked
-            && capacity.takes_segments
-            && let Some(tasks) = far_agenda.next_segments(&mut dispatch)?
-        {
-            return Ok(Some(Next::Run(tasks)));
-        }
+        self.walk.has_news |= std::mem::take(&mut far_agenda.has_met_failure);
         let mut search = None;
         if capacity.takes_searches && (is_all_blocked || has_share) {
             search = far_agenda.next_search(
@@ -317,64 +312,44 @@ impl Pursuit {
             stalled: &stalled,
             pricing: Pricing::ForWork,
         };
-        let nearly_spent = nearly_spent(&state.checkpoint);
-        let mut appraiser = Appraiser::new(terms, state);
-        let (mut draft, mut far_draft, mut appraisals) =
-            (Draft::default(), Draft::default(), vec![]);
-        let mut beyond = Vec::from_iter(next_entry);
+        let (nearly_spent, rules) = (nearly_spent(&state.checkpoint), self.walk_rules(state));
+        let (mut walk, mut appraisals, mut newly_conditional) =
+            (Walk::new(Appraiser::new(terms, state), rules), vec![], vec![]);
         for (position, goal) in &mut self.goals.open {
-            let ceiling = SHARING_MARGIN * allowance * goal.worth;
-            if goal.least_price > OUT_OF_REACH * ceiling && self.now < 2.0 * goal.appraised_at + 1.0
-            {
-                beyond.push(goal.least_price / goal.worth);
+            let Some(appraisal) = walk.appraise(position, goal)? else {
+                walk.seek_far_winners(position, goal, false)?;
                 continue;
-            }
-            let appraisal = appraiser.goal(position, ceiling)?;
-            for way in &appraisal.ways {
-                way.attempts.iter().for_each(|attempt| draft.add(attempt, goal.worth / way.price));
-            }
-            beyond.extend(appraisal.beyond.map(|price| price / goal.worth));
-            goal.least_price =
-                appraisal.ways.first().map(|way| way.price).or(appraisal.beyond).unwrap_or(0.0);
-            goal.appraised_at = self.now;
-            if appraisal.outcome.is_none()
-                && self.case_hunt.consider(
-                    position,
-                    appraisal.is_barren(),
-                    self.now,
-                    knowledge,
-                    &nearly_spent,
-                )?
-            {
-                continue;
-            }
-            if appraisal.is_barren()
-                && appraisal.obstacle.is_none()
-                && self.most_allowance.is_infinite()
-            {
-                for hinge in hinges::all_that_could_help(knowledge, position)? {
-                    let first = self.first_far_moves.entry(hinge.clone()).or_default();
-                    let (attempts, least_open) =
-                        appraiser.far_moves(&hinge, *first, FAR_MOVES_PER_WALK)?;
-                    *first = least_open;
-                    for (n, mut attempt) in attempts {
-                        attempt.line.push(position.clone());
-                        far_draft.add(&attempt, 1.0 / f64::from(n));
-                    }
+            };
+            if appraisal.outcome.is_none() {
+                let is_new = walk.seek_conditional(position, goal)?;
+                let is_due = is_new || appraisal.is_barren();
+                if self.case_hunt.consider(position, is_due, self.now, knowledge, &nearly_spent)? {
+                    // A proof by cases is at hand, so any conditional result is no news.
+                    goal.assumes.clear();
+                    continue;
                 }
+                newly_conditional.extend(is_new.then(|| position.clone()));
+                let is_blocked = appraisal.is_barren() && appraisal.obstacle.is_none();
+                walk.seek_far_winners(position, goal, is_blocked)?;
             }
             appraisals.push((position.clone(), appraisal));
         }
+        let Walk { appraiser, draft, far_draft, further_allowances: mut beyond, .. } = walk;
         let effort = appraiser.effort();
         let Appraiser { findings, stalled: newly_stalled, .. } = appraiser;
         self.findings.extend(findings);
+        if self.take_in_conditional_results(newly_conditional, state) {
+            self.stalled = stalled;
+            return self.walk(self.most_allowance, knowledge, state, capacity, stop);
+        }
 
+        beyond.extend(next_entry);
         let (agenda, next_rate) = draft.finish((1.0 - 1e-9) / allowance, false);
         beyond.extend(next_rate.map(|rate| 1.0 / rate));
-        self.walk = Walk {
+        self.walk = LastWalk {
             at: self.now,
             effort,
-            is_all_blocked: agenda.is_empty() && beyond.is_empty(),
+            is_all_blocked: agenda.is_empty() && beyond.iter().all(|&it| it > self.most_allowance),
             next_allowance: beyond.into_iter().reduce(f64::min),
             has_news: false,
             is_put_off: false,
@@ -395,6 +370,44 @@ impl Pursuit {
         self.stalled = stalled;
         self.stalled.extend(newly_stalled);
         self.forecast(knowledge, state, capacity, stop)
+    }
+
+    fn walk_rules(&self, state: &FrontierState) -> WalkRules {
+        let (conditional_use, is_endless) =
+            (self.goals.conditional_use, self.most_allowance.is_infinite());
+        let has_last_move = self.bounds.max_answer.is_some();
+        WalkRules {
+            allowance: self.allowance,
+            now: self.now,
+            all_seconds: state.checkpoint.core_seconds.max(self.now),
+            conditional_use,
+            tries_hinges: is_endless,
+            deepens_assumptions: has_last_move
+                || is_endless && conditional_use == ConditionalUse::Progress,
+        }
+    }
+
+    /// Tells of these goals' new conditional results. Says whether that has answered the question, so that only
+    /// cheap ways are left to try, and the agenda must be drawn up again.
+    fn take_in_conditional_results(
+        &mut self,
+        goals: Vec<Position>,
+        state: &mut FrontierState,
+    ) -> bool {
+        if self.goals.conditional_use == ConditionalUse::Answer {
+            let is_answered = self.goals.open.values().all(|goal| !goal.assumes.is_empty());
+            let is_news =
+                is_answered && self.most_allowance > LAST_PROOF_PRICE && !goals.is_empty();
+            self.most_allowance = if is_news { LAST_PROOF_PRICE } else { self.most_allowance };
+            return is_news;
+        }
+        for goal in goals {
+            let served = self.goals.replies_served(&goal).into_iter();
+            let won = served.filter(|_| self.goals.open[&goal].would_be_p);
+            let openings = won.map(|(opening, _)| Position::generated_by([opening]));
+            state.news.extend([goal.clone()].into_iter().chain(openings).map(News::Conditional));
+        }
+        false
     }
 
     fn forecast(

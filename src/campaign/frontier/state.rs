@@ -33,6 +33,8 @@ pub enum News {
     Rebuilding {
         seconds: f64,
     },
+    /// This goal or opening has come to have a conditional result.
+    Conditional(Position),
     PositionBlocked {
         why: String,
     },

@@ -4,7 +4,7 @@ use super::agenda::Draft;
 use super::appraiser::Appraiser;
 use super::checkpoint::{Checkpoint, GoalState};
 use super::chooser::Aim;
-use super::goals::Goals;
+use super::goals::{ConditionalUse, Goals};
 use super::leaves::{Pricing, Terms};
 use super::moves::{Moves, is_hopeless_from};
 use super::odds::{self, BetClass, BetKind, OddsTable, Tally};
@@ -322,7 +322,7 @@ fn blocked_goals_get_a_small_share_while_others_are_open() {
     let executor = Simulated::new(store.clone(), World::Real, 2, 40.0);
     let (trace, shown) = (executor.trace.clone(), Arc::new(Activities::default()));
     let mut campaign = observed_on(store, executor, shown.clone());
-    let goals = Goals::named(vec![hinge.clone(), endless]);
+    let goals = Goals::named(vec![hinge.clone(), endless], ConditionalUse::Progress);
     let aim = Aim::Goals { goals, bounds: Bounds::default(), most_price: f64::INFINITY };
     assert!(matches!(
         campaign.pursue(aim, Vigilance::Nothing, &Stop::default()),

@@ -1,25 +1,27 @@
 //! The ways to an outcome, each with its price.
 
 use super::odds::BetClass;
-use crate::format::segment::rows_of_segment;
-use crate::position::{Outcome, Position, Semigroup};
+use crate::engines::SegmentId;
+use crate::position::{Outcome, Position};
 use crate::units::show_count;
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
-    /// Cover this segment of the half's block.
-    Cover(Semigroup, u32),
+    /// Build this segment, with all that it needs.
+    Cover(SegmentId),
     Search(Position),
 }
 
 impl fmt::Display for Action {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Action::Cover(half, 0) => write!(formatter, "the cone of {}", Position::twice(half)),
-            Action::Cover(half, index) => {
-                let rows = show_count(rows_of_segment(*index).end.into());
-                write!(formatter, "{rows} rows of {}", Position::twice(half))
+            Action::Cover(segment) if segment.index == 0 => {
+                write!(formatter, "the cone of {}", segment.position())
+            }
+            Action::Cover(segment) => {
+                let last = show_count(segment.engine.last_move(segment.index + 1).into());
+                write!(formatter, "the cone of {} up to the move {last}", segment.position())
             }
             Action::Search(position) => write!(formatter, "a search of {position}"),
         }
@@ -113,6 +115,21 @@ pub struct Appraisal {
 impl Appraisal {
     pub fn decided(outcome: Outcome) -> Self {
         Appraisal { outcome: Some(outcome), ..Appraisal::default() }
+    }
+
+    pub fn with(way: Way) -> Self {
+        Appraisal { ways: vec![way], ..Appraisal::default() }
+    }
+
+    /// With each of its ways as part of a bet.
+    pub fn betting(self, bet: Bet) -> Self {
+        let ways = self.ways.into_iter().map(|way| way.betting(bet.clone())).collect();
+        Appraisal { ways, ..self }
+    }
+
+    /// No way has a lower price than this, unless there is none at any price.
+    pub fn least_price(&self) -> Option<f64> {
+        self.ways.first().map(|way| way.price).or(self.beyond)
     }
 
     pub fn too_dear(price: f64) -> Self {

@@ -1,14 +1,14 @@
 //! What outcomes rest on, as the knowledge sees it when it makes a claim. That tells the certifier
 //! what to check first. The checker works out for itself what a step needs, and says what it used.
 
+use super::blocks::block_facts;
 use super::lookup::{Lookup, outcome_of};
 use crate::engines::SegmentId;
 use crate::engines::gcd2::cells::Cell;
 use crate::format::claim::{Branch, Cases, Claim, Grounds, Step};
-use crate::format::name::SegmentName;
-use crate::format::segment::segment_of_row;
+use crate::format::name::{Engine, SegmentName};
 use crate::position::{ListedMoves, Outcome, Position, moves_keeping_gcd, theorems};
-use crate::store::{Store, StoredClaim};
+use crate::store::{Catalogue, Store, StoredClaim};
 use std::sync::Arc;
 
 /// One thing that may have to be checked.
@@ -26,7 +26,10 @@ impl Ground {
     }
 
     pub fn is_verified(&self, store: &Store) -> bool {
-        let catalogue = store.catalogue();
+        self.is_verified_in(&store.catalogue())
+    }
+
+    pub fn is_verified_in(&self, catalogue: &Catalogue) -> bool {
         match self {
             Ground::Claim(stored) => catalogue.is_verified(stored),
             Ground::Segment(segment) => {
@@ -38,6 +41,29 @@ impl Ground {
             Ground::Journal(batches) => catalogue.verified_batches() >= *batches,
         }
     }
+}
+
+/// The outcome that a claim or a winning row gives a position, with that piece. A verified one comes first.
+pub fn in_ledger(catalogue: &Catalogue, position: &Position) -> Option<(Outcome, Ground)> {
+    let claims = catalogue.claims_on(position.generators());
+    let claims =
+        claims.map(|stored| (outcome_of(stored.claim.step), Ground::Claim(stored.clone())));
+    let facts =
+        block_facts(catalogue, position).map(|it| (it.outcome, Ground::Segment(it.segment)));
+    claims.chain(facts).min_by_key(|(_, ground)| !ground.is_verified_in(catalogue))
+}
+
+/// These pieces, as the ledger and a proof name them.
+pub fn named<'a>(pieces: impl IntoIterator<Item = &'a Ground>) -> Grounds {
+    let mut grounds = Grounds::default();
+    for piece in pieces {
+        match piece {
+            Ground::Claim(stored) => grounds.claims.push(stored.claim.clone()),
+            Ground::Segment(segment) => _ = grounds.segments.insert(segment.name()),
+            Ground::Journal(_) => {}
+        }
+    }
+    grounds
 }
 
 /// The claim or the segment that a known outcome rests on. `None` for a theorem that needs no claim,
@@ -52,17 +78,18 @@ pub fn of_outcome(lookup: &Lookup, position: &Position, outcome: Outcome) -> Opt
     let claim =
         agreeing.min_by_key(|stored| !catalogue.is_verified(stored)).cloned().map(Ground::Claim);
     drop(catalogue);
-    let cell = lookup.cell(position);
-    let reads_cells = cell.as_ref().is_some_and(|cell| !cell.is_pure());
-    let odd_winner = lookup.half(position).filter(|_| outcome == Outcome::N).and_then(|half| {
-        let row = *lookup.block(&half).winning_rows.first()?;
-        Some(SegmentId::of_half(half, segment_of_row(row)))
-    });
-    let segment = cell.map(|cell| cell.segment()).or(odd_winner);
-    match segment.filter(|it| lookup.block(&it.core).covers(it.index)).map(Ground::Segment) {
+    let facts = lookup.block_facts(position).into_iter().filter(|fact| fact.outcome == outcome);
+    match facts.min_by_key(|fact| !fact.is_verified) {
+        // A gcd-3 cone is large beside the search that a claim rests on, and would swell a proof.
+        Some(fact) if fact.is_verified && fact.segment.engine == Engine::Gcd2 => {
+            Some(Ground::Segment(fact.segment))
+        }
+        Some(fact) => claim.or(Some(Ground::Segment(fact.segment))),
         // Cells can be evicted, so a claim is the better ground where they would be read.
-        Some(segment) if !reads_cells && segment.is_verified(lookup.store()) => Some(segment),
-        segment => claim.or(segment),
+        None => claim.or_else(|| {
+            let segment = lookup.cell(position)?.segment();
+            lookup.block_of(&segment).covers(segment.index).then_some(Ground::Segment(segment))
+        }),
     }
 }
 
@@ -116,7 +143,10 @@ impl Gatherer<'_> {
                 let last = self.lookup.block(&half).segments.saturating_sub(1);
                 self.grounds.segments.insert(SegmentName::of_half(half.generators(), last));
             }
-            Step::Cell => Cell::of(&position).into_iter().for_each(|cell| self.add_cell(&cell)),
+            Step::Cell => match self.lookup.block_facts(&position).first() {
+                Some(fact) => _ = self.grounds.segments.insert(fact.segment.name()),
+                None => Cell::of(&position).into_iter().for_each(|cell| self.add_cell(&cell)),
+            },
             Step::Journal => self.grounds.members.push(claim.position.clone()),
             Step::Symmetric | Step::Prime | Step::Pairing | Step::Cases => {}
         }
@@ -129,8 +159,10 @@ impl Gatherer<'_> {
             }
             match (of_outcome(self.lookup, &child, outcome), self.lookup.cell(&child)) {
                 (Some(Ground::Claim(stored)), _) => self.grounds.claims.push(stored.claim),
-                (Some(Ground::Segment(_)), Some(cell)) => self.add_cell(&cell),
-                (Some(Ground::Segment(segment)), None) => {
+                (Some(Ground::Segment(segment)), Some(cell)) if segment == cell.segment() => {
+                    self.add_cell(&cell)
+                }
+                (Some(Ground::Segment(segment)), _) => {
                     _ = self.grounds.segments.insert(segment.name())
                 }
                 (Some(Ground::Journal(_)) | None, _) => {

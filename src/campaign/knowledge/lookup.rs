@@ -1,12 +1,16 @@
 //! Looks outcomes up, which writes nothing.
 
+use super::blocks::{BlockFact, block_facts};
+use crate::engines::SegmentId;
 use crate::engines::gcd2::cells::Cell;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
+use crate::format::name::Engine;
 use crate::format::segment::{BlockSummary, SegmentSource};
 use crate::position::{Outcome, Position, Semigroup, theorems};
 use crate::store::{Catalogue, Store};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -62,8 +66,29 @@ impl Lookup {
         &self.store
     }
 
+    pub fn uses_tablebase(&self) -> bool {
+        self.own_claims.is_none()
+    }
+
+    /// The block that a segment is in.
+    pub fn block_of(&self, segment: &SegmentId) -> BlockSummary {
+        self.store.summary(segment.engine, segment.core.generators())
+    }
+
+    /// The first segment of a position's own block, if a tablebase may be used for it.
+    pub fn first_segment(&self, position: &Position) -> Option<SegmentId> {
+        self.own_claims.is_none().then(|| SegmentId::first_of(position)).flatten()
+    }
+
+    /// What the winning rows of blocks say of a position, if those may be used.
+    pub(super) fn block_facts(&self, position: &Position) -> SmallVec<[BlockFact; 2]> {
+        let catalogue = self.own_claims.is_none().then(|| self.store.catalogue());
+        catalogue.iter().flat_map(|catalogue| block_facts(catalogue, position)).collect()
+    }
+
+    /// The gcd-2 block of a half.
     pub fn block(&self, half: &Semigroup) -> BlockSummary {
-        self.store.summary(half.generators())
+        self.store.summary(Engine::Gcd2, half.generators())
     }
 
     /// The half of a position with gcd 2, if the tablebase may be used for it.
@@ -88,20 +113,25 @@ impl Lookup {
 
     /// The outcome, if the ledger or a theorem gives it directly. Evicting never changes it.
     pub fn outcome(&self, position: &Position) -> Result<Option<Outcome>> {
-        if theorems::is_ender(position) {
-            return Ok(Some(Outcome::N));
-        }
-        if let Some(outcome) = self.claimed(position) {
-            return Ok(Some(outcome));
-        }
-        if self.half(position).is_some_and(|half| !self.block(&half).winning_rows.is_empty()) {
-            return Ok(Some(Outcome::N));
-        }
-        let is_pure = position.generators().iter().filter(|&n| n % 2 == 1).count() == 1;
-        let pure_cell = is_pure.then(|| self.cell(position)).flatten();
-        let by_winning_rows =
-            pure_cell.map(|cell| cell.outcome(&*self.store)).transpose()?.flatten();
-        Ok(by_winning_rows.or(p_by_theorem(position).map(outcome_of)))
+        Ok(self.outcome_by(position, |fact| !fact.hides_winning_move(position)))
+    }
+
+    /// As [`Lookup::outcome`], where it is enough to know that a move to this position loses. It can be N
+    /// though no winning move in it is at hand.
+    pub fn outcome_after_move(&self, position: &Position) -> Option<Outcome> {
+        self.outcome_by(position, |_| true)
+    }
+
+    fn outcome_by(
+        &self,
+        position: &Position,
+        counts: impl Fn(&BlockFact) -> bool,
+    ) -> Option<Outcome> {
+        let by_block = || self.block_facts(position).into_iter().find(counts).map(|it| it.outcome);
+        (theorems::is_ender(position).then_some(Outcome::N))
+            .or_else(|| self.claimed(position))
+            .or_else(by_block)
+            .or_else(|| p_by_theorem(position).map(outcome_of))
     }
 
     /// As [`Lookup::outcome`], and for a finite position also from its cell, if the cache has that.

@@ -5,12 +5,12 @@ use super::grounds;
 use super::lookup::{Lookup, covers_loud_moves, outcome_of, p_by_theorem};
 use crate::campaign::task::{Done, Ending, Job};
 use crate::engines::finite::Verdict;
-use crate::engines::gcd2;
+use crate::engines::{SegmentId, accepts};
 use crate::error::{Error, Result};
 use crate::format::claim::{Claim, Grounds, Step};
 use crate::format::name::Engine;
 use crate::format::segment::Tail;
-use crate::position::{ListedMoves, Outcome, Position, Semigroup, moves_keeping_gcd, theorems};
+use crate::position::{ListedMoves, Outcome, Position, moves_keeping_gcd, theorems};
 use crate::store::Store;
 use num_integer::Integer;
 use rustc_hash::FxHashMap;
@@ -40,11 +40,12 @@ impl Knowledge {
         *self = Knowledge::new(self.store().clone(), self.own_claims.is_none());
     }
 
-    /// The moves that can be listed in an even or a short position, and the step that makes it P if
+    /// The moves that can be listed in a short position, or in one with a block, and the step that makes it P if
     /// they all lose.
     fn listed_moves(&self, position: &Position) -> (Vec<u32>, Option<Step>) {
         // The position {2} is decided without a block.
-        let half = self.half(position).filter(|it| it.genus() > 0 && gcd2::accepts(it).is_ok());
+        let half =
+            self.half(position).filter(|it| it.genus() > 0 && accepts(Engine::Gcd2, it).is_ok());
         match half.map(|half| (self.block(&half), half)) {
             Some((block, half)) => {
                 let is_periodic = matches!(block.tail, Tail::Periodic { .. });
@@ -52,8 +53,13 @@ impl Knowledge {
                 let moves = moves_keeping_gcd(&half, 2).collect();
                 (moves, short.or(is_periodic.then_some(Step::Periodic)))
             }
-            None => ListedMoves::if_short(position)
-                .map_or((vec![], None), |m| (m.all(), Some(Step::Short))),
+            None => match (ListedMoves::if_short(position), self.first_segment(position)) {
+                (Some(moves), _) => (moves.all(), Some(Step::Short)),
+                (None, Some(own)) if self.block_of(&own).segments > 0 => {
+                    (moves_keeping_gcd(&own.core, position.gcd()).collect(), None)
+                }
+                (None, _) => (vec![], None),
+            },
         }
     }
 
@@ -82,7 +88,7 @@ impl Knowledge {
         let mut open = vec![];
         for n in listed {
             let child = position.adjoin(n);
-            match self.outcome(&child)? {
+            match self.outcome_after_move(&child) {
                 Some(Outcome::N) => {}
                 // This position is N, which is for the usual steps to say.
                 Some(Outcome::P) => if_all_lose = None,
@@ -133,16 +139,16 @@ impl Knowledge {
     }
 
     /// The step that decides an even or a short position from its children's outcomes.
-    fn step_from_children(&self, position: &Position) -> Result<Option<Step>> {
+    fn step_from_children(&self, position: &Position) -> Option<Step> {
         let (moves, mut if_all_lose) = self.listed_moves(position);
         for n in moves {
-            match self.outcome(&position.adjoin(n))? {
-                Some(Outcome::P) => return Ok(Some(Step::Move(n))),
+            match self.outcome_after_move(&position.adjoin(n)) {
+                Some(Outcome::P) => return Some(Step::Move(n)),
                 Some(Outcome::N) => {}
                 None => if_all_lose = None,
             }
         }
-        Ok(if_all_lose)
+        if_all_lose
     }
 
     /// Draws what a task's result says about its own position.
@@ -217,7 +223,7 @@ impl Knowledge {
         if let Some(outcome) = self.outcome_with_cells(position)? {
             return Ok(Some(outcome));
         }
-        let step = self.step_from_children(position)?;
+        let step = self.step_from_children(position);
         step.map(|step| self.claim(position, step).map(|()| outcome_of(step))).transpose()
     }
 
@@ -245,19 +251,16 @@ impl Knowledge {
         }
     }
 
-    /// Derives all that can be about the stored blocks that have no odd winner.
-    pub fn derive_all_even(&mut self) -> Result<()> {
+    /// Derives all that can be about the stored blocks that have no coprime winner.
+    pub fn derive_from_blocks(&mut self) -> Result<()> {
         let catalogue = self.store().catalogue();
-        let alive = catalogue
-            .blocks()
-            .filter(|it| it.engine == Engine::Gcd2 && it.summary(it.found).winning_rows.is_empty());
-        let halves =
-            alive.filter_map(|block| Semigroup::generated_by(block.core().iter().copied()));
-        let mut halves =
-            Vec::from_iter(halves.filter(|h| self.claimed(&Position::twice(h)).is_none()));
+        let alive = catalogue.blocks().filter(|it| it.summary(it.found).winning_rows.is_empty());
+        let alive = alive.filter_map(|block| SegmentId::new(block.engine, block.core(), 0));
+        let is_open = |it: &SegmentId| catalogue.steps(it.position().generators()).next().is_none();
+        let mut alive = Vec::from_iter(alive.filter(is_open));
         drop(catalogue);
-        halves.sort_by_cached_key(|half| (half.genus(), half.generators().to_vec()));
-        halves.iter().try_for_each(|half| self.derive(&Position::twice(half)).map(drop))
+        alive.sort_by_cached_key(|it| (it.core.genus(), it.name()));
+        alive.iter().try_for_each(|it| self.derive(&it.position()).map(drop))
     }
 
     /// Gives a position with this known outcome a claim of its own, which for N names a move unless
@@ -266,13 +269,11 @@ impl Knowledge {
         if self.claimed(position).is_some() {
             return Ok(());
         }
-        let moves = match (outcome, self.cell(position), self.half(position)) {
+        let moves = match (outcome, self.cell(position), self.first_segment(position)) {
             (Outcome::P, ..) => return self.claim(position, Step::Cell),
             _ if theorems::is_ender(position) => return self.claim(position, Step::Symmetric),
             (_, Some(cell), _) => cell.likely_moves(position, &self.block(&cell.half).winning_rows),
-            (_, _, Some(half)) => {
-                self.block(&half).winning_rows.iter().map(|row| 2 * row + 1).collect()
-            }
+            (_, _, Some(own)) => self.block_of(&own).winning_moves().collect(),
             _ => vec![],
         };
         for &n in &moves {

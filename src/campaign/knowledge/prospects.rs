@@ -1,11 +1,12 @@
 //! What is established of an undecided position, and what would decide it.
 
+use super::bounds::Bound;
 use super::cases::Value;
 use super::hinges::{self, is_hinge};
 use super::lookup::moves_into_claims;
 use super::outcomes::Knowledge;
 use crate::error::Result;
-use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
+use crate::position::{Outcome, Position, moves_keeping_gcd, theorems};
 use crate::stop::Stop;
 use crate::units::show_joined;
 
@@ -13,32 +14,29 @@ use crate::units::show_joined;
 const MOST_EXCEPTIONS: usize = 4;
 
 /// Whether the move is illegal, or is known to lose.
-fn cannot_win(knowledge: &Knowledge, position: &Position, n: u32) -> Result<bool> {
-    let block = knowledge.half(position).filter(|_| n % 2 == 1).map(|half| knowledge.block(&half));
-    if let Some(block) = block.filter(|block| n / 2 < block.horizon()) {
-        return Ok(!block.winning_rows.contains(&(n / 2)));
-    }
+fn cannot_win(knowledge: &Knowledge, position: &Position, n: u32) -> bool {
     let child = position.adjoin(n);
     // The search never claims a child that could not be shown P anyway, such as one with gcd 4.
     let is_won =
         || child.gcd() > 1 && !moves_into_claims(&knowledge.store().catalogue(), &child).is_empty();
-    Ok(child == *position || knowledge.outcome(&child)?.map_or_else(is_won, |it| it == Outcome::N))
+    child == *position
+        || knowledge.outcome_after_move(&child).map_or_else(is_won, |it| it == Outcome::N)
 }
 
 /// No move up to `up_to` wins, except perhaps those named.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
-pub struct Exclusions {
-    pub up_to: u32,
-    pub except: Vec<u32>,
+#[derive(Default)]
+struct Exclusions {
+    up_to: u32,
+    except: Vec<u32>,
 }
 
 impl Exclusions {
     /// As far as the stop allows.
-    pub fn of(knowledge: &Knowledge, position: &Position, stop: &Stop) -> Result<Self> {
+    fn of(knowledge: &Knowledge, position: &Position, stop: &Stop) -> Self {
         const LAST_MOVE: u32 = 1000;
         let mut exclusions = Exclusions::default();
         for n in (2..=LAST_MOVE).take_while(|_| !stop.is_due()) {
-            if cannot_win(knowledge, position, n)? {
+            if cannot_win(knowledge, position, n) {
                 exclusions.up_to = n;
             } else if exclusions.except.len() < MOST_EXCEPTIONS {
                 exclusions.except.push(n);
@@ -47,11 +45,11 @@ impl Exclusions {
             }
         }
         exclusions.except.retain(|&n| n < exclusions.up_to);
-        Ok(exclusions)
+        exclusions
     }
 
     /// `None` if it says next to nothing.
-    pub fn describe(&self) -> Option<String> {
+    fn describe(&self) -> Option<String> {
         let Exclusions { up_to, except } = self;
         let but = if except.is_empty() {
             "".into()
@@ -62,14 +60,25 @@ impl Exclusions {
     }
 }
 
-/// How far a hinge has been searched: no move up to this wins, of those that make it finite.
-pub fn no_winner_up_to(knowledge: &Knowledge, hinge: &Position, stop: &Stop) -> Result<u32> {
-    for n in (2..MAX_NUMBER).filter(|n| !n.is_multiple_of(hinge.gcd())) {
-        if stop.is_due() || !cannot_win(knowledge, hinge, n)? {
-            return Ok(n - 1);
+/// What is known of the moves of an undecided position, in words. With gcd 2 or 3 that is its bound, and
+/// its first undecided moves that keep the gcd. With any other gcd no checker has a say in it.
+pub fn what_is_established(knowledge: &Knowledge, position: &Position, stop: &Stop) -> Vec<String> {
+    let (bound, gcd) = (Bound::of(&knowledge.store().catalogue(), position), position.gcd());
+    let (Some(bound), Some(core)) = (bound, position.reduced()) else {
+        return Vec::from_iter(Exclusions::of(knowledge, position, stop).describe());
+    };
+    let moves = moves_keeping_gcd(&core, gcd).take_while(|_| !stop.is_due());
+    let open = moves.filter(|&n| !cannot_win(knowledge, position, n));
+    let open = Vec::from_iter(open.take(MOST_EXCEPTIONS + 1));
+    let open = match open.len() {
+        _ if stop.is_due() => None,
+        1 => Some(format!("the move {} is undecided", open[0])),
+        2..=MOST_EXCEPTIONS => {
+            Some(format!("the moves {} are undecided", show_joined(&open, "and")))
         }
-    }
-    Ok(MAX_NUMBER - 1)
+        _ => None,
+    };
+    (bound.no_winner_up_to > 3).then(|| bound.describe(gcd)).into_iter().chain(open).collect()
 }
 
 /// What follows for an undecided position if its hinges are all N, in words.

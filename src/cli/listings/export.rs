@@ -6,12 +6,14 @@ use crate::campaign::{Campaign, Settings};
 use crate::cli::common::{one_position, warn};
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
+use crate::engines::SegmentId;
 use crate::error::{AtPath, Error, Result};
+use crate::export::conditional::write_conditional;
 use crate::export::{Filter, Format, ListWriter};
 use crate::format::segment::SegmentSource;
 use crate::output::Destination;
 use crate::position::{Outcome, Position};
-use crate::questions::for_each_p_position;
+use crate::questions::{conditional_p_positions, for_each_p_position};
 use crate::stop::Stop;
 use crate::store::Store;
 use crate::units::show_counted;
@@ -25,6 +27,7 @@ Examples:
   sylver export --within 16,26 --gcd 2 --format latex --out table.tex
   sylver export --gcd 2 --max-genus 12 --format gap    with a line on how complete it is
   sylver export --gcd 1 --format jsonl | head
+  sylver export --conditional                          those that rest on assumptions, and no others
 
 Only verified P-positions are listed. Without --gcd 1 those are the ones with gcd above 1, sorted. \
 With it they are the finite ones, each once, in no set order. Evicted blocks are built again for that, and it says \
@@ -50,6 +53,9 @@ pub struct Arguments {
     /// Only positions of genus up to N. The list then says how complete it is
     #[arg(long, value_name = "N")]
     max_genus: Option<u32>,
+    /// List the conditional P-positions instead, each with what it assumes
+    #[arg(long)]
+    conditional: bool,
     /// Write to this file, in full or not at all [default: `-`, standard output]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -65,6 +71,9 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     };
     let path = arguments.out.as_deref().unwrap_or(Path::new("-"));
     let out = Destination::of(path, common.store_path())?;
+    if arguments.conditional {
+        return list_conditional(&filter, format, &out, common);
+    }
     let (mut campaign, progress) =
         setup::over(setup::reader(common)?, common, Settings::default())?;
     let store = campaign.store().clone();
@@ -95,6 +104,28 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+fn list_conditional(
+    filter: &Filter,
+    format: Format,
+    out: &Destination,
+    common: &Common,
+) -> Result<Exit> {
+    let (rows, has_unverified) = conditional_p_positions(&setup::reader(common)?, filter);
+    // Writing takes a moment, and a signal must not leave a draft behind.
+    (!out.is_standard_output()).then(stop_on_signals).transpose()?;
+    out.write(|output| write_conditional(&rows, format, output).at(out.name()))?;
+    if !common.quiet {
+        let rows = show_counted(rows.len() as u64, "conditional P-position");
+        warn(&format!(
+            "listed {rows}; none is proved, as each rests on the assumptions in its row"
+        ));
+    }
+    if has_unverified {
+        warn("warning: results that are found but not verified are left out; run `sylver verify`");
+    }
+    Ok(Exit::Done)
+}
+
 /// In what sense the list is complete, by what is verified.
 fn completeness(store: &Store, filter: &Filter, max_genus: u32, stop: &Stop) -> Result<String> {
     let gcd = filter.gcd.unwrap_or(if filter.within.gcd().is_multiple_of(2) { 2 } else { 3 });
@@ -107,10 +138,11 @@ fn completeness(store: &Store, filter: &Filter, max_genus: u32, stop: &Stop) -> 
     };
     let verified = |position: &Position| {
         let finding = Finding::of(&store.catalogue(), position);
-        let block = position.half().map(|half| store.verified().summary(half.generators()));
-        let by_odd_move =
+        let block = SegmentId::first_of(position)
+            .map(|it| store.verified().summary(it.engine, it.core.generators()));
+        let by_coprime_move =
             block.is_some_and(|block| !block.winning_rows.is_empty()).then_some(Outcome::N);
-        Ok(finding.outcome.filter(|_| finding.verified).or(by_odd_move))
+        Ok(finding.outcome.filter(|_| finding.verified).or(by_coprime_move))
     };
     let (mut account, mut next) = (Classification::of(&scope), Some(first));
     let has_room = |level: &mut Level, account: &Classification| {

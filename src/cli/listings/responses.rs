@@ -52,8 +52,12 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let (mut campaign, progress) = setup::for_questions(common, Settings::default())?;
     setup::tell_if_open_problem(&campaign, &position);
     setup::remind_of_store(common, &progress);
-    let solved =
-        questions::solve(&mut campaign, &position, Question { all_moves: false, verify }, &stop);
+    let solved = questions::solve(
+        &mut campaign,
+        &position,
+        Question { all_moves: false, verify, ..Question::default() },
+        &stop,
+    );
     let listed = solved.and_then(|solved| match solved.outcome {
         Some(Outcome::P) => Ok((strategy(&mut campaign, &solved, verify, &stop)?, solved)),
         Some(Outcome::N) => Err(Error::Input(format!(

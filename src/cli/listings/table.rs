@@ -1,6 +1,8 @@
 //! `sylver table`.
 
 use crate::campaign::checkpoint::Checkpoint;
+use crate::campaign::knowledge::assuming::Assuming;
+use crate::campaign::knowledge::conditional::{Conditional, ConditionalOutcome};
 use crate::campaign::status::{self, Finding, OpeningStatus, ReplyState, outcome_name};
 use crate::campaign::{Campaign, Settings};
 use crate::cli::common::warn;
@@ -88,6 +90,8 @@ struct Entry {
     complete: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     blocked_on: Vec<Vec<u32>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conditional: Option<Conditional>,
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
@@ -138,13 +142,18 @@ fn replies(wanted: &[u32], common: &Common) -> Result<Vec<Entry>> {
     } else {
         wanted.into()
     };
-    let mut entries = vec![];
+    let (mut entries, mut assuming) = (vec![], Assuming::default());
     for opening in openings {
         let OpeningStatus { finding, least_open_reply, replies, ruled_out, .. } =
             status::opening(&catalogue, &checkpoint, opening);
         let listed = replies.iter().map(|it| it.reply).chain(ruled_out.iter().map(|it| it.reply));
+        let would_win = Conditional::of(&catalogue, &Position::generated_by([opening]))
+            .map(|it| it.winning_moves);
         let listed = std::collections::BTreeSet::from_iter(
-            listed.chain(least_open_reply).chain(finding.winning_moves),
+            listed
+                .chain(least_open_reply)
+                .chain(finding.winning_moves)
+                .chain(would_win.into_iter().flatten()),
         );
         if listed.is_empty() && !wanted.is_empty() {
             warn(&format!("note: the store has no reply to list for the opening {opening}"));
@@ -158,6 +167,9 @@ fn replies(wanted: &[u32], common: &Common) -> Result<Vec<Entry>> {
                 finding: Finding::of(&catalogue, &position),
                 position: position.generators().to_vec(),
                 complete: None,
+                conditional: assuming
+                    .result(&catalogue, &position)
+                    .map(|it| Conditional::by(&catalogue, &it)),
                 blocked_on: open.map(|it| it.outlook.blocked_on.clone()).unwrap_or_default(),
             }
         }));
@@ -190,7 +202,8 @@ fn solve_pair(
     let stop = stop.within(Some(time));
     questions::name_a_winner(campaign, pair, &stop.within(Some(time.mul_f64(0.6))))?;
     let can_be_listed = pair.gcd() <= 2 || theorems::is_short(pair);
-    let (question, price) = (Question { all_moves: true, verify: true }, time.as_secs_f64());
+    let (question, price) =
+        (Question { all_moves: true, verify: true, ..Question::default() }, time.as_secs_f64());
     let first = questions::solve_at_price(
         campaign,
         pair,
@@ -214,6 +227,7 @@ fn solve_pair(
         finding,
         complete,
         blocked_on: vec![],
+        conditional: answer.conditional,
     })
 }
 
@@ -226,6 +240,23 @@ impl Entry {
 
     fn hinges(&self) -> String {
         show_list(self.blocked_on.iter().cloned().map(Position::named))
+    }
+
+    /// The whole conditional result in words, for a column that no reader takes for a claim.
+    fn condition(&self) -> String {
+        self.conditional.as_ref().map_or(String::new(), Conditional::describe)
+    }
+
+    /// What a table for readers has in place of a conditional entry's outcome. It starts with a word for
+    /// an unknown outcome, so that the table claims nothing there when it is read back.
+    fn marked_as_conditional(&self) -> Option<String> {
+        self.conditional.as_ref().map(|result| match (result.outcome, self.reply) {
+            (ConditionalOutcome::P, Some(_)) => "unknown: conditionally the reply wins ‡".into(),
+            (ConditionalOutcome::N, Some(_)) => {
+                format!("unknown: conditionally {} ‡", show_list(&result.winning_moves))
+            }
+            (_, None) => format!("unknown: conditionally {} ‡", result.conclusion()),
+        })
     }
 
     fn star(&self) -> &'static str {
@@ -255,31 +286,45 @@ fn notes_for(rows: &[Vec<String>], notes: &[(&str, &str)]) -> Vec<String> {
     notes.iter().filter(|(sign, _)| is_used(sign)).map(|&(_, note)| note.into()).collect()
 }
 
+/// A note for each conditional entry, with all that it assumes.
+fn notes_on_assumptions(entries: &[Entry]) -> Vec<String> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let conditional =
+        entries.iter().filter(|it| it.conditional.is_some() && seen.insert(&it.position));
+    conditional.map(|entry| format!("‡ {} is {}.", entry.name(), entry.condition())).collect()
+}
+
 fn grid_of_replies(entries: &[Entry], format: GridFormat) -> Grid {
     let row = |entry: &Entry| {
         let Finding { outcome, winning_moves, one_of, .. } = &entry.finding;
         let numbers = [entry.opening, entry.reply].map(|n| n.unwrap_or_default().to_string());
         let answer = match outcome {
             _ if format.is_for_programs() => {
-                return [&numbers[..], &entry.facts(), &[entry.hinges()]].concat();
+                return [&numbers[..], &entry.facts(), &[entry.hinges(), entry.condition()]]
+                    .concat();
             }
             Some(Outcome::P) => "none: the reply wins".into(),
             Some(Outcome::N) if winning_moves.is_empty() => {
                 format!("{} †", show_joined(one_of, "or"))
             }
             Some(Outcome::N) => show_list(winning_moves),
-            None if entry.blocked_on.is_empty() => "unknown".into(),
-            None => format!("unknown, blocked on {}", entry.hinges()),
+            None => entry.marked_as_conditional().unwrap_or_else(|| match entry.blocked_on[..] {
+                [] => "unknown".into(),
+                _ => format!("unknown, blocked on {}", entry.hinges()),
+            }),
         };
         [&numbers[..], &[answer + entry.star()]].concat()
     };
     let names = match format.is_for_programs() {
-        true => "opening,reply,position,outcome,winning_moves,one_of,verified,blocked_on",
+        true => {
+            "opening,reply,position,outcome,winning_moves,one_of,verified,blocked_on,conditional"
+        }
         false => "opening,reply,answer",
     };
     let rows = Vec::from_iter([header(names)].into_iter().chain(entries.iter().map(row)));
     let always = "Other answers may win too. Replies coprime to an opening above 3 lose by Hutchings' theorem, and are left out.";
-    let notes = notes_for(&rows, &[("", always), ("†", BY_CASES), ("*", UNVERIFIED)]);
+    let mut notes = notes_for(&rows, &[("", always), ("†", BY_CASES), ("*", UNVERIFIED)]);
+    notes.extend(notes_on_assumptions(entries));
     Grid { title: "Replies to openings of Sylver coinage".into(), rows, notes }
 }
 
@@ -291,9 +336,10 @@ fn grid_of_pairs(entries: &[Entry], max: u32, format: GridFormat) -> Grid {
             (&entry.finding, entry.complete == Some(true));
         let moves = match outcome {
             _ if format.is_for_programs() => {
-                return [&entry.facts()[..], &[is_complete.to_string()]].concat();
+                return [&entry.facts()[..], &[is_complete.to_string(), entry.condition()]]
+                    .concat();
             }
-            None => String::new(),
+            None => entry.marked_as_conditional().unwrap_or_default(),
             Some(_) if !one_of.is_empty() => format!("{} †", show_joined(one_of, "or")),
             Some(Outcome::P) => "none".into(),
             Some(Outcome::N) => show_list(
@@ -303,7 +349,7 @@ fn grid_of_pairs(entries: &[Entry], max: u32, format: GridFormat) -> Grid {
         vec![entry.name(), format!("{}{}", outcome_name(*outcome), entry.star()), moves]
     };
     let names = match format.is_for_programs() {
-        true => "position,outcome,winning_moves,one_of,verified,complete",
+        true => "position,outcome,winning_moves,one_of,verified,complete,conditional",
         false => "position,outcome,winning moves",
     };
     let rows = Vec::from_iter([header(names)].into_iter().chain(entries.iter().map(row)));
@@ -314,7 +360,7 @@ fn grid_of_pairs(entries: &[Entry], max: u32, format: GridFormat) -> Grid {
     ];
     Grid {
         title: format!("Pairs up to {max} in Sylver coinage"),
-        notes: notes_for(&rows, &notes),
+        notes: notes_for(&rows, &notes).into_iter().chain(notes_on_assumptions(entries)).collect(),
         rows,
     }
 }

@@ -93,7 +93,7 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
 }
 
 fn print(verdict: &Verdict, added: Totals, common: &Common) -> Result<()> {
-    let proves = Vec::from_iter(verdict.goals.iter().map(Statement::of_goal));
+    let proves = Statement::all(&verdict.goals, &verdict.bounds, &verdict.implications);
     if common.json {
         let (claim, totals) = (proves.first().filter(|_| proves.len() == 1), verdict.totals);
         return say_json(&json!({
@@ -101,7 +101,7 @@ fn print(verdict: &Verdict, added: Totals, common: &Common) -> Result<()> {
             "resumed": verdict.is_resumed,
         }));
     }
-    proves.iter().try_for_each(|statement| say(&format!("{statement} (verified)")))?;
+    proves.iter().try_for_each(|statement| say(&statement.to_string()))?;
     say(&format!("Checked {}.", describe(verdict.totals)))?;
     verdict.is_resumed.then(|| say(RESUMED)).transpose()?;
     say(&format!("Added {} to {}.", describe(added), common.store_path().display()))

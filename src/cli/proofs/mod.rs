@@ -2,14 +2,14 @@
 
 mod import;
 mod prove;
+mod statement;
 mod verify;
 
 use super::{Common, Exit};
 use crate::error::Result;
-use crate::format::claim::Claim;
 use crate::proof::Totals;
-use crate::questions::recheck::ProvedGoal;
-use crate::units::{show_counted, show_winners};
+use crate::units::show_counted;
+use statement::Statement;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -26,36 +26,6 @@ pub fn run(command: Command, common: &Common) -> Result<Exit> {
         Command::Verify(arguments) => verify::run(arguments, common),
         Command::Prove(arguments) => prove::run(arguments, common),
         Command::Import(arguments) => import::run(arguments, common),
-    }
-}
-
-/// A claim as the JSON of `solve` has it.
-#[derive(serde::Serialize)]
-struct Statement<'a> {
-    position: &'a [u32],
-    outcome: &'static str,
-    winning_moves: Vec<u32>,
-    #[serde(skip_serializing_if = "<[u32]>::is_empty")]
-    one_of: &'a [u32],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    period: Option<u64>,
-}
-
-impl<'a> Statement<'a> {
-    fn of_goal(ProvedGoal { claim, period, one_of }: &'a ProvedGoal) -> Self {
-        let Claim { position, step } = claim;
-        let outcome = if step.proves_p() { "P" } else { "N" };
-        let winning_moves = Vec::from_iter(step.winning_move());
-        Statement { position, outcome, winning_moves, one_of, period: *period }
-    }
-}
-
-impl std::fmt::Display for Statement<'_> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let numbers: Vec<String> = self.position.iter().map(u32::to_string).collect();
-        write!(formatter, "{{{}}} is {}", numbers.join(","), self.outcome)?;
-        formatter.write_str(&show_winners(&self.winning_moves, self.one_of))?;
-        self.period.iter().try_for_each(|period| write!(formatter, ", with period {period}"))
     }
 }
 

@@ -3,14 +3,15 @@
 use super::{Statement, describe};
 use crate::campaign::Settings;
 use crate::cli::claims::ClaimTable;
-use crate::cli::common::{NamingOption, group_arguments, say, warn};
+use crate::cli::common::{AnswerOption, NamingOption, group_arguments, say, warn};
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::output::Destination;
 use crate::proof::MAX_LIST;
 use crate::questions::Assertion;
-use crate::questions::prove::{Proof, Request, Unproved, prove};
+use crate::questions::implied::Implied;
+use crate::questions::prove::{Manner, Proof, Request, Unproved, prove};
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
 use rustc_hash::FxHashSet;
@@ -24,6 +25,8 @@ Examples:
   sylver prove 16,26,88 --out 16-26-88.recipe --recipe      under a kilobyte
   sylver prove 8,14 8,10,22 12 --out three.proof            one file, in which they share their work
   sylver prove --file table.csv --out table.recipe --recipe
+  sylver prove 27 --conditional --out 27.proof             if two positions have no coprime winner
+  sylver prove 12,15,21 --bound --max-answer 1000 --out bound.proof
   sylver verify 16-26-88.proof
 
 It starts from the store in sylver-store if there is one, and keeps its work only in a store named \
@@ -47,6 +50,15 @@ pub struct Arguments {
     /// Name the bulk data instead of holding it; `verify` computes it again, and then checks it
     #[arg(long)]
     recipe: bool,
+    #[command(flatten)]
+    answers: AnswerOption,
+    /// Of a position that stays unknown, prove that no coprime move up to --max-answer wins in it
+    #[arg(long, requires = "max_answer")]
+    bound: bool,
+    /// Of a position that stays unknown, prove its conditional result as an implication. With
+    /// --max-answer, also prove that its assumptions hold that far
+    #[arg(long)]
+    conditional: bool,
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
@@ -67,7 +79,13 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         setup::tell_if_open_problem(&campaign, position);
     }
     setup::remind_of_store(common, &progress);
-    let proof = prove(&mut campaign, &requests, &out, arguments.recipe, &stop);
+    let manner = Manner {
+        is_recipe: arguments.recipe,
+        max_answer: arguments.answers.max_answer,
+        takes_bound: arguments.bound,
+        takes_conditional: arguments.conditional,
+    };
+    let proof = prove(&mut campaign, &requests, &out, manner, &stop);
     progress.clear();
     let closed = campaign.close();
     let (lines, exit) = match proof {
@@ -102,7 +120,8 @@ fn read(arguments: &Arguments, stop: &Stop) -> Result<(Vec<Request>, String)> {
 
     let mut seen = FxHashSet::default();
     requests.retain(|Request { position, claim }| {
-        seen.insert((position.clone(), Assertion::of(claim).map(|it| it.to_string())))
+        let implied = Implied::of(claim, None).map(|it| it.to_string());
+        seen.insert((position.clone(), Assertion::of(claim).map(|it| it.to_string()).or(implied)))
     });
     let goals: usize = requests.iter().map(|request| request.claim.moves.len().max(1)).sum();
     if goals > MAX_LIST as usize {
@@ -144,21 +163,20 @@ fn tell_of_proof(
     out: &Destination,
     common: &Common,
 ) -> Vec<String> {
-    let statements = proof.goals.iter().map(Statement::of_goal);
+    let statements = Statement::all(&proof.goals, &proof.bounds, &proof.implications);
     let file = arguments.out.display().to_string();
     if common.json {
         let line = |statement| {
             let mut line = json!(statement);
-            line["verified"] = true.into();
             line["file"] = file.clone().into();
             line["bytes"] = proof.bytes.into();
             line["recipe"] = arguments.recipe.into();
             line.to_string()
         };
-        return statements.map(line).collect();
+        return statements.iter().map(line).collect();
     }
     let contents = if arguments.recipe { "a recipe".into() } else { describe(proof.totals) };
     let file = if out.is_standard_output() { "to standard output" } else { &file };
     let written = format!("Wrote {file}, {}: {contents}.", show_size(proof.bytes));
-    statements.map(|statement| format!("{statement} (verified)")).chain([written]).collect()
+    statements.iter().map(ToString::to_string).chain([written]).collect()
 }

@@ -9,16 +9,16 @@ use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
 use crate::error::{Error, Result};
 use crate::input::name_of;
-use crate::position::Position;
 use crate::proof::{Totals, totals_of};
+use crate::questions::implied::Implied;
 use crate::questions::prove::Request;
 use crate::questions::recheck::{Opened, Recheck, Verdict};
-use crate::questions::{self, Assertion, describe_step};
+use crate::questions::{self, Assertion};
 use crate::stop::Stop;
 use crate::store::tables::Journal;
 use crate::store::{Depth, Store, StoreOptions, temporary_budget};
-use crate::units::{show_counted, show_list};
-use crate::verify::LEMMAS;
+use crate::units::show_counted;
+use crate::verify::lemmas;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 
@@ -79,8 +79,13 @@ fn unproved_rows(verdict: &Verdict, table: &ClaimTable) -> Option<String> {
     const MOST_NAMED: usize = 10;
     let proved = verdict.claims_by_position();
     let lacking = table.rows.iter().filter_map(|(line, Request { position, claim })| {
-        let assertion = Assertion::of(claim);
         let own = proved.get(position.generators()).map_or(&[][..], Vec::as_slice);
+        if let Some(implied) = Implied::of(claim, None) {
+            let is_proved = implied.is_proved_by(position, &verdict.implications)
+                || Assertion::proved_by(Some(implied.conclusion), own).is_some();
+            return (!is_proved).then(|| format!("{position} {implied} on line {line}"));
+        }
+        let assertion = Assertion::of(claim);
         Assertion::proved_by(assertion, own).is_none().then(|| match assertion {
             Some(assertion) => format!("{position} {assertion} on line {line}"),
             None => format!("{position} on line {line}"),
@@ -125,22 +130,15 @@ fn proof(path: &Path, claims: Option<ClaimTable>, common: &Common) -> Result<Exi
 
 fn print_proof(verdict: &Verdict, table: Option<&ClaimTable>, common: &Common) -> Result<()> {
     #[derive(serde::Serialize)]
-    struct Proved<'a> {
-        #[serde(flatten)]
-        statement: Statement<'a>,
-        verified: bool,
-        reason: String,
-    }
-    #[derive(serde::Serialize)]
-    #[serde(untagged)]
-    enum Goals<'a> {
-        One(Proved<'a>),
-        Many { verified: bool, proves: Vec<Proved<'a>> },
-    }
-    #[derive(serde::Serialize)]
     struct Line<'a> {
+        /// Only for a file whose one goal is an outcome, whose fields then stand here.
         #[serde(flatten)]
-        goals: Goals<'a>,
+        only_goal: Option<&'a Statement>,
+        /// That all that the file states holds, and what that is, for any other file.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        verified: Option<bool>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        proves: Option<&'a [Statement]>,
         theorems: Vec<&'static str>,
         lemmas: &'a [&'a str],
         resumed: bool,
@@ -149,26 +147,30 @@ fn print_proof(verdict: &Verdict, table: Option<&ClaimTable>, common: &Common) -
         #[serde(flatten)]
         totals: Totals,
     }
-    let mut proves = Vec::from_iter(verdict.goals.iter().map(|goal| {
-        let position = Position::new(&goal.claim.position);
-        let reason =
-            position.map_or("by its last step".into(), |p| describe_step(&p, goal.claim.step));
-        Proved { statement: Statement::of_goal(goal), verified: true, reason }
-    }));
-    let Verdict { totals, theorems, is_resumed, .. } = verdict;
-    let lemmas = if totals.blocks > 0 { &LEMMAS[..] } else { &[] };
+    let proves = Statement::all(&verdict.goals, &verdict.bounds, &verdict.implications);
+    let Verdict { totals, theorems, is_resumed, engines, .. } = verdict;
+    let lemmas = &Vec::from_iter(engines.iter().flat_map(|&engine| lemmas(engine)).copied());
     if common.json {
-        let goals = match proves.len() {
-            1 => Goals::One(proves.remove(0)),
-            _ => Goals::Many { verified: true, proves },
-        };
+        let only_goal = proves.first().filter(|it| proves.len() == 1 && it.has_outcome());
+        let proves = only_goal.is_none().then_some(&proves[..]);
+        let verified = proves.map(|_| true);
         let theorems = theorems.iter().map(|theorem| theorem.name()).collect();
         let rows = table.map(|it| json!({"proved": it.rows.len(), "unknown": it.unknown_rows}));
         let (resumed, totals) = (*is_resumed, *totals);
-        return say_json(&Line { goals, theorems, lemmas, resumed, rows, totals });
+        return say_json(&Line {
+            only_goal,
+            verified,
+            proves,
+            theorems,
+            lemmas,
+            resumed,
+            rows,
+            totals,
+        });
     }
-    for Proved { statement, reason, .. } in proves {
-        say(&format!("{statement} (verified): {reason}"))?;
+    for statement in proves {
+        let reason = statement.has_outcome().then(|| format!(": {}", statement.reason));
+        say(&format!("{statement}{}", reason.unwrap_or_default()))?;
     }
     say(&format!("Checked {}.", describe(*totals)))?;
     is_resumed.then(|| say(RESUMED)).transpose()?;
@@ -182,7 +184,7 @@ fn print_proof(verdict: &Verdict, table: Option<&ClaimTable>, common: &Common) -
         .iter()
         .try_for_each(|used| say(&format!("  {}: {}", used.name(), used.statement())))?;
     if !lemmas.is_empty() {
-        say(&format!("  The lemmas on blocks: {} (docs/mathematics.md)", show_list(lemmas)))?;
+        say(&format!("  The lemmas on blocks: {} (docs/mathematics.md)", lemmas.join(", ")))?;
     }
     Ok(())
 }

@@ -312,8 +312,10 @@ impl Coordinator {
         let digest =
             |index: u32| Some(store.catalogue().batches().get(index as usize)?.place.digest);
         match name {
-            FrameName::Segment(half, index) if index < store.summary(&half).segments => {
-                match store.segment(&half, index) {
+            FrameName::Segment(name)
+                if name.index < store.summary(name.engine, &name.core).segments =>
+            {
+                match store.read_segment(&name) {
                     Err(Error::Evicted { .. }) => Ok(None),
                     segment => Frame::of_segment(segment?).map(Some),
                 }

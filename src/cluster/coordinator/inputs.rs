@@ -6,6 +6,7 @@ use crate::campaign::task::{Job, SegmentJob, Stage};
 use crate::cluster::protocol::{BatchItem, Input, Item, Journal, Listed, Order, Work};
 use crate::engines::SegmentId;
 use crate::error::{Error, Result};
+use crate::format::name::Engine;
 use crate::store::Catalogue;
 use rustc_hash::FxHashMap;
 
@@ -26,8 +27,7 @@ pub fn order_for(
         match queue.task(id).job {
             Job::Segment(ref job) => {
                 inputs.add(job)?;
-                let (half, index) = (job.segment.core.generators().to_vec(), job.segment.index);
-                items.push(Item { half, index, shapes, may_check_own });
+                items.push(Item { name: job.segment.name(), shapes, may_check_own });
             }
             Job::CheckBatch(index, digest) => {
                 batches.push(BatchItem { index, digest, may_check_own })
@@ -50,7 +50,7 @@ pub fn order_for(
 
 struct Inputs<'a> {
     catalogue: &'a Catalogue,
-    blocks: FxHashMap<Vec<u32>, Input>,
+    blocks: FxHashMap<(Engine, Vec<u32>), Input>,
     /// The segments that the checks take as true. Each must be verified for a verdict to count.
     grounds: Vec<SegmentId>,
 }
@@ -72,12 +72,9 @@ impl Inputs<'_> {
         let block = self.catalogue.block(engine, core).filter(|it| it.found.covers(input.index));
         let block =
             block.ok_or_else(|| Error::Internal(format!("the store has no {:?}", input.name())))?;
-        let new = |half: &Vec<u32>| Input {
-            half: half.clone(),
-            summary: block.summary(block.found),
-            listed: vec![],
-        };
-        let listed = &mut self.blocks.entry(core.to_vec()).or_insert_with_key(new).listed;
+        let new =
+            || Input { core: core.to_vec(), summary: block.summary(block.found), listed: vec![] };
+        let listed = &mut self.blocks.entry((engine, core.to_vec())).or_insert_with(new).listed;
         for index in input.holders(block.found.segments, block.found.tail) {
             let place = block
                 .segment(index)

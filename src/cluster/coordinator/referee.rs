@@ -10,7 +10,7 @@ use crate::engines::SegmentId;
 use crate::engines::finite::Verdict;
 use crate::error::{Error, Result};
 use crate::format::Digest;
-use crate::format::segment::{Segment, Tail, rows_of_segment};
+use crate::format::segment::{Segment, Tail};
 use crate::pool::Pool;
 use crate::stop::Stop;
 use crate::store::{Added, Store};
@@ -245,7 +245,7 @@ impl Referee {
 
 /// The campaign computes with a head before any check, so its numbers must be in range.
 fn is_well_formed(Segment { head, .. }: &Segment, job: &SegmentJob) -> bool {
-    let rows = rows_of_segment(job.segment.index);
+    let rows = job.segment.engine.rows_of_segment(job.segment.index);
     let tail_fits = match head.tail {
         Tail::Open => true,
         Tail::Dead { preperiod } => (rows.start..=rows.end).contains(&preperiod),
@@ -253,9 +253,8 @@ fn is_well_formed(Segment { head, .. }: &Segment, job: &SegmentJob) -> bool {
             period > 0 && preperiod.saturating_add(period) <= rows.end
         }
     };
-    (head.half == job.segment.core.generators()
-        && head.index == job.segment.index
-        && head.shapes > 0)
+    head.name() == job.segment.name()
+        && head.shapes > 0
         && head.winning_rows.iter().all(|row| *row > 0 && rows.contains(row))
         && tail_fits
 }

@@ -87,8 +87,17 @@ fn carry(link: &mut Duration, start: Duration, bytes: f64) -> Duration {
 fn invented(half: &Semigroup, shapes: u64) -> Segment {
     let (half, shapes, tail) =
         (half.generators().to_vec(), shapes as u32, Tail::Dead { preperiod: 2 });
-    let (head, mut cells) =
-        (SegmentHead { half, index: 0, shapes, winning_rows: vec![1], tail }, Rows::default());
+    let (head, mut cells) = (
+        SegmentHead {
+            engine: Engine::Gcd2,
+            core: half,
+            index: 0,
+            shapes,
+            winning_rows: vec![1],
+            tail,
+        },
+        Rows::default(),
+    );
     head.rows().for_each(|_| cells.end_row());
     Segment { head, packed_rows: cells.pack() }
 }
@@ -255,7 +264,7 @@ fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
         tally,
         outcome,
     }));
-    let cone = Semigroup::generated_by(half).unwrap();
+    let cone = crate::engines::SegmentId::new(Engine::Gcd2, &half, 0).unwrap();
     questions::build_whole_cone(&mut campaign, &cone, Bounds::default(), &Stop::default()).unwrap();
     let (status, tally) = (campaign.status(), *seen.lock());
     assert_eq!(status.verified_blocks, status.blocks);

@@ -3,6 +3,7 @@
 use crate::campaign::executor::engines::Engines;
 use crate::cluster::protocol::{Input, Listed};
 use crate::format::Digest;
+use crate::format::name::SegmentName;
 use crate::pool::Pool;
 use crate::store::record::Place;
 use crate::store::tables::Tables;
@@ -27,7 +28,7 @@ pub struct Epoch {
     pool: Arc<Pool>,
 }
 
-/// Both engines remember segments by half and index. So each pair of engines serves only orders
+/// The engines remember segments by name. So each set of engines serves only orders
 /// that agree on the digest of every segment that it has seen.
 pub struct BlockEngines {
     pub engines: Engines,
@@ -35,8 +36,7 @@ pub struct BlockEngines {
     seen: Mutex<Option<Digests>>,
 }
 
-/// By half and index.
-type Digests = FxHashMap<(Vec<u32>, u32), Digest>;
+type Digests = FxHashMap<SegmentName, Digest>;
 
 impl BlockEngines {
     fn new(pool: &Arc<Pool>) -> Arc<Self> {
@@ -47,15 +47,18 @@ impl BlockEngines {
     }
 
     /// False if these engines must not be used any more.
-    pub fn admit(&self, half: &[u32], index: u32, digest: Digest) -> bool {
+    pub fn admit(&self, name: SegmentName, digest: Digest) -> bool {
         let mut seen = self.seen.lock();
-        seen.take_if(|seen| *seen.entry((half.to_vec(), index)).or_insert(digest) != digest);
+        seen.take_if(|seen| *seen.entry(name).or_insert(digest) != digest);
         seen.is_some()
     }
 }
 
-pub fn listed(inputs: &[Input]) -> impl Iterator<Item = (&[u32], &Listed)> {
-    inputs.iter().flat_map(|input| input.listed.iter().map(|listed| (&input.half[..], listed)))
+pub fn listed(inputs: &[Input]) -> impl Iterator<Item = (SegmentName, &Listed)> {
+    inputs.iter().flat_map(|input| {
+        let (engine, core) = input.block();
+        input.listed.iter().map(move |it| (SegmentName::new(engine, core, it.index), it))
+    })
 }
 
 impl Epoch {
@@ -68,7 +71,7 @@ impl Epoch {
 
     pub fn engines_for(&self, inputs: &[Input]) -> Arc<BlockEngines> {
         let admits = |engines: &BlockEngines| {
-            listed(inputs).all(|(half, it)| engines.admit(half, it.index, it.place.digest))
+            listed(inputs).all(|(name, it)| engines.admit(name, it.place.digest))
         };
         let mut engines = self.blocks.lock();
         let has_room =
@@ -85,11 +88,13 @@ impl Epoch {
 mod tests {
     use super::*;
     use crate::disk::DiskBudget;
+    use crate::format::name::Engine;
+    use crate::format::segment::BlockSummary;
 
     fn input(half: &[u32], digest: u8) -> Input {
         let place = Place { pack: 0, offset: 0, length: 0, digest: [digest; 32] };
         let listed = vec![Listed { index: 0, place, is_needed: true }];
-        Input { half: half.to_vec(), summary: Default::default(), listed }
+        Input { core: half.to_vec(), summary: BlockSummary::empty(Engine::Gcd2), listed }
     }
 
     #[test]

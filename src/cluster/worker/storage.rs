@@ -9,6 +9,7 @@ use crate::cluster::protocol::{FrameName, Input, Listed, Order, Reply, Request, 
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::journal::Batch;
+use crate::format::name::{Engine, SegmentName};
 use crate::format::segment::{BlockSummary, Segment, SegmentSource};
 use crate::store::record::Place;
 use crate::store::tables::{self, LinkedBatch, Tables};
@@ -26,7 +27,7 @@ pub struct OrderStorage {
     pub worker: Arc<Worker>,
     pub context: OrderContext,
     pub epoch: Arc<Epoch>,
-    /// Sorted by half.
+    /// Sorted by engine and core.
     pub inputs: Vec<Input>,
     /// The segments built, which go with the report.
     pub built: Mutex<Vec<Frame>>,
@@ -36,23 +37,21 @@ impl OrderStorage {
     pub fn new(worker: Arc<Worker>, context: OrderContext, order: Order) -> (Self, Work) {
         let Order { epoch, work, mut inputs, journal } = order;
         let epoch = worker.epoch(epoch);
-        inputs.sort_unstable_by(|a, b| a.half.cmp(&b.half));
+        inputs.sort_unstable_by(|a, b| a.block().cmp(&b.block()));
         let first = journal.length.saturating_sub(journal.last.len() as u32);
         epoch.places.lock().extend((first..).zip(journal.last));
         epoch.journal_length.fetch_max(journal.length, Relaxed);
         (OrderStorage { worker, context, epoch, inputs, built: Mutex::default() }, work)
     }
 
-    fn input(&self, half: &[u32]) -> Option<&Input> {
-        Some(&self.inputs[self.inputs.binary_search_by_key(&half, |input| &input.half).ok()?])
+    fn input(&self, engine: Engine, core: &[u32]) -> Option<&Input> {
+        Some(&self.inputs[self.inputs.binary_search_by_key(&(engine, core), Input::block).ok()?])
     }
 
-    pub fn listed(&self, half: &[u32], index: u32) -> Result<&Listed> {
-        let listed =
-            self.input(half).and_then(|input| input.listed.iter().find(|l| l.index == index));
-        listed.ok_or_else(|| {
-            Error::Internal(format!("the order lists no segment {index} of the half {half:?}"))
-        })
+    pub fn listed(&self, name: &SegmentName) -> Result<&Listed> {
+        let input = self.input(name.engine, &name.core);
+        let listed = input.and_then(|input| input.listed.iter().find(|it| it.index == name.index));
+        listed.ok_or_else(|| Error::Internal(format!("the order does not list {name:?}")))
     }
 
     fn known_place(&self, index: u32) -> Option<Place> {
@@ -61,13 +60,14 @@ impl OrderStorage {
 }
 
 impl SegmentSource for OrderStorage {
-    fn summary(&self, half: &[u32]) -> BlockSummary {
-        self.input(half).map(|input| input.summary.clone()).unwrap_or_default()
+    fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary {
+        self.input(engine, core).map_or(BlockSummary::empty(engine), |input| input.summary.clone())
     }
 
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        let (place, context) = (self.listed(half, index)?.place, &self.context);
-        let piece = FrameName::Segment(half.to_vec(), index);
+    fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment> {
+        let name = SegmentName::new(engine, core, index);
+        let (place, context) = (self.listed(&name)?.place, &self.context);
+        let piece = FrameName::Segment(name);
         let frame = context.network.block_on(self.worker.supply.fetch(piece, place, context))?;
         frame.segment().ok_or_else(|| Error::Internal("a listed piece is no segment".into()))
     }

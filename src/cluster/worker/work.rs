@@ -11,7 +11,7 @@ use crate::cluster::protocol::{BatchItem, FrameName, Item, Listed, TaskResult, W
 use crate::engines::SegmentId;
 use crate::engines::finite::Verdict;
 use crate::error::{Error, Result};
-use crate::position::{Position, Semigroup};
+use crate::position::Position;
 use crate::store::tables::Journal as _;
 use futures_util::future::try_join_all;
 use std::sync::Arc;
@@ -40,28 +40,28 @@ pub async fn perform(work: Work, storage: Arc<OrderStorage>) -> Result<Results> 
 async fn segments(storage: Arc<OrderStorage>, stage: Stage, items: Vec<Item>) -> Result<Results> {
     let (worker, blocks) = (storage.worker.clone(), storage.epoch.engines_for(&storage.inputs));
     let (mut room, mut fetches) = (worker.supply.capacity / 2, vec![]);
-    for (half, Listed { index, place, is_needed }) in listed(&storage.inputs) {
+    for (name, Listed { place, is_needed, .. }) in listed(&storage.inputs) {
         if *is_needed && !worker.supply.holds(&place.digest) && u64::from(place.length) <= room {
             room -= u64::from(place.length);
-            let piece = FrameName::Segment(half.to_vec(), *index);
+            let piece = FrameName::Segment(name);
             fetches.push(worker.supply.fetch(piece, *place, &storage.context));
         }
     }
     try_join_all(fetches).await?;
-    let result = move |Item { half: generators, index, shapes, may_check_own }| {
-        let half = Semigroup::generated_by(generators.iter().copied());
-        let half = half.ok_or_else(|| Error::Internal(format!("{generators:?} is no half")))?;
+    let result = move |Item { name, shapes, may_check_own }| {
+        let segment = SegmentId::named(&name);
+        let segment = segment.ok_or_else(|| Error::Internal(format!("{name:?} is no segment")))?;
         if stage == Stage::Check
             && !may_check_own
-            && storage.worker.has_made(&storage.listed(&generators, index)?.place.digest)
+            && storage.worker.has_made(&storage.listed(&name)?.place.digest)
         {
             return Ok(TaskResult::Own);
         }
-        let job = Job::Segment(SegmentJob { stage, segment: SegmentId::of_half(half, index) });
+        let job = Job::Segment(SegmentJob { stage, segment });
         let result = run(&blocks.engines, &job, &storage)?;
         if let TaskResult::Built(blob) = &result {
-            blocks.admit(&generators, index, blob.digest);
-            storage.worker.observer.found_block(if index == 0 { shapes } else { 0 });
+            storage.worker.observer.found_block(if name.index == 0 { shapes } else { 0 });
+            blocks.admit(name, blob.digest);
         }
         Ok(result)
     };

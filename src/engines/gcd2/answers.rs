@@ -1,8 +1,9 @@
 //! Winning answers to a long run of odd moves in an even position, in one pass over its block.
 
 use super::reader::RowReader;
-use super::shapes::Shapes;
+use crate::engines::shapes::Shapes;
 use crate::error::{Error, Result};
+use crate::format::name::Engine;
 use crate::format::segment::SegmentSource;
 use crate::position::{Position, Semigroup};
 use rustc_hash::FxHashMap;
@@ -37,7 +38,7 @@ pub fn answers_to_odd_moves(
         }
     }
     for gap in half.gaps() {
-        let child = source.summary(half.adjoin(gap).generators());
+        let child = source.summary(Engine::Gcd2, half.adjoin(gap).generators());
         child.winning_rows.into_iter().for_each(|row| offer(row, 2 * gap));
     }
     answers.into_iter().map(|answer| answer.ok_or_else(flaw)).collect()

@@ -1,9 +1,10 @@
 //! Finite positions as cells.
 
 use super::reader::RowReader;
-use super::shapes::Shapes;
 use crate::engines::SegmentId;
+use crate::engines::shapes::Shapes;
 use crate::error::{Error, Result};
+use crate::format::name::Engine;
 use crate::format::segment::{SegmentSource, segment_of_row};
 use crate::position::{Outcome, Position, Semigroup, moves_keeping_gcd};
 
@@ -22,12 +23,12 @@ impl Cell {
         let (even, odd): (Vec<u32>, Vec<u32>) =
             position.generators().iter().partition(|n| n.is_multiple_of(2));
         let least_odd = *odd.first()?;
-        if position.generators()[0] > 2 * super::MAX_MULTIPLICITY {
+        if position.generators()[0] > 2 * crate::engines::MAX_MULTIPLICITY {
             return None;
         }
         let sums = odd.iter().flat_map(|a| odd.iter().map(move |b| a / 2 + b / 2 + 1));
         let half = Semigroup::generated_by(even.iter().map(|n| n / 2).chain(sums))?;
-        super::accepts(&half).ok()?;
+        crate::engines::accepts(Engine::Gcd2, &half).ok()?;
         let shape = odd.iter().map(|n| (n - least_odd) / 2).collect();
         #[cfg(test)]
         let shape = crate::testing::Fault::ShapeMisread

@@ -2,7 +2,7 @@
 
 use super::plane::{BAND_ROWS, Band};
 use super::reader::RowReader;
-use super::shapes::{Links, Shapes};
+use crate::engines::shapes::{Links, Shapes};
 use crate::error::{Error, Result};
 use crate::format::segment::{Rows, SegmentSource, Tail, rows_of_segment};
 use crate::pool::{Pool, Recent};

@@ -3,7 +3,7 @@
 //! x + I + I is closed under adding the half, so if it holds a gap it holds a pseudo-Frobenius
 //! number, and only those few gaps are asked about.
 
-use super::shapes::Shapes;
+use crate::engines::shapes::Shapes;
 use crate::position::Semigroup;
 
 /// For each shape, I + I seen from the Frobenius number f downwards: for each parity p, a bitmap of

@@ -6,7 +6,7 @@
 use super::children::Child;
 use super::closure::Doubles;
 use super::plane::{BAND_ROWS, Band, LANES};
-use super::shapes::{PURE, Shapes};
+use crate::engines::shapes::{PURE, Shapes};
 use crate::position::Semigroup;
 use std::ops::Range;
 

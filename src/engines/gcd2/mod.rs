@@ -7,20 +7,21 @@ pub mod answers;
 pub mod cells;
 mod children;
 mod closure;
-pub mod cone;
 pub mod cost;
-mod cpu;
 mod even_moves;
 mod moves_down;
 mod moves_up;
 mod period;
 mod plane;
 mod reader;
-mod shapes;
 mod sweep;
 mod workspace;
 
+use super::cpu::vectorised;
+use super::shapes::Shapes;
+use super::{accepts, cone};
 use crate::error::{Error, Result};
+use crate::format::name::Engine;
 use crate::format::segment::{
     Rows, Segment, SegmentHead, SegmentSource, Tail, rows_of_segment, segment_of_row,
 };
@@ -29,40 +30,15 @@ use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
 use children::{Child, ChildCache};
-use cpu::vectorised;
 use even_moves::EvenMoves;
 use moves_down::MovesDown;
 use moves_up::MovesUp;
 use reader::RowReader;
-use shapes::Shapes;
 use std::ops::Range;
 use std::sync::Arc;
 use sweep::Moves;
 use sylver_base::threads::side_by_side;
 use workspace::{Workspace, Workspaces};
-
-/// A half of multiplicity m has a block of 2^(m − 1) shapes in its cone, and ranks have 32 bits.
-pub const MAX_MULTIPLICITY: u32 = 32;
-pub const MAX_FROBENIUS: u64 = 4095;
-
-/// Refuses a half beyond the limits, whatever the budget.
-pub fn accepts(half: &Semigroup) -> Result<()> {
-    let (what, value, limit) = if half.multiplicity() > MAX_MULTIPLICITY {
-        ("multiplicity", half.multiplicity().into(), MAX_MULTIPLICITY.into())
-    } else if half.frobenius() > MAX_FROBENIUS {
-        ("Frobenius number", half.frobenius(), MAX_FROBENIUS)
-    } else {
-        return Ok(());
-    };
-    Err(Error::TooLarge(format!(
-        "its half has {what} {value}, and the tablebase's limit is {limit}"
-    )))
-}
-
-/// The halves that the even moves lead to, whose blocks the half's own rests on.
-pub fn children(half: &Semigroup) -> impl Iterator<Item = Semigroup> + '_ {
-    half.gaps().map(|gap| half.adjoin(gap))
-}
 
 /// The earlier segments of its own block that building or checking segment `index` reads.
 pub fn earlier_segments_read(half: &Semigroup, index: u32) -> Range<u32> {
@@ -72,18 +48,6 @@ pub fn earlier_segments_read(half: &Semigroup, index: u32) -> Range<u32> {
     let reach = (half.frobenius() + 1).next_multiple_of(ROWS_AT_ONCE);
     let first_row = u64::from(rows.start).saturating_sub(reach) as u32;
     if period::is_looked_for(rows.end) { 0..index } else { segment_of_row(first_row)..index }
-}
-
-/// The stored segments that give the rows of segment `index`, in a block that covers them with so many
-/// `segments` and this `tail`.
-pub fn segments_holding(index: u32, segments: u32, tail: Tail) -> Range<u32> {
-    match tail {
-        Tail::Periodic { preperiod, .. } if index >= segments => {
-            segment_of_row(preperiod)..segments
-        }
-        Tail::Dead { .. } if index >= segments => 0..0,
-        Tail::Open | Tail::Dead { .. } | Tail::Periodic { .. } => index..index + 1,
-    }
 }
 
 /// Builds segments, for many threads at once.
@@ -147,8 +111,8 @@ impl Tablebase {
             None => period::find_tail(source, half, (index, rows), &found, stop)?,
         };
         self.children.insert(half, index, Child::from_rows(shapes, &found));
-        let half = half.generators().to_vec();
-        let head = SegmentHead { half, index, shapes: count, winning_rows, tail };
+        let (engine, core) = (Engine::Gcd2, half.generators().to_vec());
+        let head = SegmentHead { engine, core, index, shapes: count, winning_rows, tail };
         Ok(Segment { head, packed_rows: found.pack() })
     }
 
@@ -203,7 +167,7 @@ impl Tablebase {
     }
 
     fn shapes_within_budget(&self, half: &Semigroup, index: u32) -> Result<Shapes> {
-        accepts(half)?;
+        accepts(Engine::Gcd2, half)?;
         // The odd moves, at most f a shape, are counted in 32 bits.
         let addressable = u64::from(u32::MAX) / (half.frobenius() + 2);
         let affordable = self.workspaces.capacity() / Self::memory_needed(half, 1, index);

@@ -3,8 +3,8 @@
 //! A loop that both reads and writes a table at random is kept apart from writes whose address depends on
 //! what it reads. Together, each turn would wait for the one before.
 
-use super::cpu::prefetch;
-use super::shapes::{PURE, Shapes};
+use crate::engines::cpu::prefetch;
+use crate::engines::shapes::{PURE, Shapes};
 use crate::error::Result;
 use crate::position::Semigroup;
 use crate::stop::Stop;

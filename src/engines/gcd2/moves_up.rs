@@ -1,8 +1,8 @@
 //! The odd moves above x, which stay in their row, listed by the shape that they lead to.
 
-use super::MAX_MULTIPLICITY;
-use super::cpu::prefetch;
-use super::shapes::{PURE, Shapes};
+use crate::engines::MAX_MULTIPLICITY;
+use crate::engines::cpu::prefetch;
+use crate::engines::shapes::{PURE, Shapes};
 use crate::position::Semigroup;
 use std::hint::select_unpredictable;
 

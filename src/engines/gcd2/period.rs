@@ -2,6 +2,7 @@
 
 use super::reader::RowReader;
 use crate::error::Result;
+use crate::format::name::Engine;
 use crate::format::segment::{Rows, SegmentSource, Tail};
 use crate::position::Semigroup;
 use crate::stop::Stop;
@@ -86,7 +87,7 @@ fn children_repeat(
 ) -> Option<(u32, u32)> {
     let (mut start, mut step) = (half.frobenius() as u32 + 1, 1u64);
     for gap in half.gaps() {
-        let child = source.summary(half.adjoin(gap).generators());
+        let child = source.summary(Engine::Gcd2, half.adjoin(gap).generators());
         let (preperiod, period) = match child.tail {
             _ if child.segments > index + 1 => return None,
             Tail::Open => return None,

@@ -1,6 +1,7 @@
 //! Reads a block row by row, with one segment in memory at a time.
 
 use crate::error::{Error, Result};
+use crate::format::name::Engine;
 use crate::format::segment::{
     BlockSummary, Rows, SegmentSource, Tail, rows_of_segment, segment_of_row,
 };
@@ -15,7 +16,12 @@ pub struct RowReader<'a> {
 
 impl<'a> RowReader<'a> {
     pub fn new(source: &'a dyn SegmentSource, half: &'a [u32]) -> Self {
-        RowReader { source, half, summary: source.summary(half), held: Default::default() }
+        RowReader {
+            source,
+            half,
+            summary: source.summary(Engine::Gcd2, half),
+            held: Default::default(),
+        }
     }
 
     pub fn summary(&self) -> &BlockSummary {
@@ -43,7 +49,7 @@ impl<'a> RowReader<'a> {
     #[cold]
     fn fetch(&mut self, row: u32) -> Result<()> {
         let index = segment_of_row(row);
-        let segment = self.source.segment(self.half, index)?;
+        let segment = self.source.segment(Engine::Gcd2, self.half, index)?;
         let rows = segment.head.rows();
         if !rows.contains(&row) || segment.head.shapes != self.summary.shapes {
             return Err(Error::Rejected(format!(

@@ -4,7 +4,7 @@ use super::even_moves::EvenMoves;
 use super::moves_down::{GROUPS_IN_LINE, MovesDown};
 use super::moves_up::MovesUp;
 use super::plane::{BAND_ROWS, transpose_into};
-use super::shapes::Shapes;
+use crate::engines::shapes::Shapes;
 use crate::error::Result;
 use crate::format::segment::Rows;
 use crate::stop::Stop;

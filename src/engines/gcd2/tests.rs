@@ -1,64 +1,29 @@
 use super::cells::Cell;
 use super::*;
+use crate::engines::SegmentId;
+use crate::engines::testing::Blocks;
+use crate::format::name::Engine;
 use crate::format::segment::BlockSummary;
 use crate::position::Outcome;
 use crate::testing::{Naive, position, random_finite};
-use parking_lot::Mutex;
-use std::collections::HashMap;
-
-/// Blocks in memory, built on demand by one thread.
-#[derive(Default)]
-pub struct Blocks(pub Mutex<HashMap<Vec<u32>, Vec<Segment>>>);
-
-impl SegmentSource for Blocks {
-    fn summary(&self, half: &[u32]) -> BlockSummary {
-        let mut summary = BlockSummary::default();
-        self.0.lock().get(half).into_iter().flatten().for_each(|s| summary.extend(&s.head));
-        summary
-    }
-
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        Ok(self.0.lock()[half][index as usize].clone())
-    }
-}
-
-impl Blocks {
-    pub fn cover(&self, tablebase: &Tablebase, half: &Semigroup, index: u32) -> BlockSummary {
-        loop {
-            let summary = self.summary(half.generators());
-            if summary.covers(index) {
-                return summary;
-            }
-            for gap in half.gaps() {
-                self.cover(tablebase, &half.adjoin(gap), summary.segments);
-            }
-            let segment = tablebase.build(self, half, summary.segments, &Stop::default()).unwrap();
-            self.0.lock().entry(half.generators().to_vec()).or_default().push(segment);
-        }
-    }
-}
 
 fn half_of(numbers: &[u32]) -> Semigroup {
     position(numbers).reduced().unwrap()
 }
 
 fn block(numbers: &[u32], index: u32) -> BlockSummary {
-    Blocks::default().cover(
-        &Tablebase::new(&crate::pool::Pool::new(1 << 28)),
-        &half_of(numbers),
-        index,
-    )
+    Blocks::default().cover(&SegmentId::of_half(half_of(numbers), index))
 }
 
 #[test]
 fn every_low_cell_matches_play_closed_or_not() {
-    let (blocks, tablebase) = (Blocks::default(), Tablebase::new(&crate::pool::Pool::new(1 << 28)));
+    let blocks = Blocks::default();
     let mut random = fastrand::Rng::with_seed(4);
     let mut naive = Naive::default();
     let (mut p_cells, mut unclosed_p_cells) = (0, 0);
     for _ in 0..40 {
         let half = random_finite(&mut random, 6, 17).reduced().unwrap();
-        blocks.cover(&tablebase, &half, 0);
+        blocks.cover(&SegmentId::of_half(half.clone(), 0));
         let shapes = Shapes::new(&half, usize::MAX).unwrap();
         let mut reader = RowReader::new(&blocks, half.generators());
         assert_eq!(reader.row(0).unwrap(), [0u32; 0]);
@@ -88,13 +53,13 @@ fn a_child_whose_segment_has_no_rows_gives_no_winning_move() {
 
 #[test]
 fn look_ups_and_likely_moves_match_play() {
-    let (blocks, tablebase) = (Blocks::default(), Tablebase::new(&crate::pool::Pool::new(1 << 28)));
+    let blocks = Blocks::default();
     let mut random = fastrand::Rng::with_seed(5);
     let mut naive = Naive::default();
     for _ in 0..400 {
         let position = random_finite(&mut random, 9, 45);
         let cell = Cell::of(&position).unwrap();
-        let summary = blocks.cover(&tablebase, &cell.half, 0);
+        let summary = blocks.cover(&SegmentId::of_half(cell.half.clone(), 0));
         let winners = naive.winning_moves(position.generators());
         let expected = if winners.is_empty() { Outcome::P } else { Outcome::N };
         assert_eq!(cell.outcome(&blocks).unwrap(), Some(expected), "{position}");
@@ -106,10 +71,10 @@ fn look_ups_and_likely_moves_match_play() {
 #[test]
 fn listed_cells_are_p_positions_of_their_own_block() {
     let (blocks, half) = (Blocks::default(), half_of(&[10, 12]));
-    blocks.cover(&Tablebase::new(&crate::pool::Pool::new(1 << 28)), &half, 0);
+    blocks.cover(&SegmentId::of_half(half.clone(), 0));
     let (mut naive, mut count) = (Naive::default(), 0);
     crate::verify::for_each_p_cell(
-        &blocks.segment(half.generators(), 0).unwrap(),
+        &blocks.segment(Engine::Gcd2, half.generators(), 0).unwrap(),
         u32::MAX,
         &Stop::default(),
         &mut |name| {
@@ -150,7 +115,7 @@ fn cones_have_their_known_sizes() {
     for (root, blocks, shapes) in
         [(&[8, 10, 22][..], 8, 50), (&[6, 44, 82], 51, 1936), (&[16, 26], 1825, 5_493_288)]
     {
-        let halves: Vec<Semigroup> = cone::halves(&half_of(root), |_| true).collect();
+        let halves: Vec<Semigroup> = cone::cores(&half_of(root), |_| true).collect();
         assert_eq!((halves.len(), halves.iter().map(cone::count_shapes).sum()), (blocks, shapes));
     }
 }
@@ -168,15 +133,14 @@ fn blocks_die_and_repeat_where_they_should() {
 fn cells_do_not_depend_on_the_instructions_or_the_cache() {
     let half = half_of(&[6, 148]);
     let build = |memory: u64| {
-        let blocks = Blocks::default();
-        let mut tablebase = Tablebase::new(&crate::pool::Pool::new(1 << 28));
-        tablebase.children = ChildCache::new(&crate::pool::Pool::new(memory));
-        blocks.cover(&tablebase, &half.adjoin(100), 1);
-        blocks.cover(&tablebase, &half_of(&[12, 14]), 1);
-        blocks.0.into_inner()
+        let mut blocks = Blocks::default();
+        blocks.builder.gcd2.children = ChildCache::new(&crate::pool::Pool::new(memory));
+        blocks.cover(&SegmentId::of_half(half.adjoin(100), 1));
+        blocks.cover(&SegmentId::of_half(half_of(&[12, 14]), 1));
+        blocks.into_ordered()
     };
     let vectorised = build(1 << 28);
-    cpu::FORCE_PORTABLE.set(true);
+    crate::engines::cpu::FORCE_PORTABLE.set(true);
     assert!(vectorised == build(1 << 16));
 }
 
@@ -219,7 +183,8 @@ fn the_lists_of_moves_stay_within_their_estimate() {
 
 #[test]
 fn a_shape_needs_at_most_two_kilobytes_up_to_frobenius_number_250() {
-    let pairs = (2..=MAX_MULTIPLICITY).flat_map(|m| (m + 1..252).map(move |n| [m, n]));
+    let pairs =
+        (2..=crate::engines::MAX_MULTIPLICITY).flat_map(|m| (m + 1..252).map(move |n| [m, n]));
     let halves = pairs.filter_map(Semigroup::generated_by).filter(|half| half.frobenius() <= 250);
     let most = halves.map(|half| Tablebase::memory_needed(&half, 1, 0)).max().unwrap();
     assert!(most <= 2000, "{most}");
@@ -228,8 +193,8 @@ fn a_shape_needs_at_most_two_kilobytes_up_to_frobenius_number_250() {
 #[test]
 fn threads_that_share_a_block_build_and_check_the_same_cells() {
     let (blocks, half, stop) = (Blocks::default(), half_of(&[14, 18]), Stop::default());
-    blocks.cover(&Tablebase::new(&Pool::new(1 << 28)), &half, 0);
-    let alone = blocks.segment(half.generators(), 0).unwrap();
+    blocks.cover(&SegmentId::of_half(half.clone(), 0));
+    let alone = blocks.segment(Engine::Gcd2, half.generators(), 0).unwrap();
     let needed = Tablebase::memory_needed(&half, alone.head.shapes.into(), 0);
     let pool = Pool::for_threads(2 * needed - 1, 3);
     let (shared, own) = bytes_per_shape(&half, 0);
@@ -238,13 +203,14 @@ fn threads_that_share_a_block_build_and_check_the_same_cells() {
     assert!(Tablebase::new(&pool).build(&blocks, &half, 0, &stop).unwrap() == alone);
 
     let checker = crate::verify::BlockChecker::new(&Pool::for_threads(2 * needed, 16));
-    checker.check(&blocks, half.generators(), 0, &stop).unwrap();
+    checker.check(&blocks, &alone.head.name(), &stop).unwrap();
     let (rows, mut forged) = (alone.unpack().unwrap(), Rows::default());
     let last = rows.iter().enumerate().filter(|(_, ranks)| !ranks.is_empty()).last().unwrap().0;
     for (row, ranks) in rows.iter().enumerate() {
         ranks.iter().skip(usize::from(row == last)).for_each(|&rank| forged.push(rank));
         forged.end_row();
     }
-    blocks.0.lock().get_mut(half.generators()).unwrap()[0].packed_rows = forged.pack();
-    assert!(matches!(checker.check(&blocks, half.generators(), 0, &stop), Err(Error::Rejected(_))));
+    blocks.segments.lock().get_mut(&(Engine::Gcd2, half.generators().to_vec())).unwrap()[0]
+        .packed_rows = forged.pack();
+    assert!(matches!(checker.check(&blocks, &alone.head.name(), &stop), Err(Error::Rejected(_))));
 }

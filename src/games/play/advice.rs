@@ -17,6 +17,8 @@ pub enum Verdict {
     Wins,
     /// The position is P, so every move loses.
     Loses,
+    /// The move would win, or every move would lose, on assumptions that the reason names.
+    Conditional,
     /// No winning move was found, nor was the position proved P.
     Guess,
 }
@@ -39,7 +41,7 @@ impl Advice {
             answer = questions::solve(
                 campaign,
                 position,
-                Question { all_moves: true, verify: false },
+                Question { all_moves: true, verify: false, ..Question::default() },
                 stop,
             )?;
         }
@@ -58,6 +60,11 @@ impl Advice {
         if answer.outcome == Some(Outcome::P) {
             let reason = format!("{position} is P");
             return Ok(Advice { number: largest, verdict: Verdict::Loses, reason });
+        }
+        if let Some(result) = &answer.conditional {
+            let number = result.winning_moves.first().copied().unwrap_or(largest);
+            let reason = format!("{position} is {}", result.describe());
+            return Ok(Advice { number, verdict: Verdict::Conditional, reason });
         }
         let mut unrefuted = None;
         for number in candidates {

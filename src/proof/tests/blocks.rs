@@ -1,4 +1,5 @@
 use super::*;
+use crate::format::name::Engine;
 use crate::format::segment::{BlockSummary, Rows, SegmentHead, SegmentSource, Tail};
 use crate::testing::random_finite;
 use crate::verify::BlockChecker;
@@ -85,7 +86,7 @@ fn seeded_flips_are_rejected_where_they_are() {
             }
             let (row, shape) = random.choice(cells).unwrap();
             flip(segment, row, shape);
-            let place = crate::verify::name(&segment.head.half);
+            let place = crate::verify::name(&segment.head.core);
             let place = format!("segment {} of the half {place}", segment.head.index);
             assert_rejected(&any_goal(), &pieces_of(&forgery), &place);
         }
@@ -176,7 +177,7 @@ fn only_true_periods_are_accepted() {
 #[test]
 fn a_period_needs_the_children_to_repeat() {
     let mut cone = cone(&[8, 10, 22], 0);
-    let child = cone.iter_mut().find(|segment| segment.head.half == [2, 3]).unwrap();
+    let child = cone.iter_mut().find(|segment| segment.head.core == [2, 3]).unwrap();
     child.head.tail = Tail::Open;
     assert_rejected(&any_goal(), &pieces_of(&cone), "not shown to repeat");
 }
@@ -185,13 +186,13 @@ fn a_period_needs_the_children_to_repeat() {
 struct Forgetful<'a>(&'a Blocks, &'a [u32]);
 
 impl SegmentSource for Forgetful<'_> {
-    fn summary(&self, half: &[u32]) -> BlockSummary {
-        self.0.summary(half)
+    fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary {
+        self.0.summary(engine, core)
     }
 
-    fn segment(&self, half: &[u32], index: u32) -> Result<Segment> {
-        let mut segment = self.0.segment(half, index)?;
-        edit_rows(&mut segment, |_, shapes| shapes.retain(|_| half != self.1));
+    fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment> {
+        let mut segment = self.0.segment(engine, core, index)?;
+        edit_rows(&mut segment, |_, shapes| shapes.retain(|_| core != self.1));
         Ok(segment)
     }
 }
@@ -199,12 +200,12 @@ impl SegmentSource for Forgetful<'_> {
 #[test]
 fn a_fault_in_the_tablebase_is_caught() {
     let (blocks, half) = (Blocks::default(), position(&[8, 10, 22]).reduced().unwrap());
-    blocks.cover(&Tablebase::new(&crate::pool::Pool::new(MEMORY)), &half, 0);
+    blocks.cover(&SegmentId::of_half(half.clone(), 0));
     let (cone, mut caught) = (cone(&[8, 10, 22], 0), 0);
     for gap in half.gaps() {
         let child = half.adjoin(gap);
         let faulty = Forgetful(&blocks, child.generators());
-        let built = Tablebase::new(&crate::pool::Pool::new(MEMORY))
+        let built = crate::engines::gcd2::Tablebase::new(&crate::pool::Pool::new(MEMORY))
             .build(&faulty, &half, 0, &Stop::default())
             .unwrap();
         let is_wrong = built.unpack().unwrap() != cone.last().unwrap().unpack().unwrap();
@@ -218,9 +219,13 @@ fn a_fault_in_the_tablebase_is_caught() {
 #[test]
 fn a_limit_is_no_verdict() {
     let (blocks, half) = (Blocks::default(), position(&[10, 14]).reduced().unwrap());
-    blocks.cover(&Tablebase::new(&crate::pool::Pool::new(MEMORY)), &half, 0);
+    blocks.cover(&SegmentId::of_half(half.clone(), 0));
     let check = |memory, stop| {
-        BlockChecker::new(&crate::pool::Pool::new(memory)).check(&blocks, &[5, 7], 0, &stop)
+        BlockChecker::new(&crate::pool::Pool::new(memory)).check(
+            &blocks,
+            &SegmentId::of_half(half.clone(), 0).name(),
+            &stop,
+        )
     };
     assert!(check(MEMORY, Stop::default()).is_ok());
     assert!(matches!(check(4096, Stop::default()), Err(Error::TooLarge(_))));

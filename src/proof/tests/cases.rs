@@ -88,14 +88,6 @@ fn nothing_leaks_out_of_a_branch() {
     }
 }
 
-#[test]
-fn a_file_of_version_1_has_no_cases() {
-    let heading = Heading { goals: vec![any_goal()], recipe: None };
-    let mut writer = ProofWriter::new(vec![], Path::new("test.proof"), &heading, false).unwrap();
-    writer.write(&Piece::Cases(twelve())).unwrap();
-    assert!(matches!(read(&writer.finish().unwrap()), Err(Error::Rejected(_))));
-}
-
 /// What is left undecided of a finite game if some positions have their winning moves hidden, so
 /// that they can be shown neither N nor P.
 struct Hiding<'a> {

@@ -84,16 +84,12 @@ fn a_proof_of_a_different_claim_is_rejected() {
 #[test]
 fn finite_claims_are_accepted_exactly_when_true() {
     let (mut random, mut naive) = (fastrand::Rng::with_seed(5), Naive::default());
-    let (blocks, tablebase, none) = (
-        Blocks::default(),
-        Tablebase::new(&crate::pool::Pool::new(1 << 28)),
-        JournalChecker::default(),
-    );
+    let (blocks, none) = (Blocks::default(), JournalChecker::default());
     let mut p_positions = 0;
     for _ in 0..300 {
         let finite = random_finite(&mut random, 8, 35);
         let half = crate::engines::gcd2::cells::Cell::of(&finite).unwrap().half;
-        blocks.cover(&tablebase, &half, 0);
+        blocks.cover(&SegmentId::of_half(half.clone(), 0));
         let holds = |numbers: &[u32], step| {
             ClaimChecker::default().check(&claim(numbers, step), &blocks, &none).is_ok()
         };

@@ -1,4 +1,5 @@
 use super::*;
+use crate::format::name::Engine;
 use crate::format::segment::{SegmentHead, Tail};
 use std::io::Write;
 
@@ -114,7 +115,14 @@ fn oversized_files_are_refused_within_the_memory() {
     let halves =
         [(33..66).collect(), (32..64).collect(), vec![31, 32], vec![2, 65_535], vec![2, u32::MAX]];
     for (half, shapes) in halves.into_iter().zip([0, 1 << 31, u32::MAX, 32_768, 1 << 31]) {
-        let head = SegmentHead { half, index: 0, shapes, winning_rows: vec![], tail: Tail::Open };
+        let head = SegmentHead {
+            engine: Engine::Gcd2,
+            core: half,
+            index: 0,
+            shapes,
+            winning_rows: vec![],
+            tail: Tail::Open,
+        };
         let segment = Piece::Segment(Segment { head, packed_rows: compress(&[0; 256]) });
         assert!(matches!(error_of(&write(&any_goal(), &[segment])), Error::TooLarge(_)));
     }
@@ -123,15 +131,12 @@ fn oversized_files_are_refused_within_the_memory() {
 #[test]
 fn a_file_of_many_goals_holds_only_if_each_does() {
     let write = |goals: &[Claim]| {
-        let heading = Heading { goals: goals.to_vec(), recipe: None };
-        ProofWriter::new(vec![], Path::new("test.proof"), &heading, false)
-            .unwrap()
-            .finish()
-            .unwrap()
+        let heading = Heading { goals: Goals::of_claims(goals.to_vec()), recipe: None };
+        ProofWriter::new(vec![], Path::new("test.proof"), &heading).unwrap().finish().unwrap()
     };
     let goals = [claim(&[8, 12], Step::Pairing), claim(&[12], Step::Move(8)), any_goal()];
-    assert_eq!(read_all(&write(&goals)).unwrap().0, goals);
-    assert!(contents(&write(&goals)).starts_with(b"sylver proof\n\x02"));
+    assert_eq!(read_all(&write(&goals)).unwrap().0.claims, goals);
+    assert!(contents(&write(&goals)).starts_with(b"sylver proof\n\x03"));
     for place in 0..3 {
         let mut false_goals = goals.to_vec();
         false_goals.insert(place, claim(&[9], Step::Prime));
@@ -147,7 +152,7 @@ fn shipped(name: &str) -> std::path::PathBuf {
 
 fn goals_of_shipped(recipe: &str) -> Vec<Claim> {
     let file = std::fs::read(shipped(recipe)).unwrap();
-    ProofReader::new(&file[..], Path::new(recipe), MEMORY).unwrap().1.goals
+    ProofReader::new(&file[..], Path::new(recipe), MEMORY).unwrap().1.goals.claims
 }
 
 /// The goals of a recipe that follow those for a list of P-positions.

@@ -4,15 +4,16 @@ mod blocks;
 mod cases;
 mod claims;
 mod files;
+mod gcd3;
 mod members;
 mod statements;
 mod stores;
 
 use super::*;
 use crate::budget::Budget;
+use crate::engines::SegmentId;
 use crate::engines::finite::FiniteEngine;
-use crate::engines::gcd2::Tablebase;
-use crate::engines::gcd2::tests::Blocks;
+use crate::engines::testing::Blocks;
 use crate::error::{Error, Result};
 use crate::format::claim::Claim;
 use crate::format::claim::Step;
@@ -20,7 +21,6 @@ use crate::format::journal::Batch;
 use crate::format::segment::Segment;
 use crate::stop::Stop;
 use crate::testing::position;
-use crate::verify::genus;
 use parking_lot::Mutex;
 use std::path::Path;
 
@@ -36,10 +36,8 @@ fn any_goal() -> Claim {
 }
 
 fn write(goal: &Claim, pieces: &[Piece]) -> Vec<u8> {
-    let heading = Heading { goals: vec![goal.clone()], recipe: None };
-    let has_cases = pieces.iter().any(|piece| matches!(piece, Piece::Cases(_)));
-    let mut writer =
-        ProofWriter::new(vec![], Path::new("test.proof"), &heading, has_cases).unwrap();
+    let heading = Heading { goals: Goals::of_claims(vec![goal.clone()]), recipe: None };
+    let mut writer = ProofWriter::new(vec![], Path::new("test.proof"), &heading).unwrap();
     pieces.iter().for_each(|piece| writer.write(piece).unwrap());
     writer.finish().unwrap()
 }
@@ -48,13 +46,13 @@ fn limits() -> Limits {
     Limits { memory: MEMORY, disk: Default::default(), directory: tempfile::env::temp_dir() }
 }
 
-fn read_all(file: &[u8]) -> Result<(Vec<Claim>, Checked)> {
+fn read_all(file: &[u8]) -> Result<(Goals, Checked)> {
     let (file, stop) = (ProofReader::new(file, Path::new("test.proof"), MEMORY)?, Stop::default());
     Checker::new(limits(), &stop)?.check_file(file, |_| ())
 }
 
 fn read(file: &[u8]) -> Result<(Claim, Checked)> {
-    read_all(file).map(|(mut goals, checked)| (goals.remove(0), checked))
+    read_all(file).map(|(mut goals, checked)| (goals.claims.remove(0), checked))
 }
 
 /// The reason for a rejection, if there is one.
@@ -78,18 +76,11 @@ fn assert_rejected(goal: &Claim, pieces: &[Piece], why: &str) {
     assert!(reason.contains(why), "{reason}");
 }
 
-/// The tablebase's segments for the cone of an even position through `index`. Its own come last.
+/// The tablebase's segments for the cone of a position with gcd 2 or 3 through `index`. Its own come last.
 fn cone(numbers: &[u32], index: u32) -> Vec<Segment> {
     let blocks = Blocks::default();
-    blocks.cover(
-        &Tablebase::new(&crate::pool::Pool::new(1 << 28)),
-        &position(numbers).reduced().unwrap(),
-        index,
-    );
-    let mut segments: Vec<Segment> = blocks.0.into_inner().into_values().flatten().collect();
-    segments
-        .sort_by_cached_key(|s| (genus(&s.head.half).unwrap(), s.head.half.clone(), s.head.index));
-    segments
+    blocks.cover(&SegmentId::first_of(&position(numbers)).unwrap().at(index));
+    blocks.into_ordered()
 }
 
 fn pieces_of(segments: &[Segment]) -> Vec<Piece> {

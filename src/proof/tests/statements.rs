@@ -10,20 +10,20 @@ use crate::verify::{ClaimChecker, Progression, Statement};
 
 fn with_verified_cone(root: &[u32]) -> Campaign {
     let mut campaign = campaign(Settings { verify_as_it_goes: true, ..Settings::default() });
-    let cone = Target::WholeCone(position(root).half().unwrap());
+    let cone = Target::WholeCone(SegmentId::first_of(&position(root)).unwrap());
     questions::search(&mut campaign, &[cone], Bounds::default(), &Stop::default()).unwrap();
     campaign.settings.verify_as_it_goes = false;
     campaign
 }
 
 fn all_moves(campaign: &mut Campaign, numbers: &[u32], verify: bool) -> Result<Answer> {
-    let question = Question { all_moves: true, verify };
+    let question = Question { all_moves: true, verify, ..Question::default() };
     questions::solve(campaign, &position(numbers), question, &Stop::default())
 }
 
 fn responses(numbers: &[u32]) -> Result<Strategy> {
     let (mut campaign, stop) = (campaign(Settings::default()), Stop::default());
-    let question = Question { all_moves: false, verify: true };
+    let question = Question::verified();
     let solved = questions::solve(&mut campaign, &position(numbers), question, &stop)?;
     strategy(&mut campaign, &solved, true, &stop)
 }

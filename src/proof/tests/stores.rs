@@ -4,7 +4,8 @@ use super::*;
 use crate::campaign::knowledge::grounds;
 use crate::campaign::{Campaign, Settings, Silent};
 use crate::export::Filter;
-use crate::format::segment::{Rows, SegmentSource};
+use crate::format::name::SegmentName;
+use crate::format::segment::Rows;
 use crate::position::{Outcome, Position};
 use crate::questions::recheck::{Opened, Recheck, Verdict};
 use crate::questions::{self, Answer, Question};
@@ -29,7 +30,7 @@ fn solve(campaign: &mut Campaign, numbers: &[u32], verify: bool) -> Result<Answe
     questions::solve(
         campaign,
         &position(numbers),
-        Question { all_moves: false, verify },
+        Question { all_moves: false, verify, ..Question::default() },
         &Stop::default(),
     )
 }
@@ -154,8 +155,8 @@ fn an_import_replaces_a_false_segment() {
     add_false_cone(own.store());
     questions::import(&mut own, &check_afresh(folder.path()).unwrap(), &Stop::default()).unwrap();
     assert_eq!(
-        own.store().segment(&[4, 5, 11], 0).ok(),
-        other.store().segment(&[4, 5, 11], 0).ok()
+        own.store().read_segment(&SegmentName::of_half(&[4, 5, 11], 0)).ok(),
+        other.store().read_segment(&SegmentName::of_half(&[4, 5, 11], 0)).ok()
     );
     assert!(exported(&mut own, None).contains(&position(&[8, 10, 22])));
     assert!(audit(&mut own).is_empty());
@@ -165,20 +166,20 @@ fn an_import_replaces_a_false_segment() {
 fn a_false_recipe_is_rejected() {
     let follow = |recipe| {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let heading = Heading { goals: vec![any_goal()], recipe: Some(recipe) };
-        ProofWriter::new(file.as_file(), file.path(), &heading, false)?.finish()?;
+        let heading = Heading { goals: Goals::of_claims(vec![any_goal()]), recipe: Some(recipe) };
+        ProofWriter::new(file.as_file(), file.path(), &heading)?.finish()?;
         recheck(&Stop::default()).file(Opened::of(file.path(), MEMORY)?)
     };
     for members in [[4, 5], [4, 6], [1, 5]] {
         let recipe = Recipe { members: vec![members.to_vec()], blocks: vec![] };
         assert!(matches!(follow(recipe), Err(Error::Rejected(_))), "{members:?}");
     }
-    for block in [(vec![], 0), (vec![2, 4], 0), (vec![2, 3, 4], 0)] {
-        let recipe = Recipe { blocks: vec![block], members: vec![] };
+    for (half, index) in [(vec![], 0), (vec![2, 4], 0), (vec![2, 3, 4], 0)] {
+        let recipe = Recipe { blocks: vec![SegmentName::of_half(&half, index)], members: vec![] };
         assert!(matches!(follow(recipe), Err(Error::Rejected(_))));
     }
-    for block in [(vec![31, 32], 0), ((33..66).collect(), 0), (vec![2, 3], u32::MAX)] {
-        let huge = Recipe { blocks: vec![block], members: vec![] };
+    for (half, index) in [(vec![31, 32], 0), ((33..66).collect(), 0), (vec![2, 3], u32::MAX)] {
+        let huge = Recipe { blocks: vec![SegmentName::of_half(&half, index)], members: vec![] };
         assert!(matches!(follow(huge), Err(Error::TooLarge(_))));
     }
 }
@@ -188,7 +189,9 @@ fn proof_of(campaign: &mut Campaign, numbers: &[u32]) -> (Claim, Vec<Piece>) {
     let (store, stop) = (campaign.store(), Stop::default());
     let goal = claim(numbers, store.catalogue().steps(numbers).next().unwrap().0);
     let grounds_of = |stored: &_| grounds::of_stored(campaign.knowledge(), stored);
-    let selection = Selection::of(store, std::slice::from_ref(&goal), &grounds_of, &stop).unwrap();
+    let selection =
+        Selection::of(store, std::slice::from_ref(&goal), Default::default(), &grounds_of, &stop)
+            .unwrap();
     let (recipe, mut pieces) = (selection.recipe(), vec![]);
     for segment in needed_segments(&recipe, store, &stop).unwrap() {
         pieces.push(Piece::Segment(store.read_segment(&segment.name()).unwrap()));

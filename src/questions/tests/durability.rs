@@ -70,7 +70,7 @@ fn solve_all(
     verified: &mut Vec<Claim>,
 ) -> Result<()> {
     for numbers in positions {
-        let question = Question { all_moves: false, verify: true };
+        let question = Question::verified();
         questions::solve(&mut campaign, &position(numbers), question, &Stop::default())?;
         *verified = verified_claims(campaign.store());
     }

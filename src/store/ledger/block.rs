@@ -86,8 +86,8 @@ impl Block {
 
     pub fn head(&self, segment: &StoredSegment) -> SegmentHead {
         let SegmentFacts { shapes, tail, .. } = segment.facts;
-        let (half, winning_rows) = (self.core.to_vec(), segment.facts.winning_rows.to_vec());
-        SegmentHead { half, index: segment.index, shapes, winning_rows, tail }
+        let (core, winning_rows) = (self.core.to_vec(), segment.facts.winning_rows.to_vec());
+        SegmentHead { engine: self.engine, core, index: segment.index, shapes, winning_rows, tail }
     }
 
     pub fn digest(&self, index: u32) -> Option<Digest> {
@@ -99,7 +99,7 @@ impl Block {
         let Extent { segments, shapes, tail, has_winning_rows } = extent;
         let counted = self.segments[..if has_winning_rows { segments as usize } else { 0 }].iter();
         let winning_rows = counted.flat_map(|it| &it.facts.winning_rows).copied().collect();
-        BlockSummary { segments, shapes, winning_rows, tail }
+        BlockSummary { engine: self.engine, segments, shapes, winning_rows, tail }
     }
 
     /// It takes the place of any other with its index. Here and below, a segment counts as verified if

@@ -2,8 +2,7 @@
 
 use crate::format::Digest;
 use crate::format::claim::{Cases, Claim};
-use crate::format::name::SegmentName;
-use crate::format::segment::{Segment, SegmentHead};
+use crate::format::segment::Segment;
 use serde::Serialize;
 use std::cell::RefCell;
 use zstd::zstd_safe::{DCtx, ResetDirective};
@@ -21,16 +20,15 @@ fn hasher_with(kind: &str, facts: &impl Serialize) -> blake3::Hasher {
 
 /// The cells count uncompressed, so another release of the compressor gives the same digest.
 pub fn of_segment(Segment { head, packed_rows }: &Segment) -> Digest {
-    let SegmentHead { half, index, shapes, winning_rows, tail } = head;
-    let facts = (SegmentName::of_half(half, *index), shapes, winning_rows, tail);
+    let facts = (head.name(), head.shapes, &head.winning_rows, head.tail);
     let mut hasher = hasher_with("segment", &facts);
     let unpacked = DECOMPRESSOR.with_borrow_mut(|context| {
         // Resetting a session never fails.
         let _ = context.reset(ResetDirective::SessionOnly);
-        std::io::copy(&mut zstd::Decoder::with_context(&packed_rows[..], context), &mut hasher)
+        hasher.update_reader(zstd::Decoder::with_context(&packed_rows[..], context)).map(drop)
     });
     match unpacked {
-        Ok(_) => hasher.finalize().into(),
+        Ok(()) => hasher.finalize().into(),
         // The store judges nothing, so it names even what the checker is sure to reject.
         Err(_) => hasher_with("malformed segment", &facts).update(packed_rows).finalize().into(),
     }

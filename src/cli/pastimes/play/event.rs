@@ -78,6 +78,7 @@ impl fmt::Display for Event {
                 let outlook = match verdict {
                     Verdict::Wins => "That is a winning move",
                     Verdict::Loses => "You can win",
+                    Verdict::Conditional => "It goes by an assumption",
                     Verdict::Guess => "It is guessing",
                 };
                 write!(to, "The engine names {number}. {outlook}: {reason}.")
@@ -89,6 +90,9 @@ impl fmt::Display for Event {
                         to,
                         "Hint: every move loses, as {reason}. {number} keeps the game going."
                     )
+                }
+                Verdict::Conditional => {
+                    write!(to, "Hint: {number}, going by an assumption: {reason}.")
                 }
                 Verdict::Guess => write!(to, "Hint: {number}, but that is a guess: {reason}."),
             },

@@ -56,8 +56,8 @@ fn count_ideals<const WORDS: usize>(half: &Semigroup) -> u64 {
     total(&counts)
 }
 
-/// The halves in a cone, the root first. It does not go into a half that `is_wanted` refuses.
-pub fn halves(
+/// The cores in a cone, the root first. It does not go into a core that `is_wanted` refuses.
+pub fn cores(
     root: &Semigroup,
     mut is_wanted: impl FnMut(&Semigroup) -> bool,
 ) -> impl Iterator<Item = Semigroup> {

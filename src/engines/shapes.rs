@@ -1,6 +1,6 @@
-//! The shapes of a half, as a tree in which every move is one step from its parent's move.
+//! The shapes of a block's core H, as a tree in which every move is one step from its parent's move.
 //!
-//! A shape is the half H together with a + H for each of its generators a, which are gaps. Its
+//! A shape is H together with a + H for each of its generators a, which are gaps. Its
 //! parent lacks the largest generator, and the root is the pure shape. Nodes are numbered by
 //! largest generator, so each gap has one *level* of consecutive nodes: one for every earlier node
 //! that does not hold that gap, in the same order. A bitmap of those nodes and a popcount therefore
@@ -10,6 +10,7 @@
 
 use super::cpu::vectorised;
 use crate::position::Semigroup;
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// The pure shape's node.
@@ -170,21 +171,73 @@ impl Shapes {
         }
     }
 
-    /// The rank of the shape that the ascending `members` generate.
-    pub fn rank(&self, members: impl IntoIterator<Item = u32>) -> u32 {
+    /// The node of the shape that the ascending `members` generate.
+    fn node_of(&self, members: impl IntoIterator<Item = u32>) -> u32 {
         let adders = members.into_iter().filter_map(|n| self.links.adder(n));
-        let node = adders.fold(PURE, |node, adder| adder.add_to(node));
+        adders.fold(PURE, |node, adder| adder.add_to(node))
+    }
+
+    /// The rank of that shape.
+    pub fn rank(&self, members: impl IntoIterator<Item = u32>) -> u32 {
+        let node = self.node_of(members);
         self.nodes_by_rank.iter().position(|&n| n == node).expect("every node has a rank") as u32
     }
 
     /// The generators other than 0 of the shape with this rank, descending.
-    #[cfg(test)]
     pub fn generators(&self, rank: u32) -> impl Iterator<Item = u32> + '_ {
         let node = self.nodes_by_rank[rank as usize];
         let path = std::iter::successors(Some(node), |&node| Some(self.parents[node as usize]));
         path.take_while(|&node| node != PURE).map(|node| {
             self.levels[self.levels.partition_point(|level| level.nodes.end <= node as usize)].gap
         })
+    }
+}
+
+/// The shapes of a small core, each with its generators at hand. Here a shape is known by its rank.
+pub struct RankedShapes {
+    tree: Shapes,
+    ranks_by_node: Vec<u32>,
+    generators: Vec<SmallVec<[u32; 8]>>,
+}
+
+impl RankedShapes {
+    /// `None` if there are more than `limit` shapes.
+    pub fn new(core: &Semigroup, limit: usize) -> Option<Self> {
+        let tree = Shapes::new(core, limit)?;
+        let mut ranks_by_node = vec![0; tree.len()];
+        (0..)
+            .zip(&tree.nodes_by_rank)
+            .for_each(|(rank, &node)| ranks_by_node[node as usize] = rank);
+        let ascending = |rank| {
+            let mut generators = SmallVec::from_iter(tree.generators(rank).chain([0]));
+            generators.reverse();
+            generators
+        };
+        let generators = (0..tree.len() as u32).map(ascending).collect();
+        Some(RankedShapes { tree, ranks_by_node, generators })
+    }
+
+    pub fn len(&self) -> usize {
+        self.tree.len()
+    }
+
+    /// The minimal generators of a shape, ascending from 0.
+    #[inline(always)]
+    pub fn generators(&self, shape: usize) -> &[u32] {
+        &self.generators[shape]
+    }
+
+    /// The shape that 0 and the ascending `members` generate.
+    pub fn rank_of(&self, members: impl IntoIterator<Item = u32>) -> u32 {
+        self.ranks_by_node[self.tree.node_of(members) as usize]
+    }
+
+    /// The shape that this one and `n` generate.
+    pub fn rank_with(&self, shape: usize, n: u32) -> u32 {
+        let generators = self.generators(shape);
+        let Err(place) = generators.binary_search(&n) else { return shape as u32 };
+        let (below, above) = generators.split_at(place);
+        self.rank_of(below.iter().chain([&n]).chain(above).copied())
     }
 }
 

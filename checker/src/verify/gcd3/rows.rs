@@ -1,0 +1,230 @@
+//! Checks the rows of a segment in order, and keeps what later rows can move to.
+
+use super::line::{Ahead, ByChild, CellBelow, LineCheck};
+use super::lines::{ChildLine, EndedSides, Line, add_cells_beyond, at_height, read_own};
+use super::tables::{Shapes, Tables};
+use crate::error::Result;
+use crate::format::lines::{CHUNK_HEIGHTS, Lines, first_chunk};
+use crate::verify::bits::Bits;
+use crate::verify::shapes::Half;
+use crate::verify::{after_words, require};
+use std::collections::VecDeque;
+
+/// A child's rows, from the one at hand on.
+pub struct Child<'a, const W: usize> {
+    gap: u32,
+    /// For each shape of the parent, the child's shape that the move takes it to; and the reverse.
+    targets: Vec<usize>,
+    sources: Vec<Bits<W>>,
+    later: Lines<'a>,
+    /// It has no P cell from this row on.
+    end_row: u32,
+    row: Vec<ChildLine<'a, W>>,
+}
+
+impl<'a, const W: usize> Child<'a, W> {
+    pub fn new(gap: u32, parent: &Shapes, shapes: &Shapes, lines: &'a [u8], end_row: u32) -> Self {
+        let targets =
+            Vec::from_iter(parent.generators.iter().map(|it| shapes.place(it.iter().copied())));
+        let mut sources = vec![Bits::NONE; shapes.count()];
+        (0..).zip(&targets).for_each(|(shape, &target)| sources[target].insert(shape));
+        let row = sources.iter().map(|_| ChildLine::default()).collect();
+        Child { gap, targets, sources, later: Lines(lines), end_row, row }
+    }
+}
+
+pub struct Rows<'a, const W: usize> {
+    tables: &'a Tables<W>,
+    last_gaps: Vec<u32>,
+    children: Vec<Child<'a, W>>,
+    /// The last 3f rows, the latest first. That of a multiple of 3 has no lines.
+    earlier: VecDeque<Vec<Line<W>>>,
+    /// The sides that rows before those have ended, by their class modulo 3.
+    ended: [EndedSides<W>; 3],
+    /// The block's winning rows so far.
+    pub winners: Vec<u32>,
+    /// For each shape, the most heights by which a side can move down to it.
+    reach: Vec<u32>,
+}
+
+impl<'a, const W: usize> Rows<'a, W> {
+    pub fn new(
+        (core, tables): (&Half, &'a Tables<W>),
+        children: Vec<Child<'a, W>>,
+        first_row: u32,
+        winners: Vec<u32>,
+    ) -> Self {
+        let last_gaps =
+            core.gaps.iter().copied().filter(|&it| core.is_pseudo_frobenius(it)).collect();
+        let highest = |shape: usize| tables.sources[shape].iter().map(|it| it.heights as u32).max();
+        // A pure side is noted for f heights in any case, since it ends the line there.
+        let reach = (0..tables.pure()).filter_map(highest).chain([tables.f]).collect();
+        let ended = [(); 3].map(|()| EndedSides::from_chunk(first_chunk(first_row)));
+        Rows { tables, last_gaps, children, earlier: VecDeque::new(), ended, winners, reach }
+    }
+
+    /// Reads row `x` of a checked segment. It is kept only if it is `within_reach` of the rows to check.
+    pub fn recall(&mut self, x: u32, lines: &mut Lines<'_>, within_reach: bool) -> Result<()> {
+        let (mut row, mut written, count) = (vec![], vec![], self.tables.shapes.count());
+        for _ in 0..if x.is_multiple_of(3) { 0 } else { count } {
+            let runs = lines.next_line(x)?;
+            if within_reach {
+                let mut line = read_own(runs, count, 2 * x / 3, &mut written)?;
+                add_cells_beyond(&mut line, x, self.tables);
+                row.push(line);
+            }
+        }
+        if within_reach {
+            self.earlier.push_front(row);
+        }
+        Ok(())
+    }
+
+    /// The two sets of ended sides that come after the rows before `row`, by their class.
+    fn read_ended(&self, row: u32, lines: &mut Lines<'_>) -> Result<[EndedSides<W>; 3]> {
+        let (mut ended, all) =
+            ([(); 3].map(|()| EndedSides::from_chunk(first_chunk(row))), self.tables.all);
+        for ended in &mut ended[1..] {
+            let count = self.tables.shapes.count();
+            let line = read_own(lines.next_line(row)?, count, 2 * row / 3, &mut vec![])?;
+            ended.add(&line, 0..u32::MAX, all);
+        }
+        Ok(ended)
+    }
+
+    /// Takes the ended sides from the checked segment that stops before `row`.
+    pub fn recall_ended(&mut self, row: u32, lines: &mut Lines<'_>) -> Result<()> {
+        self.read_ended(row, lines).map(|ended| self.ended = ended)
+    }
+
+    /// Checks the ended sides of a segment whose rows, which stop before `row`, have been checked.
+    pub fn check_ended(&self, row: u32, lines: &mut Lines<'_>) -> Result<()> {
+        for (class, (stated, own)) in
+            (0..).zip(self.read_ended(row, lines)?.iter().zip(&self.ended))
+        {
+            for height in
+                first_chunk(row) * CHUNK_HEIGHTS..stated.end().max(own.end()) * CHUNK_HEIGHTS
+            {
+                let y = 3 * height + class;
+                let expected = if y >= row { own.at_height(height) } else { Bits::NONE };
+                require!(stated.at_height(height) == expected, "its ended sides are wrong at {y}");
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the next row.
+    pub fn check(&mut self, x: u32, lines: &mut Lines<'_>) -> Result<()> {
+        let (f, pure) = (self.tables.f, self.tables.pure());
+        let row = if x.is_multiple_of(3) { vec![] } else { self.check_lines(x, lines)? };
+        let wins = row.last().is_some_and(|line| at_height(line, 2 * x / 3).contains(pure as u32));
+        self.winners.extend(wins.then_some(x));
+        self.earlier.push_front(row);
+        // A move to the pure side of the row x − 3f is a far one from now on.
+        if self.earlier.len() > 3 * f as usize
+            && let Some(line) = self.earlier.pop_back().and_then(|mut row| row.pop())
+        {
+            let last_y = 2 * (x - 3 * f) + 3 * f;
+            self.ended[last_y as usize % 3].add(&line, 0..last_y / 3 + 1, self.tables.all);
+        }
+        Ok(())
+    }
+
+    fn check_lines(&mut self, x: u32, lines: &mut Lines<'_>) -> Result<Vec<Line<W>>> {
+        self.children.retain(|child| x < child.end_row);
+        for child in &mut self.children {
+            for line in &mut child.row {
+                line.unread = child.later.next_line(x)?;
+                line.line.clear();
+            }
+        }
+        let (tables, below) = (self.tables, self.cells_below(x));
+        let (mut row, mut written, mut ahead) = (vec![], vec![], Ahead::new(tables.f));
+        for (shape, below) in below.iter().enumerate() {
+            let mut stated =
+                read_own(lines.next_line(x)?, tables.shapes.count(), 2 * x / 3, &mut written)?;
+            let in_line =
+                |error| after_words(format!("in the line of {x} and shape {shape}, "))(error);
+            match self.last_height(x, shape, &stated, below) {
+                None => {
+                    require!(
+                        stated.is_empty(),
+                        "the line of {x} and shape {shape} can have no P cell"
+                    );
+                }
+                Some(last) => {
+                    for Child { targets, sources, row, .. } in &mut self.children {
+                        row[targets[shape]].read_through(last / CHUNK_HEIGHTS, sources)?;
+                    }
+                    let children = Vec::from_iter(self.children.iter().map(|child| ByChild {
+                        gap: child.gap,
+                        line: &child.row[child.targets[shape]].line,
+                    }));
+                    let mut targets =
+                        Vec::with_capacity(children.len() + tables.targets[shape].len());
+                    targets.extend(children.iter().map(|child| child.line));
+                    for &(down, target) in tables.targets[shape].iter().filter(|it| 3 * it.0 < x) {
+                        let row =
+                            if down == 0 { &row } else { &self.earlier[3 * down as usize - 1] };
+                        targets.push(&row[target][..]);
+                    }
+                    let check = LineCheck {
+                        tables,
+                        x,
+                        shape,
+                        heights: (x + 1) / 3..=last,
+                        stated: &stated,
+                        written: &written,
+                        same_row: &row,
+                        children: &children,
+                        last_gaps: &self.last_gaps,
+                        ended: &self.ended[2 * x as usize % 3],
+                    };
+                    check.run(&mut targets, below, &mut ahead).map_err(in_line)?;
+                }
+            }
+            add_cells_beyond(&mut stated, x, tables);
+            row.push(stated);
+        }
+        Ok(row)
+    }
+
+    /// For each line of row `x`, the P cells in earlier rows that a near move on its larger side can lead to.
+    fn cells_below(&self, x: u32) -> Vec<Vec<CellBelow>> {
+        let (first, mut below) = ((x + 1) / 3, vec![vec![]; self.tables.shapes.count()]);
+        for down in 1..=self.tables.f.min(first) {
+            let smaller = 3 * (first - down) + 3 - x % 3;
+            let lines = self.earlier[(x - smaller - 1) as usize].iter().zip(&self.reach);
+            for (shape, (line, _)) in lines.enumerate().filter(|(_, (_, reach))| **reach >= down) {
+                let sides = at_height(line, x / 3).members();
+                sides.for_each(|own| below[own as usize].push((first - down, shape)));
+            }
+        }
+        below
+    }
+
+    /// The last height of a line at which no far move leads to a P cell, unless there is none. It takes the
+    /// first `stated` P cell with a pure larger side as true, since that is among the cells then checked.
+    fn last_height(
+        &self,
+        x: u32,
+        shape: usize,
+        stated: &Line<W>,
+        below: &[CellBelow],
+    ) -> Option<u32> {
+        let (f, pure) = (self.tables.f, self.tables.pure());
+        if x == 1 || self.ended[x as usize % 3].at_height(x / 3).contains(shape as u32) {
+            return None;
+        }
+        let own = stated.iter().find_map(|stretch| {
+            let offset = stretch.cells.iter().position(|cells| cells.contains(pure as u32))?;
+            Some(stretch.chunks.start * CHUNK_HEIGHTS + offset as u32)
+        });
+        let earlier = below.iter().filter(|cell| cell.1 == pure).map(|cell| cell.0);
+        let winners =
+            self.winners.iter().filter(|&&winner| winner % 3 == x % 3 && winner + 3 * f < x);
+        let ends = earlier.chain(own).chain(winners.map(|winner| 2 * winner / 3));
+        Some(ends.map(|height| height + f).fold(2 * x / 3, u32::min))
+            .filter(|&last| last >= (x + 1) / 3)
+    }
+}

@@ -1,0 +1,132 @@
+//! One walk over the goals: it appraises each, and gathers the attempts that are worth making.
+
+use super::agenda::Draft;
+use super::appraiser::Appraiser;
+use super::goals::{ConditionalUse, Goal};
+use super::ways::Appraisal;
+use crate::campaign::knowledge::hinges;
+use crate::error::Result;
+use crate::position::Position;
+
+/// Ways are listed up to this many times the allowance, as one may serve several goals.
+const SHARING_MARGIN: f64 = 2.0;
+
+/// A goal whose least price is this many times too high is passed over, until the time has doubled.
+const OUT_OF_REACH: f64 = 3.0;
+
+/// A conditional result gains this part of a goal's worth. So a proof is taken wherever it is as cheap.
+const CONDITIONAL_GAIN: f64 = 0.6;
+
+/// A hinge's block is taken further only by a step of at most these core-seconds, and all those so far.
+const FIRST_FAR_STEP: f64 = 30.0;
+
+/// The assumptions of a reply that would win count for this many times the reply's own worth.
+const OPENING_STAKE: f64 = 100.0;
+
+/// What a walk goes by.
+#[derive(Clone, Copy)]
+pub struct WalkRules {
+    pub allowance: f64,
+    /// The core-seconds of this pursuit, and of all runs.
+    pub now: f64,
+    pub all_seconds: f64,
+    pub conditional_use: ConditionalUse,
+    /// Whether far moves are tried, of which there may be no end: in hinges, and in assumptions.
+    pub tries_hinges: bool,
+    pub deepens_assumptions: bool,
+}
+
+pub struct Walk<'a> {
+    pub appraiser: Appraiser<'a>,
+    rules: WalkRules,
+    /// The attempts toward outcomes and conditional results, and those on far moves.
+    pub draft: Draft,
+    pub far_draft: Draft,
+    /// Allowances at which it would have found more.
+    pub further_allowances: Vec<f64>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(appraiser: Appraiser<'a>, rules: WalkRules) -> Self {
+        let (draft, far_draft, further_allowances) = Default::default();
+        Walk { appraiser, rules, draft, far_draft, further_allowances }
+    }
+
+    fn ceiling(&self, goal: &Goal) -> f64 {
+        SHARING_MARGIN * self.rules.allowance * goal.worth
+    }
+
+    /// Takes in the ways to a goal's outcome, and returns their appraisal. It is `None` if the goal is
+    /// still out of reach, and has been passed over.
+    pub fn appraise(&mut self, position: &Position, goal: &mut Goal) -> Result<Option<Appraisal>> {
+        let (ceiling, now) = (self.ceiling(goal), self.rules.now);
+        if goal.least_price > OUT_OF_REACH * ceiling && now < 2.0 * goal.appraised_at + 1.0 {
+            self.further_allowances.push(goal.least_price / goal.worth);
+            return Ok(None);
+        }
+        let appraisal = self.appraiser.goal(position, ceiling)?;
+        self.take_in(&appraisal, goal.worth);
+        (goal.least_price, goal.appraised_at) = (appraisal.least_price().unwrap_or(0.0), now);
+        Ok(Some(appraisal))
+    }
+
+    /// `gain` is the worth that any of its ways would gain.
+    fn take_in(&mut self, appraisal: &Appraisal, gain: f64) {
+        for way in &appraisal.ways {
+            way.attempts.iter().for_each(|attempt| self.draft.add(attempt, gain / way.price));
+        }
+        self.further_allowances.extend(appraisal.beyond.map(|price| price / gain));
+    }
+
+    /// Notes an undecided goal's conditional result, or else takes in the ways to one. Says whether it has
+    /// a result that it did not have before.
+    pub fn seek_conditional(&mut self, position: &Position, goal: &mut Goal) -> Result<bool> {
+        if self.rules.conditional_use == ConditionalUse::Nothing
+            || !position.gcd().is_multiple_of(3)
+        {
+            return Ok(false);
+        }
+        let result = self.appraiser.conditional_result(position);
+        let conclusion = result.as_ref().and_then(|it| it.implication.steps.last());
+        goal.would_be_p = conclusion.is_some_and(|last| last.step.winning_move().is_none());
+        let assumes = Vec::from_iter(result.iter().flat_map(|it| it.assumptions()));
+        let had_none = std::mem::replace(&mut goal.assumes, assumes).is_empty();
+        if result.is_none() {
+            let ways =
+                self.appraiser.conditional_ways(position, CONDITIONAL_GAIN * self.ceiling(goal))?;
+            self.take_in(&ways, CONDITIONAL_GAIN * goal.worth);
+            let least = ways.least_price().map_or(f64::MAX, |price| price / CONDITIONAL_GAIN);
+            goal.least_price = goal.least_price.min(least);
+        }
+        Ok(had_none && result.is_some())
+    }
+
+    /// Takes in the far moves that could decide a goal: in its assumptions if it has any, or else in its
+    /// hinges if it `is_blocked`. Each doubling of a bound has about the same chance, so the cheapest and the
+    /// most depended on come first.
+    pub fn seek_far_winners(
+        &mut self,
+        position: &Position,
+        goal: &Goal,
+        is_blocked: bool,
+    ) -> Result<()> {
+        let mut attempts = vec![];
+        if self.rules.deepens_assumptions {
+            attempts.extend(goal.assumes.iter().filter_map(|it| self.appraiser.deepening(it)));
+        }
+        if goal.assumes.is_empty() && is_blocked && self.rules.tries_hinges {
+            for hinge in hinges::all_that_could_help(self.appraiser.terms.knowledge, position)? {
+                attempts.extend(
+                    self.appraiser.far_moves(&hinge, FIRST_FAR_STEP + self.rules.all_seconds)?,
+                );
+            }
+        }
+        // An opening's result depends on it too, which is what the search is for.
+        let stake = if goal.would_be_p { OPENING_STAKE * goal.worth } else { goal.worth };
+        for mut attempt in attempts {
+            attempt.line.push(position.clone());
+            self.far_draft.add(&attempt, stake / attempt.seconds);
+        }
+        Ok(())
+    }
+}

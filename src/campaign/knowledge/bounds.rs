@@ -1,0 +1,114 @@
+//! How far the coprime moves of an undecided position are known to lose. It follows from the ledger alone,
+//! so every command gives the same figure.
+
+use super::grounds::{self, Ground};
+use crate::engines::SegmentId;
+use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
+use crate::store::Catalogue;
+use crate::units::{show_count, trust_name};
+
+/// No move up to some number that is coprime to a position's gcd wins in it. The gcd is 2 or 3.
+///
+/// ```
+/// let mut options = sylver::Options::default();
+/// (options.max_answer, options.verify) = (Some(200), true);
+/// let bound = sylver::solve(&"12,15,21".parse()?, &options)?.bound.unwrap();
+/// assert!(bound.no_winner_up_to >= 200 && bound.verified);
+/// # Ok::<(), sylver::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Bound {
+    /// It is 2,000,000,000, the largest move that can be named, if every such move is known to lose.
+    pub no_winner_up_to: u32,
+    /// Whether the checker has accepted everything that the figure rests on.
+    pub verified: bool,
+}
+
+impl Bound {
+    /// `None` if the position has another gcd, or its block has a winner. Checks run behind a search, so the
+    /// figure is the verified one as long as that is at least half of what has been found.
+    pub(crate) fn of(catalogue: &Catalogue, position: &Position) -> Option<Self> {
+        let first = SegmentId::first_of(position)?;
+        let reach =
+            |only_verified| Reach::of(catalogue, position, &first, (only_verified, MAX_NUMBER));
+        let (found, verified) = (reach(false)?.last_move, reach(true)?.last_move);
+        let is_enough = verified >= found / 2;
+        Some(Bound {
+            no_winner_up_to: if is_enough { verified } else { found },
+            verified: is_enough,
+        })
+    }
+
+    /// One that the checker has just accepted.
+    pub(crate) fn checked(no_winner_up_to: u32) -> Self {
+        Bound { no_winner_up_to: no_winner_up_to.min(MAX_NUMBER), verified: true }
+    }
+
+    fn is_every_move(self) -> bool {
+        self.no_winner_up_to == MAX_NUMBER
+    }
+
+    /// What it says of a position with this gcd, in words.
+    pub(crate) fn describe(self, gcd: u32) -> String {
+        let moves = if gcd == 2 { "odd move".into() } else { format!("move coprime to {gcd}") };
+        let up_to = match self.is_every_move() {
+            true => String::new(),
+            false => format!(" up to {}", show_count(self.no_winner_up_to.into())),
+        };
+        format!("no {moves}{up_to} wins ({})", trust_name(self.verified))
+    }
+}
+
+/// A bound, with the pieces that it rests on.
+pub struct Reach {
+    pub last_move: u32,
+    pub grounds: Vec<Ground>,
+}
+
+impl Reach {
+    /// As far as anything is known, checked or not, but no further than it takes to pass the move `most`.
+    pub fn found(catalogue: &Catalogue, position: &Position, most: u32) -> Option<Self> {
+        Self::of(catalogue, position, &SegmentId::first_of(position)?, (false, most))
+    }
+
+    /// The position's own block gives the first moves, and finite search may have gone on from there.
+    fn of(
+        catalogue: &Catalogue,
+        position: &Position,
+        first: &SegmentId,
+        (only_verified, most): (bool, u32),
+    ) -> Option<Self> {
+        let (engine, core) = first.block();
+        let mut reach = Reach { last_move: 1, grounds: vec![] };
+        // By Quiet End no later move wins in a short position.
+        let is_short = first.core.is_symmetric();
+        let last_loud = if is_short { first.core.frobenius().max(3) } else { u64::MAX };
+        let last = last_loud.min(most.min(MAX_NUMBER).into()) as u32;
+        if let Some(block) = catalogue.block(engine, core) {
+            let summary = block.summary(if only_verified { block.verified } else { block.found });
+            if !summary.winning_rows.is_empty() {
+                return None;
+            } else if summary.segments > 0 {
+                let covered = engine.last_move(summary.segments).min(MAX_NUMBER);
+                reach.last_move = if summary.tail.ends_block() { MAX_NUMBER } else { covered };
+                reach.grounds.push(Ground::Segment(first.at(summary.segment_deciding(last))));
+            }
+        }
+        for n in (reach.last_move + 1..=last).filter(|n| n % engine.gcd() != 0) {
+            let child = position.adjoin(n);
+            if !theorems::is_ender(&child) {
+                let counts =
+                    |it: &(Outcome, Ground)| !only_verified || it.1.is_verified_in(catalogue);
+                let Some((Outcome::N, ground)) =
+                    grounds::in_ledger(catalogue, &child).filter(counts)
+                else {
+                    return Some(reach);
+                };
+                reach.grounds.push(ground);
+            }
+            reach.last_move = n;
+        }
+        Some(Reach { last_move: most.min(MAX_NUMBER), ..reach })
+    }
+}
