@@ -57,7 +57,10 @@ fn prove_proves_what_each_row_claims_or_writes_nothing() {
     let goals = run.lines().into_iter().map(|it| json!([it["winning_moves"], it["one_of"]]));
     let expected = json!([[[14], null], [[17], null], [[], [30, 42]], [[], null]]);
     assert_eq!(json!(Vec::from_iter(goals)), expected);
-    assert_eq!(folder.json("verify p --claims t")["rows"], json!({"proved": 3, "unknown": 1}));
+    assert_eq!(
+        folder.json("verify p --claims t")["rows"],
+        json!({"proved": 3, "unknown": 1, "unchecked_columns": []})
+    );
 
     for unproved in ["{9,10,12} N 11", "{9,10,12} P", "{8,14} N", "{12,27} N 30", "{10,26}"] {
         folder.write("other", format!("{{8,14}} P\n{unproved}\n"));

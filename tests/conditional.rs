@@ -229,3 +229,32 @@ fn play_and_the_report_say_what_they_assume() {
     assert_eq!(page.matches("class=\"wedge\"").count(), 2);
     assert!(!page.contains("class=\"pure\" d=\"\""), "the evicted cells are not drawn");
 }
+
+#[test]
+fn a_bound_that_is_verified_in_part_hides_no_result() {
+    let folder = Folder::new();
+    let solve = |options: &str| {
+        folder.run(&format!("solve 12,15,21 --store s --json {options}")).lines().remove(0)
+    };
+    assert!(solve("--verify --max-answer 500")["conditional"].is_null());
+    let found = solve("--max-answer 1000");
+    assert_eq!(found["bound"], json!({"no_winner_up_to": 1000, "verified": false}));
+    assert_eq!(found["conditional"]["verified"], false);
+    assert_eq!(solve("--max-answer 1000 --verify")["conditional"]["verified"], true);
+}
+
+#[test]
+fn the_fixtures_of_format_3_hold() {
+    let (folder, fixtures) =
+        (Folder::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures"));
+    for (name, words) in [
+        ("12-15-21-bound", "No move up to 100 that is coprime to 3 wins in {12,15,21}"),
+        (
+            "12-15-21-conditional",
+            "If no move coprime to 3 wins in {12,15,21}, then {12,15,21} is P",
+        ),
+    ] {
+        std::fs::copy(format!("{fixtures}/{name}.proof"), folder.path("p")).unwrap();
+        assert!(folder.ok("verify p").out.starts_with(words));
+    }
+}

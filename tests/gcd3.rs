@@ -98,14 +98,14 @@ fn a_coprime_winner_gives_a_complete_list() {
         assert_eq!(answer["winning_moves"], winners);
         assert!(answer["complete"] == true && answer["verified"] == true, "{answer}");
     }
-    // The move 36 leads to a long position with no known winner.
+    // The move 21 leads to a position that is blocked.
     let answer = folder.json("solve 15,24,27 --all-moves --verify");
     assert_eq!(
         (&answer["winning_moves"], &answer["complete"]),
         (&json!([14, 47, 64]), &json!(false))
     );
     assert!(
-        answer["reason"].as_str().unwrap().contains("no other coprime move wins, but the move 36")
+        answer["reason"].as_str().unwrap().contains("no other coprime move wins, but the move 21")
     );
 }
 

@@ -229,7 +229,7 @@ fn the_version_names_the_formats() {
     let lines = Folder::new().ok("--version").out;
     let lines = Vec::from_iter(lines.lines());
     assert_eq!(lines[0], concat!("sylver ", env!("CARGO_PKG_VERSION")));
-    assert!(lines[1].starts_with("store formats: 1") && lines[2] == "proof formats: 1, 2");
+    assert!(lines[1].starts_with("store formats: 1") && lines[2] == "proof formats: 1, 2, 3");
 }
 
 /// The most private memory that a command has at any glance, in MiB.

@@ -140,12 +140,12 @@ fn only_a_whole_true_proof_exits_0() {
     folder.write("other-claim", forged("8-10-22.proof", &[3, 8, 10, 22], &[3, 8, 14, 18]));
     folder.write("cut", &proof[..proof.len() - 1]);
     folder.write("text", "8,10,22\n");
-    folder.write("later", forged("8-10-22.proof", b"proof\n\x01", b"proof\n\x03"));
+    folder.write("later", forged("8-10-22.proof", b"proof\n\x01", b"proof\n\x04"));
     for (name, code, why) in [
         ("other-claim", 1, "{8,14,18} is not shown P"),
         ("cut", 1, "cut short"),
         ("text", 2, "not a sylver proof"),
-        ("later", 2, "format 3"),
+        ("later", 2, "format 4"),
         ("missing", 2, "missing"),
     ] {
         let run = folder.run(&format!("verify {name} --json"));
@@ -188,6 +188,19 @@ fn oversized_files_are_refused_under_a_cap_on_memory() {
         );
         assert!(run.code == 2 && run.err.contains("--memory"), "{} {}", run.code, run.err);
     }
+}
+
+#[test]
+fn a_heading_of_very_many_short_lists_is_refused_within_the_memory() {
+    let implication = [&b"\x80\x80\x04"[..], &[0; 65536], &[0]].concat();
+    let heading = [&[0, 0, 30][..], &implication.repeat(30), &[0]].concat();
+    let length =
+        [0, 7, 14].map(|shift| (heading.len() >> shift) as u8 & 127 | u8::from(shift < 14) << 7);
+    let (folder, file) =
+        (Folder::new(), [&b"sylver proof\n\x03\x01"[..], &length, &heading].concat());
+    folder.write("p", zstd::encode_all(&file[..], 1).unwrap());
+    let run = folder.run("verify p --memory 64M");
+    assert!(run.code == 2 && run.err.contains("lists that need more --memory"), "{}", run.err);
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn check_gives_each_row_a_verdict_with_its_reason() {
         ("refuted", "it is N: 8 wins"),
         ("refuted", "it is P"),
         ("refuted", "12 is no legal move"),
-        ("unknown", "no rule can prove it P"),
+        ("unknown", "a conditional result agrees with it, but is no proof"),
         ("unreadable", "--claim P"),
         ("unreadable", "`five`"),
     ];
@@ -122,6 +122,8 @@ fn an_unknown_says_what_is_established_and_what_would_decide_it() {
     );
 
     let brief = folder.run("solve 12,27,30 --time 3s").out;
+    assert!(brief.contains("it is P if no move coprime to 3 wins in {12,15,21};"), "{brief}");
+    let brief = folder.run("solve 12,27,30 --max-answer 200 --store other").out;
     assert!(brief.contains("except perhaps 21") && brief.contains("exactly when"), "{brief}");
 }
 

@@ -64,7 +64,7 @@ fn the_page_has_every_part_and_loads_nothing() {
 fn a_store_without_a_campaign_says_so() {
     let folder = Folder::new();
     folder.ok("solve 5,7 --store sylver-store");
-    assert_eq!(page(&folder).matches(r#"class="empty""#).count(), 4);
+    assert_eq!(page(&folder).matches(r#"class="empty""#).count(), 5);
 }
 
 #[test]

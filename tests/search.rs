@@ -159,7 +159,7 @@ fn bad_requests_are_named_and_start_no_store() {
         ("--opening 16 --survey", "", "--max-genus"),
         ("--opening 16 --target 2,3", "", "--target"),
         ("--opening 16 --max-genus 3", "", "--max-genus"),
-        ("--position 6,9 --whole-cone", "", "gcd is 3"),
+        ("--position 10,15 --whole-cone", "", "gcd is 5"),
         ("--position 66,68 --whole-cone", "", "multiplicity 33"),
         ("--position 4,10006 --whole-cone", "", "Frobenius number 5001"),
         ("--job missing.toml", "", "missing.toml"),
@@ -240,17 +240,16 @@ fn a_blocked_position_is_announced_with_its_hinges() {
     assert!(run.err.contains("{12,27,30} is blocked on {12,21,27,30}"), "{}", run.err);
     let summary = &run.lines()[0];
     assert_eq!(summary["positions"][0]["blocked_on"], json!([[12, 21, 27, 30]]));
-    assert!(summary["core_seconds_by_kind"]["blocked"].as_f64() > Some(0.0));
+    assert!(summary["positions"][0]["hinges"][0]["no_winner_up_to"].as_u64() >= Some(116));
     assert!(folder.ok("status").out.contains("; {12,27,30} is blocked on "));
 }
 
 #[test]
-#[ignore = "takes many minutes"]
 fn a_blocked_reply_is_announced_with_its_hinges() {
     let folder = Folder::new();
     let run = folder.ok("search --opening 27 --max-reply 15 --max-answer 160 --json");
     let words = "{15,27} is blocked on {15,27,48}, {15,27,63}, {15,27,66}";
     assert!(run.err.contains(&format!("opening 27: 15 is left open: {words}")), "{}", run.err);
     assert!(folder.ok("status").out.contains(&format!("open 15: {words}")));
-    assert!(folder.run("explain 15,27").out.contains("the opening 27 is settled"));
+    assert!(folder.run("explain 15,27 --max-answer 160").out.contains("the opening 27 is settled"));
 }

@@ -54,6 +54,9 @@ struct Column {
     words: Vec<u64>,
 }
 
+/// A child's column in its parent's shapes, and how many of the child's chunks it has so far.
+type MappedColumn = (Column, usize);
+
 impl Column {
     fn row(&self, b: usize, width: usize) -> Option<&[u64]> {
         let place = self.chunks.binary_search(&(b / ROWS)).ok()?;
@@ -145,12 +148,8 @@ impl Block {
                 let mask = *places.entry((target, number)).or_insert_with(|| {
                     let strike =
                         Strike { distance: number.unsigned_abs() as usize, mask: masks.len() };
-                    if number > 0 {
-                        &mut strikes_by_move
-                    } else {
-                        &mut strikes
-                    }
-                    [target].push(strike);
+                    let lists = if number > 0 { &mut strikes_by_move } else { &mut strikes };
+                    lists[target].push(strike);
                     masks.resize(masks.len() + width, 0u64);
                     strike.mask
                 });
@@ -231,7 +230,7 @@ impl Block {
         child: &Child,
         theirs: &Block,
         shape: usize,
-        into: &mut (Column, usize),
+        into: &mut MappedColumn,
         end: usize,
     ) {
         let (column, (ours, done)) = (&theirs.window[0][shape], into);
@@ -278,7 +277,7 @@ impl Block {
         &self,
         (a, shape, b): (usize, usize, usize),
         columns: &[Column],
-        mapped: &[Vec<(Column, usize)>],
+        mapped: &[Vec<MappedColumn>],
         forced: &mut [u64],
     ) -> [u64; W] {
         let holders = |table: &[u64], n: i64| -> [u64; W] {
@@ -349,7 +348,7 @@ impl Block {
         &self,
         (a, mut last): (usize, usize),
         columns: &[Column],
-        (earlier, mapped): (&[Block], &mut [Vec<(Column, usize)>]),
+        (earlier, mapped): (&[Block], &mut [Vec<MappedColumn>]),
         marks: &mut Marks,
     ) -> Column {
         let (shape, reach, mut column) = (columns.len(), self.reach, Column::default());

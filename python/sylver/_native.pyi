@@ -63,7 +63,11 @@ class Solver:
         self, within: Position, gcd: int | None, max_genus: int | None
     ) -> list[Position]: ...
     def prove(
-        self, positions: list[Position], file: str | PathLike[str], conditional: bool, limits: Limits
+        self,
+        positions: list[Position],
+        file: str | PathLike[str],
+        conditional: bool,
+        limits: Limits,
     ) -> str: ...
     def close(self) -> None: ...
 

@@ -153,17 +153,33 @@ class Solver:
             Position(within), _count("gcd", gcd), _count("max_genus", max_genus, least=0)
         )
 
-    def prove(self, position: PositionLike, file: File, *, conditional: bool = False, max_answer: SupportsIndex | None = None, time: Time = None) -> Answer:
+    def prove(
+        self,
+        position: PositionLike,
+        file: File,
+        *,
+        conditional: bool = False,
+        max_answer: SupportsIndex | None = None,
+        time: Time = None,
+    ) -> Answer:
         """Decides and verifies a position, and writes a proof file that `verify` checks.
 
         If it stays unknown, no file is written, and this raises `TimeoutError` or `Error`.
         With `conditional`, a conditional result will do, and the file proves it as an implication.
         With `max_answer` too, it proves that the assumptions hold that far.
         """
-        return self.prove_all([position], file, conditional=conditional, max_answer=max_answer, time=time)[0]
+        return self.prove_all(
+            [position], file, conditional=conditional, max_answer=max_answer, time=time
+        )[0]
 
     def prove_all(
-        self, positions: Iterable[PositionLike], file: File, *, conditional: bool = False, max_answer: SupportsIndex | None = None, time: Time = None
+        self,
+        positions: Iterable[PositionLike],
+        file: File,
+        *,
+        conditional: bool = False,
+        max_answer: SupportsIndex | None = None,
+        time: Time = None,
     ) -> list[Answer]:
         """As `prove`, with one file for up to 65,536 positions. Repeats count once."""
         limits = _limits(time, max_answer=max_answer)
@@ -193,7 +209,9 @@ def solve(
 ) -> Answer:
     """Answers one question from nothing, as `Solver.solve` does. For many, use a `Solver`."""
     with Solver(threads=threads, memory=memory) as solver:
-        return solver.solve(position, all_moves=all_moves, verify=verify, max_answer=max_answer, time=time)
+        return solver.solve(
+            position, all_moves=all_moves, verify=verify, max_answer=max_answer, time=time
+        )
 
 
 def verify(

@@ -28,23 +28,16 @@ pub struct Announcer {
     /// The positions whose conditional results are still to be told, and when those were last looked at.
     conditional: Vec<Position>,
     last_look: Instant,
-    warnings: FxHashSet<String>,
+    /// The messages that are given only once.
+    said: FxHashSet<String>,
     batches_seen: Option<usize>,
 }
 
 impl Announcer {
     pub fn new(observer: Arc<dyn Observer>, awaits_checks: bool) -> Self {
-        let (held_back, warnings, batches_seen) = Default::default();
+        let (held_back, said, batches_seen) = Default::default();
         let (conditional, last_look) = (vec![], Instant::now());
-        Announcer {
-            observer,
-            awaits_checks,
-            held_back,
-            conditional,
-            last_look,
-            warnings,
-            batches_seen,
-        }
+        Announcer { observer, awaits_checks, held_back, conditional, last_look, said, batches_seen }
     }
 
     pub fn observer(&self) -> &Arc<dyn Observer> {
@@ -52,7 +45,7 @@ impl Announcer {
     }
 
     fn warn_once(&mut self, message: String) {
-        if self.warnings.insert(message.clone()) {
+        if self.said.insert(message.clone()) {
             self.observer.warn(&message);
         }
     }
@@ -119,7 +112,10 @@ impl Announcer {
                 }
                 News::Rebuilding { .. } => {}
                 News::Conditional(position) => self.conditional.push(position),
-                News::PositionBlocked { why } => self.observer.announce(&why),
+                News::PositionBlocked { why } if self.said.insert(why.clone()) => {
+                    self.observer.announce(&why)
+                }
+                News::PositionBlocked { .. } => {}
             }
         }
         self.tell_of_replies(store, self.awaits_checks);

@@ -14,7 +14,7 @@ use std::path::Path;
 const MOST_COLUMNS: usize = 20;
 
 /// The columns that had something in them, and were no part of any claim.
-#[derive(Default)]
+#[derive(Default, serde::Serialize)]
 pub struct UncheckedColumns(Vec<String>);
 
 impl UncheckedColumns {
@@ -45,7 +45,7 @@ pub struct ClaimTable {
     /// Each row that is not marked unknown, with its line.
     pub rows: Vec<(usize, Request)>,
     pub unknown_rows: u64,
-    unchecked: UncheckedColumns,
+    pub unchecked: UncheckedColumns,
 }
 
 impl ClaimTable {

@@ -3,7 +3,12 @@
 use clap::Command;
 
 /// Each word's forms, and its meaning. A meaning may use only the words after it.
-const WORDS: [(&[&str], &str); 25] = [
+const WORDS: [(&[&str], &str); 27] = [
+    (
+        &["conditional", "assumptions", "implication"],
+        "a conditional result holds if no move coprime to 3 wins in some long positions; those assumptions are not proved",
+    ),
+    (&["coprime"], "with no divisor above 1 in common with the position's gcd"),
     (&["blocked"], "undecided, where only a large winning move in a hinge could still help"),
     (
         &["hinge", "hinges"],
@@ -17,12 +22,15 @@ const WORDS: [(&[&str], &str); 25] = [
         &["symmetric"],
         "finite, with exactly half of the numbers from 0 to the Frobenius number as gaps",
     ),
-    (&["cone"], "the positions with gcd 2 that can be reached from one, with their blocks"),
-    (&["shape", "shapes"], "one pattern of odd numbers in a block; their count measures its size"),
+    (&["cone"], "the positions that can be reached from one and keep its gcd, with their blocks"),
+    (
+        &["shape", "shapes"],
+        "one pattern of the other numbers in a block; their count measures its size",
+    ),
     (&["tablebase"], "all the blocks built so far"),
     (
         &["block", "blocks"],
-        "the outcomes of all finite positions that have the same even numbers; its row r has those whose least odd number is 2r+1, and a segment is a run of rows",
+        "the outcomes of all finite positions that have the same even numbers, or the same multiples of 3; with gcd 2, its row r has those whose least odd number is 2r+1; a segment is a run of rows",
     ),
     (&["bets"], "attempts to show a position P"),
     (&["recipe"], "a proof file that names its bulk, to be computed again, instead of holding it"),

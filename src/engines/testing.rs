@@ -10,8 +10,11 @@ use crate::verify::genus;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 
+/// An engine, and the generators of a core.
+type BlockKey = (Engine, Vec<u32>);
+
 pub struct Blocks {
-    pub segments: Mutex<HashMap<(Engine, Vec<u32>), Vec<Segment>>>,
+    pub segments: Mutex<HashMap<BlockKey, Vec<Segment>>>,
     pub(super) builder: Builder,
 }
 

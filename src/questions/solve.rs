@@ -349,15 +349,15 @@ impl Solving<'_> {
                 let most = 8 * cell.half.frobenius() + 256;
                 listed.as_ref().is_none_or(|moves| moves.same_gcd.len() as u64 >= most)
             };
-            if let Some(cell) = self.campaign.knowledge.cell(position).filter(is_narrower) {
-                if self.deepen(&cell.segment())?.is_none() {
-                    let rows = self.campaign.knowledge.block(&cell.half).winning_rows;
-                    let moves = cell.likely_moves(position, &rows);
-                    return Ok(Candidates {
-                        block: Some(Ground::Segment(cell.segment())),
-                        ..all(moves)
-                    });
-                }
+            if let Some(cell) = self.campaign.knowledge.cell(position).filter(is_narrower)
+                && self.deepen(&cell.segment())?.is_none()
+            {
+                let rows = self.campaign.knowledge.block(&cell.half).winning_rows;
+                let moves = cell.likely_moves(position, &rows);
+                return Ok(Candidates {
+                    block: Some(Ground::Segment(cell.segment())),
+                    ..all(moves)
+                });
             }
         }
         if let Some(moves) = listed {

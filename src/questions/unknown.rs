@@ -45,6 +45,8 @@ pub fn describe_unknown(
     let mut parts = Vec::from_iter(limit);
     if let Some(conditional) = conditional {
         parts.push(format!("it is {}", conditional.describe()));
+        let is_told = conditional.assumes.iter().any(|it| it.position == *position);
+        let bound = bound.filter(|bound| !is_told && !bound.is_every_move());
         parts.extend(bound.map(|bound| format!("in the position itself, {}", bound.describe(3))));
         return parts.join("; ");
     }

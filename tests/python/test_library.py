@@ -199,3 +199,18 @@ def test_the_command_runs_the_main_job_beside_a_solver_and_stops_on_ctrl_c(tmp_p
             search.send_signal(signal.SIGINT)
         summary = json.loads(search.communicate()[0].splitlines()[-1])
     assert (search.returncode, summary["stopped"]) == (0, "signal")
+
+
+def test_a_conditional_result_is_no_outcome(tmp_path):
+    with Solver() as solver:
+        answer = solver.solve([12, 27, 30], verify=True)
+        assert (answer.outcome, answer.winning_moves, answer.verified) == (None, [], False)
+        assumes = [sylver.Assumption(position=Position(12, 15, 21), no_winner_up_to=1000)]
+        assert answer.conditional == sylver.Conditional(
+            outcome="P", winning_moves=[], verified=True, assumes=assumes
+        )
+        assert Position(12, 27, 30) not in solver.p_positions()
+        assert solver.explain([12, 27, 30]).argument
+        solver.prove([12, 27, 30], tmp_path / "proof", conditional=True)
+    (proved,) = sylver.verify(tmp_path / "proof")
+    assert (proved.outcome, proved.conditional.outcome) == (None, "P")

@@ -157,18 +157,28 @@ pub fn encode_piece(piece: &Piece) -> Result<(u32, Vec<u8>)> {
 }
 
 /// What is left of a body.
-struct Rest<'a>(&'a [u8]);
+struct Rest<'a> {
+    bytes: &'a [u8],
+    /// The memory that its lists may still take. Short lists take many times their size in the file.
+    room: u64,
+}
 
 impl Rest<'_> {
     fn number(&mut self) -> Result<u32> {
-        varint::read(&mut self.0)
+        varint::read(&mut self.bytes)
     }
 
     fn list_of<T>(&mut self, entry: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        match self.number()? {
-            length @ ..=MAX_LIST => (0..length).map(|_| entry(self)).collect(),
-            length => Err(malformed(&format!("a list of {length}, where {MAX_LIST} is the most"))),
+        let length = self.number()?;
+        if length > MAX_LIST {
+            return Err(malformed(&format!("a list of {length}, where {MAX_LIST} is the most")));
         }
+        let size = u64::from(length) * size_of::<T>() as u64;
+        self.room = self.room.checked_sub(size).ok_or_else(|| {
+            Error::TooLarge("a record of the proof has lists that need more --memory".into())
+        })?;
+        let mut list = Vec::with_capacity(length as usize);
+        (0..length).try_for_each(|_| entry(self).map(|it| list.push(it))).map(|()| list)
     }
 
     fn list(&mut self) -> Result<Vec<u32>> {
@@ -221,11 +231,11 @@ impl Rest<'_> {
 
     /// All the rest, packed as a store packs it.
     fn bulk(&self) -> Result<Vec<u8>> {
-        zstd::bulk::compress(self.0, 1).map_err(|error| Error::TooLarge(error.to_string()))
+        zstd::bulk::compress(self.bytes, 1).map_err(|error| Error::TooLarge(error.to_string()))
     }
 
     fn end<T>(self, value: T) -> Result<T> {
-        if self.0.is_empty() {
+        if self.bytes.is_empty() {
             Ok(value)
         } else {
             Err(malformed("data follows a record's last field"))
@@ -241,8 +251,8 @@ fn unknown(what: &str, code: u32) -> Error {
     malformed(&format!("no {what} has the code {code}"))
 }
 
-pub fn decode_heading(version: u32, body: &[u8]) -> Result<Heading> {
-    let mut rest = Rest(body);
+pub fn decode_heading(version: u32, body: &[u8], room: u64) -> Result<Heading> {
+    let mut rest = Rest { bytes: body, room };
     let claims = if version == 1 { vec![rest.claim()?] } else { rest.list_of(Rest::claim)? };
     let mut goals = Goals::of_claims(claims);
     if version >= 3 {
@@ -264,8 +274,8 @@ pub fn decode_heading(version: u32, body: &[u8]) -> Result<Heading> {
     rest.end(Heading { goals, recipe })
 }
 
-pub fn decode_piece(version: u32, kind: u32, body: &[u8]) -> Result<Piece> {
-    let mut rest = Rest(body);
+pub fn decode_piece(version: u32, kind: u32, body: &[u8], room: u64) -> Result<Piece> {
+    let mut rest = Rest { bytes: body, room };
     match kind {
         SEGMENT => {
             let SegmentName { engine, core, index } = rest.segment_name(version)?;

@@ -95,7 +95,7 @@ impl<R: Read> ProofReader<R> {
         }
         reader.version = version;
         match reader.record()? {
-            (HEADING, body) => Ok((reader, decode_heading(version, &body)?)),
+            (HEADING, body) => Ok((reader, decode_heading(version, &body, memory / 4)?)),
             _ => Err(malformed("it does not start with its claim")),
         }
     }
@@ -106,7 +106,9 @@ impl<R: Read> ProofReader<R> {
             match self.record()? {
                 (END, body) if body.is_empty() && self.up_to(1)?.is_empty() => return Ok(()),
                 (END, _) => return Err(malformed("data follows its end")),
-                (kind, body) => sink(decode_piece(self.version, kind, &body)?)?,
+                (kind, body) => {
+                    sink(decode_piece(self.version, kind, &body, 4 * self.longest_record)?)?
+                }
             }
         }
     }

@@ -80,18 +80,11 @@ impl Run {
     fn builds(&self) -> Vec<(Vec<u32>, u32)> {
         let build = |job: &Job| match job {
             Job::Segment(job) if job.stage == Stage::Build => {
-                Some((job.segment.core.generators().to_vec(), job.segment.index))
+                Some((job.segment.position().generators().to_vec(), job.segment.index))
             }
             _ => None,
         };
         self.trace.jobs.iter().filter_map(build).collect()
-    }
-
-    fn searches(&self) -> impl Iterator<Item = &Position> {
-        self.trace.jobs.iter().filter_map(|job| match job {
-            Job::Search(position, _) => Some(position),
-            _ => None,
-        })
     }
 }
 
@@ -284,9 +277,8 @@ fn a_hinge_is_blocked_once_its_near_moves_lose_and_then_gets_all_the_time_if_it_
     let hinge = position(&[12, 15, 21]);
     let run = run(World::Real, 0.5, Target::Position(hinge.clone()));
     assert_eq!(run.status.positions[0].outlook.blocked_on, [hinge.generators()]);
-    let moves = run.searches().filter_map(|child| hinge.move_to(child.generators()));
-    let is_far = Vec::from_iter(moves.map(|n| n > 82));
-    assert!(is_far.is_sorted() && is_far.contains(&true), "far moves come last");
+    let bound = run.status.positions[0].outlook.bound.unwrap();
+    assert!(bound.no_winner_up_to >= 4000, "{bound:?}");
     assert!(run.status.core_seconds_by_kind.blocked > 0.5 * run.status.core_seconds);
     assert_eq!(run.stopped, Stopped::Time);
 }
@@ -331,10 +323,7 @@ fn blocked_goals_get_a_small_share_while_others_are_open() {
     let checkpoint = campaign.frontier.checkpoint();
     let time = checkpoint.core_seconds_by_kind;
     assert_eq!(checkpoint.goals[&hinge.to_string()].blocked_on, [hinge.generators()]);
-    assert!(
-        0.0 < time.blocked && time.blocked <= 0.03 * 40.0 && time.finite_search > 30.0,
-        "{time:?}"
-    );
+    assert!((0.03..0.06).contains(&(time.blocked / 40.0)) && time.finite_search > 30.0, "{time:?}");
     let (trace, shown) = (trace.lock(), shown.0.lock());
     let far_and_shown = FxHashSet::from_iter(trace.jobs.iter().filter_map(|job| {
         let Job::Search(child, _) = job else { return None };

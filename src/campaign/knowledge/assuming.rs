@@ -5,6 +5,7 @@
 
 use super::bounds::Bound;
 use super::grounds::{self, Ground};
+use super::lookup::moves_into_claims;
 use crate::engines::SegmentId;
 use crate::format::evidence::{ConditionalClaim, ConditionalStep, Implication};
 use crate::position::{Outcome, Position, Semigroup, moves_keeping_gcd, theorems};
@@ -237,7 +238,9 @@ impl Assuming {
             // Only a block gets that far, and looking for one is quicker than working out a bound.
             None => {
                 catalogue.block(crate::format::name::Engine::Gcd3, core.generators())?;
-                bound().filter(|&bound| bound >= least_bound(core))
+                // A winner beyond the bound may have been found by a question about that one move.
+                let bound = bound().filter(|&bound| bound >= least_bound(core))?;
+                moves_into_claims(catalogue, position).is_empty().then_some(bound)
             }
         }
     }

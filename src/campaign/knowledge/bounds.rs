@@ -1,11 +1,18 @@
 //! How far the coprime moves of an undecided position are known to lose. It follows from the ledger alone,
 //! so every command gives the same figure.
 
+use super::assuming::least_bound;
 use super::grounds::{self, Ground};
 use crate::engines::SegmentId;
+use crate::format::evidence;
 use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
-use crate::store::Catalogue;
+use crate::stop::Stop;
+use crate::store::{Catalogue, VerifiedRows};
 use crate::units::{show_count, trust_name};
+
+/// A bound goes at most this far beyond the last move that the ledger refutes. In a position such as
+/// {6,1073741824}, Hutchings' theorem alone refutes millions of moves, one at a time.
+const MOST_MOVES_BY_THEOREM: u32 = 256;
 
 /// No move up to some number that is coprime to a position's gcd wins in it. The gcd is 2 or 3.
 ///
@@ -27,16 +34,20 @@ pub struct Bound {
 
 impl Bound {
     /// `None` if the position has another gcd, or its block has a winner. Checks run behind a search, so the
-    /// figure is the verified one as long as that is at least half of what has been found.
+    /// figure is the verified one as long as that is at least half of what has been found, and serves an
+    /// assumption as well.
     pub(crate) fn of(catalogue: &Catalogue, position: &Position) -> Option<Self> {
         let first = SegmentId::first_of(position)?;
         let reach =
             |only_verified| Reach::of(catalogue, position, &first, (only_verified, MAX_NUMBER));
         let (found, verified) = (reach(false)?.last_move, reach(true)?.last_move);
-        let is_enough = verified >= found / 2;
+        let least_to_assume = (position.gcd() == 3).then(|| least_bound(&first.core));
+        let would_hide_result =
+            least_to_assume.is_some_and(|least| verified < least && least <= found);
+        let is_enough = verified >= found / 2 && !would_hide_result;
         Some(Bound {
             no_winner_up_to: if is_enough { verified } else { found },
-            verified: is_enough,
+            verified: is_enough && passes_check(catalogue, position, verified),
         })
     }
 
@@ -45,7 +56,7 @@ impl Bound {
         Bound { no_winner_up_to: no_winner_up_to.min(MAX_NUMBER), verified: true }
     }
 
-    fn is_every_move(self) -> bool {
+    pub(crate) fn is_every_move(self) -> bool {
         self.no_winner_up_to == MAX_NUMBER
     }
 
@@ -58,6 +69,15 @@ impl Bound {
         };
         format!("no {moves}{up_to} wins ({})", trust_name(self.verified))
     }
+}
+
+/// Whether the checker, which sees only what is verified, accepts that no coprime move up to `up_to` wins.
+pub(super) fn passes_check(catalogue: &Catalogue, position: &Position, up_to: u32) -> bool {
+    let bound = evidence::Bound { position: position.generators().to_vec(), up_to };
+    Reach::found(catalogue, position, up_to).is_some_and(|reach| {
+        let checker = grounds::checker_with(catalogue, &reach.grounds);
+        checker.check_bound(&bound, &VerifiedRows(catalogue), &Stop::default()).is_ok()
+    })
 }
 
 /// A bound, with the pieces that it rests on.
@@ -95,9 +115,13 @@ impl Reach {
                 reach.grounds.push(Ground::Segment(first.at(summary.segment_deciding(last))));
             }
         }
+        let mut last_in_ledger = reach.last_move;
         for n in (reach.last_move + 1..=last).filter(|n| n % engine.gcd() != 0) {
             let child = position.adjoin(n);
-            if !theorems::is_ender(&child) {
+            if n - last_in_ledger > MOST_MOVES_BY_THEOREM {
+                return Some(reach);
+            } else if !theorems::is_ender(&child) {
+                last_in_ledger = n;
                 let counts =
                     |it: &(Outcome, Ground)| !only_verified || it.1.is_verified_in(catalogue);
                 let Some((Outcome::N, ground)) =

@@ -1,15 +1,15 @@
 //! Conditional results as users see them, and their check.
 
 use super::assuming::{Assuming, Derivation};
-use super::bounds::{Bound, Reach};
-use super::grounds::Ground;
+use super::bounds::{Bound, Reach, passes_check};
+use super::grounds::{self, Ground};
 use crate::error::Result;
 use crate::format::evidence::{self, ConditionalClaim, ConditionalStep, Implication};
 use crate::position::Position;
 use crate::stop::Stop;
 use crate::store::{Catalogue, VerifiedRows};
 use crate::units::{show_count, show_joined, show_winners};
-use crate::verify::{ClaimChecker, JournalChecker};
+use crate::verify::JournalChecker;
 use serde::Serialize;
 
 /// The outcome that a position has if some assumptions hold. It is no [`Outcome`](crate::Outcome), and
@@ -67,8 +67,7 @@ impl Conditional {
         let bound_of = |position: &Position| Some(Bound::of(catalogue, position)?.no_winner_up_to);
         let unchecked = Self::unchecked(&derivation.implication, bound_of);
         let is_verified = |Assumption { position, no_winner_up_to }: &Assumption| {
-            no_winner_up_to
-                .is_some_and(|up_to| check_bound(catalogue, position, up_to) == Some(true))
+            no_winner_up_to.is_some_and(|up_to| passes_check(catalogue, position, up_to))
         };
         let verified =
             unchecked.assumes.iter().all(is_verified) && check(catalogue, derivation).is_ok();
@@ -170,30 +169,11 @@ pub fn grounds_with_bounds(catalogue: &Catalogue, derivation: &Derivation) -> Ve
     derivation.grounds.iter().cloned().chain(reaches.flat_map(|reach| reach.grounds)).collect()
 }
 
-/// A checker that knows the verified claims among some grounds.
-fn checker_with(catalogue: &Catalogue, grounds: &[Ground]) -> ClaimChecker {
-    let mut checker = ClaimChecker::default();
-    for ground in grounds {
-        if let Ground::Claim(stored) = ground
-            && catalogue.is_verified(stored)
-        {
-            checker.recall(&stored.claim);
-        }
-    }
-    checker
-}
-
 /// Puts an implication through the checker, which sees only what is verified. No mark is kept of that.
 pub fn check(catalogue: &Catalogue, derivation: &Derivation) -> Result<()> {
     let (blocks, journal) = (VerifiedRows(catalogue), JournalChecker::default());
-    let checker = checker_with(catalogue, &derivation.grounds);
+    let checker = grounds::checker_with(catalogue, &derivation.grounds);
     checker
         .check_implication(&derivation.implication, &blocks, &journal, &Stop::default())
         .map(drop)
-}
-
-fn check_bound(catalogue: &Catalogue, position: &Position, up_to: u32) -> Option<bool> {
-    let checker = checker_with(catalogue, &Reach::found(catalogue, position, up_to)?.grounds);
-    let bound = evidence::Bound { position: position.generators().to_vec(), up_to };
-    Some(checker.check_bound(&bound, &VerifiedRows(catalogue), &Stop::default()).is_ok())
 }

@@ -53,6 +53,19 @@ pub fn in_ledger(catalogue: &Catalogue, position: &Position) -> Option<(Outcome,
     claims.chain(facts).min_by_key(|(_, ground)| !ground.is_verified_in(catalogue))
 }
 
+/// A checker that knows the verified claims among some grounds.
+pub fn checker_with(catalogue: &Catalogue, grounds: &[Ground]) -> crate::verify::ClaimChecker {
+    let mut checker = crate::verify::ClaimChecker::default();
+    for ground in grounds {
+        if let Ground::Claim(stored) = ground
+            && catalogue.is_verified(stored)
+        {
+            checker.recall(&stored.claim);
+        }
+    }
+    checker
+}
+
 /// These pieces, as the ledger and a proof name them.
 pub fn named<'a>(pieces: impl IntoIterator<Item = &'a Ground>) -> Grounds {
     let mut grounds = Grounds::default();

@@ -155,7 +155,7 @@ fn print_proof(verdict: &Verdict, table: Option<&ClaimTable>, common: &Common) -
         let proves = only_goal.is_none().then_some(&proves[..]);
         let verified = proves.map(|_| true);
         let theorems = theorems.iter().map(|theorem| theorem.name()).collect();
-        let rows = table.map(|it| json!({"proved": it.rows.len(), "unknown": it.unknown_rows}));
+        let rows = table.map(|it| json!({"proved": it.rows.len(), "unknown": it.unknown_rows, "unchecked_columns": it.unchecked}));
         let (resumed, totals) = (*is_resumed, *totals);
         return say_json(&Line {
             only_goal,

@@ -109,7 +109,7 @@ impl<'a, const W: usize> Sweep<'a, W> {
 
     #[inline(always)]
     pub fn decide_row(&mut self, x: u32) -> Result<()> {
-        if x % 3 == 0 {
+        if x.is_multiple_of(3) {
             return Ok(());
         }
         let (f, pure) = (self.moves.frobenius, self.moves.pure());

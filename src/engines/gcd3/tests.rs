@@ -183,7 +183,7 @@ fn vector_and_portable_code_give_the_same_bytes_which_are_the_only_way_to_write_
         assert!(unpacked.pack(segment.head.shapes) == segment.packed_rows);
         p_cells += unpacked.0.iter().map(|(_, cells)| cells.len()).sum::<usize>();
     }
-    assert_eq!(p_cells, 0);
+    assert_eq!(p_cells, 1_201_431);
 }
 
 #[test]

@@ -78,8 +78,8 @@ fn other_files_and_versions_are_named_as_such() {
             matches!(error_of(&file), Error::Input(text) if text.contains("not a sylver proof"))
         );
     }
-    let later = error_of(&compress(b"sylver proof\n\x03"));
-    assert!(matches!(later, Error::Input(text) if text.contains("format 3")));
+    let later = error_of(&compress(b"sylver proof\n\x04"));
+    assert!(matches!(later, Error::Input(text) if text.contains("format 4")));
 }
 
 #[test]

@@ -98,7 +98,12 @@ impl Block {
     pub fn summary(&self, extent: Extent) -> BlockSummary {
         let Extent { segments, shapes, tail, has_winning_rows } = extent;
         let counted = self.segments[..if has_winning_rows { segments as usize } else { 0 }].iter();
-        let winning_rows = counted.flat_map(|it| &it.facts.winning_rows).copied().collect();
+        // An unchecked segment must have no say about the rows of another, whose check would rely on that.
+        let own_rows = counted.flat_map(|segment| {
+            let rows = self.engine.rows_of_segment(segment.index);
+            segment.facts.winning_rows.iter().copied().filter(move |row| rows.contains(row))
+        });
+        let winning_rows = own_rows.collect();
         BlockSummary { engine: self.engine, segments, shapes, winning_rows, tail }
     }
 
