@@ -60,6 +60,20 @@ pub fn show_list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// `a, b and 7 more`, with as many of the items as fit so many characters, and at least one.
+pub fn show_some(items: &[String], width: usize) -> String {
+    let mut used = 0;
+    let fits = |item: &&String| {
+        used += item.chars().count() + ", ".len();
+        used <= width
+    };
+    let shown = items.iter().take_while(fits).count().max(1).min(items.len());
+    match items.len() - shown {
+        0 => show_list(items),
+        more => format!("{} and {} more", show_list(&items[..shown]), show_count(more as u64)),
+    }
+}
+
 /// `a, b or c`, with this word before the last.
 pub fn show_joined<T: ToString>(items: &[T], word: &str) -> String {
     let shown = |items: &[T]| show_list(items.iter().map(T::to_string));

@@ -5,7 +5,7 @@ use super::knowledge::conditional::Conditional;
 use super::observer::Observer;
 use super::status::{Finding, trust_name};
 use super::task::{Done, Ending, Job, Stage};
-use crate::position::{Outcome, Position};
+use crate::position::{Outcome, Position, theorems};
 use crate::store::Store;
 use crate::store::tables::Journal;
 use crate::units::{show_count, show_estimate, show_joined, show_list};
@@ -131,6 +131,7 @@ impl Announcer {
 
     pub fn tell_of_conditional_results(&mut self, store: &Store, only_verified: bool) {
         self.conditional.retain(|position| match Conditional::of(&store.catalogue(), position) {
+            Some(result) if result.is_routine(position) => false,
             Some(result) if only_verified && !result.verified => true,
             Some(result) => {
                 let name = match position.generators() {
@@ -151,6 +152,9 @@ impl Announcer {
             let position = Position::generated_by([opening, reply]);
             let Finding { outcome, winning_moves, one_of, verified } =
                 Finding::of(&store.catalogue(), &position);
+            if winning_moves.iter().any(|&answer| theorems::is_routine_answer(&position, answer)) {
+                return false;
+            }
             let (trust, answers) = (trust_name(verified), show_list(winning_moves));
             self.observer.announce(&match outcome.filter(|_| verified || !only_verified) {
                 Some(Outcome::P) => {

@@ -123,7 +123,7 @@ impl Campaign {
     }
 
     pub fn status(&self) -> Status {
-        Status::without_spent_ways(self.store(), self.frontier.checkpoint().clone())
+        Status::in_full(self.store(), self.frontier.checkpoint().clone())
     }
 
     /// Whether any work has been ruled out or given up because it does not fit the disk.
@@ -354,9 +354,17 @@ impl Campaign {
         self.certifier = Certifier::default();
     }
 
+    /// Warns of the cited results that the engine has come to contradict. They then count for nothing.
+    pub fn review_citations(&mut self) {
+        let citations = &mut self.frontier.checkpoint_mut().citations;
+        let contradictions = citations.review(&self.knowledge.store().catalogue());
+        contradictions.iter().for_each(|words| self.observer().warn(words));
+    }
+
     /// Makes all that is done survive a power cut.
     pub fn save(&mut self) -> Result<()> {
         self.frontier.read_clock(self.executor.capacity().core_seconds);
+        self.review_citations();
         if let Some(run) = &self.run {
             let progress = run.update(self.knowledge.store(), self.frontier.checkpoint_mut());
             self.observer().sum_up(progress);

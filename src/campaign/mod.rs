@@ -6,6 +6,7 @@
 
 mod announcer;
 pub mod certifier;
+pub mod digest;
 pub mod executor;
 pub mod frontier;
 mod housekeeper;
@@ -19,7 +20,7 @@ mod settings;
 pub mod status;
 pub mod task;
 
-pub use frontier::{checkpoint, odds};
+pub use frontier::{checkpoint, citations, odds};
 pub use main_loop::Campaign;
 pub use observer::{Observer, Silent};
 pub use settings::{Bounds, Settings};

@@ -37,6 +37,13 @@ pub struct Status {
     /// The search that is running, or else the last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latest_run: Option<RunGains>,
+    /// That run and the earlier ones, in order.
+    #[serde(skip)]
+    pub runs: Vec<RunGains>,
+    /// How many positions cited tables answer, and where the engine contradicts those tables.
+    pub citations: u64,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub contradicted_citations: Vec<String>,
 }
 
 /// A position's outcome as the claims have it.
@@ -88,6 +95,8 @@ pub struct RuledOut {
 pub enum ReplyState {
     Answered,
     Wins,
+    /// A cited table answers it, and the engine has no outcome of its own.
+    Cited,
     Open,
 }
 
@@ -98,8 +107,18 @@ pub struct ReplyStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<u32>,
     pub verified: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cited_from: Option<String>,
     #[serde(flatten)]
     pub outlook: Outlook,
+}
+
+impl ReplyStatus {
+    /// A reply of which nothing is known.
+    pub fn open(reply: u32) -> Self {
+        let (answer, verified, cited_from, outlook) = Default::default();
+        ReplyStatus { reply, status: ReplyState::Open, answer, verified, cited_from, outlook }
+    }
 }
 
 /// What an open position has had, and what it still needs. It is empty for any other.
@@ -240,11 +259,23 @@ impl Finding {
 
 impl Status {
     pub fn of(store: &Store) -> Self {
-        Self::without_spent_ways(store, Checkpoint::decode(store.checkpoint()))
+        Self::in_full(store, Checkpoint::decode(store.checkpoint()))
     }
 
-    pub(super) fn without_spent_ways(store: &Store, mut checkpoint: Checkpoint) -> Self {
+    /// With just one opening, whether or not a search has taken it up, and none of the given positions.
+    pub fn of_opening(store: &Store, opening: u32) -> Self {
+        let mut checkpoint = Checkpoint::decode(store.checkpoint());
+        checkpoint.openings.entry(opening).or_default();
+        checkpoint.positions.clear();
+        let mut status = Self::in_full(store, checkpoint);
+        status.openings.retain(|it| it.opening == opening);
+        status
+    }
+
+    /// The checkpoint may be older than the ledger, so it is first brought up to date.
+    pub(super) fn in_full(store: &Store, mut checkpoint: Checkpoint) -> Self {
         withdraw_spent_ways(&mut checkpoint, &store.catalogue());
+        checkpoint.citations.review(&store.catalogue());
         let mut status = Self::with_checkpoint(store, &checkpoint);
         let (catalogue, mut assuming) = (&*store.catalogue(), Assuming::default());
         status.openings.iter_mut().for_each(|it| it.add_evidence(catalogue, &mut assuming));
@@ -298,7 +329,10 @@ impl Status {
             disk_budget_bytes: checkpoint
                 .disk_budget_bytes
                 .unwrap_or_else(|| store.default_budget()),
-            latest_run: checkpoint.latest_run,
+            latest_run: checkpoint.latest_run.clone(),
+            runs: checkpoint.runs(),
+            citations: checkpoint.citations.len() as u64,
+            contradicted_citations: checkpoint.citations.contradictions(),
         }
     }
 
@@ -368,6 +402,11 @@ pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> 
     let reply = |reply: u32| {
         let position = position.adjoin(reply);
         let finding = Finding::of(catalogue, &position);
+        if let (None, Some(citation)) = (finding.outcome, checkpoint.citations.on(&position)) {
+            let (answer, cited_from) = (citation.answer, Some(citation.from.clone()));
+            let status = ReplyState::Cited;
+            return ReplyStatus { status, answer, cited_from, ..ReplyStatus::open(reply) };
+        }
         let outlook = Outlook::of(checkpoint, &position, &finding);
         let Finding { outcome, winning_moves, verified, .. } = finding;
         ReplyStatus {
@@ -379,6 +418,7 @@ pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> 
             },
             answer: winning_moves.first().copied(),
             verified,
+            cited_from: None,
             outlook,
         }
     };

@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// Each word's forms, and its meaning. A meaning may use only the words after it.
-const WORDS: [(&[&str], &str); 27] = [
+const WORDS: [(&[&str], &str); 26] = [
     (
         &["conditional", "assumptions", "implication"],
         "a conditional result holds if no move coprime to 3 wins in some long positions; those assumptions are not proved",
@@ -32,7 +32,6 @@ const WORDS: [(&[&str], &str); 27] = [
         &["block", "blocks"],
         "the outcomes of all finite positions that have the same even numbers, or the same multiples of 3; with gcd 2, its row r has those whose least odd number is 2r+1; a segment is a run of rows",
     ),
-    (&["bets"], "attempts to show a position P"),
     (&["recipe"], "a proof file that names its bulk, to be computed again, instead of holding it"),
     (&["genus"], "the count of gaps, after dividing the position by its gcd"),
     (&["Frobenius"], "the Frobenius number is the largest gap"),

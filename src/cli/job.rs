@@ -36,12 +36,17 @@ pub fn flags(path: &Path, options: &[&Arg], given: &ArgMatches) -> Result<Vec<St
         if is_overridden(option.get_id().as_str()) {
             continue;
         }
+        let wrong = || fault(format!("`{key}` must be a number, a string or a list"));
         match (option.get_action().takes_values(), &value) {
             (false, Value::Boolean(false)) if name == "verify" => flags.push("--no-verify".into()),
             (false, Value::Boolean(is_on)) => flags.extend(is_on.then(|| format!("--{name}"))),
             (false, _) => return Err(fault(format!("`{key}` must be true or false"))),
+            (true, Value::Array(files)) if name == "cite" => {
+                for file in files {
+                    flags.push(format!("--cite={}", text_of(file).ok_or_else(wrong)?));
+                }
+            }
             (true, _) => {
-                let wrong = || fault(format!("`{key}` must be a number, a string or a list"));
                 flags.push(format!("--{name}={}", text_of(&value).ok_or_else(wrong)?));
             }
         }

@@ -1,6 +1,7 @@
 //! The command line: it parses, calls the library and prints.
 
 mod check;
+mod cite;
 mod claims;
 #[cfg(feature = "cluster")]
 mod cluster;

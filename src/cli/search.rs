@@ -1,10 +1,13 @@
 //! `sylver search`.
 
+use super::cite::CitedTable;
 use super::common::{one_position, say, say_json, warn};
 use super::signals::stop_on_signals;
+use super::status::Detail;
 use super::{Common, Exit, overview, setup, status};
 use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::checkpoint::RunGains;
+use crate::campaign::digest::Digest;
 use crate::campaign::scope::{Classification, Scope};
 use crate::campaign::status::Status;
 use crate::campaign::{Bounds, Settings};
@@ -25,6 +28,7 @@ const HELP: &str = "\
 Examples:
   sylver search --target 2,3 --resume                  the main job; Ctrl-C stops it cleanly
   sylver search --target 2,3 --resume --time 8h --memory 8G --disk 40G
+  sylver search --target 2,3 --resume --cite data/replies.tsv   goes straight to new ground
   sylver search --opening 18 --max-reply 22 --resume   ends once those replies are settled
   sylver search --position 16,26 --whole-cone --resume
   sylver search --position 15,27,63,66 --whole-cone --max-answer 10000 --resume
@@ -70,6 +74,13 @@ pub struct Arguments {
     /// Continue the store, or start it if there is none
     #[arg(long)]
     resume: bool,
+    /// Leave alone the replies that this table answers, on trust; it may be given several times. The
+    /// store remembers them, apart from its own results
+    #[arg(long, value_name = "FILE")]
+    cite: Vec<PathBuf>,
+    /// Drop what earlier runs have cited, so that the search takes those replies up
+    #[arg(long)]
+    forget_citations: bool,
     /// With --target: take no opening above N
     #[arg(long, value_name = "N", value_parser = number())]
     max_opening: Option<u32>,
@@ -131,6 +142,8 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let targets = arguments.targets()?;
     // A bad budget must be heard of before a store is made.
     common.budget()?;
+    let cited = arguments.cite.iter().map(|path| CitedTable::read(path, &signals));
+    let cited = cited.collect::<Result<Vec<_>>>()?;
     let settings = Settings { verify_as_it_goes: !arguments.no_verify, ..Settings::default() };
     let bounds = arguments.bounds();
     // Asked of a reader, as a writer would put damage right before anyone had heard of it.
@@ -149,6 +162,14 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         &StoreOptions { is_thorough: true, stop: signals, ..common.store_options() },
     )?;
     let (mut campaign, progress) = setup::over(store, common, settings)?;
+    if arguments.forget_citations {
+        campaign.frontier.checkpoint_mut().citations = Default::default();
+    }
+    for table in cited {
+        let words = table.describe();
+        campaign.frontier.checkpoint_mut().citations.replace_table(&table.name, table.citations)?;
+        campaign.observer().announce(&words);
+    }
     #[cfg(feature = "cluster")]
     let is_on_cluster = arguments.cluster.install(&mut campaign, common)?;
     #[cfg(not(feature = "cluster"))]
@@ -174,10 +195,10 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     is_on_cluster.then(|| drop(campaign));
     let cluster = Overview::read(common.store_path()).filter(|_| is_on_cluster);
     if common.json {
-        let this_run = status.latest_run.unwrap_or_default();
+        let this_run = status.latest_run.clone().unwrap_or_default();
         say_json(&Summary { status, cluster, survey, this_run, stopped })?;
     } else {
-        status::print(&status, "this run", false)?;
+        status::print(&status, &Digest::of_this_run(&status), Detail::Brief)?;
         cluster.iter().try_for_each(overview::print_overview)?;
         if let (Some(survey), Some(Target::Survey(scope, _))) = (&survey, targets.first()) {
             print_survey(survey, scope, stopped)?;

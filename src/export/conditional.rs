@@ -1,7 +1,7 @@
 //! The list of conditional P-positions. Each row carries its assumptions, so that none can pass for proved.
 
 use super::formats::Format;
-use super::grid::{Grid, GridFormat};
+use super::grid::{Grid, GridFormat, Layout};
 use crate::position::{Kind, Position};
 use crate::units::{show_count, show_list};
 use std::io::{Result, Write};
@@ -57,7 +57,8 @@ pub fn write_conditional(
         let header = header.split(',').map(String::from).collect();
         let rows = [header].into_iter().chain(rows.iter().map(|row| row.cells(format))).collect();
         let title = "Conditional P-positions of Sylver coinage".into();
-        Grid { title, rows, notes: vec![MEANING.into()] }.write(format, output)
+        Grid { title, layout: Layout::List, rows, notes: vec![MEANING.into()] }
+            .write(format, output)
     };
     match format {
         Format::Tsv => {

@@ -1,7 +1,7 @@
 //! Writes P-positions one at a time, in constant memory.
 
 use super::delimited::Delimited;
-use super::grid::latex_text;
+use super::latex;
 use crate::position::{Kind, Position};
 use std::fmt;
 use std::io::{BufWriter, Result, Write};
@@ -77,8 +77,8 @@ impl<W: Write> ListWriter<W> {
                 format!("{GAP_TITLE}\n{scope}SylverPPositions := [")
             }
             Format::Latex => {
-                let scope =
-                    scope.map(|scope| format!("{{\\raggedright {}\\par}}\n", latex_text(scope)));
+                let scope = scope
+                    .map(|scope| format!("{{\\raggedright {}\\par}}\n", latex::escaped(scope)));
                 format!("{LATEX_TITLE}\n{}{LATEX_HEAD}", scope.unwrap_or_default())
             }
         };

@@ -1,6 +1,7 @@
 //! A small table of text, for a terminal, a spreadsheet or a paper.
 
 use super::delimited::Delimited;
+use super::latex;
 use std::io::{Result, Write};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -14,6 +15,9 @@ pub enum GridFormat {
     Markdown,
     /// A LaTeX document with one long table
     Latex,
+    /// Just the table, for `\input`.
+    #[value(skip)]
+    LatexFragment,
 }
 
 impl GridFormat {
@@ -23,26 +27,24 @@ impl GridFormat {
     }
 }
 
+/// A matrix in text is cut into panels of at most so many characters a line.
+const TEXT_WIDTH: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// A row for each entry. The last column may be long.
+    List,
+    /// A cell for each entry. The first column names the rows, as the header names the columns.
+    Matrix,
+}
+
+#[derive(Clone)]
 pub struct Grid {
     pub title: String,
+    pub layout: Layout,
     /// The first is the header.
     pub rows: Vec<Vec<String>>,
     pub notes: Vec<String>,
-}
-
-/// Text that LaTeX prints as it is, with a chance to break the line after each comma.
-pub(super) fn latex_text(text: &str) -> String {
-    let is_in_braces = |at: usize| text[..at].rfind('{') > text[..at].rfind('}');
-    let escaped = |(at, c): (usize, char)| match c {
-        '{' | '}' | '&' | '%' | '$' | '#' | '_' => format!("\\{c}"),
-        '\\' | '^' | '~' | '<' | '>' | '|' => format!("\\texttt{{\\symbol{{{}}}}}", c as u32),
-        '…' => r"\dots{}".into(),
-        '†' => r"\dag{}".into(),
-        '‡' => r"\ddag{}".into(),
-        ',' if is_in_braces(at) => r",\allowbreak{}".into(),
-        _ => c.into(),
-    };
-    text.char_indices().map(escaped).collect()
 }
 
 fn markdown_text(text: &str) -> String {
@@ -54,33 +56,72 @@ fn markdown_text(text: &str) -> String {
 impl Grid {
     pub fn write(&self, format: GridFormat, output: &mut dyn Write) -> Result<()> {
         let lines = match format {
-            GridFormat::Tsv | GridFormat::Csv => {
-                let delimiter = if format == GridFormat::Tsv { b'\t' } else { b',' };
-                let mut table = Delimited::new(delimiter, output);
-                return self
-                    .rows
-                    .iter()
-                    .try_for_each(|row| table.write(row))
-                    .and_then(|()| table.flush());
-            }
+            GridFormat::Tsv => return self.write_delimited(b'\t', output),
+            GridFormat::Csv => return self.write_delimited(b',', output),
             GridFormat::Text => self.text(),
             GridFormat::Markdown => self.markdown(),
-            GridFormat::Latex => self.latex(),
+            GridFormat::Latex => latex::document(self),
+            GridFormat::LatexFragment => latex::fragment(self),
         };
         lines.iter().try_for_each(|line| writeln!(output, "{line}"))
     }
 
-    fn width(&self, column: usize) -> usize {
+    /// A list for programs has a column for each fact. A matrix has marks, so its notes must go with it.
+    fn write_delimited(&self, delimiter: u8, output: &mut dyn Write) -> Result<()> {
+        let mut table = Delimited::new(delimiter, output);
+        self.rows.iter().try_for_each(|row| table.write(row))?;
+        for note in self.notes.iter().filter(|_| self.layout == Layout::Matrix) {
+            let padding = std::iter::repeat_n(String::new(), self.rows[0].len() - 1);
+            table.write([note.clone()].into_iter().chain(padding))?;
+        }
+        table.flush()
+    }
+
+    /// Cuts a matrix into narrower ones, each with the first column and without its empty rows.
+    /// `room_taken` gives the part of a line that a column of so many characters takes.
+    pub(super) fn panels(&self, room_taken: impl Fn(usize) -> f64) -> Vec<Grid> {
+        let (mut groups, mut taken): (Vec<Vec<usize>>, f64) = (vec![], f64::INFINITY);
+        for column in 1..self.rows[0].len() {
+            if taken + room_taken(self.width(column)) > 1.0 {
+                groups.push(vec![0]);
+                taken = room_taken(self.width(0));
+            }
+            groups.last_mut().expect("the first column starts a group").push(column);
+            taken += room_taken(self.width(column));
+        }
+        let panel = |columns: &Vec<usize>| {
+            let rows = self
+                .rows
+                .iter()
+                .map(|row| Vec::from_iter(columns.iter().map(|&it| row[it].clone())));
+            let rows = rows.filter(|row| row[1..].iter().any(|cell| !cell.is_empty())).collect();
+            Grid { title: self.title.clone(), layout: self.layout, rows, notes: vec![] }
+        };
+        groups.iter().map(panel).collect()
+    }
+
+    pub(super) fn width(&self, column: usize) -> usize {
         self.rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     }
 
     fn text(&self) -> Vec<String> {
+        let lines = match self.layout {
+            Layout::List => self.aligned_rows(),
+            Layout::Matrix => {
+                let panels = self.panels(|width| (width + 2) as f64 / TEXT_WIDTH as f64);
+                Vec::from_iter(panels.iter().map(Grid::aligned_rows)).join(&String::new())
+            }
+        };
+        [lines, self.notes.clone()].concat()
+    }
+
+    fn aligned_rows(&self) -> Vec<String> {
         let widths = Vec::from_iter((0..self.rows[0].len()).map(|column| self.width(column)));
         let line = |row: &Vec<String>| {
             let cells = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  "));
             String::from_iter(cells).trim_end().to_owned()
         };
-        self.rows.iter().map(line).chain(self.notes.iter().cloned()).collect()
+        self.rows.iter().map(line).collect()
     }
 
     fn markdown(&self) -> Vec<String> {
@@ -92,35 +133,6 @@ impl Grid {
         lines.extend(self.notes.iter().map(|note| format!("\n{}", markdown_text(note))));
         lines
     }
-
-    /// The widths are fixed, so that one run of LaTeX aligns every page. The last column takes the rest.
-    fn latex(&self) -> Vec<String> {
-        let ems =
-            Vec::from_iter((1..self.rows[0].len()).map(|next| 1 + self.width(next - 1) * 11 / 20));
-        let columns = String::from_iter(ems.iter().map(|ems| format!("p{{{ems}em}}")));
-        let rest = format!(
-            r"\dimexpr\linewidth-{}em-{}\tabcolsep\relax",
-            ems.iter().sum::<usize>(),
-            2 * ems.len() + 2
-        );
-        let line = |row: &Vec<String>| {
-            let cells = Vec::from_iter(
-                row.iter().map(|cell| format!(r"\raggedright {}", latex_text(cell))),
-            );
-            cells.join(" & ") + r" \tabularnewline"
-        };
-        let mut lines = vec![
-            "\\documentclass{article}\n\\usepackage{longtable}\n\\begin{document}".into(),
-            format!(r"\section*{{{}}}", latex_text(&self.title)),
-            format!(r"\begin{{longtable}}{{{columns}p{{{rest}}}}}"),
-            line(&self.rows[0]) + "\n\\hline\n\\endhead",
-        ];
-        lines.extend(self.rows[1..].iter().map(line));
-        lines.push(r"\end{longtable}".into());
-        lines.extend(self.notes.iter().map(|note| format!(r"\noindent {}\par", latex_text(note))));
-        lines.push(r"\end{document}".into());
-        lines
-    }
 }
 
 #[cfg(test)]
@@ -130,8 +142,15 @@ mod tests {
     fn written(format: GridFormat) -> String {
         let rows = [["position", "moves"], ["{4,6}", "5*, a_b | 100% …"]]
             .map(|row| row.map(String::from).into());
-        let (grid, mut bytes) =
-            (Grid { title: "T".into(), rows: rows.into(), notes: vec!["* A note".into()] }, vec![]);
+        let (grid, mut bytes) = (
+            Grid {
+                title: "T".into(),
+                layout: Layout::List,
+                rows: rows.into(),
+                notes: vec!["* A note".into()],
+            },
+            vec![],
+        );
         grid.write(format, &mut bytes).unwrap();
         String::from_utf8(bytes).unwrap()
     }

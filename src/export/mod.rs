@@ -5,6 +5,7 @@ mod delimited;
 mod distinct;
 mod formats;
 pub mod grid;
+mod latex;
 mod select;
 
 pub use delimited::Delimited;

@@ -4,8 +4,8 @@ use crate::error::{Error, Result};
 use crate::position::{Outcome, Position, excerpt, parse_moves};
 use unicode_normalization::UnicodeNormalization;
 
-/// What a table writes where it does not know the outcome.
-const UNKNOWN_WORDS: [&str; 3] = ["unknown", "open", "?"];
+/// What a table writes where it has no outcome of its own.
+const UNKNOWN_WORDS: [&str; 4] = ["unknown", "open", "?", "cited"];
 const FILLERS: [&str; 9] = ["", "-", "–", "—", "na", "n/a", "nan", "none", "null"];
 
 /// What a row claims of its position.

@@ -13,8 +13,8 @@ const WINNING_WORDS: [&str; 5] = ["winning", "best", "good", "correct", "optimal
 const OTHER_WINNING_NAMES: [&str; 3] = ["winners", "wonby", "winsby"];
 
 /// A name with one of these is about moves, but does not list the winning ones.
-const NOT_WINNERS: [&str; 8] =
-    ["#", "numberof", "count", "total", "losing", "legal", "complete", "verified"];
+const NOT_WINNERS: [&str; 9] =
+    ["#", "cited", "numberof", "count", "total", "losing", "legal", "complete", "verified"];
 
 /// What the name of a column says that it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -58,6 +58,12 @@ pub fn replies(opening: u32) -> impl Iterator<Item = u32> {
     (2..=MAX_NUMBER).filter(move |reply| reply.gcd(&opening) > 1 && !reply.is_multiple_of(&opening))
 }
 
+/// Whether an answer makes the opening or the reply redundant, as 3 does after 16 and 2. It then only
+/// repeats what is known of a smaller position. This is for messages, and decides nothing.
+pub fn is_routine_answer(position: &Position, answer: u32) -> bool {
+    position.adjoin(answer).generators().len() <= 2
+}
+
 /// The other number of `n`'s pair, for an `n` above 1 that is no sum of 8s and 12s.
 pub fn mate(n: u32) -> u32 {
     match n {
@@ -66,6 +72,15 @@ pub fn mate(n: u32) -> u32 {
         _ if n % 2 == 1 => n ^ 2,
         _ => n ^ 4,
     }
+}
+
+/// The paired position that one move leads to, if the position lacks only the mate of a generator.
+pub fn paired_child(position: &Position) -> Option<Position> {
+    let holds_8_and_12 = !position.is_legal(8) && !position.is_legal(12);
+    let unpaired =
+        position.generators().iter().filter(|&&n| holds_8_and_12 && (n == 4 || n % 4 != 0));
+    let mates = unpaired.map(|&n| mate(n)).filter(|&n| n <= MAX_NUMBER && position.is_legal(n));
+    mates.map(|n| position.adjoin(n)).find(is_paired)
 }
 
 /// Pairing: a position that holds 8 and 12 and, of each pair, both or neither, is P.

@@ -13,6 +13,7 @@ mod judge;
 mod known;
 mod listing;
 mod mend;
+pub mod outline;
 pub mod prove;
 pub mod recheck;
 mod recipe;
@@ -23,6 +24,7 @@ mod solve;
 mod steps;
 mod survey;
 mod unknown;
+pub mod whole_strategy;
 pub mod wording;
 mod workshop;
 

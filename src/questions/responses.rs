@@ -1,6 +1,7 @@
 //! The second player's strategy in a P-position: an answer to each move, or to a family of them.
 
 use super::answer::{Answer, Question};
+use super::outline::{Family, Outline, RuledAnswer};
 use super::solve::solve;
 use super::steps::{establish, limit_reached, search_to_the_end};
 use crate::campaign::Campaign;
@@ -8,38 +9,24 @@ use crate::campaign::certifier::statements::confirm;
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::status::Finding;
 use crate::engines::finite::Verdict;
-use crate::engines::gcd2::answers::answers_to_odd_moves;
 use crate::engines::gcd2::cells::Cell;
 use crate::error::{Error, Result};
 use crate::format::claim::Step;
 use crate::format::name::Engine;
-use crate::format::segment::{SegmentSource, Tail, segment_of_row};
-use crate::position::{ListedMoves, Position, Semigroup, moves_keeping_gcd, theorems};
+use crate::format::segment::{SegmentSource, segment_of_row};
+use crate::position::{Position, theorems};
 use crate::stop::Stop;
 #[cfg(test)]
 use crate::testing::Fault;
-use crate::units::{show_count, show_joined};
-use crate::verify::{Progression, Statement};
+use crate::units::show_joined;
+use crate::verify::Statement;
 use serde::Serialize;
-
-const MOST_MOVES_LISTED: u64 = 1 << 20;
 
 #[derive(Debug, Serialize)]
 pub struct Response {
     #[serde(rename = "move")]
     pub first_move: u32,
     pub answer: u32,
-    pub verified: bool,
-}
-
-/// Infinitely many moves that are answered alike.
-#[derive(Debug, Serialize)]
-pub struct Family {
-    pub moves: String,
-    pub rule: String,
-    /// Absent where a theorem shows that an answer exists without naming it.
-    #[serde(flatten)]
-    pub progression: Option<Progression>,
     pub verified: bool,
 }
 
@@ -86,25 +73,22 @@ struct Lister<'a> {
 impl Lister<'_> {
     fn list(&mut self) -> Result<()> {
         let position = &self.solved.position;
-        let too_many = || {
-            let most = show_count(MOST_MOVES_LISTED);
-            Error::TooLarge(format!("{position} has more than {most} moves to list"))
-        };
-        let core = position.reduced().filter(|core| core.genus() <= MOST_MOVES_LISTED);
-        if theorems::is_paired(position) {
-            self.pairs(core)
-        } else if theorems::is_winning_prime(position) {
-            self.by_symmetry("every move", "it makes a coprime pair");
-            Ok(())
-        } else if position.gcd() == 1 {
-            self.each(core.ok_or_else(too_many)?.gaps().skip(1))
-        } else if theorems::is_short(position) {
-            let moves = ListedMoves::if_short(position).ok_or_else(too_many)?;
-            self.by_symmetry("every other move", "by Quiet End it makes a symmetric position");
-            self.each(moves.all().into_iter())
-        } else {
-            self.periodic(&position.half().ok_or_else(too_many)?)
+        let Outline { open_moves, answers, families } =
+            Outline::of(self.campaign.store(), position)?;
+        self.so_far.families = families;
+        self.each(open_moves.into_iter())?;
+        // The answers of a periodic block are too many to keep as claims, so they are checked only on request.
+        let is_to_check = self.verify || theorems::is_paired(position);
+        for RuledAnswer { first_move, answer } in answers {
+            self.response(first_move, answer, is_to_check.then_some(&[]))?;
         }
+        for place in (0..self.so_far.families.len()).filter(|_| is_to_check) {
+            if let Some(progression) = self.so_far.families[place].progression {
+                self.so_far.families[place].verified =
+                    self.confirm(Statement::Family(progression), &[])?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether the checker has confirmed it. It is asked only about a position that is verified.
@@ -135,78 +119,11 @@ impl Lister<'_> {
         self.confirm(Statement::AllMoves(moves, progressions), &[])
     }
 
-    /// It is verified once the other moves are known.
-    fn by_symmetry(&mut self, moves: &str, why: &str) {
-        self.so_far.families.push(Family {
-            moves: moves.into(),
-            rule: format!("{why}, which is N by Hutchings' theorem; that names no answer"),
-            progression: None,
-            verified: false,
-        });
-    }
-
     fn response(&mut self, first_move: u32, answer: u32, grounds: Option<&[Ground]>) -> Result<()> {
         self.stop.check()?;
         let statement = Statement::Answer { first_move, answer };
         let verified = grounds.map_or(Ok(false), |grounds| self.confirm(statement, grounds))?;
         self.so_far.responses.push(Response { first_move, answer, verified });
-        Ok(())
-    }
-
-    fn family(&mut self, progression: Progression, is_to_check: bool) -> Result<()> {
-        #[cfg(test)]
-        let progression = Fault::StepHalved.spoil(progression, |family| family.step /= 2);
-        self.stop.check()?;
-        let verified = is_to_check && self.confirm(Statement::Family(progression), &[])?;
-        let Progression { first, step, offset } = progression;
-        let (moves, rule) = (format!("x = {first} + {step}k"), format!("x{offset:+}"));
-        self.so_far.families.push(Family { moves, rule, progression: Some(progression), verified });
-        Ok(())
-    }
-
-    /// `core` is the position divided by its gcd, if its gaps are few enough to list.
-    fn pairs(&mut self, core: Option<Semigroup>) -> Result<()> {
-        let position = &self.solved.position;
-        let gcd = position.gcd();
-        let core = core.filter(|_| gcd <= 2);
-        let same_gcd = core.iter().flat_map(Semigroup::gaps).map(|gap| gcd * gap);
-        let small = [2, 3, 4, 6].into_iter().filter(|&n| position.is_legal(n));
-        for n in small.chain(same_gcd.filter(|&n| n > 4 && n != 6)) {
-            let mate = theorems::mate(n);
-            #[cfg(test)]
-            let mate = Fault::MateMistaken.spoil(mate, |mate| *mate += 8);
-            self.response(n, mate, Some(&[]))?;
-        }
-        for (first, step, offset) in [(5, 4, 2), (7, 4, -2), (10, 8, 4), (14, 8, -4)] {
-            if core.is_none() || first % gcd != 0 {
-                self.family(Progression { first, step, offset }, true)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn periodic(&mut self, half: &Semigroup) -> Result<()> {
-        let (position, f) = (&self.solved.position, half.frobenius() as u32);
-        let block = self.campaign.store().summary(Engine::Gcd2, half.generators());
-        let Tail::Periodic { preperiod, period } = block.tail else {
-            return Err(Error::TooLarge(format!("the store has lost the block of {position}")));
-        };
-        self.each(moves_keeping_gcd(half, 2).chain((1..=f).map(|row| 2 * row + 1)))?;
-
-        // From this row on, the rows within reach repeat, and no child has a pure P cell.
-        let steady = preperiod + f;
-        let rows = f + 1..steady + period;
-        let answers = answers_to_odd_moves(&**self.campaign.store(), half, rows.clone())?;
-        for (row, answer) in rows.zip(answers) {
-            let first = 2 * row + 1;
-            // These answers are too many to keep as claims.
-            if row < steady {
-                self.response(first, answer, self.verify.then_some(&[]))?;
-            } else {
-                let offset = i64::from(answer) - i64::from(first);
-                self.family(Progression { first, step: 2 * period, offset }, self.verify)?;
-            }
-        }
         Ok(())
     }
 

@@ -71,7 +71,7 @@ pub fn search(
         show_size(memory),
         show_size(disk.unwrap_or(u64::MAX)),
     ));
-    campaign.run = Some(RunRecord::begin(campaign.status()));
+    campaign.run = Some(RunRecord::begin(campaign.status(), campaign.frontier.checkpoint_mut()));
     let positions = &mut campaign.frontier.checkpoint_mut().positions;
     for target in targets {
         let named = match target {

@@ -52,9 +52,10 @@ pub fn describe_unknown(
     }
     let goal = campaign.frontier.checkpoint().goals.get(&position.to_string());
     parts.extend(goal.and_then(|goal| match (&goal.next_task, goal.next_seconds) {
-        (Some(way), Some(seconds)) => {
-            Some(format!("the likeliest way, {way}, needs {} of one core", show_estimate(seconds)))
-        }
+        (Some(way), Some(seconds)) => Some(format!(
+            "the most promising attempt, {way}, needs {} of one core",
+            show_estimate(seconds)
+        )),
         (why, _) => why.clone(),
     }));
     let counting = || Stop::default().within(Some(COUNTING_TIME));

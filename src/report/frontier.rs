@@ -47,14 +47,14 @@ pub fn goals(status: &Status, knowledge: &Knowledge) -> Vec<Goal> {
 
 pub fn html(goals: &[Goal]) -> Markup {
     if goals.is_empty() {
-        return placeholder("No goal is open.");
+        return placeholder("No reply is open.");
     }
     html! {
         .scroll tabindex="0" {
             table {
                 thead { tr {
-                    th { "Goals (" (goals.len()) ")" }
-                    th { "Likeliest way" }
+                    th { "Positions (" (goals.len()) ")" }
+                    th { "Most promising attempt" }
                     @for title in ["Spent", "Chance", "Cost"] { th.number { (title) } }
                 } }
                 tbody { @for goal in goals { (row(goal)) } }

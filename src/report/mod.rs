@@ -11,9 +11,10 @@ mod table;
 mod wedge;
 
 use crate::campaign::checkpoint::Checkpoint;
+use crate::campaign::digest::Digest;
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::run_record::{describe_disk, describe_gains, describe_time};
-use crate::campaign::status::{Outlook, ReplyState, ReplyStatus, Status};
+use crate::campaign::status::{ReplyStatus, Status};
 use crate::engines::SegmentId;
 use crate::error::Result;
 use crate::store::Store;
@@ -53,13 +54,7 @@ impl Report {
         for opening in &mut status.openings {
             let last = opening.replies.last().map(|last| last.reply);
             let unlisted = opening.least_open_reply.filter(|&reply| Some(reply) > last);
-            opening.replies.extend(unlisted.map(|reply| ReplyStatus {
-                reply,
-                status: ReplyState::Open,
-                answer: None,
-                verified: false,
-                outlook: Outlook::default(),
-            }));
+            opening.replies.extend(unlisted.map(ReplyStatus::open));
         }
         let checkpoint = Checkpoint::decode(store.checkpoint());
         let goals = frontier::goals(&status, &Knowledge::new(store.clone(), true));
@@ -86,12 +81,13 @@ impl Report {
                         nav {
                             a href="#assumptions" { "Assumptions" }
                             a href="#openings" { "Openings" }
-                            a href="#frontier" { "Frontier" }
+                            a href="#frontier" { "Open replies" }
                             a href="#progress" { "Progress" }
                             a href="#positions" { "P-positions" }
                         }
                     }
                     main {
+                        @for words in &self.status.contradicted_citations { p.alarm role="alert" { (words) } }
                         section #conjecture { .heading { h2 { "The conjecture" } } (conjecture::html(&self.status)) }
                         (self.totals()) (self.accounts()) (self.sections()) }
                     footer {
@@ -127,6 +123,7 @@ impl Report {
                         li { i.cell.verified {} "verified" }
                         li { i.cell.found { "*" } "found, not verified" }
                         li { i.cell.conditional { "‡" } "conditional" }
+                        @if self.status.citations > 0 { li { i.cell.cited { "§" } "cited, not checked here" } }
                         li { i.cell.open { "?" } "open" }
                     }
                 }
@@ -134,7 +131,7 @@ impl Report {
             }
             section #frontier {
                 .heading {
-                    (heading("Frontier", "Times are for one core. The cost is that of the whole way."))
+                    (heading("Open replies", "Times are for one core. The cost is that of the whole attempt."))
                 }
                 (frontier::html(&self.goals))
             }
@@ -167,6 +164,7 @@ impl Report {
             ("Store", describe_disk(status, status.latest_run.as_ref())),
         ];
         html! {
+            ul.digest { @for line in Digest::of_latest_runs(status).lines() { li { (line.trim_start()) } } }
             dl.totals {
                 @for (label, text) in run.chain(all) { div { dt { (label) } dd.text { (text) } } }
             }

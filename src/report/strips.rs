@@ -59,7 +59,7 @@ fn replies(opening: &OpeningStatus) -> Markup {
             let outcome = match status {
                 ReplyState::Answered => Some(Outcome::N),
                 ReplyState::Wins => Some(Outcome::P),
-                ReplyState::Open => None,
+                ReplyState::Open | ReplyState::Cited => None,
             };
             (
                 reply,
@@ -77,6 +77,11 @@ fn replies(opening: &OpeningStatus) -> Markup {
     let conditional =
         |reply| opening.replies.iter().find(|it| it.reply == reply)?.outlook.conditional.as_ref();
     let cells = BTreeMap::from_iter(named.chain(by_cases)).into_iter().map(|(reply, finding)| {
+        if let Some(cited) =
+            opening.replies.iter().find(|it| it.reply == reply && it.cited_from.is_some())
+        {
+            return cited_cell(number, cited);
+        }
         cell(
             &reply.to_string(),
             &Position::generated_by([number, reply]),
@@ -92,6 +97,15 @@ fn replies(opening: &OpeningStatus) -> Markup {
         (None, None) => String::new(),
     };
     strip(&format!("Opening {number}"), &note, cells)
+}
+
+fn cited_cell(opening: u32, ReplyStatus { reply, answer, cited_from, .. }: &ReplyStatus) -> Markup {
+    let (position, winner) =
+        (Position::generated_by([opening, *reply]), show_winners(answer.as_slice(), &[]));
+    let source = cited_from.as_deref().unwrap_or_default();
+    let description = format!("{source} has {position} as N{winner} (cited, and not checked here)");
+    let below = answer.map_or("N".into(), |answer| answer.to_string());
+    html! { li.cell.cited title=(description) aria-label=(description) { b { (reply) } span { (below) "§" } } }
 }
 
 fn strip(title: &str, note: &str, cells: impl Iterator<Item = Markup>) -> Markup {
@@ -151,13 +165,7 @@ mod tests {
     fn a_winning_reply_is_told_with_its_trust() {
         for (verified, state, note) in [(true, "verified", "wins<"), (false, "found", "wins, not")]
         {
-            let reply = ReplyStatus {
-                reply: 8,
-                status: ReplyState::Wins,
-                answer: None,
-                verified,
-                outlook: Default::default(),
-            };
+            let reply = ReplyStatus { status: ReplyState::Wins, verified, ..ReplyStatus::open(8) };
             let html = replies(&OpeningStatus {
                 opening: 12,
                 finding: Finding::default(),

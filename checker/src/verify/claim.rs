@@ -123,6 +123,17 @@ impl ClaimChecker {
         checked.map_err(after_words(format!("in {}, ", name(position))))
     }
 
+    /// Checks that a strategy wins every position in it for the second player. Only the families of a periodic
+    /// position need `blocks`.
+    pub fn confirm_strategy(
+        &self,
+        entries: &[super::StrategyEntry],
+        blocks: &dyn SegmentSource,
+        stop: &Stop,
+    ) -> Result<()> {
+        self.begin(blocks, &JournalChecker::default()).strategy(entries, stop)
+    }
+
     /// Takes in a claim that this version of the checker accepted in an earlier run.
     pub fn recall(&mut self, claim: &Claim) {
         self.accepted.entry(claim.position.clone()).or_insert(claim.step);

@@ -21,6 +21,7 @@ mod play;
 mod semigroup;
 mod shapes;
 mod statement;
+mod strategy;
 mod theorems;
 
 use crate::error::Error;
@@ -33,6 +34,7 @@ pub use journal::JournalChecker;
 pub use listing::{for_each_member, for_each_p_cell};
 pub use needs::Needs;
 pub use statement::{Progression, Statement};
+pub use strategy::{StrategyAnswer, StrategyEntry};
 pub use theorems::{Theorem, lemmas};
 
 /// Returns a rejection with the given reason unless the condition holds.

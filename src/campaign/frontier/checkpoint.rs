@@ -1,5 +1,6 @@
 //! What the frontier remembers between runs. It steers the search and holds no outcome.
 
+use super::citations::Citations;
 use super::odds::Tally;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -24,7 +25,10 @@ pub struct Checkpoint {
     pub core_seconds: f64,
     pub core_seconds_by_kind: TimeSpent,
     pub bets: Vec<Tally>,
+    pub citations: Citations,
     pub latest_run: Option<RunGains>,
+    /// The runs before that one, from the oldest that is kept.
+    pub earlier_runs: Vec<RunGains>,
     pub history: Vec<Sample>,
 }
 
@@ -75,7 +79,7 @@ impl TimeSpent {
             ("finite search", self.finite_search),
             ("checking", self.checking),
             ("rebuilding", self.rebuilding),
-            ("blocked goals", self.blocked),
+            ("far moves", self.blocked),
             ("idle", self.idle),
             ("not recorded", self.unrecorded),
         ]
@@ -99,9 +103,15 @@ impl TimeSpent {
 }
 
 /// What one run of `search` has gained, and what it has cost.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunGains {
+    /// In UTC, such as `2027-01-02T23:00:00Z`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub began: Option<String>,
+    /// The replies that it ruled out, to the openings that were still open at its end.
+    pub new_results: Vec<NewResult>,
+    pub openings_decided: Vec<u32>,
     pub replies_answered: u64,
     /// The different positions among those replies: {16,54} is a reply to both 16 and 54.
     pub positions_answered: u64,
@@ -112,6 +122,18 @@ pub struct RunGains {
     /// By the clock.
     pub seconds: f64,
     pub disk_bytes: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewResult {
+    pub opening: u32,
+    pub reply: u32,
+    /// `None` for a reply that loses by cases, to `one_of` some moves.
+    pub answer: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub one_of: Vec<u32>,
+    /// Whether a cited table had ruled the reply out already.
+    pub cited: bool,
 }
 
 /// The store's totals at one moment of the campaign.
@@ -130,6 +152,23 @@ impl Checkpoint {
     /// Whether a search has written it. An import writes only the openings.
     pub fn has_run(&self) -> bool {
         self.latest_run.is_some() || self.core_seconds > 0.0
+    }
+
+    /// All the runs that are kept, in order.
+    pub fn runs(&self) -> Vec<RunGains> {
+        self.earlier_runs.iter().chain(&self.latest_run).cloned().collect()
+    }
+
+    /// Makes room for a new run. Beyond a limit, the shortest of the earlier ones is forgotten.
+    pub fn begin_run(&mut self) {
+        const MOST_RUNS: usize = 200;
+        let runs = &mut self.earlier_runs;
+        if runs.len() >= MOST_RUNS {
+            let shortest =
+                (0..runs.len()).min_by(|&a, &b| runs[a].seconds.total_cmp(&runs[b].seconds));
+            runs.remove(shortest.expect("there are runs"));
+        }
+        runs.extend(self.latest_run.replace(RunGains::default()));
     }
 
     /// An empty or unreadable checkpoint starts the frontier afresh, which loses no result.

@@ -24,6 +24,9 @@ const COST_IF_REFUTED: f64 = 0.3;
 
 const FAR_MOVES_AT_ONCE: usize = 16;
 
+/// The first doublings are quick, and one for each walk would leave most of their share of the time unused.
+const DOUBLINGS_AHEAD: usize = 4;
+
 impl Appraiser<'_> {
     /// The goal's conditional result, if it has one.
     pub fn conditional_result(&mut self, goal: &Position) -> Option<Derivation> {
@@ -126,10 +129,19 @@ impl Appraiser<'_> {
         Ok(attempts)
     }
 
-    /// The attempt that doubles the bound of an assumption, unless the bounds or the budgets forbid that.
-    pub fn deepening(&mut self, assumption: &Position) -> Option<Attempt> {
-        let bound = Bound::of(&self.terms.knowledge.store().catalogue(), assumption)?;
-        let is_short_of_last = bound.no_winner_up_to < self.terms.bounds.last_move();
-        is_short_of_last.then(|| self.leaves.deeper_block(assumption, f64::MAX))??.attempts.pop()
+    /// The attempts that double the bound of an assumption, again and again, as far as the bounds and the
+    /// budgets allow.
+    pub fn deepenings(&mut self, assumption: &Position) -> Vec<Attempt> {
+        let Some(own) = self.terms.knowledge.first_segment(assumption) else { return vec![] };
+        let (mut block, mut attempts) = (self.terms.knowledge.block_of(&own), vec![]);
+        while attempts.len() < DOUBLINGS_AHEAD
+            && !block.tail.ends_block()
+            && own.engine.last_move(block.segments) < self.terms.bounds.last_move()
+            && let Some(mut way) = self.leaves.block_beyond(assumption, &block, f64::MAX)
+        {
+            attempts.append(&mut way.attempts);
+            block.segments = next_depth(&block, self.terms.bounds) + 1;
+        }
+        attempts
     }
 }

@@ -88,6 +88,8 @@ struct Opening {
     number: u32,
     /// Those taken up that are still open, ascending.
     replies: Vec<(u32, Position)>,
+    /// Those passed over because a cited table answers them.
+    cited_replies: Vec<(u32, Position)>,
     later_replies: Peekable<Numbers>,
 }
 
@@ -214,6 +216,7 @@ impl Goals {
         self.openings.push(Opening {
             number,
             replies: vec![],
+            cited_replies: vec![],
             later_replies: later_replies.peekable(),
         });
         self.newcomers.push(position);
@@ -230,12 +233,19 @@ impl Goals {
         state: &mut FrontierState,
     ) -> bool {
         let Goals { open, openings, newcomers, .. } = self;
-        let (lower, [Opening { number, replies, later_replies }, ..]) =
+        let (lower, [Opening { number, replies, cited_replies, later_replies }, ..]) =
             openings.split_at_mut(place)
         else {
             unreachable!("the opening has been taken up");
         };
         let own = Position::generated_by([*number]);
+        let citations = &state.checkpoint.citations;
+        for (reply, position) in cited_replies.extract_if(.., |it| citations.on(&it.1).is_none()) {
+            if knowledge.claimed(&position).is_none() {
+                newcomers.push(position.clone());
+                replies.insert(replies.partition_point(|it| it.0 < reply), (reply, position));
+            }
+        }
         let would_win =
             |(_, reply): &(u32, Position)| open.get(reply).is_some_and(|it| it.would_be_p);
         let has_conditional_result = replies.iter().any(would_win);
@@ -250,7 +260,10 @@ impl Goals {
             let is_conditional = has_conditional_result || !goal.assumes.is_empty();
             goal.worth +=
                 worth(opening_rank, rank) * if is_conditional { WORTH_IF_CONDITIONAL } else { 1.0 };
-            i32::from(goal.prospect == Prospect::Open && goal.assumes.is_empty())
+            // If one reply would win, it would answer nearly all the others. Those must hold their ranks, or
+            // ever more of them would be taken up.
+            let holds_rank = goal.assumes.is_empty() || has_conditional_result && !goal.would_be_p;
+            i32::from(goal.prospect == Prospect::Open && holds_rank)
         };
         if !needs_replies(*number) {
             return add_worth(&own, 0) > 0;
@@ -260,7 +273,9 @@ impl Goals {
         while let Some(reply) = later_replies.next_if(|_| lets_in(worth(opening_rank, rank))) {
             let (position, highest) =
                 (own.adjoin(reply), state.checkpoint.openings.entry(*number).or_default());
-            if knowledge.claimed(&position).is_none() {
+            if citations.on(&position).is_some() {
+                cited_replies.push((reply, position));
+            } else if knowledge.claimed(&position).is_none() {
                 rank += add_worth(&position, rank);
                 newcomers.push(position.clone());
                 replies.push((reply, position));

@@ -11,6 +11,7 @@ use crate::engines::finite::{self, FiniteEngine};
 use crate::engines::gcd2::cost::build_seconds;
 use crate::engines::{SegmentId, accepts};
 use crate::error::Result;
+use crate::format::segment::BlockSummary;
 use crate::format::segment::segment_of_row;
 use crate::position::{Outcome, Position, Semigroup};
 use crate::stop::Stop;
@@ -98,8 +99,18 @@ impl Leaves<'_> {
     /// There is none beyond the bounds or the budgets, or if it takes more than `most` seconds.
     pub fn deeper_block(&mut self, hinge: &Position, most: f64) -> Option<Way> {
         let own = self.terms.knowledge.first_segment(hinge)?;
-        let block = self.terms.knowledge.block_of(&own);
-        let next = own.at(costs::next_depth(&block, self.terms.bounds));
+        self.block_beyond(hinge, &self.terms.knowledge.block_of(&own), most)
+    }
+
+    /// As [`Self::deeper_block`], supposing that the block has come as far as `block` says.
+    pub fn block_beyond(
+        &mut self,
+        hinge: &Position,
+        block: &BlockSummary,
+        most: f64,
+    ) -> Option<Way> {
+        let own = self.terms.knowledge.first_segment(hinge)?;
+        let next = own.at(costs::next_depth(block, self.terms.bounds));
         let seconds = self.optional_cone(&next, most);
         let reach = f64::from(own.engine.last_move(block.segments));
         let chance = FIRST_WINNER_CHANCE / (1.0 + reach / USUAL_WINNERS);

@@ -9,6 +9,7 @@ mod appraiser;
 mod case_hunt;
 pub mod checkpoint;
 pub mod chooser;
+pub mod citations;
 mod conditional_ways;
 pub mod costs;
 pub mod goals;

@@ -52,7 +52,7 @@ pub fn describe(
     if !appraisal.is_barren() {
         // What was said of it, also by an earlier run, stands until the forecaster comes to it.
         if before != Prospect::Open || known.next_task.is_none() {
-            (*known, goal.described_at) = (known.saying("not priced yet".into()), None);
+            (*known, goal.described_at) = (known.saying("no estimate yet".into()), None);
         }
         goal.long_shot = appraisal.ways.first().cloned();
         return Ok(false);
@@ -64,7 +64,7 @@ pub fn describe(
         (Some(obstacle), _) => obstacle.clone(),
         (None, []) => format!("no rule can prove {position} P, and no move is left to try"),
         (None, [own]) if own == position => {
-            format!("{position} is blocked, as none of its near moves wins")
+            format!("{position} is blocked, as none of its small moves wins")
         }
         (None, _) => format!("{position} is blocked on {}", show_list(&hinges)),
     };
@@ -108,7 +108,7 @@ pub fn withdraw_spent_ways(checkpoint: &mut Checkpoint, catalogue: &Catalogue) {
         let child = Position::new(child).ok()?;
         let is_n = catalogue.claims_on(child.generators()).any(|it| !it.claim.step.proves_p());
         if is_n || p_positions.iter().any(|p| child.move_to(p).is_some()) {
-            return Some(format!("the move {n} loses, and no other is priced yet"));
+            return Some(format!("the move {n} loses, and no other has an estimate yet"));
         }
         let is_blocked = !checkpoint.goals.get(&child.to_string())?.blocked_on.is_empty();
         is_blocked.then(|| format!("the move {n}, to the blocked position {child}"))
@@ -176,11 +176,13 @@ impl Forecaster {
                 match (appraisal.ways.first(), appraisal.obstacle, &goal.long_shot) {
                     (Some(way), ..) => set_likeliest(goal, position, way, now, known),
                     (None, Some(obstacle), _) => {
-                        *known =
-                            known.saying(format!("no likely way is within the limits: {obstacle}"))
+                        *known = known
+                            .saying(format!("no likely answer is within the limits: {obstacle}"))
                     }
                     (None, None, Some(way)) => show_way(position, way, known),
-                    (None, None, None) => *known = known.saying("only long shots are left".into()),
+                    (None, None, None) => {
+                        *known = known.saying("only unlikely answers are left".into())
+                    }
                 }
                 goal.is_roughly_priced = pricing == Pricing::RoughlyForShow;
             }

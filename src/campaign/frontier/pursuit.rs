@@ -16,7 +16,7 @@ use crate::campaign::knowledge::lookup::claimed_p_positions;
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{Capacity, Done, Ending, Job};
 use crate::error::Result;
-use crate::position::{Outcome, Position};
+use crate::position::{Outcome, Position, theorems};
 use crate::stop::Stop;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
@@ -191,6 +191,10 @@ impl Pursuit {
         let catalogue = knowledge.store().catalogue();
         let seen = std::mem::replace(&mut self.claims_seen, catalogue.claims().len());
         let newcomers = std::mem::take(&mut self.goals.newcomers);
+        // A mate may be far beyond the moves that an appraisal tries.
+        self.findings.extend(
+            newcomers.iter().filter_map(|it| Some(vec![it.clone(), theorems::paired_child(it)?])),
+        );
         let has_new = claimed_p_positions(&catalogue, seen).next().is_some();
         for (watched, from) in
             [(newcomers, 0), (if has_new { self.goals.watched() } else { vec![] }, seen)]

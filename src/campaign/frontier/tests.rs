@@ -349,7 +349,10 @@ fn a_resumed_run_repeats_no_segment_and_keeps_its_bets_and_its_time() {
     assert!(first_builds.len() <= 2 && second.blocks > first.blocks);
     assert!(0 < bets(&first_record) && bets(&first_record) < bets(&record));
     assert!(
-        (second.core_seconds - first.core_seconds - second.latest_run.unwrap().core_seconds).abs()
+        (second.core_seconds
+            - first.core_seconds
+            - second.latest_run.as_ref().unwrap().core_seconds)
+            .abs()
             < 1e-9
     );
 }

@@ -112,7 +112,7 @@ impl<'a> Walk<'a> {
     ) -> Result<()> {
         let mut attempts = vec![];
         if self.rules.deepens_assumptions {
-            attempts.extend(goal.assumes.iter().filter_map(|it| self.appraiser.deepening(it)));
+            attempts.extend(goal.assumes.iter().flat_map(|it| self.appraiser.deepenings(it)));
         }
         if goal.assumes.is_empty() && is_blocked && self.rules.tries_hinges {
             for hinge in hinges::all_that_could_help(self.appraiser.terms.knowledge, position)? {

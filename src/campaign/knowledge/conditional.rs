@@ -95,6 +95,15 @@ impl Conditional {
         }
     }
 
+    /// Whether it only repeats the conditional result of a smaller position. That of an opening never does.
+    pub(crate) fn is_routine(&self, position: &Position) -> bool {
+        position.generators().len() > 1
+            && self
+                .winning_moves
+                .iter()
+                .any(|&n| crate::position::theorems::is_routine_answer(position, n))
+    }
+
     /// Such as `N by 15`. It must never be shown without its condition.
     pub(crate) fn conclusion(&self) -> String {
         format!("{:?}{}", self.outcome, show_winners(&self.winning_moves, &[]))

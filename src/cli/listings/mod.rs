@@ -1,7 +1,9 @@
 //! The commands that list what is known.
 
 mod export;
+mod grid_options;
 mod responses;
+mod strategy;
 mod table;
 
 use super::{Common, Exit};
@@ -11,9 +13,9 @@ use crate::error::Result;
 pub enum Command {
     /// List the store's verified P-positions, for a spreadsheet, GAP or LaTeX
     Export(export::Arguments),
-    /// For a P-position, a winning answer to each move
+    /// For a P-position, a winning answer to each move, or a whole strategy
     Responses(responses::Arguments),
-    /// Write a table for a paper: the replies to openings, or all pairs
+    /// Write a table for a paper: the replies to openings, all pairs, or a family of positions
     Table(table::Arguments),
 }
 

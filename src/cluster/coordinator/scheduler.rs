@@ -305,6 +305,19 @@ impl Scheduler {
         places
     }
 
+    /// Whether a search would take a worker's last thread from an earlier segment that only a searcher can
+    /// take. With two workers, that is the check of all that the other builds. Searches go out first and
+    /// have no end, so those checks would wait for ever, and once they filled the queue nothing would be built.
+    fn would_hold_up_segment(&self, at: usize, search: TaskId, searchers: &[usize]) -> bool {
+        let builders = || (0..self.workers.len()).filter(|other| !searchers.contains(other));
+        self.workers[at].idle_threads() <= 1
+            && self.of_kind(OrderKind::Segments).any(|(&(.., id), task)| {
+                id < search
+                    && self.suited(task, [at]).next().is_some()
+                    && self.suited(task, builders()).next().is_none()
+            })
+    }
+
     /// Each position goes to a worker of its own, which searches it on all of its threads.
     fn assign_searches(&mut self) -> Vec<Assignment> {
         let searchers = self.searchers();
@@ -313,6 +326,7 @@ impl Scheduler {
                 let is_free = |at: &usize| {
                     this.workers[*at].orders[OrderKind::Search as usize] == 0
                         && (searchers.contains(at) || !task.failed_on.is_empty())
+                        && !this.would_hold_up_segment(*at, turn.2, &searchers)
                 };
                 let seed = |at: &usize| task.tag ^ this.salt ^ this.workers[*at].slot.id;
                 let free = this.suited(task, (0..this.workers.len()).filter(is_free));
@@ -461,6 +475,31 @@ mod tests {
         assert_eq!(searchers(false, &[]), [SMALL.id, LARGE.id].into());
         assert_eq!(searchers(true, &[]), [SMALL.id].into());
         assert_eq!(searchers(true, &[SMALL.id]), [LARGE.id].into());
+    }
+
+    #[test]
+    fn endless_searches_do_not_keep_a_worker_from_the_checks_that_only_it_can_take() {
+        for workers in [vec![SMALL, LARGE], vec![SMALL]] {
+            let (mut scheduler, store) =
+                (Scheduler::default(), Store::open_scratch(None, None).unwrap());
+            scheduler.set_workers(workers, true);
+            add(&mut scheduler, 7, 10, &[LARGE.id]);
+            let mut order = vec![];
+            for n in [5, 6, 8, 9] {
+                let job = Job::Search(Position::new(&[n, n + 1]).unwrap(), Duration::ZERO);
+                scheduler.add(
+                    (n.into(), &Task::new(job, 0.01, Account(0))),
+                    vec![],
+                    vec![],
+                    &store,
+                );
+                for Assignment { worker, kind, tasks } in scheduler.assign() {
+                    order.extend(tasks.iter().map(|task| task.0));
+                    scheduler.release(worker, kind);
+                }
+            }
+            assert_eq!(order[..4], [5, 6, 7, 8]);
+        }
     }
 
     #[test]

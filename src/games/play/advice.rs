@@ -3,9 +3,13 @@
 use super::Board;
 use crate::campaign::Campaign;
 use crate::error::Result;
-use crate::position::Outcome;
+use crate::position::{Outcome, Position};
 use crate::questions::{self, Question};
 use crate::stop::Stop;
+use std::time::Duration;
+
+/// The engine tries for this long to do without a citation.
+const OWN_TRY: Duration = Duration::from_millis(100);
 
 /// With no winning move at hand, the choice is among this many of the least legal moves.
 const CANDIDATES: usize = 64;
@@ -19,6 +23,8 @@ pub enum Verdict {
     Loses,
     /// The move would win, or every move would lose, on assumptions that the reason names.
     Conditional,
+    /// A cited table says that the move wins.
+    Cited,
     /// No winning move was found, nor was the position proved P.
     Guess,
 }
@@ -32,9 +38,34 @@ pub struct Advice {
 }
 
 impl Advice {
+    /// The cited answer, unless the engine decides the position in a moment, or contradicts that answer.
+    fn by_citation(
+        position: &Position,
+        campaign: &mut Campaign,
+        stop: &Stop,
+    ) -> Result<Option<Self>> {
+        let cited = |campaign: &Campaign| {
+            let citation = campaign.frontier.checkpoint().citations.on(position)?;
+            let (number, from) = (citation.answer?, &citation.from);
+            let reason =
+                format!("{from} has {position} as N by {number}, which is not checked here");
+            Some(Advice { number, verdict: Verdict::Cited, reason })
+        };
+        if cited(campaign).is_none() {
+            return Ok(None);
+        }
+        let own =
+            questions::solve(campaign, position, Question::default(), &stop.within(Some(OWN_TRY)))?;
+        campaign.review_citations();
+        Ok(cited(campaign).filter(|_| own.winning_moves.is_empty()))
+    }
+
     /// The game must not be over.
     pub fn on(board: &Board, campaign: &mut Campaign, stop: &Stop) -> Result<Self> {
         let position = &board.position;
+        if let Some(advice) = Self::by_citation(position, campaign, stop)? {
+            return Ok(advice);
+        }
         let mut answer = questions::solve(campaign, position, Question::default(), stop)?;
         if answer.outcome == Some(Outcome::N) && answer.winning_moves.is_empty() {
             // Hutchings' theorem says that a move wins, and not which.

@@ -8,6 +8,34 @@ use crate::questions::{self, Answer, Question, Target};
 use crate::testing::{Fault, Naive, random_finite};
 use crate::verify::{ClaimChecker, Progression, Statement};
 
+#[test]
+fn a_whole_strategy_is_accepted_only_as_it_is() {
+    use crate::questions::whole_strategy::{NumberedPosition, verify_strategy, whole_strategy};
+    let (mut campaign, stop, root) =
+        (campaign(Settings::default()), Stop::default(), position(&[12, 15, 18]));
+    questions::solve(&mut campaign, &root, Question::default(), &stop).unwrap();
+    let forgeries: [fn(&mut Vec<NumberedPosition>); 9] = [
+        |all| all[0].responses[2].answer += 1,
+        |all| all[0].responses[2].leads_to = Some(1),
+        |all| all[0].responses[2].leads_to = None,
+        |all| _ = all[0].responses.pop(),
+        |all| _ = all[2].responses.pop(),
+        |all| all[0].families.clear(),
+        |all| _ = all.pop(),
+        |all| all.swap(3, 4),
+        |all| all[2].families = all[0].families.clone(),
+    ];
+    let mut verdict = |forge: fn(&mut Vec<NumberedPosition>)| {
+        let mut strategy = whole_strategy(&mut campaign, &root, &stop).unwrap();
+        forge(&mut strategy);
+        verify_strategy(&mut campaign, &mut strategy, &stop)
+    };
+    verdict(|_| ()).unwrap();
+    for (place, forge) in forgeries.into_iter().enumerate() {
+        assert!(matches!(verdict(forge), Err(Error::Rejected(_))), "forgery {place}");
+    }
+}
+
 fn with_verified_cone(root: &[u32]) -> Campaign {
     let mut campaign = campaign(Settings { verify_as_it_goes: true, ..Settings::default() });
     let cone = Target::WholeCone(SegmentId::first_of(&position(root)).unwrap());

@@ -79,6 +79,7 @@ impl fmt::Display for Event {
                     Verdict::Wins => "That is a winning move",
                     Verdict::Loses => "You can win",
                     Verdict::Conditional => "It goes by an assumption",
+                    Verdict::Cited => "That answer is cited",
                     Verdict::Guess => "It is guessing",
                 };
                 write!(to, "The engine names {number}. {outlook}: {reason}.")
@@ -94,6 +95,7 @@ impl fmt::Display for Event {
                 Verdict::Conditional => {
                     write!(to, "Hint: {number}, going by an assumption: {reason}.")
                 }
+                Verdict::Cited => write!(to, "Hint: {number}, as cited: {reason}."),
                 Verdict::Guess => write!(to, "Hint: {number}, but that is a guess: {reason}."),
             },
             Event::Illegal { number, sum } => match sum[..] {

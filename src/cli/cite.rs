@@ -1,0 +1,61 @@
+//! Reads the tables of `search --cite`.
+
+use super::claims::ClaimTable;
+use crate::campaign::citations::Citations;
+use crate::error::{Error, Result};
+use crate::input::name_of;
+use crate::position::{Naming, Outcome};
+use crate::questions::prove::Request;
+use crate::stop::Stop;
+use crate::units::show_counted;
+use std::path::Path;
+
+pub struct CitedTable {
+    pub name: String,
+    pub citations: Citations,
+    conditional_rows: u64,
+}
+
+impl CitedTable {
+    /// A row that cannot be read, or that names an illegal move, refuses the whole table.
+    pub fn read(path: &Path, stop: &Stop) -> Result<Self> {
+        let name = name_of(path).display().to_string();
+        // The name goes into tables, where a spreadsheet must not take it for a formula.
+        let name = if name.starts_with(['=', '+', '-', '@']) { format!("./{name}") } else { name };
+        let mut rows = ClaimTable::read(path, Naming::Generators, stop)?.rows;
+        let conditional_rows =
+            rows.extract_if(.., |(_, row)| !row.claim.assumes.is_empty()).count() as u64;
+        let (mut citations, mut p_positions) = (Citations::default(), vec![]);
+        for (line, Request { position, claim }) in rows {
+            if let Some(n) =
+                claim.moves.iter().chain(&claim.one_of).find(|&&n| !position.is_legal(n))
+            {
+                return Err(Error::Input(format!(
+                    "{name}, line {line}: {n} is no legal move in {position}"
+                )));
+            } else if claim.is_empty() {
+                return Err(Error::Input(format!(
+                    "{name}, line {line}: the row claims nothing of {position}; give it an outcome, P or N, \
+                     or a winning move"
+                )));
+            } else if claim.outcome == Some(Outcome::P) {
+                p_positions.push(position);
+            } else {
+                citations.add_answer(&position, claim.moves.first().copied(), &name);
+                p_positions.extend(claim.moves.iter().map(|&n| position.adjoin(n)));
+            }
+        }
+        // These come last, so that a reply which has a row of its own keeps that row's answer.
+        p_positions.iter().for_each(|position| citations.add_p_position(position, &name));
+        Ok(CitedTable { name, citations, conditional_rows })
+    }
+
+    pub fn describe(&self) -> String {
+        let positions = show_counted(self.citations.len() as u64, "position");
+        let left_out = match self.conditional_rows {
+            0 => String::new(),
+            count => format!("; not cited, as conditional: {}", show_counted(count, "row")),
+        };
+        format!("{} is cited for {positions}, which the search leaves alone{left_out}", self.name)
+    }
+}
