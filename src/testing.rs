@@ -29,10 +29,6 @@ pub enum Fault {
     WinOverlooked,
     /// A list of moves lacks one.
     MoveLeftOut,
-    /// A family of answers is given half of its step.
-    StepHalved,
-    /// An answer by Pairing is not the mate.
-    MateMistaken,
     /// The tablebase puts a position into the cell of another shape.
     ShapeMisread,
     /// The checker lacks the room to confirm a list of moves.

@@ -153,8 +153,6 @@ fn the_campaign_the_questions_and_the_cluster_have_no_import_circle() {
 #[test]
 fn each_part_stays_ignorant_of_what_it_must_not_know() {
     const WRITES: [&str; 3] = [".add_claim(", ".add_segment(", ".add_batch("];
-    const VERDICTS: [&str; 5] =
-        [".replace_journal(", ".mark_segment(", ".mark_batch(", ".mark_claim(", ".void("];
     for (module, code) in sources() {
         let path = module.join("::");
         let mut forbidden = match path.split("::").take(2).collect::<Vec<_>>()[..] {
@@ -165,9 +163,6 @@ fn each_part_stays_ignorant_of_what_it_must_not_know() {
             }
             _ => vec![],
         };
-        if !path.starts_with("campaign::certifier") && !path.starts_with("store") {
-            forbidden.extend(VERDICTS);
-        }
         forbidden.retain(|word| code.contains(word));
         assert_eq!(forbidden, [""; 0], "{path}");
     }

@@ -45,7 +45,11 @@ fn every_command_gives_the_same_bound_after_a_signal() {
         let line = format!("{command} 12,15,21 --max-answer 100");
         assert_eq!(&folder.run(&format!("{line} --json")).lines()[0]["bound"], stated, "{command}");
         let run = folder.run(&line);
-        assert!(run.code == 3 && run.out.contains(&sentence), "{}", run.out);
+        assert!(
+            run.code == 3 && run.out.contains(&format!(" up to {thousands},{rest} ")),
+            "{}",
+            run.out
+        );
     }
     let explained = folder.run("explain 12,15,21").out;
     assert!(

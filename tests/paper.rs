@@ -13,7 +13,7 @@ fn cells(line: &str) -> Vec<&str> {
 #[test]
 fn a_grid_of_replies_has_the_openings_side_by_side() {
     let folder = Folder::new();
-    folder.ok("search --target 2,3 --max-opening 27 --max-reply 6");
+    folder.ok("search --target 2,3 --max-opening 27 --max-reply 12");
     let table = folder.ok("table replies --max-reply 60 --grid").out;
     let rows = Vec::from_iter(table.lines().map(cells));
     assert_eq!(rows[0], ["reply", "16", "18", "24", "27"]);
@@ -110,7 +110,11 @@ fn a_whole_strategy_is_short_and_each_answer_leads_to_a_later_position() {
 fn a_strategy_that_cannot_be_printed_is_refused() {
     let folder = Folder::new();
     let run = folder.run("responses 8,12,400001,400003 --recursive --out s.txt");
-    assert!(run.code == 3 && run.err.contains("has 1 P-position with 200,0"), "{}", run.err);
+    assert!(
+        run.code == 3 && run.err.contains("has 1 P-position with 400,002 moves"),
+        "{}",
+        run.err
+    );
     assert!(!folder.path("s.txt").exists());
     assert_eq!(folder.run("responses 5,7 --recursive").code, 2);
     assert_eq!(folder.run("responses 12,15,21 --recursive").code, 3);

@@ -124,7 +124,10 @@ fn an_unknown_says_what_is_established_and_what_would_decide_it() {
     let brief = folder.run("solve 12,27,30 --time 3s").out;
     assert!(brief.contains("it is P if no move coprime to 3 wins in {12,15,21};"), "{brief}");
     let brief = folder.run("solve 12,27,30 --max-answer 200 --store other").out;
-    assert!(brief.contains("except perhaps 21") && brief.contains("exactly when"), "{brief}");
+    assert!(
+        brief.contains("the move 21 is undecided") && brief.contains("exactly when"),
+        "{brief}"
+    );
 }
 
 #[test]

@@ -41,7 +41,10 @@ fn a_bounded_run_settles_the_known_openings_and_leaves_16_unknown() {
     assert_eq!(folder.json("status"), summary);
     let table = folder.ok("status --tsv").out;
     assert_eq!(common::rows(&table).count(), 11);
-    assert_eq!(common::rows(&table).next().unwrap(), ["16", "2", "answered", "3", "true", "", ""]);
+    assert_eq!(
+        common::rows(&table).next().unwrap(),
+        ["16", "2", "answered", "3", "true", "", "", ""]
+    );
 }
 
 #[test]
@@ -143,7 +146,13 @@ fn the_job_files_run() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/jobs")).unwrap() {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "toml") {
-            let run = Run::of(Folder::new().command("search --time 0.2s --json --job").arg(&path));
+            let folder = Folder::new();
+            std::os::unix::fs::symlink(
+                concat!(env!("CARGO_MANIFEST_DIR"), "/data"),
+                folder.path("data"),
+            )
+            .unwrap();
+            let run = Run::of(folder.command("search --time 0.2s --json --job").arg(&path));
             assert_eq!((run.code, &run.lines()[0]["stopped"]), (0, &json!("time")), "{path:?}");
         }
     }

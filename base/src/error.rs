@@ -35,6 +35,10 @@ pub enum Error {
     /// Data is malformed, or does not prove what it claims.
     #[error("{0}")]
     Rejected(String),
+    /// Two results in the store contradict each other. Trying again cannot help, and only a fresh check can tell
+    /// which of them is false.
+    #[error("the store contradicts itself: {0}; run `sylver verify`")]
+    Inconsistent(String),
     /// The work does not fit a limit or the memory budget; the text says what it would need.
     #[error("{0}")]
     TooLarge(String),

@@ -34,9 +34,9 @@ pub fn exception(error: sylver::Error) -> PyErr {
             }
             None => PyOSError::new_err(text),
         },
-        sylver::Error::Rejected(_) | sylver::Error::Damaged { .. } => {
-            VerificationError::new_err(text)
-        }
+        sylver::Error::Rejected(_)
+        | sylver::Error::Inconsistent(_)
+        | sylver::Error::Damaged { .. } => VerificationError::new_err(text),
         sylver::Error::Stopped => PyTimeoutError::new_err(text),
         _ => Error::new_err(text),
     }

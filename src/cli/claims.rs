@@ -27,15 +27,30 @@ impl UncheckedColumns {
     }
 }
 
+impl UncheckedColumns {
+    fn describe(&self) -> Option<String> {
+        let names = Vec::from_iter(self.0.iter().map(|name| format!("`{}`", excerpt(name))));
+        match &names[..] {
+            [] => None,
+            [name] => Some(format!("the column {name} was not checked")),
+            _ => Some(format!("the columns {} were not checked", show_joined(&names, "and"))),
+        }
+    }
+}
+
 /// A clause that ends a sentence, or nothing.
 impl fmt::Display for UncheckedColumns {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = Vec::from_iter(self.0.iter().map(|name| format!("`{}`", excerpt(name))));
-        match &names[..] {
-            [] => Ok(()),
-            [name] => write!(formatter, "; the column {name} was not checked"),
-            _ => write!(formatter, "; the columns {} were not checked", show_joined(&names, "and")),
-        }
+        Omissions(Vec::from_iter(self.describe())).fmt(formatter)
+    }
+}
+
+/// A clause for each part of a table that was passed over. They are displayed to end a sentence with.
+pub struct Omissions(pub Vec<String>);
+
+impl fmt::Display for Omissions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|clause| write!(formatter, "; {clause}"))
     }
 }
 
@@ -70,12 +85,9 @@ impl ClaimTable {
         Ok(table)
     }
 
-    /// Clauses that say what was passed over, to end a sentence with.
-    pub fn omissions(&self) -> String {
-        let unknown = match self.unknown_rows {
-            0 => String::new(),
-            count => format!("; left out as unknown: {}", show_counted(count, "row")),
-        };
-        format!("{unknown}{}", self.unchecked)
+    pub fn omissions(&self) -> Omissions {
+        let unknown = (self.unknown_rows > 0)
+            .then(|| format!("left out as unknown: {}", show_counted(self.unknown_rows, "row")));
+        Omissions(unknown.into_iter().chain(self.unchecked.describe()).collect())
     }
 }

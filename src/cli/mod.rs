@@ -108,7 +108,11 @@ pub fn run_command_line_with(words: Vec<OsString>) -> u8 {
         Error::Io { source, .. } if source.kind() == ErrorKind::BrokenPipe => Exit::Done,
         error => {
             common::warn(&format!("error: {error}"));
-            if matches!(error, Error::Rejected(_)) { Exit::VerificationFailed } else { Exit::Error }
+            if matches!(error, Error::Rejected(_) | Error::Inconsistent(_)) {
+                Exit::VerificationFailed
+            } else {
+                Exit::Error
+            }
         }
     });
     exit as u8

@@ -12,7 +12,7 @@ use crate::campaign::knowledge::conditional::{self, Conditional};
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::knowledge::lookup::{moves_into_claims, outcome_of};
 use crate::campaign::knowledge::{hinges, prospects};
-use crate::campaign::status::{Finding, Hinge};
+use crate::campaign::status::{Finding, Hinge, serialize_outcome};
 use crate::error::Result;
 use crate::format::claim::Step;
 use crate::format::segment::Tail;
@@ -81,7 +81,8 @@ pub struct Line {
 pub struct Family {
     pub moves: String,
     /// Of the positions that they lead to: N or unknown.
-    pub outcome: &'static str,
+    #[serde(serialize_with = "serialize_outcome")]
+    pub outcome: Option<Outcome>,
     pub rule: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub period: Option<u32>,
@@ -89,11 +90,11 @@ pub struct Family {
 
 impl Family {
     fn losing(moves: impl Into<String>, rule: impl Into<String>) -> Self {
-        Family { moves: moves.into(), outcome: "N", rule: rule.into(), period: None }
+        Family { moves: moves.into(), outcome: Some(Outcome::N), rule: rule.into(), period: None }
     }
 
     fn unknown(moves: impl Into<String>, rule: impl Into<String>) -> Self {
-        Family { outcome: "unknown", ..Family::losing(moves, rule) }
+        Family { outcome: None, ..Family::losing(moves, rule) }
     }
 }
 

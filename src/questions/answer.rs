@@ -1,6 +1,7 @@
 //! A question about one position, and its answer.
 
 use crate::campaign::Bounds;
+use crate::campaign::certifier::Vigilance;
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::knowledge::bounds::Bound;
 use crate::campaign::knowledge::conditional::Conditional;
@@ -99,6 +100,12 @@ pub struct Question {
 impl Question {
     pub const fn verified() -> Self {
         Question { all_moves: false, verify: true, max_answer: None }
+    }
+
+    /// A question that is to be verified has the journal and the gcd-3 blocks checked as they grow. Otherwise a
+    /// search left unfinished would use up the time of the next position to be verified.
+    pub fn vigilance(self) -> Vigilance {
+        if self.verify { Vigilance::Searches } else { Vigilance::Nothing }
     }
 
     pub fn bounds(self) -> Bounds {

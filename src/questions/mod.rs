@@ -1,8 +1,10 @@
 //! What users ask of a campaign. Each is a few aims for the frontier, and a few grounds for the
 //! certifier.
 
+mod all_moves;
 pub mod analyse;
 mod answer;
+mod assurance;
 mod audit;
 mod bulk;
 pub mod compact;

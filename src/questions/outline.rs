@@ -6,8 +6,6 @@ use crate::format::name::Engine;
 use crate::format::segment::{SegmentSource, Tail};
 use crate::position::{ListedMoves, Position, Semigroup, moves_keeping_gcd, theorems};
 use crate::store::Store;
-#[cfg(test)]
-use crate::testing::Fault;
 use crate::units::show_count;
 use crate::verify::Progression;
 use serde::Serialize;
@@ -32,8 +30,6 @@ impl Family {
     }
 
     fn of(progression: Progression) -> Self {
-        #[cfg(test)]
-        let progression = Fault::StepHalved.spoil(progression, |family| family.step /= 2);
         let Progression { first, step, offset } = progression;
         let (moves, rule) = (format!("x = {first} + {step}k"), format!("x{offset:+}"));
         Family { moves, rule, progression: Some(progression), verified: false }
@@ -87,10 +83,7 @@ impl Outline {
         let same_gcd = core.iter().flat_map(Semigroup::gaps).map(|gap| gcd * gap);
         let small = [2, 3, 4, 6].into_iter().filter(|&n| position.is_legal(n));
         for first_move in small.chain(same_gcd.filter(|&n| n > 4 && n != 6)) {
-            let answer = theorems::mate(first_move);
-            #[cfg(test)]
-            let answer = Fault::MateMistaken.spoil(answer, |mate| *mate += 8);
-            outline.answers.push(RuledAnswer { first_move, answer });
+            outline.answers.push(RuledAnswer { first_move, answer: theorems::mate(first_move) });
         }
         for (first, step, offset) in [(5, 4, 2), (7, 4, -2), (10, 8, 4), (14, 8, -4)] {
             if core.is_none() || first % gcd != 0 {

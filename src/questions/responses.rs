@@ -16,8 +16,7 @@ use crate::format::name::Engine;
 use crate::format::segment::{SegmentSource, segment_of_row};
 use crate::position::{Position, theorems};
 use crate::stop::Stop;
-#[cfg(test)]
-use crate::testing::Fault;
+use crate::store::Store;
 use crate::units::show_joined;
 use crate::verify::Statement;
 use serde::Serialize;
@@ -49,9 +48,21 @@ pub fn strategy(
     verify: bool,
     stop: &Stop,
 ) -> Result<Strategy> {
+    strategy_from(|store| Outline::of(store, &solved.position), campaign, solved, verify, stop)
+}
+
+/// As [`strategy`], with the moves that `outline` gives. The checker trusts nothing in those.
+pub fn strategy_from(
+    outline: impl Fn(&Store) -> Result<Outline>,
+    campaign: &mut Campaign,
+    solved: &Answer,
+    verify: bool,
+    stop: &Stop,
+) -> Result<Strategy> {
     campaign.recovering(stop, |campaign| {
+        let outline = outline(campaign.store());
         let mut lister = Lister { campaign, solved, verify, stop, so_far: Strategy::default() };
-        let listed = lister.list().and_then(|()| lister.confirm_cover());
+        let listed = outline.and_then(|it| lister.list(it)).and_then(|()| lister.confirm_cover());
         let (listed, mut strategy) = (limit_reached(listed, stop)?, lister.so_far);
         strategy.responses.sort_by_key(|response| response.first_move);
         let verified = solved.verified
@@ -71,10 +82,8 @@ struct Lister<'a> {
 }
 
 impl Lister<'_> {
-    fn list(&mut self) -> Result<()> {
+    fn list(&mut self, Outline { open_moves, answers, families }: Outline) -> Result<()> {
         let position = &self.solved.position;
-        let Outline { open_moves, answers, families } =
-            Outline::of(self.campaign.store(), position)?;
         self.so_far.families = families;
         self.each(open_moves.into_iter())?;
         // The answers of a periodic block are too many to keep as claims, so they are checked only on request.
@@ -129,10 +138,6 @@ impl Lister<'_> {
 
     fn each(&mut self, moves: impl Iterator<Item = u32>) -> Result<()> {
         for first_move in moves {
-            #[cfg(test)]
-            if first_move == 2 && Fault::MoveLeftOut.is_planted() {
-                continue;
-            }
             self.stop.check()?;
             let child = self.solved.position.adjoin(first_move);
             self.campaign.observer().begin(&format!("an answer in {child}"), None);
@@ -188,7 +193,9 @@ impl Lister<'_> {
         }
         match search_to_the_end(campaign, position, self.stop)? {
             Verdict::N(_) => Ok(()),
-            Verdict::P => Err(Error::Rejected(format!("{position} is found P, one move from P"))),
+            Verdict::P => {
+                Err(Error::Inconsistent(format!("{position} is found P, one move from P")))
+            }
         }
     }
 }

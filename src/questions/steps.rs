@@ -1,5 +1,6 @@
 //! The steps that several commands take.
 
+use super::answer::Question;
 use crate::campaign::Bounds;
 use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
@@ -23,6 +24,23 @@ pub fn deciding(positions: Vec<Position>, bounds: Bounds, most_price: f64) -> Ai
 /// As [`deciding`], for one position, for which a conditional result will do.
 pub fn answering(position: Position, bounds: Bounds, most_price: f64) -> Aim {
     Aim::Goals { goals: Goals::named(vec![position], ConditionalUse::Answer), bounds, most_price }
+}
+
+/// Works on those of these positions that have no claim yet, by ways of at most `most_price`.
+pub fn decide_all(
+    campaign: &mut Campaign,
+    mut positions: Vec<Position>,
+    question: Question,
+    most_price: f64,
+    stop: &Stop,
+) -> Result<()> {
+    positions.retain(|position| campaign.knowledge.claimed(position).is_none());
+    if positions.is_empty() {
+        return Ok(());
+    }
+    campaign
+        .pursue(deciding(positions, question.bounds(), most_price), question.vigilance(), stop)
+        .map(drop)
 }
 
 /// Why a position is still open, as the frontier last saw it.

@@ -160,18 +160,21 @@ fn a_reply_that_the_checker_rejects_is_not_announced() {
     let heard = Arc::new(Announcements::default());
     let mut campaign =
         observed(Settings { verify_as_it_goes: true, ..Settings::default() }, heard.clone());
-    // The reply 2 needs no block, so the fault leaves it alone.
-    let first = Target::Opening { opening: 16, max_reply: Some(2) };
-    search(&mut campaign, &[first], Bounds::default(), &Stop::default()).unwrap();
     let target = Target::Opening { opening: 16, max_reply: Some(14) };
     assert!(matches!(
         search(&mut campaign, &[target], Bounds::default(), &Stop::default()),
         Err(Error::Rejected(_))
     ));
     let heard = heard.0.lock();
-    assert!(heard.contains(&"opening 16: 2 is answered by 3 (verified)".into()), "{heard:?}");
-    let mut replies = heard.iter().filter(|line| line.starts_with("opening"));
-    assert!(replies.all(|line| line.ends_with("(verified)")), "{heard:?}");
+    assert!(heard.iter().all(|line| !line.starts_with("opening")), "{heard:?}");
+
+    Fault::remove_from_this_thread();
+    let heard = Arc::new(Announcements::default());
+    let mut campaign =
+        observed(Settings { verify_as_it_goes: true, ..Settings::default() }, heard.clone());
+    let target = Target::Opening { opening: 16, max_reply: Some(14) };
+    search(&mut campaign, &[target], Bounds::default(), &Stop::default()).unwrap();
+    assert!(heard.0.lock().iter().any(|line| line.starts_with("opening 16: 10 is answered")));
 }
 
 #[test]

@@ -58,18 +58,16 @@ pub fn describe_unknown(
         )),
         (why, _) => why.clone(),
     }));
+    let has_named_obstacle = goal.is_some_and(|goal| goal.has_obstacle);
     let counting = || Stop::default().within(Some(COUNTING_TIME));
     if let Some(half) = campaign.knowledge.half(position) {
         let first = SegmentId::of_half(half, 0);
-        let is_told =
-            |error: &str| parts.iter().any(|it| it.contains("would need") || it.contains(error));
-        match admit(campaign, &first, Bounds::default()) {
-            _ if campaign.knowledge.block_of(&first).segments > 0 => {}
-            Ok(()) if !stop.signalled() => {
-                parts.push(describe_cone(campaign, &first, &counting()).0)
+        if campaign.knowledge.block_of(&first).segments == 0 && !has_named_obstacle {
+            match admit(campaign, &first, Bounds::default()) {
+                Ok(()) if stop.signalled() => {}
+                Ok(()) => parts.push(describe_cone(campaign, &first, &counting()).0),
+                Err(error) => parts.push(error.to_string()),
             }
-            Err(error) if !is_told(&error.to_string()) => parts.push(error.to_string()),
-            _ => {}
         }
     } else if position.gcd() > 2 && !theorems::is_short(position) {
         parts.push("only a winning move could decide it, as no rule can prove it P".into());

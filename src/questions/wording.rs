@@ -66,7 +66,7 @@ fn add_moves(line: &Line, indent: &str, lines: &mut Vec<String>) {
         add_moves(child, &format!("{indent}  "), lines);
     }
     lines.extend(line.families.iter().map(|family| {
-        let verdict = if family.outcome == "N" { " loses" } else { ", unknown" };
+        let verdict = if family.outcome == Some(Outcome::N) { " loses" } else { ", unknown" };
         format!("{indent}{}{verdict}: {}", family.moves, family.rule)
     }));
 }

@@ -127,7 +127,8 @@ pub fn html_of_assumptions(cards: &[AssumptionCard]) -> Markup {
             "Each picture has the finite P-positions that can follow, by their least number x that 3 does not "
             "divide. They lie in the " span.key-band { "blue band" } ", further from the middle the later the "
             "other class modulo 3 begins. A " span.key-pure { "dot" } " is the farthest of them in which x is the "
-            "only generator of its class, and x wins just if such a one reaches an edge. Beyond 1,000 the "
+            "only generator of its class, and x can win only if its dot is on an edge. One that seems "
+            "to touch an edge falls short of it by less than the picture can show. Beyond 1,000 the "
             "picture is a sample, and a grey stretch is no longer in the store."
         }
     }

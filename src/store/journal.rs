@@ -109,6 +109,7 @@ impl Store {
     /// is evicted for them. No other thread may be using the store.
     pub fn replace_journal(
         &self,
+        _: super::seal::Seal,
         batches: impl FnOnce(&mut dyn FnMut(Batch) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
         let mark = self

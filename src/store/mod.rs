@@ -13,6 +13,7 @@ mod opening;
 pub mod record;
 mod released;
 mod scrub;
+pub mod seal;
 mod segments;
 mod writer;
 
@@ -331,18 +332,24 @@ impl Store {
     }
 
     /// Records that the checker accepted the segment that has this digest, and all that it rests on.
-    pub fn mark_segment(&self, name: SegmentName, digest: Digest) -> Result<()> {
+    pub fn mark_segment(&self, _: seal::Seal, name: SegmentName, digest: Digest) -> Result<()> {
         let checker = name.engine.checker_version();
         self.mark(Subject::Segment(name), digest, checker)
     }
 
     /// As [`Store::mark_segment`], for a batch of the journal.
-    pub fn mark_batch(&self, index: u32, digest: Digest) -> Result<()> {
+    pub fn mark_batch(&self, _: seal::Seal, index: u32, digest: Digest) -> Result<()> {
         self.mark(Subject::Batch(index), digest, CHECKER_VERSION)
     }
 
     /// As [`Store::mark_segment`], for a claim. `grounds` are those that the checker used.
-    pub fn mark_claim(&self, position: &[u32], digest: Digest, grounds: Grounds) -> Result<()> {
+    pub fn mark_claim(
+        &self,
+        _: seal::Seal,
+        position: &[u32],
+        digest: Digest,
+        grounds: Grounds,
+    ) -> Result<()> {
         let subject = Subject::Claim { position: position.to_vec(), grounds: Some(grounds.into()) };
         self.mark(subject, digest, CHECKER_VERSION)
     }
@@ -350,6 +357,7 @@ impl Store {
     /// Forgets all these pieces in one step.
     pub fn void(
         &self,
+        _: seal::Seal,
         Voided { segments, batches_from, claims, claims_to_mend }: Voided,
     ) -> Result<()> {
         let (mut writer, mut entries) =

@@ -3,6 +3,7 @@ use crate::format::claim::Step;
 use crate::format::journal::Batch;
 use crate::format::name::Engine;
 use crate::format::segment::{Rows, Segment, SegmentHead, SegmentSource};
+use crate::store::seal::TEST_SEAL;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
@@ -48,7 +49,7 @@ fn add_verified(store: &Store, segment: Segment) {
     let name = segment.head.name();
     let digest = digest_of(&segment);
     assert_ne!(store.add_segment(segment).unwrap(), Added::Different);
-    store.mark_segment(name, digest).unwrap();
+    store.mark_segment(TEST_SEAL, name, digest).unwrap();
 }
 
 fn filled() -> tempfile::TempDir {
@@ -197,9 +198,11 @@ fn the_journal_ends_at_a_voided_batch_and_marks_go_with_their_pieces() {
     let folder = filled();
     let store = writer(folder.path());
     let digests: Vec<Digest> = store.catalogue().batches().iter().map(|b| b.place.digest).collect();
-    (0..).zip(digests).for_each(|(index, digest)| store.mark_batch(index, digest).unwrap());
+    (0..)
+        .zip(digests)
+        .for_each(|(index, digest)| store.mark_batch(TEST_SEAL, index, digest).unwrap());
     assert_eq!(store.catalogue().verified_batches(), 3);
-    store.void(Voided { batches_from: Some(1), ..Voided::default() }).unwrap();
+    store.void(TEST_SEAL, Voided { batches_from: Some(1), ..Voided::default() }).unwrap();
     store.add_batch(Batch { members: 2, packed: vec![2; 50] }).unwrap();
     drop(store);
     let store = Store::open_reader(folder.path()).unwrap();
@@ -210,11 +213,11 @@ fn the_journal_ends_at_a_voided_batch_and_marks_go_with_their_pieces() {
 fn a_mark_counts_only_for_the_digest_that_it_names() {
     let store = Store::open_scratch(None, None).unwrap();
     store.add_segment(segment(0)).unwrap();
-    store.mark_segment(name(0), digest_of(&segment(1))).unwrap();
+    store.mark_segment(TEST_SEAL, name(0), digest_of(&segment(1))).unwrap();
     store.add_batch(Batch { members: 1, packed: vec![1; 50] }).unwrap();
-    store.mark_batch(0, Digest::default()).unwrap();
+    store.mark_batch(TEST_SEAL, 0, Digest::default()).unwrap();
     store.add_claim(claim(), None, Grounds::default()).unwrap();
-    store.mark_claim(&claim().position, Digest::default(), Grounds::default()).unwrap();
+    store.mark_claim(TEST_SEAL, &claim().position, Digest::default(), Grounds::default()).unwrap();
     assert_eq!(verified_and_readable(&store), (0, 1));
     let catalogue = store.catalogue();
     assert!(catalogue.verified_batches() == 0 && !catalogue.is_verified(&catalogue.claims()[0]));
@@ -224,7 +227,9 @@ fn a_mark_counts_only_for_the_digest_that_it_names() {
 fn a_block_counts_its_segments_and_marks_up_to_the_first_that_is_missing() {
     let store = Store::open_scratch(None, None).unwrap();
     let numbered = |index: u32| {
-        let head = SegmentHead { index, winning_rows: vec![300 * index], ..segment(0).head };
+        // A segment has no say about the row 5, unless that is its own.
+        let winning_rows = if index == 3 { vec![5, 1200] } else { vec![300 * index] };
+        let head = SegmentHead { index, winning_rows, ..segment(0).head };
         Segment { head, ..segment(0) }
     };
     let rows = || {
@@ -235,13 +240,13 @@ fn a_block_counts_its_segments_and_marks_up_to_the_first_that_is_missing() {
     store.add_segment(numbered(3)).unwrap();
     assert_eq!(rows(), [[0], [0]]);
     store.add_segment(numbered(1)).unwrap();
-    assert_eq!(rows(), [vec![0, 300, 600, 900], vec![0]]);
+    assert_eq!(rows(), [vec![0, 300, 600, 1200], vec![0]]);
     add_verified(&store, numbered(1));
     assert_eq!(rows()[1], [0, 300, 600]);
     assert_eq!(store.segment(Engine::Gcd2, &[2, 3], 2).unwrap(), numbered(2));
 
     let second = SegmentName::of_half(&[2, 3], 1);
-    store.void(Voided { segments: vec![second], ..Voided::default() }).unwrap();
+    store.void(TEST_SEAL, Voided { segments: vec![second], ..Voided::default() }).unwrap();
     store.add_segment(numbered(1)).unwrap();
     assert_eq!(rows()[1], [0], "the same segment again needs a new mark");
 }
@@ -283,9 +288,9 @@ fn unchecked_batches_are_passed_over_unless_a_claim_may_rest_on_them() {
         let store = Store::open_scratch(Some(folder.path()), None).unwrap();
         let batch = store.catalogue().batches()[0].place.digest;
         let digest = store.catalogue().claims()[0].digest;
-        store.mark_batch(0, batch).unwrap();
+        store.mark_batch(TEST_SEAL, 0, batch).unwrap();
         if claim_is_checked {
-            store.mark_claim(&claim().position, digest, Grounds::default()).unwrap();
+            store.mark_claim(TEST_SEAL, &claim().position, digest, Grounds::default()).unwrap();
         }
         store.pass_over_unchecked_tail().unwrap();
         (store.catalogue().batches().len(), store.catalogue().verified_batches())

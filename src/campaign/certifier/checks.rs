@@ -1,6 +1,7 @@
 //! Submits each check once all that it takes as true is checked, and marks what is accepted.
 
 use super::claims::ClaimQueue;
+use super::seal::SEAL;
 use super::voiding::{Culprit, void_rejected};
 use crate::campaign::executor::Executor;
 use crate::campaign::knowledge::Knowledge;
@@ -227,7 +228,7 @@ impl Certifier {
         while let Some((index, digest)) =
             first_unverified().filter(|(_, it)| self.accepted_batches.remove(it))
         {
-            store.mark_batch(index, digest)?;
+            store.mark_batch(SEAL, index, digest)?;
         }
         Ok(())
     }
@@ -274,5 +275,5 @@ fn mark_segment(
     }
     let name = segment.name();
     let is_it = store.catalogue().segment(&name).is_some_and(|it| it.facts.is_named_by(checked));
-    if is_it { store.mark_segment(name, checked).map(|()| true) } else { Ok(false) }
+    if is_it { store.mark_segment(SEAL, name, checked).map(|()| true) } else { Ok(false) }
 }

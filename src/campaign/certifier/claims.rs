@@ -3,6 +3,7 @@
 //! What a claim reads may have been evicted since it was made. The first claim then waits while its
 //! cells are built again, or while its member of the journal is found again.
 
+use super::seal::SEAL;
 use crate::campaign::knowledge::grounds::Ground;
 use crate::campaign::planner::{Need, Planner, Want, is_met};
 use crate::campaign::task::{Account, ClaimToCheck, ClaimsJob, Ending, Job, Stage, Task, Verdict};
@@ -222,6 +223,7 @@ impl ClaimQueue {
                 self.front = Front::Nothing;
                 for (claim, grounds) in self.waiting.drain(..used.len()).zip(used) {
                     store.mark_claim(
+                        SEAL,
                         &claim.stored.claim.position,
                         claim.stored.digest,
                         grounds.clone(),

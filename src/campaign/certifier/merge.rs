@@ -1,5 +1,6 @@
 //! Adds pieces that have been checked elsewhere to a store, with their marks.
 
+use super::seal::SEAL;
 use crate::error::{Error, Result};
 use crate::format::Digest;
 use crate::format::journal::Batch;
@@ -82,7 +83,7 @@ impl<'a> Merge<'a> {
             .catalogue()
             .block(name.engine, &name.core)
             .is_some_and(|it| it.verified.covers(name.index));
-        if self.agrees && !is_verified { store.mark_segment(name, digest) } else { Ok(()) }
+        if self.agrees && !is_verified { store.mark_segment(SEAL, name, digest) } else { Ok(()) }
     }
 
     fn batch(&mut self, batch: Batch, stop: &Stop) -> Result<()> {
@@ -106,7 +107,7 @@ impl<'a> Merge<'a> {
             added => {
                 let (index, digest): (u32, Digest) = (added?, store.catalogue().last_batch());
                 self.added.finite_positions += members;
-                store.mark_batch(index, digest)?;
+                store.mark_batch(SEAL, index, digest)?;
             }
         }
         Ok(())
@@ -119,7 +120,7 @@ impl<'a> Merge<'a> {
         self.added.claims += (store.catalogue().claims().len() - before) as u64;
         let is_verified = store.catalogue().trust_of_claim(&digest) >= store.catalogue().standard();
         if self.agrees && !is_verified {
-            store.mark_claim(&position, digest, grounds)
+            store.mark_claim(SEAL, &position, digest, grounds)
         } else {
             Ok(())
         }
@@ -135,7 +136,7 @@ pub fn keep_only(
     stop: &Stop,
     checked: &dyn Fn(u32),
 ) -> Result<()> {
-    store.replace_journal(|add| {
+    store.replace_journal(SEAL, |add| {
         members.for_each(store, stop, &mut |batch| {
             checker.check(&batch, stop)?;
             checked(batch.members);

@@ -4,6 +4,7 @@
 pub mod checks;
 mod claims;
 pub mod merge;
+mod seal;
 pub mod statements;
 pub mod voiding;
 

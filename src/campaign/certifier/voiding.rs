@@ -1,5 +1,6 @@
 //! Takes back what the checker rejected, and all that rests on it. No other mark is ever taken away.
 
+use super::seal::SEAL;
 use crate::campaign::knowledge::{Knowledge, grounds};
 use crate::campaign::task::Job;
 use crate::engines::SegmentId;
@@ -106,7 +107,7 @@ pub fn void_rejected(
     voided.claims_to_mend.sort_by_key(|stored| places[&stored.digest]);
     drop(standing);
     drop(catalogue);
-    store.void(voided)
+    store.void(SEAL, voided)
 }
 
 /// The members that the journal has only from some batch on.

@@ -44,6 +44,8 @@ pub struct GoalState {
     pub chance: Option<f64>,
     /// The move that the way hopes to show winning, and the position after it.
     pub hoped_for: Option<(u32, Vec<u32>)>,
+    /// Whether `next_task` names a limit or a budget that is in the way.
+    pub has_obstacle: bool,
     /// Its hinges, if it is blocked.
     pub blocked_on: Vec<Vec<u32>>,
 }

@@ -3,7 +3,7 @@
 use super::checkpoint::Checkpoint;
 use super::costs::Costs;
 use super::goals::Goals;
-use super::pursuit::Pursuit;
+use super::pursuit::{Pursuit, Surroundings};
 use super::state::{FrontierState, News, Next};
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::planner::{Need, Want};
@@ -116,7 +116,7 @@ impl Frontier {
 
     /// Whether tasks are out that the aim no longer needs.
     pub fn has_moot_tasks(&self) -> bool {
-        matches!(&self.course, Course::Goals(pursuit) if pursuit.is_over)
+        matches!(&self.course, Course::Goals(pursuit) if pursuit.is_over())
             && self.state.has_tasks_out()
     }
 
@@ -181,7 +181,9 @@ impl Frontier {
         let Frontier { state, course, conclusion, .. } = self;
         state.planner.cores = capacity.cores;
         match course {
-            Course::Goals(pursuit) => return pursuit.next(knowledge, state, capacity, stop),
+            Course::Goals(pursuit) => {
+                return pursuit.next(Surroundings { knowledge, capacity, stop }, state);
+            }
             Course::Search(position) => {
                 let is_over = conclusion.verdict.is_some() || conclusion.obstacle.is_some();
                 let job = (!is_over
@@ -225,8 +227,10 @@ impl Frontier {
             }
         }
         match &done.ending {
-            Ending::Built(_) | Ending::Accepted(_) if matches!(done.task.job, Job::Segment(_)) => {
-                state.costs.record(done.task.job.stage(), done.task.seconds, done.core_seconds);
+            Ending::Built(_) | Ending::Accepted(_) => {
+                if let Job::Segment(job) = &done.task.job {
+                    state.costs.record(job, done.task.seconds, done.core_seconds);
+                }
             }
             Ending::Failed(reason)
                 if done.task.job.stage() == Stage::Build && !done.task.is_rebuilding =>

@@ -1,9 +1,8 @@
 //! What work will cost, and whether the limits, the bounds and the budgets allow it.
 
 use crate::campaign::settings::Bounds;
-use crate::campaign::task::{BlockMemory, Stage};
+use crate::campaign::task::{BlockMemory, SegmentJob, Stage};
 use crate::engines::estimates::{Stock, close_shapes, rough_shapes};
-use crate::engines::gcd2::cost::CHECK_RATIO;
 use crate::engines::{SegmentId, accepts, cone};
 use crate::error::{Error, Result};
 use crate::format::name::{Engine, SegmentName};
@@ -88,20 +87,26 @@ impl Costs {
         Costs { with_checks, ..Costs::default() }
     }
 
-    pub fn with_checks(&self, build_seconds: f64) -> f64 {
-        build_seconds * if self.with_checks { 1.0 + CHECK_RATIO } else { 1.0 }
+    /// The time of some work together with its check, if there is one. The engine gives the `check_ratio`.
+    pub fn with_checks(&self, build_seconds: f64, check_ratio: f64) -> f64 {
+        build_seconds * if self.with_checks { 1.0 + check_ratio } else { 1.0 }
     }
 
     /// Learns from a segment that was built or checked.
-    pub fn record(&mut self, stage: Stage, estimate: f64, seconds: f64) {
+    pub fn record(
+        &mut self,
+        SegmentJob { stage, segment }: &SegmentJob,
+        estimate: f64,
+        seconds: f64,
+    ) {
         self.pace = (self.pace.0 + estimate, self.pace.1 + seconds);
         self.built_seconds +=
-            if stage == Stage::Build { self.on_this_machine(estimate) } else { 0.0 };
+            if *stage == Stage::Build { self.on_this_machine(segment, estimate) } else { 0.0 };
     }
 
     /// What building so many estimated seconds takes here, with its checks.
-    fn on_this_machine(&self, build_seconds: f64) -> f64 {
-        self.with_checks(build_seconds) * (self.pace.1 + PACE_SECONDS)
+    fn on_this_machine(&self, segment: &SegmentId, build_seconds: f64) -> f64 {
+        self.with_checks(build_seconds, segment.check_ratio()) * (self.pace.1 + PACE_SECONDS)
             / (self.pace.0 + PACE_SECONDS)
     }
 
@@ -122,7 +127,7 @@ impl Costs {
         let (core, shapes) = (&segment.core, self.shapes(&segment.core));
         let load = segment.at(0).memory_needed(shapes) as f64 / memory.pool as f64;
         let is_near_limit = segment.accepts_shapes(shapes / 2).is_ok()
-            && segment.accepts_shapes(2 * shapes).is_err();
+            && segment.accepts_shapes(shapes.saturating_mul(2)).is_err();
         if !(0.3..3.0).contains(&load) && !is_near_limit {
             return shapes;
         }
@@ -135,7 +140,7 @@ impl Costs {
     /// The seconds for the cone of a block that is not begun, with no sample unless one is at hand.
     pub fn guess_cone(&mut self, segment: &SegmentId) -> f64 {
         let shapes = self.shapes(&segment.core);
-        let guess = self.on_this_machine(segment.guess_cone_seconds(shapes));
+        let guess = self.on_this_machine(segment, segment.guess_cone_seconds(shapes));
         match self.cones.get(&segment.name()) {
             Some(sample) if sample.is_partial => guess.max(sample.seconds),
             Some(sample) => sample.seconds,
@@ -158,16 +163,17 @@ impl Costs {
         // Most candidates are far too dear, which their own block shows with no counting.
         if store.summary(engine, core).segments == 0 {
             let least = segment.at(0).build_seconds(cone::fewest_shapes(&segment.core));
-            if self.on_this_machine(least) > most {
-                return self.on_this_machine(least);
+            if self.on_this_machine(segment, least) > most {
+                return self.on_this_machine(segment, least);
             }
         }
-        let far_enough = OVERSHOOT * most / self.on_this_machine(1.0);
+        let far_enough = OVERSHOOT * most / self.on_this_machine(segment, 1.0);
         let inventory = |core: &_| stock(store, engine, core);
         let cone = segment.estimate_cone(&inventory, far_enough, |core| self.shapes(core), stop);
-        let rebuilding_seconds =
-            self.on_this_machine(cone.rebuilding_seconds) / self.with_checks(1.0);
-        let seconds = self.on_this_machine(cone.seconds) + REBUILDING_MARKUP * rebuilding_seconds;
+        let rebuilding_seconds = self.on_this_machine(segment, cone.rebuilding_seconds)
+            / self.with_checks(1.0, segment.check_ratio());
+        let seconds =
+            self.on_this_machine(segment, cone.seconds) + REBUILDING_MARKUP * rebuilding_seconds;
         let (built_seconds, is_partial, deep_bytes) =
             (self.built_seconds, cone.is_partial, cone.deep_bytes);
         self.effort += SECONDS_PER_HALF * f64::from(cone.visits);
@@ -257,6 +263,9 @@ pub fn admit(
     segment.accepts_shapes(shapes)?;
     let needed = segment.memory_needed(shapes);
     if needed > memory.pool {
+        if needed == u64::MAX {
+            return Err(Error::TooLarge("its block has too many shapes for any --memory".into()));
+        }
         let whole_budget = needed as f64 * memory.budget as f64 / memory.pool.max(1) as f64;
         return Err(Error::TooLarge(format!(
             "its block has some {} shapes, and would need --memory of about {}",

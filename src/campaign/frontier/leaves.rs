@@ -8,7 +8,6 @@ use crate::campaign::knowledge::Knowledge;
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{BlockMemory, Stage};
 use crate::engines::finite::{self, FiniteEngine};
-use crate::engines::gcd2::cost::build_seconds;
 use crate::engines::{SegmentId, accepts};
 use crate::error::Result;
 use crate::format::segment::BlockSummary;
@@ -130,8 +129,10 @@ impl Leaves<'_> {
             FiniteEngine::accepts(position).err().map(|error| error.to_string()).or(failure);
         let mut appraisal = Appraisal::default();
         let estimate = position.reduced().map_or(f64::MAX, |all| finite::cost::proof_seconds(&all));
-        let (class, estimate) =
-            (BetClass::new(kind, estimate), self.state.costs.with_checks(estimate));
+        let (class, estimate) = (
+            BetClass::new(kind, estimate),
+            self.state.costs.with_checks(estimate, finite::cost::CHECK_RATIO),
+        );
         let odds = self.terms.odds.get(class);
         let chance = if want == Outcome::P { odds.chance } else { 1.0 - odds.chance };
         let search = refusal.is_none().then(|| {
@@ -184,10 +185,12 @@ impl Leaves<'_> {
         let last = position.reduced().map(|core| core.frobenius() * u64::from(position.gcd()));
         let winner = last.and_then(|last| u32::try_from(last + 1).ok()).filter(|&n| n > 1);
         let after = winner.and_then(|n| position.adjoin(n).reduced());
-        self.state.costs.with_checks(after.map_or(0.0, |all| finite::cost::proof_seconds(&all)))
+        let seconds = after.map_or(0.0, |all| finite::cost::proof_seconds(&all));
+        self.state.costs.with_checks(seconds, finite::cost::CHECK_RATIO)
     }
 
     pub fn even_class(&mut self, kind: BetKind, half: &Semigroup) -> BetClass {
-        BetClass::new(kind, build_seconds(half, self.state.costs.shapes(half), 0))
+        let first = SegmentId::of_half(half.clone(), 0);
+        BetClass::new(kind, first.build_seconds(self.state.costs.shapes(half)))
     }
 }

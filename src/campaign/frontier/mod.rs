@@ -5,6 +5,7 @@
 //! derives that for itself.
 
 mod agenda;
+mod agendas;
 mod appraiser;
 mod case_hunt;
 pub mod checkpoint;
@@ -13,10 +14,13 @@ pub mod citations;
 mod conditional_ways;
 pub mod costs;
 pub mod goals;
+mod leads;
 mod leaves;
 mod moves;
 pub mod odds;
+mod open_bets;
 mod outlook;
+mod pace;
 mod pursuit;
 mod state;
 mod walk;

@@ -82,7 +82,8 @@ pub fn describe(
             state.news.push(News::PositionBlocked { why: why.clone() });
         }
     }
-    *known = GoalState { blocked_on, ..known.saying(why) };
+    *known =
+        GoalState { blocked_on, has_obstacle: appraisal.obstacle.is_some(), ..known.saying(why) };
     Ok(is_news)
 }
 
@@ -176,8 +177,8 @@ impl Forecaster {
                 match (appraisal.ways.first(), appraisal.obstacle, &goal.long_shot) {
                     (Some(way), ..) => set_likeliest(goal, position, way, now, known),
                     (None, Some(obstacle), _) => {
-                        *known = known
-                            .saying(format!("no likely answer is within the limits: {obstacle}"))
+                        let words = format!("no likely answer is within the limits: {obstacle}");
+                        *known = GoalState { has_obstacle: true, ..known.saying(words) }
                     }
                     (None, None, Some(way)) => show_way(position, way, known),
                     (None, None, None) => {

@@ -1,46 +1,26 @@
-//! Works toward goals. Now and then a walk appraises them all, and draws up an agenda of the ways
-//! whose price is within an allowance, times the goal's worth. The allowance grows when they run out.
+//! Works toward goals. [`Pursuit::choose`] is the whole policy.
+//!
+//! Now and then a *walk* prices the ways to every goal, and puts those that are cheap enough on an *agenda*.
+//! Between two walks, tasks are handed out from the agenda, and their results are followed up.
 
-use super::agenda::{Accounts, Agenda, Dispatch};
+use super::agendas::Agendas;
 use super::appraiser::Appraiser;
-use super::case_hunt::{CaseHunt, nearly_spent};
+use super::case_hunt::nearly_spent;
 use super::goals::{ConditionalUse, Goals, Prospect};
+use super::leads::Leads;
 use super::leaves::{Pricing, Terms};
-use super::odds::{self, OddsTable};
+use super::odds::OddsTable;
+use super::open_bets::OpenBets;
 use super::outlook::{self, Forecaster};
+use super::pace::{Pace, WalkReport};
 use super::state::{FrontierState, News, Next};
-use super::walk::{Walk, WalkRules};
-use super::ways::Bet;
+use super::walk::{Walk, WalkResults, WalkRules};
 use crate::campaign::knowledge::Knowledge;
-use crate::campaign::knowledge::lookup::claimed_p_positions;
 use crate::campaign::settings::Bounds;
 use crate::campaign::task::{Capacity, Done, Ending, Job};
 use crate::error::Result;
-use crate::position::{Outcome, Position, theorems};
+use crate::position::{Outcome, Position};
 use crate::stop::Stop;
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::VecDeque;
-
-const FIRST_ALLOWANCE: f64 = 0.002;
-const GROWTH: f64 = 1.5;
-
-/// While tasks are out, the allowance rises to feed idle cores only up to this many times the
-/// core-seconds so far. Otherwise a quick question would wait for dear work that it does not need.
-const SPECULATION: f64 = 8.0;
-
-/// A walk is due after work of this many times its own cost, and of this part of all so far.
-const WORK_PER_WALK: f64 = 60.0;
-const PART_PER_WALK: f64 = 0.03;
-
-/// The allowance falls while the agenda has this many times the work done between two walks.
-const AMPLE_AGENDA: f64 = 10.0;
-
-/// A search shares the cores with cones only while its rate is at least this part of theirs.
-const SEARCH_RATE_SHARE: f64 = 0.7;
-
-/// The far moves of assumptions and blocked goals get this part of the time, while any other goal is open.
-const BLOCKED_SHARE: f64 = 0.05;
-const BLOCKED_SLICE: f64 = 0.2;
 
 /// A question that has its conditional answer still tries the ways to a proof up to this price.
 const LAST_PROOF_PRICE: f64 = 1.0;
@@ -48,75 +28,102 @@ const LAST_PROOF_PRICE: f64 = 1.0;
 /// Between walks, the goals that lack a price get one this often by the clock.
 const FORECAST_SECONDS: f64 = 1.0;
 
-/// What the last walk found, and what has happened since.
-#[derive(Default)]
-struct LastWalk {
-    at: f64,
-    effort: f64,
-    /// The least allowance at which it would have found more.
-    next_allowance: Option<f64>,
-    has_news: bool,
-    /// The next one has begun, and waits for some claims to be derived.
-    is_put_off: bool,
-    /// No goal had a way, at any price that the pursuit may pay.
-    is_all_blocked: bool,
+/// What a pursuit does next.
+enum Choice {
+    /// Give the campaign something to derive or to compute.
+    Hand(Next),
+    /// Draw up new agendas.
+    Walk {
+        allowance: f64,
+    },
+    /// Estimate the goals that are too dear to work on, for `status` to show.
+    Forecast,
+    /// Do nothing until a task ends.
+    Wait,
+    End,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Working,
+    /// A walk has taken up new goals, and goes on once their leads have been followed.
+    WalkPutOff,
+    Over,
+}
+
+/// What a pursuit can see of the campaign.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub knowledge: &'a Knowledge,
+    pub capacity: Capacity,
+    pub stop: &'a Stop,
 }
 
 pub struct Pursuit {
     goals: Goals,
     bounds: Bounds,
-    most_allowance: f64,
-    allowance: f64,
-    agenda: Agenda,
-    far_agenda: Agenda,
-    accounts: Accounts,
-    walk: LastWalk,
-    /// The executor's clock when the pursuit began, and the core-seconds since.
-    start: Option<f64>,
-    now: f64,
-    blocked_seconds: f64,
+    phase: Phase,
+    pace: Pace,
+    agendas: Agendas,
+    leads: Leads,
+    bets: OpenBets,
     forecaster: Forecaster,
-    /// Lines to derive along, and the starts of those handed out.
-    findings: VecDeque<Vec<Position>>,
-    derived: Vec<Position>,
-    case_hunt: CaseHunt,
-    claims_seen: usize,
-    /// Each with its cost so far.
-    open_bets: FxHashMap<Position, (Bet, f64)>,
-    stalled: FxHashSet<Position>,
-    pub is_over: bool,
 }
 
 impl Pursuit {
-    /// It ends when the goals are decided, or no way is left with a price up to `most_allowance`.
-    /// Only if that is infinite does it try the far moves of hinges, of which there is no end.
-    pub fn new(goals: Goals, bounds: Bounds, most_allowance: f64) -> Self {
-        Pursuit {
-            goals,
-            bounds,
-            most_allowance,
-            allowance: FIRST_ALLOWANCE,
-            agenda: Agenda::default(),
-            far_agenda: Agenda::default(),
-            accounts: Accounts::default(),
-            walk: LastWalk { has_news: true, ..LastWalk::default() },
-            start: None,
-            now: 0.0,
-            blocked_seconds: 0.0,
-            forecaster: Forecaster::default(),
-            findings: VecDeque::new(),
-            derived: vec![],
-            case_hunt: CaseHunt::default(),
-            claims_seen: usize::MAX,
-            open_bets: FxHashMap::default(),
-            stalled: FxHashSet::default(),
-            is_over: false,
+    /// The policy: the first of these that applies is done next.
+    fn choose(&mut self, around: Surroundings<'_>, state: &mut FrontierState) -> Result<Choice> {
+        let Surroundings { knowledge, capacity, .. } = around;
+        let Pursuit { goals, pace, agendas, .. } = self;
+        // Drawing a conclusion costs next to nothing, and may make other work needless.
+        if let Some(lead) = self.leads.next() {
+            return Ok(Choice::Hand(lead));
         }
+        if goals.have_run_out() {
+            return Ok(Choice::End);
+        }
+        if self.phase == Phase::WalkPutOff {
+            return Ok(Choice::Walk { allowance: pace.allowance });
+        }
+        if pace.is_walk_due(capacity) {
+            return Ok(Choice::Walk {
+                allowance: pace.allowance_for_due_walk(capacity, goals.open.len()),
+            });
+        }
+        if let Some(tasks) = agendas.next_tasks(goals, pace.now, knowledge, state, capacity)? {
+            return Ok(Choice::Hand(Next::Run(tasks)));
+        }
+        if agendas.take_failure() {
+            pace.note_news();
+        }
+        let is_busy = state.has_tasks_out() || !(agendas.main.is_empty() || capacity.is_idle);
+        if is_busy && let Some(allowance) = pace.allowance_for_idle_cores(capacity) {
+            return Ok(Choice::Walk { allowance });
+        }
+        if is_busy && pace.now > self.forecaster.at + FORECAST_SECONDS * capacity.cores as f64 {
+            return Ok(Choice::Forecast);
+        }
+        if !is_busy && let Some(allowance) = pace.allowance_for_new_work() {
+            return Ok(Choice::Walk { allowance });
+        }
+        Ok(if is_busy || !agendas.far.is_empty() { Choice::Wait } else { Choice::End })
+    }
+
+    /// The pursuit ends when the goals are decided, or no way is left with a price up to `most_allowance`. Only if
+    /// that is infinite does it try the far moves of hinges, of which there is no end.
+    pub fn new(goals: Goals, bounds: Bounds, most_allowance: f64) -> Self {
+        let (agendas, leads, bets, forecaster) = Default::default();
+        let (phase, pace) = (Phase::Working, Pace::new(most_allowance));
+        Pursuit { goals, bounds, phase, pace, agendas, leads, bets, forecaster }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.phase == Phase::Over
     }
 
     /// The executor has dropped its tasks, so the agenda must be drawn up again.
     pub fn recall(&mut self) {
-        self.walk.has_news = true;
+        self.pace.note_news();
     }
 
     pub fn has_exhausted_goal(&self) -> bool {
@@ -127,263 +134,125 @@ impl Pursuit {
         self.goals.are_all_decided()
     }
 
+    /// What the campaign should do next, or `None` if there is nothing until a task ends.
     pub fn next(
         &mut self,
-        knowledge: &Knowledge,
+        around: Surroundings<'_>,
         state: &mut FrontierState,
-        capacity: Capacity,
-        stop: &Stop,
     ) -> Result<Option<Next>> {
-        self.now = capacity.core_seconds - *self.start.get_or_insert(capacity.core_seconds);
-        while !self.is_over {
-            self.notice(knowledge, state)?;
-            if let Some(line) = self.findings.pop_front() {
-                self.derived.push(line[0].clone());
-                return Ok(Some(Next::Derive(line)));
-            }
-            if let Some(goal) = self.case_hunt.promising.pop() {
-                self.derived.push(goal.clone());
-                self.walk.has_news = true;
-                return Ok(Some(Next::DeriveByCases(goal)));
-            }
-            let allowance = if self.goals.have_run_out() {
-                None
-            } else if self.walk.is_put_off {
-                Some(self.allowance)
-            } else if self.is_walk_due(capacity) {
-                Some(self.allowance_for_due_walk(capacity))
-            } else if let Some(next) = self.next_tasks(knowledge, state, capacity)? {
-                return Ok(Some(next));
-            } else if state.has_tasks_out() || !(self.agenda.is_empty() || capacity.is_idle) {
-                let Some(allowance) = self.allowance_for_idle_cores(capacity) else {
-                    if self.now > self.forecaster.at + FORECAST_SECONDS * capacity.cores as f64 {
-                        self.forecast(knowledge, state, capacity, stop)?;
-                        continue;
+        self.pace.read_clock(around.capacity);
+        while !self.is_over() {
+            self.take_stock(around.knowledge, state);
+            match self.choose(around, state)? {
+                Choice::Hand(next) => {
+                    // Cases may decide a later position than the goal, which only a walk would notice.
+                    if matches!(next, Next::DeriveByCases(_)) {
+                        self.pace.note_news();
                     }
-                    return Ok(None);
-                };
-                Some(allowance)
-            } else {
-                self.allowance_for_new_work()
-            };
-            match allowance {
-                Some(allowance) => self.walk(allowance, knowledge, state, capacity, stop)?,
-                None if !self.far_agenda.is_empty() && !self.goals.have_run_out() => {
-                    return Ok(None);
+                    return Ok(Some(next));
                 }
-                None => {
-                    self.settle_bets(knowledge, state)?;
-                    self.is_over = true;
+                Choice::Walk { allowance } => self.walk(allowance, around, state)?,
+                Choice::Forecast => self.forecast(around, state)?,
+                Choice::Wait => break,
+                Choice::End => {
+                    self.bets.settle(around.knowledge, state)?;
+                    self.phase = Phase::Over;
                 }
             }
         }
         Ok(None)
     }
 
-    /// Drops the goals that are decided, and finds those that are one move from a new P-position.
-    fn notice(&mut self, knowledge: &Knowledge, state: &mut FrontierState) -> Result<()> {
-        for position in std::mem::take(&mut self.derived) {
-            if knowledge.claimed(&position).is_some() {
-                self.walk.has_news = true;
-                self.goals.settle(&position, state);
-            }
+    /// Drops the goals that are decided, and finds those that are one move from a P-position.
+    fn take_stock(&mut self, knowledge: &Knowledge, state: &mut FrontierState) {
+        if self.leads.settle_goals(&mut self.goals, knowledge, state) {
+            self.pace.note_news();
         }
-        let catalogue = knowledge.store().catalogue();
-        let seen = std::mem::replace(&mut self.claims_seen, catalogue.claims().len());
-        let newcomers = std::mem::take(&mut self.goals.newcomers);
-        // A mate may be far beyond the moves that an appraisal tries.
-        self.findings.extend(
-            newcomers.iter().filter_map(|it| Some(vec![it.clone(), theorems::paired_child(it)?])),
-        );
-        let has_new = claimed_p_positions(&catalogue, seen).next().is_some();
-        for (watched, from) in
-            [(newcomers, 0), (if has_new { self.goals.watched() } else { vec![] }, seen)]
-        {
-            for target in claimed_p_positions(&catalogue, from).take_while(|_| !watched.is_empty())
-            {
-                let parents = watched.iter().filter(|goal| goal.move_to(target).is_some());
-                let target = || Position::generated_by(target.iter().copied());
-                self.findings.extend(parents.map(|goal| vec![goal.clone(), target()]));
-            }
-        }
-        Ok(())
-    }
-
-    fn next_tasks(
-        &mut self,
-        knowledge: &Knowledge,
-        state: &mut FrontierState,
-        capacity: Capacity,
-    ) -> Result<Option<Next>> {
-        let Pursuit { goals, agenda, far_agenda, accounts, .. } = self;
-        let is_goal = |position: &Position| goals.open.contains_key(position);
-        let mut dispatch = Dispatch { knowledge, is_goal: &is_goal, accounts, state };
-        let is_all_blocked = self.walk.is_all_blocked;
-        let has_share = self.blocked_seconds + BLOCKED_SLICE <= BLOCKED_SHARE * self.now;
-        if (is_all_blocked || has_share)
-            && capacity.takes_segments
-            && let Some(tasks) = far_agenda.next_segments(&mut dispatch)?
-        {
-            return Ok(Some(Next::Run(tasks)));
-        }
-        if capacity.takes_segments
-            && let Some(tasks) = agenda.next_segments(&mut dispatch)?
-        {
-            return Ok(Some(Next::Run(tasks)));
-        }
-        self.walk.has_news |= std::mem::take(&mut agenda.has_met_failure);
-        self.walk.has_news |= std::mem::take(&mut far_agenda.has_met_failure);
-        let mut search = None;
-        if capacity.takes_searches && (is_all_blocked || has_share) {
-            search = far_agenda.next_search(
-                &mut dispatch,
-                0.0,
-                if is_all_blocked { f64::MAX } else { BLOCKED_SLICE },
-            )?;
-        }
-        if capacity.takes_searches && search.is_none() {
-            let least_rate = if capacity.takes_segments {
-                0.0
-            } else {
-                SEARCH_RATE_SHARE * agenda.best_cone_rate()
-            };
-            search = agenda.next_search(&mut dispatch, least_rate, f64::MAX)?;
-        }
-        Ok(search.map(|task| Next::Run(vec![task])))
-    }
-
-    /// Whether so much has been done that the agenda is likely to be out of date.
-    fn is_walk_due(&self, capacity: Capacity) -> bool {
-        let cores = capacity.cores as f64;
-        let least = (WORK_PER_WALK * self.walk.effort).max(0.1 * cores);
-        self.walk.has_news
-            && self.now - self.walk.at > least.max((PART_PER_WALK * self.now).min(30.0 * cores))
-    }
-
-    /// A long agenda only makes the walks dear, as most of it is never reached.
-    fn allowance_for_due_walk(&self, capacity: Capacity) -> f64 {
-        let is_ample = self.agenda.seconds
-            > AMPLE_AGENDA * (self.now - self.walk.at).max(capacity.cores as f64);
-        if is_ample && self.goals.open.len() > 1 { self.allowance / GROWTH } else { self.allowance }
-    }
-
-    fn raised_allowance(&self) -> Option<f64> {
-        let next = self.walk.next_allowance.filter(|&next| next <= self.most_allowance)?;
-        Some(next.max((GROWTH * self.allowance).min(self.most_allowance)))
-    }
-
-    fn allowance_for_idle_cores(&self, capacity: Capacity) -> Option<f64> {
-        let has_rested = self.now - self.walk.at >= 4.0 * self.walk.effort * capacity.cores as f64;
-        let raised = self.raised_allowance().filter(|&raised| raised <= SPECULATION * self.now);
-        raised
-            .or((self.walk.has_news && has_rested).then_some(self.allowance))
-            .filter(|_| capacity.takes_segments)
-    }
-
-    fn allowance_for_new_work(&self) -> Option<f64> {
-        let raised = self.raised_allowance();
-        let modest = raised.filter(|&raised| raised <= SPECULATION * self.now);
-        modest.or(self.walk.has_news.then_some(self.allowance)).or(raised)
+        self.leads.look_for_winning_moves(&mut self.goals, knowledge);
     }
 
     fn walk(
         &mut self,
         allowance: f64,
-        knowledge: &Knowledge,
+        around: Surroundings<'_>,
         state: &mut FrontierState,
-        capacity: Capacity,
-        stop: &Stop,
     ) -> Result<()> {
-        stop.check()?;
-        self.settle_bets(knowledge, state)?;
-        let next_entry = self.goals.weigh(allowance, knowledge, state);
-        self.allowance = allowance;
-        self.notice(knowledge, state)?;
-        // The goals that are one move from a known P-position need no appraisal.
-        self.walk.is_put_off = !self.findings.is_empty();
-        if self.walk.is_put_off {
+        around.stop.check()?;
+        self.bets.settle(around.knowledge, state)?;
+        let next_entry = self.goals.weigh(allowance, around.knowledge, state);
+        self.pace.allowance = allowance;
+        self.take_stock(around.knowledge, state);
+        // The goals that are one move from a known P-position need no appraisal, so they are settled first.
+        if !self.leads.lines.is_empty() {
+            self.phase = Phase::WalkPutOff;
             return Ok(());
         }
-        let (odds, stalled) =
-            (OddsTable::of(&state.checkpoint.bets), std::mem::take(&mut self.stalled));
-        let terms = Terms {
-            knowledge,
-            odds: &odds,
-            bounds: self.bounds,
-            memory: capacity.memory,
-            room: knowledge.store().room_for_cache(),
-            stop,
-            stalled: &stalled,
-            pricing: Pricing::ForWork,
-        };
-        let (nearly_spent, rules) = (nearly_spent(&state.checkpoint), self.walk_rules(state));
-        let (mut walk, mut appraisals, mut newly_conditional) =
-            (Walk::new(Appraiser::new(terms, state), rules), vec![], vec![]);
-        for (position, goal) in &mut self.goals.open {
-            let Some(appraisal) = walk.appraise(position, goal)? else {
-                walk.seek_far_winners(position, goal, false)?;
-                continue;
-            };
-            if appraisal.outcome.is_none() {
-                let is_new = walk.seek_conditional(position, goal)?;
-                let is_due = is_new || appraisal.is_barren();
-                if self.case_hunt.consider(position, is_due, self.now, knowledge, &nearly_spent)? {
-                    // A proof by cases is at hand, so any conditional result is no news.
-                    goal.assumes.clear();
-                    continue;
-                }
-                newly_conditional.extend(is_new.then(|| position.clone()));
-                let is_blocked = appraisal.is_barren() && appraisal.obstacle.is_none();
-                walk.seek_far_winners(position, goal, is_blocked)?;
-            }
-            appraisals.push((position.clone(), appraisal));
+        self.phase = Phase::Working;
+        let mut results = self.appraise_goals(around, state)?;
+        self.leads.lines.extend(std::mem::take(&mut results.leads));
+        if self.take_in_conditional_results(std::mem::take(&mut results.newly_conditional), state) {
+            return self.walk(self.pace.most_allowance, around, state);
         }
-        let Walk { appraiser, draft, far_draft, further_allowances: mut beyond, .. } = walk;
-        let effort = appraiser.effort();
-        let Appraiser { findings, stalled: newly_stalled, .. } = appraiser;
-        self.findings.extend(findings);
-        if self.take_in_conditional_results(newly_conditional, state) {
-            self.stalled = stalled;
-            return self.walk(self.most_allowance, knowledge, state, capacity, stop);
-        }
+        results.further_allowances.extend(next_entry);
+        self.adopt(results, around.knowledge, state)?;
+        self.forecast(around, state)
+    }
 
-        beyond.extend(next_entry);
-        let (agenda, next_rate) = draft.finish((1.0 - 1e-9) / allowance, false);
-        beyond.extend(next_rate.map(|rate| 1.0 / rate));
-        self.walk = LastWalk {
-            at: self.now,
-            effort,
-            is_all_blocked: agenda.is_empty() && beyond.iter().all(|&it| it > self.most_allowance),
-            next_allowance: beyond.into_iter().reduce(f64::min),
-            has_news: false,
-            is_put_off: false,
-        };
-        (self.agenda, self.far_agenda) = (agenda, far_draft.finish(0.0, true).0);
-        self.far_agenda.is_aside = !self.walk.is_all_blocked;
-        for (position, appraisal) in appraisals {
-            // The rank of a goal that has stalled goes to the next.
-            self.walk.has_news |= outlook::describe(
+    fn appraise_goals(
+        &mut self,
+        around: Surroundings<'_>,
+        state: &mut FrontierState,
+    ) -> Result<WalkResults> {
+        let (odds, rules) = (OddsTable::of(&state.checkpoint.bets), self.walk_rules(state));
+        let nearly_spent = nearly_spent(&state.checkpoint);
+        let terms = terms(around, &odds, self.bounds, &self.bets, Pricing::ForWork);
+        let mut walk = Walk::new(Appraiser::new(terms, state), rules);
+        for (position, goal) in &mut self.goals.open {
+            walk.visit(position, goal, &mut self.leads.case_hunt, &nearly_spent)?;
+        }
+        Ok(walk.finish())
+    }
+
+    /// Makes the attempts of a walk the new agendas, and puts each goal's prospect into words.
+    fn adopt(
+        &mut self,
+        results: WalkResults,
+        knowledge: &Knowledge,
+        state: &mut FrontierState,
+    ) -> Result<()> {
+        let WalkResults { draft, far_draft, mut further_allowances, effort, .. } = results;
+        let (main, next_rate) = draft.finish((1.0 - 1e-9) / self.pace.allowance, false);
+        further_allowances.extend(next_rate.map(|rate| 1.0 / rate));
+        let next_allowance = further_allowances.into_iter().reduce(f64::min);
+        let only_far_is_left =
+            main.is_empty() && next_allowance.is_none_or(|it| it > self.pace.most_allowance);
+        self.pace.note_walk(WalkReport { effort, agenda_seconds: main.seconds, next_allowance });
+        self.agendas.replace(main, far_draft.finish(0.0, true).0, only_far_is_left);
+        for (position, appraisal) in results.appraisals {
+            // A goal that has stalled gives its rank to the next, which changes their worth.
+            if outlook::describe(
                 &mut self.goals,
                 &position,
                 &appraisal,
-                self.now,
+                self.pace.now,
                 knowledge,
                 state,
-            )?;
+            )? {
+                self.pace.note_news();
+            }
         }
-        self.stalled = stalled;
-        self.stalled.extend(newly_stalled);
-        self.forecast(knowledge, state, capacity, stop)
+        self.bets.stalled.extend(results.stalled);
+        Ok(())
     }
 
     fn walk_rules(&self, state: &FrontierState) -> WalkRules {
         let (conditional_use, is_endless) =
-            (self.goals.conditional_use, self.most_allowance.is_infinite());
+            (self.goals.conditional_use, self.pace.most_allowance.is_infinite());
         let has_last_move = self.bounds.max_answer.is_some();
         WalkRules {
-            allowance: self.allowance,
-            now: self.now,
-            all_seconds: state.checkpoint.core_seconds.max(self.now),
+            allowance: self.pace.allowance,
+            now: self.pace.now,
+            all_seconds: state.checkpoint.core_seconds.max(self.pace.now),
             conditional_use,
             tries_hinges: is_endless,
             deepens_assumptions: has_last_move
@@ -401,8 +270,9 @@ impl Pursuit {
         if self.goals.conditional_use == ConditionalUse::Answer {
             let is_answered = self.goals.open.values().all(|goal| !goal.assumes.is_empty());
             let is_news =
-                is_answered && self.most_allowance > LAST_PROOF_PRICE && !goals.is_empty();
-            self.most_allowance = if is_news { LAST_PROOF_PRICE } else { self.most_allowance };
+                is_answered && self.pace.most_allowance > LAST_PROOF_PRICE && !goals.is_empty();
+            self.pace.most_allowance =
+                if is_news { LAST_PROOF_PRICE } else { self.pace.most_allowance };
             return is_news;
         }
         for goal in goals {
@@ -414,93 +284,59 @@ impl Pursuit {
         false
     }
 
-    fn forecast(
-        &mut self,
-        knowledge: &Knowledge,
-        state: &mut FrontierState,
-        capacity: Capacity,
-        stop: &Stop,
-    ) -> Result<()> {
-        let (odds, stalled) = (&OddsTable::of(&state.checkpoint.bets), &self.stalled);
-        let (bounds, memory, pricing) = (self.bounds, capacity.memory, Pricing::ForShow);
-        let room = knowledge.store().room_for_cache();
-        let terms = Terms { knowledge, odds, bounds, memory, room, stop, stalled, pricing };
-        self.findings.extend(self.forecaster.price_dear_goals(
-            &mut self.goals,
-            self.now,
-            terms,
-            state,
-        )?);
+    fn forecast(&mut self, around: Surroundings<'_>, state: &mut FrontierState) -> Result<()> {
+        let odds = OddsTable::of(&state.checkpoint.bets);
+        let terms = terms(around, &odds, self.bounds, &self.bets, Pricing::ForShow);
+        let leads =
+            self.forecaster.price_dear_goals(&mut self.goals, self.pace.now, terms, state)?;
+        self.leads.lines.extend(leads);
         Ok(())
     }
 
-    /// A bet on a position that has stalled is lost, as it can no longer be shown P.
-    fn settle_bets(&mut self, knowledge: &Knowledge, state: &mut FrontierState) -> Result<()> {
-        for (position, (bet, cost)) in std::mem::take(&mut self.open_bets) {
-            match knowledge.outcome(&position)? {
-                None if !self.stalled.contains(&position) => {
-                    _ = self.open_bets.insert(position, (bet, cost))
-                }
-                outcome => odds::tally(
-                    &mut state.checkpoint.bets,
-                    bet.class,
-                    outcome == Some(Outcome::P),
-                    cost,
-                    bet.estimate,
-                ),
-            }
-        }
-        Ok(())
-    }
-
-    /// Charges a task to its goals and bets, and says whether it was for blocked goals.
+    /// Charges a task to its goals and bets, and says whether it was for far moves.
     pub fn record(
         &mut self,
         done: &Done,
         knowledge: &Knowledge,
         state: &mut FrontierState,
     ) -> bool {
-        let Some(purpose) = self.accounts.purpose(done.task.account) else { return false };
+        let Some(purpose) = self.agendas.accounts.purpose(done.task.account) else { return false };
         for line in purpose.lines.iter().filter(|line| self.goals.open.contains_key(&line[0])) {
             let goal = state.checkpoint.goals.entry(line[0].to_string()).or_default();
             goal.core_seconds += done.core_seconds / purpose.lines.len() as f64;
         }
-        // The journal is checked a batch at a time, so a search is taken to have its part of that.
-        let (is_search, is_check) = (
-            matches!(done.task.job, Job::Search(..)),
-            matches!(done.task.job, Job::CheckBatch(..)),
-        );
-        for bet in &purpose.bets {
-            // A check can come after its bet is settled, and must not open it again.
-            if matches!(done.ending, Ending::Built(_) | Ending::Decided(_) | Ending::Paused(_)) {
-                self.open_bets.entry(bet.position.clone()).or_insert_with(|| (bet.clone(), 0.0));
-            }
-            if let Some((_, cost)) = self.open_bets.get_mut(&bet.position).filter(|_| !is_check) {
-                *cost += if is_search {
-                    state.costs.with_checks(done.core_seconds)
-                } else {
-                    done.core_seconds
-                };
-            }
+        self.bets.charge(&purpose.bets, done, state);
+        if may_decide(done, &purpose.lines, knowledge) {
+            self.leads.lines.extend(purpose.lines.iter().cloned());
         }
-        // A block with an odd winner says nothing of the positions that it is a child of.
-        let may_decide = match (&done.task.job, &done.ending) {
-            (Job::Segment(job), Ending::Built(_)) => {
-                let own = job.segment.position();
-                knowledge.claimed(&own) == Some(Outcome::P)
-                    || purpose
-                        .lines
-                        .iter()
-                        .any(|line| line.last().is_some_and(|last| *last == own || last.gcd() == 1))
-            }
-            (_, ending) => matches!(ending, Ending::Decided(_)),
-        };
-        if may_decide {
-            self.findings.extend(purpose.lines.iter().cloned());
+        if !matches!(done.ending, Ending::Accepted(_) | Ending::ClaimsAccepted(_)) {
+            self.pace.note_news();
         }
-        self.walk.has_news |=
-            !matches!(done.ending, Ending::Accepted(_) | Ending::ClaimsAccepted(_));
-        self.blocked_seconds += if purpose.is_for_blocked { done.core_seconds } else { 0.0 };
-        purpose.is_for_blocked
+        let is_for_far_moves = purpose.is_for_blocked;
+        self.agendas.far_seconds += if is_for_far_moves { done.core_seconds } else { 0.0 };
+        is_for_far_moves
     }
+}
+
+fn terms<'a>(
+    Surroundings { knowledge, capacity, stop }: Surroundings<'a>,
+    odds: &'a OddsTable,
+    bounds: Bounds,
+    bets: &'a OpenBets,
+    pricing: Pricing,
+) -> Terms<'a> {
+    let (memory, room) = (capacity.memory, knowledge.store().room_for_cache());
+    Terms { knowledge, odds, bounds, memory, room, stop, stalled: &bets.stalled, pricing }
+}
+
+/// Whether a task's result may decide something along the lines of play that it served. A block in the middle of
+/// a cone does not, unless its position is P: one with a coprime winner says nothing of the positions above it.
+fn may_decide(done: &Done, lines: &[Vec<Position>], knowledge: &Knowledge) -> bool {
+    let (Job::Segment(job), Ending::Built(_)) = (&done.task.job, &done.ending) else {
+        return matches!(done.ending, Ending::Decided(_));
+    };
+    let own = job.segment.position();
+    let ends_in_block =
+        |line: &Vec<Position>| line.last().is_some_and(|last| *last == own || last.gcd() == 1);
+    knowledge.claimed(&own) == Some(Outcome::P) || lines.iter().any(ends_in_block)
 }

@@ -132,7 +132,8 @@ fn the_time_of_the_goals_and_of_the_kinds_adds_up() {
     );
     let of_goals: f64 =
         campaign.frontier.checkpoint().goals.values().map(|goal| goal.core_seconds).sum();
-    assert!(0.0 < of_goals && of_goals <= time.total() - time.idle, "{of_goals} {time:?}");
+    let of_tasks = time.total() - time.idle;
+    assert!((0.2 * of_tasks..=of_tasks).contains(&of_goals), "{of_goals} {time:?}");
 }
 
 #[test]
@@ -175,8 +176,8 @@ fn a_way_that_has_since_been_refuted_or_blocked_loses_its_price() {
     let blocked = GoalState { blocked_on: vec![vec![15, 24, 42]], ..GoalState::default() };
     checkpoint.goals.insert("{15,24}".into(), blocked);
     let cases = [
-        ([18, 60], 70, "the move 70 loses, and no other is priced yet"),
-        ([36, 56], 18, "the move 18 loses, and no other is priced yet"),
+        ([18, 60], 70, "the move 70 loses, and no other has an estimate yet"),
+        ([36, 56], 18, "the move 18 loses, and no other has an estimate yet"),
         ([24, 39], 15, "the move 15, to the blocked position {15,24}"),
         ([18, 50], 66, "as priced"),
     ];
@@ -324,13 +325,10 @@ fn blocked_goals_get_a_small_share_while_others_are_open() {
     let time = checkpoint.core_seconds_by_kind;
     assert_eq!(checkpoint.goals[&hinge.to_string()].blocked_on, [hinge.generators()]);
     assert!((0.03..0.06).contains(&(time.blocked / 40.0)) && time.finite_search > 30.0, "{time:?}");
-    let (trace, shown) = (trace.lock(), shown.0.lock());
-    let far_and_shown = FxHashSet::from_iter(trace.jobs.iter().filter_map(|job| {
-        let Job::Search(child, _) = job else { return None };
-        let is_shown = shown.iter().any(|it| it.ends_with(&child.to_string()));
-        Some((hinge.move_to(child.generators())? > 82, is_shown))
-    }));
-    assert_eq!(far_and_shown, FxHashSet::from_iter([(false, true), (true, false)]));
+    // The far moves are tried, and yet the other goal stays the activity that the user sees.
+    let is_far = |job: &Job| matches!(job, Job::Segment(job) if job.segment.engine.last_move(job.segment.index) > 4000);
+    assert!(trace.lock().jobs.iter().any(is_far));
+    assert!(shown.0.lock().iter().rev().take(10).all(|it| it.starts_with("{50,51,53}")));
 }
 
 #[test]
@@ -448,30 +446,22 @@ fn the_known_winners_that_a_careless_rule_would_discard_are_kept() {
     }
 }
 
-fn busy_share(cores: usize, core_seconds: f64, adapt: fn(Simulated) -> Simulated) -> f64 {
+fn busy_share(cores: usize, core_seconds: f64) -> f64 {
     let store = scratch();
-    let executor = adapt(Simulated::new(store.clone(), World::Invented, cores, core_seconds));
+    let executor = Simulated::new(store.clone(), World::Invented, cores, core_seconds);
     run_on(store, executor, main_job()).trace.busy_core_seconds / core_seconds
 }
 
 #[test]
 fn eight_cores_stay_busy() {
-    let share = busy_share(8, 8.0, |executor| executor);
+    let share = busy_share(8, 8.0);
     assert!(share > 0.85, "{share}");
 }
 
 #[test]
 #[ignore = "slow; `scripts/test -- --include-ignored` runs it"]
 fn sixty_four_cores_stay_busy_for_a_core_hour() {
-    let share = busy_share(64, 3600.0, |executor| executor);
+    let share = busy_share(64, 3600.0);
     println!("busy: {share:.3}");
     assert!(share > 0.85, "{share}");
-}
-
-#[test]
-#[ignore = "a measurement, which depends on the machine"]
-fn the_campaigns_own_time_on_many_cores() {
-    let share = busy_share(64, 3600.0, Simulated::with_thinking_time);
-    println!("busy, if the campaign's own time passes too: {share:.3}");
-    assert!(share > 0.0, "{share}");
 }

@@ -2,11 +2,13 @@
 
 use super::agenda::Draft;
 use super::appraiser::Appraiser;
-use super::goals::{ConditionalUse, Goal};
+use super::case_hunt::CaseHunt;
+use super::goals::{ConditionalUse, Goal, Prospect};
 use super::ways::Appraisal;
 use crate::campaign::knowledge::hinges;
 use crate::error::Result;
 use crate::position::Position;
+use rustc_hash::FxHashSet;
 
 /// Ways are listed up to this many times the allowance, as one may serve several goals.
 const SHARING_MARGIN: f64 = 2.0;
@@ -36,20 +38,78 @@ pub struct WalkRules {
     pub deepens_assumptions: bool,
 }
 
-pub struct Walk<'a> {
-    pub appraiser: Appraiser<'a>,
-    rules: WalkRules,
-    /// The attempts toward outcomes and conditional results, and those on far moves.
+/// What a walk has found.
+#[derive(Default)]
+pub struct WalkResults {
+    /// The attempts toward outcomes and conditional results.
     pub draft: Draft,
+    /// The attempts on the far moves of assumptions and hinges.
     pub far_draft: Draft,
-    /// Allowances at which it would have found more.
+    /// Allowances at which the walk would have found more ways.
     pub further_allowances: Vec<f64>,
+    /// Each goal that was appraised, with its ways to an outcome.
+    pub appraisals: Vec<(Position, Appraisal)>,
+    /// The goals that have a conditional result for the first time.
+    pub newly_conditional: Vec<Position>,
+    /// Lines of play along which an outcome follows from what is known.
+    pub leads: Vec<Vec<Position>>,
+    /// The positions that have no way at any price.
+    pub stalled: Vec<Position>,
+    /// An estimate of the seconds that the walk took.
+    pub effort: f64,
+}
+
+pub struct Walk<'a> {
+    appraiser: Appraiser<'a>,
+    rules: WalkRules,
+    results: WalkResults,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(appraiser: Appraiser<'a>, rules: WalkRules) -> Self {
-        let (draft, far_draft, further_allowances) = Default::default();
-        Walk { appraiser, rules, draft, far_draft, further_allowances }
+        Walk { appraiser, rules, results: WalkResults::default() }
+    }
+
+    pub fn finish(self) -> WalkResults {
+        let effort = self.appraiser.effort();
+        WalkResults {
+            effort,
+            leads: self.appraiser.findings,
+            stalled: self.appraiser.stalled,
+            ..self.results
+        }
+    }
+
+    /// Gathers all that is worth trying for one goal. `nearly_spent` names the goals that have next to no way left.
+    pub fn visit(
+        &mut self,
+        position: &Position,
+        goal: &mut Goal,
+        case_hunt: &mut CaseHunt,
+        nearly_spent: &FxHashSet<String>,
+    ) -> Result<()> {
+        let Some(appraisal) = self.appraise(position, goal)? else {
+            return self.seek_far_winners(position, goal, Prospect::Open);
+        };
+        if appraisal.outcome.is_none() {
+            let (is_new, knowledge) =
+                (self.seek_conditional(position, goal)?, self.appraiser.terms.knowledge);
+            let is_due = is_new || appraisal.is_barren();
+            if case_hunt.consider(position, is_due, self.rules.now, knowledge, nearly_spent)? {
+                // A proof by cases is at hand, so any conditional result is no news.
+                goal.assumes.clear();
+                return Ok(());
+            }
+            self.results.newly_conditional.extend(is_new.then(|| position.clone()));
+            let is_blocked = appraisal.is_barren() && appraisal.obstacle.is_none();
+            self.seek_far_winners(
+                position,
+                goal,
+                if is_blocked { Prospect::Blocked } else { Prospect::Open },
+            )?;
+        }
+        self.results.appraisals.push((position.clone(), appraisal));
+        Ok(())
     }
 
     fn ceiling(&self, goal: &Goal) -> f64 {
@@ -58,10 +118,10 @@ impl<'a> Walk<'a> {
 
     /// Takes in the ways to a goal's outcome, and returns their appraisal. It is `None` if the goal is
     /// still out of reach, and has been passed over.
-    pub fn appraise(&mut self, position: &Position, goal: &mut Goal) -> Result<Option<Appraisal>> {
+    fn appraise(&mut self, position: &Position, goal: &mut Goal) -> Result<Option<Appraisal>> {
         let (ceiling, now) = (self.ceiling(goal), self.rules.now);
         if goal.least_price > OUT_OF_REACH * ceiling && now < 2.0 * goal.appraised_at + 1.0 {
-            self.further_allowances.push(goal.least_price / goal.worth);
+            self.results.further_allowances.push(goal.least_price / goal.worth);
             return Ok(None);
         }
         let appraisal = self.appraiser.goal(position, ceiling)?;
@@ -73,14 +133,16 @@ impl<'a> Walk<'a> {
     /// `gain` is the worth that any of its ways would gain.
     fn take_in(&mut self, appraisal: &Appraisal, gain: f64) {
         for way in &appraisal.ways {
-            way.attempts.iter().for_each(|attempt| self.draft.add(attempt, gain / way.price));
+            way.attempts
+                .iter()
+                .for_each(|attempt| self.results.draft.add(attempt, gain / way.price));
         }
-        self.further_allowances.extend(appraisal.beyond.map(|price| price / gain));
+        self.results.further_allowances.extend(appraisal.beyond.map(|price| price / gain));
     }
 
     /// Notes an undecided goal's conditional result, or else takes in the ways to one. Says whether it has
     /// a result that it did not have before.
-    pub fn seek_conditional(&mut self, position: &Position, goal: &mut Goal) -> Result<bool> {
+    fn seek_conditional(&mut self, position: &Position, goal: &mut Goal) -> Result<bool> {
         if self.rules.conditional_use == ConditionalUse::Nothing
             || !position.gcd().is_multiple_of(3)
         {
@@ -102,19 +164,19 @@ impl<'a> Walk<'a> {
     }
 
     /// Takes in the far moves that could decide a goal: in its assumptions if it has any, or else in its
-    /// hinges if it `is_blocked`. Each doubling of a bound has about the same chance, so the cheapest and the
+    /// hinges if it is blocked. Each doubling of a bound has about the same chance, so the cheapest and the
     /// most depended on come first.
-    pub fn seek_far_winners(
+    fn seek_far_winners(
         &mut self,
         position: &Position,
         goal: &Goal,
-        is_blocked: bool,
+        prospect: Prospect,
     ) -> Result<()> {
         let mut attempts = vec![];
         if self.rules.deepens_assumptions {
             attempts.extend(goal.assumes.iter().flat_map(|it| self.appraiser.deepenings(it)));
         }
-        if goal.assumes.is_empty() && is_blocked && self.rules.tries_hinges {
+        if goal.assumes.is_empty() && prospect == Prospect::Blocked && self.rules.tries_hinges {
             for hinge in hinges::all_that_could_help(self.appraiser.terms.knowledge, position)? {
                 attempts.extend(
                     self.appraiser.far_moves(&hinge, FIRST_FAR_STEP + self.rules.all_seconds)?,
@@ -125,7 +187,7 @@ impl<'a> Walk<'a> {
         let stake = if goal.would_be_p { OPENING_STAKE * goal.worth } else { goal.worth };
         for mut attempt in attempts {
             attempt.line.push(position.clone());
-            self.far_draft.add(&attempt, stake / attempt.seconds);
+            self.results.far_draft.add(&attempt, stake / attempt.seconds);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 //! Nothing here is stored, and no look-up of an outcome comes here. A derivation takes a moment, so a far
 //! winner corrects everything as soon as the ledger has it.
 
-use super::bounds::Bound;
+use super::bounds::{Bound, least_bound};
 use super::grounds::{self, Ground};
 use super::lookup::moves_into_claims;
 use crate::engines::SegmentId;
@@ -17,12 +17,6 @@ use std::rc::Rc;
 
 /// No position whose core has a larger Frobenius number is tried as P. Its block is far beyond reach.
 pub const MOST_FROBENIUS: u64 = 200;
-
-/// How far a long position with this core must have been searched before anything is stated on the
-/// assumption that it has no coprime winner.
-pub fn least_bound(core: &Semigroup) -> u32 {
-    (25 * core.frobenius()).clamp(1000, u32::MAX.into()) as u32
-}
 
 /// The moves from a position that lead to gcd 3, with a core that is not too large to be tried as P.
 pub fn moves_to_gcd_3(position: &Position) -> Vec<(u32, Position)> {

@@ -1,11 +1,10 @@
 //! How far the coprime moves of an undecided position are known to lose. It follows from the ledger alone,
 //! so every command gives the same figure.
 
-use super::assuming::least_bound;
 use super::grounds::{self, Ground};
 use crate::engines::SegmentId;
 use crate::format::evidence;
-use crate::position::{MAX_NUMBER, Outcome, Position, theorems};
+use crate::position::{MAX_NUMBER, Outcome, Position, Semigroup, theorems};
 use crate::stop::Stop;
 use crate::store::{Catalogue, VerifiedRows};
 use crate::units::{show_count, trust_name};
@@ -13,6 +12,12 @@ use crate::units::{show_count, trust_name};
 /// A bound goes at most this far beyond the last move that the ledger refutes. In a position such as
 /// {6,1073741824}, Hutchings' theorem alone refutes millions of moves, one at a time.
 const MOST_MOVES_BY_THEOREM: u32 = 256;
+
+/// How far a long position with this core must have been searched before anything is stated on the
+/// assumption that it has no coprime winner.
+pub fn least_bound(core: &Semigroup) -> u32 {
+    (25 * core.frobenius()).clamp(1000, u32::MAX.into()) as u32
+}
 
 /// No move up to some number that is coprime to a position's gcd wins in it. The gcd is 2 or 3.
 ///

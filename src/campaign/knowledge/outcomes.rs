@@ -288,8 +288,6 @@ impl Knowledge {
                 return Ok(());
             }
         }
-        Err(Error::Rejected(format!(
-            "the store has {position} as N, but no winning move for it; run `sylver verify`"
-        )))
+        Err(Error::Inconsistent(format!("it has {position} as N, but no winning move for it")))
     }
 }

@@ -5,6 +5,7 @@ use super::conditional::{Conditional, ConditionalOutcome};
 use crate::engines::SegmentId;
 use crate::format::segment::Tail;
 use crate::position::{Position, theorems};
+use crate::store::seal::TEST_SEAL;
 use crate::store::{SegmentFacts, Store, Voided};
 use crate::testing::position;
 use std::sync::Arc;
@@ -48,7 +49,7 @@ fn record(store: &Store, position: &Position, winners: &[u32], last_move: u32) {
             bytes: 0,
         };
         store.add_evicted_segment(name.clone(), facts.clone()).unwrap();
-        store.mark_segment(name, facts.digest).unwrap();
+        store.mark_segment(TEST_SEAL, name, facts.digest).unwrap();
         if tail.ends_block() {
             return;
         }
@@ -125,7 +126,7 @@ fn a_result_on_hidden_winners_is_true_or_has_a_false_assumption_and_is_corrected
         for it in cone.iter().filter(|it| hidden.contains(&&it.position)) {
             let first = SegmentId::first_of(&it.position).unwrap();
             let segments = (0..10).map(|index| first.at(index).name()).collect();
-            store.void(Voided { segments, ..Voided::default() }).unwrap();
+            store.void(TEST_SEAL, Voided { segments, ..Voided::default() }).unwrap();
             record(&store, &it.position, &it.winners, 1000);
         }
         for it in &cone {

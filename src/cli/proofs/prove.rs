@@ -2,7 +2,7 @@
 
 use super::{Statement, describe};
 use crate::campaign::Settings;
-use crate::cli::claims::ClaimTable;
+use crate::cli::claims::{ClaimTable, Omissions};
 use crate::cli::common::{AnswerOption, NamingOption, group_arguments, say, warn};
 use crate::cli::signals::stop_on_signals;
 use crate::cli::{Common, Exit, setup};
@@ -101,14 +101,14 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     for line in lines {
         if out.is_standard_output() { warn(&line) } else { say(&line)? }
     }
-    if let Some(omissions) = omissions.strip_prefix("; ").filter(|_| !common.quiet) {
-        warn(&format!("note: {omissions}"));
+    if !omissions.0.is_empty() && !common.quiet {
+        warn(&format!("note: {}", omissions.0.join("; ")));
     }
     Ok(exit)
 }
 
 /// The requests of the arguments and the file, and words on what the file has beside them.
-fn read(arguments: &Arguments, stop: &Stop) -> Result<(Vec<Request>, String)> {
+fn read(arguments: &Arguments, stop: &Stop) -> Result<(Vec<Request>, Omissions)> {
     let (naming, mut requests) = (arguments.naming.naming(), vec![]);
     for text in group_arguments(&arguments.positions) {
         requests.push(Request { position: naming.parse(&text)?, claim: Default::default() });

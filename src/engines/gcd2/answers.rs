@@ -18,7 +18,7 @@ pub fn answers_to_odd_moves(
 ) -> Result<Vec<u32>> {
     let flaw = || {
         let position = Position::twice(half);
-        Error::Rejected(format!("the block of {position} lacks an answer; run `sylver verify`"))
+        Error::Inconsistent(format!("the block of {position} lacks an answer"))
     };
     let mut reader = RowReader::new(source, half.generators());
     let shapes = Shapes::new(half, reader.summary().shapes as usize).ok_or_else(flaw)?;

@@ -42,8 +42,8 @@ pub fn build_seconds(core: &Semigroup, shapes: u64, index: u32) -> f64 {
 pub fn memory_needed(core: &Semigroup, shapes: u64, index: u32) -> u64 {
     let (rows, f) = (rows_of_segment(index), core.frobenius() as f64);
     let in_reach = 8.0 * (3.0 * f + 3.0).min(rows.end.into());
-    let tables = 64 * shapes * (core.frobenius() + shapes / 16);
-    tables + cells(shapes, in_reach + 8.0 * rows.len() as f64) as u64
+    let tables = 64.0 * shapes as f64 * (f + shapes as f64 / 16.0);
+    (tables + cells(shapes, in_reach + 8.0 * rows.len() as f64)) as u64
 }
 
 /// How many of these rows a block is expected to have.

@@ -3,7 +3,8 @@
 use super::stores::{campaign, exported};
 use super::*;
 use crate::campaign::{Bounds, Campaign, Settings};
-use crate::questions::responses::{Strategy, strategy};
+use crate::questions::outline::Outline;
+use crate::questions::responses::{Strategy, strategy_from};
 use crate::questions::{self, Answer, Question, Target};
 use crate::testing::{Fault, Naive, random_finite};
 use crate::verify::{ClaimChecker, Progression, Statement};
@@ -49,11 +50,16 @@ fn all_moves(campaign: &mut Campaign, numbers: &[u32], verify: bool) -> Result<A
     questions::solve(campaign, &position(numbers), question, &Stop::default())
 }
 
-fn responses(numbers: &[u32]) -> Result<Strategy> {
+fn responses(numbers: &[u32], spoil: fn(&mut Outline)) -> Result<Strategy> {
     let (mut campaign, stop) = (campaign(Settings::default()), Stop::default());
     let question = Question::verified();
     let solved = questions::solve(&mut campaign, &position(numbers), question, &stop)?;
-    strategy(&mut campaign, &solved, true, &stop)
+    let spoiled = |store: &_| {
+        let mut outline = Outline::of(store, &solved.position)?;
+        spoil(&mut outline);
+        Ok(outline)
+    };
+    strategy_from(spoiled, &mut campaign, &solved, true, &stop)
 }
 
 fn holds(campaign: &Campaign, numbers: &[u32], statement: Statement) -> bool {
@@ -138,17 +144,19 @@ fn every_kind_of_strategy_is_verified_and_none_with_a_fault() {
     let (periodic, paired, short, finite) =
         (&[8, 10, 22][..], &[8, 12][..], &[8, 14][..], &[4, 5, 11][..]);
     for numbers in [periodic, paired, short, finite, &[7], &[2, 3], &[4, 6], &[8, 12, 17, 19]] {
-        let strategy = responses(numbers).unwrap();
+        let strategy = responses(numbers, |_| ()).unwrap();
         assert!(strategy.verified && strategy.shortfall.is_none(), "{numbers:?}");
     }
-    for (fault, positions) in [
-        (Fault::StepHalved, &[periodic, paired][..]),
-        (Fault::MateMistaken, &[paired]),
-        (Fault::MoveLeftOut, &[periodic, short, finite]),
+    let halve_steps: fn(&mut Outline) = |outline| {
+        outline.families.iter_mut().flat_map(|it| &mut it.progression).for_each(|it| it.step /= 2)
+    };
+    for (spoil, positions) in [
+        (halve_steps, &[periodic, paired][..]),
+        (|outline| outline.answers[0].answer += 8, &[paired]),
+        (|outline| outline.open_moves.retain(|&n| n != 2), &[periodic, short, finite]),
     ] {
-        fault.plant_in_this_thread();
         for numbers in positions {
-            assert!(matches!(responses(numbers), Err(Error::Rejected(_))), "{fault:?} {numbers:?}");
+            assert!(matches!(responses(numbers, spoil), Err(Error::Rejected(_))), "{numbers:?}");
         }
     }
 }

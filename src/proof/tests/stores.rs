@@ -10,6 +10,7 @@ use crate::position::{Outcome, Position};
 use crate::questions::recheck::{Opened, Recheck, Verdict};
 use crate::questions::{self, Answer, Question};
 use crate::store::Store;
+use crate::store::seal::TEST_SEAL;
 use crate::testing::{Fault, Naive};
 use std::sync::Arc;
 
@@ -75,12 +76,12 @@ fn add_false_cone(store: &Store) {
 fn mark_everything(store: &Store) {
     for name in all_segments(store).iter().map(|segment| segment.name()) {
         let digest = store.catalogue().segment(&name).unwrap().facts.digest;
-        store.mark_segment(name, digest).unwrap();
+        store.mark_segment(TEST_SEAL, name, digest).unwrap();
     }
     let claims = store.catalogue().claims().to_vec();
     for stored in claims {
         let grounds = Arc::unwrap_or_clone(stored.grounds.unwrap());
-        store.mark_claim(&stored.claim.position, stored.digest, grounds).unwrap();
+        store.mark_claim(TEST_SEAL, &stored.claim.position, stored.digest, grounds).unwrap();
     }
 }
 
