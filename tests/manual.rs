@@ -1,4 +1,4 @@
-//! The examples of the tutorial are run, and each command's help is whole.
+//! The examples of the guide are run, and each command's help is whole.
 
 mod common;
 
@@ -19,15 +19,16 @@ fn fits(pattern: &str, text: &str) -> bool {
     }
 }
 
-#[test]
-fn the_tutorial_shows_what_its_commands_print() {
+/// Runs the commands in the `console` blocks of `page`, in order and in one fresh folder, and
+/// compares what each prints with the lines under it. There must be `at_least` that many commands.
+fn assert_examples_hold(page: &str, at_least: usize) {
     let (folder, binary) = (Folder::new(), Path::new(env!("CARGO_BIN_EXE_sylver")));
     let path = format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let blocks = include_str!("../docs/tutorial.md").split("```console").skip(1);
+    let blocks = page.split("```console").skip(1);
     let examples = Vec::from_iter(
         blocks.flat_map(|block| block.split_once("\n```").unwrap().0.split("\n$ ").skip(1)),
     );
-    assert!(examples.len() > 8);
+    assert!(examples.len() >= at_least, "only {} examples", examples.len());
     for example in examples {
         let (line, expected) = example.split_once('\n').unwrap_or((example, ""));
         let run = Run::of(
@@ -40,6 +41,31 @@ fn the_tutorial_shows_what_its_commands_print() {
             run.err
         );
     }
+}
+
+#[test]
+fn the_tutorial_shows_what_its_commands_print() {
+    assert_examples_hold(include_str!("../docs/tutorial.md"), 9);
+}
+
+#[test]
+fn the_overnight_guide_shows_what_its_commands_print() {
+    assert_examples_hold(include_str!("../docs/overnight.md"), 3);
+}
+
+#[test]
+fn the_paper_guide_shows_what_its_commands_print() {
+    assert_examples_hold(include_str!("../docs/paper.md"), 9);
+}
+
+#[test]
+fn the_sharing_guide_shows_what_its_commands_print() {
+    assert_examples_hold(include_str!("../docs/sharing.md"), 11);
+}
+
+#[test]
+fn the_refereeing_guide_shows_what_its_commands_print() {
+    assert_examples_hold(include_str!("../docs/refereeing.md"), 3);
 }
 
 #[test]
