@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Its clones share the count.
+/// A limit on disk space, with a count of the bytes in use. Clones share the count.
 #[derive(Clone, Debug, Default)]
 pub struct DiskBudget {
     limit: Option<u64>,
@@ -27,7 +27,8 @@ impl DiskBudget {
         self.used.load(Relaxed)
     }
 
-    /// What bulk data may fill. A sixteenth is left for the small records that are never refused.
+    /// How much of the budget bulk data may fill. A sixteenth is left for the small records that are never
+    /// refused.
     pub fn limit_for_bulk(&self) -> u64 {
         self.limit.map_or(u64::MAX, |limit| limit - limit / 16)
     }
@@ -40,20 +41,21 @@ impl DiskBudget {
         ))
     }
 
-    /// For bytes that are on disk already.
+    /// Counts bytes that are on disk already, even if they exceed the limit.
     pub fn count(&self, bytes: u64) -> Reservation {
         let mut reservation = Reservation { budget: self.clone(), bytes: 0 };
         reservation.add(bytes);
         reservation
     }
 
+    /// Reserves room for `bytes` of bulk data, or fails if they do not fit.
     pub fn reserve(&self, bytes: u64) -> Result<Reservation> {
         let mut reservation = self.count(0);
         reservation.ask(bytes).map(|()| reservation)
     }
 }
 
-/// The bytes of some files, which count until it is dropped.
+/// Bytes that count against a budget until this value is dropped.
 #[derive(Debug)]
 pub struct Reservation {
     budget: DiskBudget,
@@ -74,6 +76,7 @@ impl Reservation {
         Ok(())
     }
 
+    /// Adds `bytes` whether or not they fit.
     pub fn add(&mut self, bytes: u64) {
         self.budget.used.fetch_add(bytes, Relaxed);
         self.bytes += bytes;

@@ -1,4 +1,4 @@
-//! Everything that can go wrong. None of it is ever an outcome.
+//! Everything that can go wrong. No error ever says that a position is P or N.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -46,7 +46,7 @@ pub enum Error {
     Evicted {
         /// The gcd of the block's position.
         gcd: u32,
-        /// The minimal generators of that position over its gcd.
+        /// The minimal generators of that position divided by its gcd.
         core: Vec<u32>,
         /// Which of the block's segments it is.
         index: u32,

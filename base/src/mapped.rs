@@ -18,7 +18,7 @@ use std::sync::atomic::Ordering::SeqCst;
 /// list without taking a lock.
 struct Slot {
     start: AtomicUsize,
-    /// It is 0 while the slot is unused.
+    /// The address just past the map, or 0 while the slot is unused.
     end: AtomicUsize,
     next: OnceLock<&'static Slot>,
 }
@@ -28,7 +28,7 @@ static FIRST_SLOT: Slot = Slot::unused();
 /// Held by whoever is claiming a slot.
 static CLAIMING: Mutex<()> = Mutex::new(());
 
-/// What the handler needs from the system. It is asked before the first map is made.
+/// What the signal handler needs to know about the system. It is filled in before the first map is made.
 struct System {
     page_bytes: usize,
     earlier_action: libc::sigaction,
@@ -59,7 +59,8 @@ impl Slot {
     }
 }
 
-/// The bytes of a file. Any of them may turn to zeros, so they need a checksum.
+/// The bytes of a mapped file. Any of them may turn to zeros if the file is cut, so readers must test a
+/// checksum.
 pub struct MappedFile {
     map: Mmap,
     slot: &'static Slot,

@@ -1,7 +1,8 @@
 //! One pool of memory for the engines and the checker. Nothing here bears on what is accepted.
 //!
-//! Work borrows what it needs, and waits for that if it must. Caches keep what is free, and give it
-//! back when work or a cache of lower rank asks for it.
+//! Work borrows what it needs, and waits for that if it must. Caches use what is free, and give it back when
+//! work or a cache of lower rank asks for it. A cache's *rank* is its size in bytes, weighted by how cheap
+//! its contents are to get again.
 
 use crate::error::Result;
 use crate::stop::Stop;
@@ -14,30 +15,32 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-/// A byte of a cache of segments outranks one of a table of finite positions by this much, as it is
-/// cheaper to read again.
+/// The weight of a byte of cached segments in a cache's rank, where a byte of a table of finite positions
+/// weighs 1. Segments are dropped sooner because they are cheaper to read again.
 pub const SEGMENT_RANK: u64 = 4;
 
-/// A cache of segments takes at most this part of the pool. Fresh pages cost about as much as reading
-/// a segment again, so beyond its first bytes it also grows by only this part of what it is offered.
+/// A cache of segments takes at most 1/`PART_FOR_SEGMENTS` of the pool. Fresh pages cost about as much as
+/// reading a segment again, so beyond `FIRST_SEGMENT_BYTES` the cache also grows by only that fraction of the
+/// bytes that it is offered.
 const PART_FOR_SEGMENTS: u64 = 4;
 const FIRST_SEGMENT_BYTES: u64 = 32 << 20;
 
-/// A block's work is shared out by residue classes, of which few halves have more.
-const MOST_THREADS_A_BLOCK: u64 = 16;
+/// The work on a block is shared among threads by residue class, and few halves have more classes than this.
+const MOST_THREADS_PER_BLOCK: u64 = 16;
 
-/// The gauge is read whenever this part of the pool has been lent anew.
+/// The gauge is read each time that new loans add up to more than 1/`PART_BETWEEN_READINGS` of the pool.
 const PART_BETWEEN_READINGS: u64 = 64;
 
 /// Says whether the process has room for so many bytes more. Loans alone cannot tell: the holes that
 /// dropped segments leave in the heap stay with the process until their neighbours go too.
 pub type Gauge = Box<dyn Fn(u64) -> bool + Send + Sync>;
 
+/// Something that holds memory of the pool, and can give it back on demand.
 pub trait Cache: Send + Sync {
-    /// The highest gives way first.
+    /// When memory is short, the cache with the highest rank gives some back first.
     fn rank(&self) -> u64;
 
-    /// Frees some memory, unless it has none or is in use.
+    /// Frees some memory. Returns false if the cache has none to free, or is in use.
     fn shed(&self) -> bool;
 
     /// The bytes that it has in small pieces all over the heap.
@@ -46,6 +49,7 @@ pub trait Cache: Send + Sync {
     }
 }
 
+/// A budget of memory that is handed out as [`Loan`]s. It only counts bytes, and allocates nothing.
 pub struct Pool {
     size: u64,
     threads: usize,
@@ -87,7 +91,8 @@ impl Pool {
         self.size
     }
 
-    /// What is kept for later should be dropped while this holds.
+    /// Whether a borrower is waiting for memory. While one is, whatever is kept only for later use should be
+    /// dropped.
     pub fn has_waiter(&self) -> bool {
         self.has_waiter.load(Relaxed)
     }
@@ -116,13 +121,14 @@ impl Pool {
         waited.map(|()| loan)
     }
 
-    /// The threads for work that takes `shared` bytes, and `own` more for each thread: as many as its loan
-    /// may keep waiting, and as there is room for.
+    /// How many threads to give a job that takes `shared` bytes, and `own` more for each thread. If only a
+    /// few such jobs fit in the pool at once, the threads that would wait for memory are divided among them,
+    /// as far as there is room.
     pub fn threads_for(&self, shared: u64, own: u64) -> usize {
         let side_by_side = (self.size / (shared + own).max(1)).max(1);
         let with_room = self.size.saturating_sub(shared) / own.max(1);
         let kept_waiting = (self.threads as u64).div_ceil(side_by_side);
-        kept_waiting.min(with_room).clamp(1, MOST_THREADS_A_BLOCK) as usize
+        kept_waiting.min(with_room).clamp(1, MOST_THREADS_PER_BLOCK) as usize
     }
 
     fn live_caches(&self) -> Vec<Arc<dyn Cache>> {
@@ -147,6 +153,8 @@ impl Pool {
         }
     }
 
+    /// Frees some memory from the highest-ranking cache that can, among those of at least `least_rank`.
+    /// Returns false if none can.
     fn shed(&self, least_rank: u64) -> bool {
         let caches = self.live_caches();
         let mut ranked = Vec::from_iter(caches.iter().map(|cache| (cache.rank(), cache)));
@@ -155,7 +163,7 @@ impl Pool {
     }
 }
 
-/// Bytes of a pool, which go back when it is dropped.
+/// Bytes borrowed from a pool. They go back when the loan is dropped.
 pub struct Loan {
     pool: Arc<Pool>,
     bytes: u64,
@@ -170,7 +178,9 @@ impl Loan {
         &self.pool
     }
 
-    /// Takes from the caches of at least `rank` if it must, and does not wait. False if that is not enough.
+    /// Changes the loan to `bytes` without waiting, and takes memory from caches of at least `rank` if it
+    /// must. Returns false, with the loan unchanged, if that is not enough, or if the loan would grow while a
+    /// borrower waits.
     pub fn resize(&mut self, bytes: u64, rank: u64) -> bool {
         let may_ask = bytes <= self.bytes || bytes <= self.pool.size && !self.pool.has_waiter();
         may_ask && self.make_room(bytes, rank)
@@ -207,7 +217,7 @@ impl Drop for Loan {
     }
 }
 
-/// Holds the segments used last, in whatever form.
+/// A cache of the most recently used segments, in whatever form `V` its user needs them.
 pub struct Recent<K, V> {
     pool: Arc<Pool>,
     entries: Mutex<LruCache<K, (V, Loan), FxBuildHasher>>,
@@ -264,6 +274,7 @@ impl<K: Hash + Eq + Send + 'static, V: Clone + Send + 'static> Cache for Recent<
     }
 }
 
+/// A value whose memory is covered by a loan that it owns.
 pub trait Borrower: Send + 'static {
     fn loan(&self) -> &Loan;
 }
@@ -279,6 +290,8 @@ impl<T: Borrower> Kept<T> {
         pool.register(Kept { slot: Mutex::new(None), bytes: 0.into() })
     }
 
+    /// Runs `work` on the kept value, which is `None` if there is none. Afterwards the value is dropped if a
+    /// borrower is waiting for memory.
     pub fn with<R>(&self, work: impl FnOnce(&mut Option<T>) -> R) -> R {
         let mut slot = self.slot.lock();
         let result = work(&mut slot);

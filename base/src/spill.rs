@@ -10,11 +10,13 @@ use std::io;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 
-/// So many zeros. The file's blocks are reserved first, since a full disk under a map is a SIGBUS.
+/// Maps a new temporary file of `bytes` zeros. Its blocks are reserved first, since writing to a map on a
+/// full disk raises SIGBUS.
 fn map_new_file(bytes: u64, directory: &Path) -> io::Result<MmapMut> {
     let mut file = tempfile::tempfile_in(directory)?;
     match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, bytes) {
-        // NFS before 4.2, for one. The two codes are the same on Linux, and differ on macOS.
+        // Some file systems, such as NFS before 4.2, cannot reserve blocks, so the zeros are written out. The
+        // two codes are the same on Linux, and differ on macOS.
         Err(code) if [Errno::OPNOTSUPP, Errno::NOTSUP].contains(&code) => {
             io::copy(&mut io::Read::take(io::repeat(0), bytes), &mut file)?;
             file.sync_data()?;
@@ -23,12 +25,12 @@ fn map_new_file(bytes: u64, directory: &Path) -> io::Result<MmapMut> {
     }
     // SAFETY: the file has no name and is closed here, so only this map can change it.
     let map = unsafe { MmapMut::map_mut(&file) }?;
-    // Only advice: reading ahead would push useful pages out.
+    // Access is random, so reading ahead would push useful pages out. This is only advice, and may fail.
     let _ = map.advise(Advice::Random);
     Ok(map)
 }
 
-/// What a table may take of the memory, and where the rest of it goes.
+/// How much memory a large table may take, and the directory and disk budget for what does not fit.
 #[derive(Clone, Debug)]
 pub struct Room {
     pub memory: u64,
@@ -37,14 +39,15 @@ pub struct Room {
 }
 
 impl Default for Room {
-    /// All in memory.
+    /// No limit on memory, so that nothing goes to a file.
     fn default() -> Self {
         Room { memory: u64::MAX, directory: PathBuf::new(), disk: DiskBudget::default() }
     }
 }
 
 impl Room {
-    /// So many zeros: in memory if they fit beside `taken` bytes, and otherwise in a file.
+    /// An array of `count` zeros. It is in memory if it fits beside the `taken` bytes that are in use
+    /// already, and otherwise in a file.
     pub fn zeros<T: Pod>(&self, count: usize, taken: u64) -> Result<Array<T>> {
         let bytes = (count * size_of::<T>()) as u64;
         if bytes <= self.memory.saturating_sub(taken) {
@@ -55,13 +58,14 @@ impl Room {
     }
 }
 
+/// An array of fixed length, in memory or in a mapped temporary file.
 pub enum Array<T> {
     Memory(Vec<T>),
     File(MmapMut, Reservation),
 }
 
 impl<T: Pod> Array<T> {
-    /// What counts against the memory budget, which a file's pages do not.
+    /// The bytes that count against the memory budget. The pages of a file do not count.
     pub fn private_bytes(&self) -> u64 {
         match self {
             Array::Memory(items) => size_of_val(&items[..]) as u64,
@@ -69,7 +73,8 @@ impl<T: Pod> Array<T> {
         }
     }
 
-    /// For one pass from the start, during which the system should read ahead in a file.
+    /// Calls `read`, which should pass over the array once from its start. If the array is in a file, the
+    /// system is told to read ahead meanwhile.
     pub fn read_in_order(&self, read: impl FnOnce(&[T])) {
         let advise = |advice| {
             if let Array::File(map, _) = self {

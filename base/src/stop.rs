@@ -40,7 +40,8 @@ impl Stop {
         self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
     }
 
-    /// Reads the clock, so hot loops ask only now and then.
+    /// Whether the signal has arrived or the deadline has passed. This reads the clock, so hot loops should
+    /// ask only now and then.
     pub fn is_due(&self) -> bool {
         self.signalled() || self.time_left() == Some(Duration::ZERO)
     }

@@ -2,10 +2,11 @@
 
 use crate::error::{Error, Result};
 
-/// The results of `work` on each part, in order. Each has a thread, and the first has this one.
+/// Runs `work` on all the parts at once, and returns the results in order. The first part runs on the calling
+/// thread, and each other part on a new thread.
 ///
-/// These are no rayon tasks, as a thread that waited for one could take up another block, and then
-/// wait for the memory that it holds itself.
+/// Rayon tasks would not do: a thread that waited for one could take up another block meanwhile, and then
+/// wait for ever for memory that it holds itself.
 pub fn side_by_side<T: Send, R: Send>(
     parts: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> Result<R> + Sync,

@@ -1,7 +1,9 @@
-//! The formats and the rules that a verdict rests on. docs/verification.md is its guide.
+//! The record formats, and the rules by which records are accepted or rejected. A verified result rests on
+//! this code. docs/verification.md is a guide to it.
 //!
-//! It is a crate of its own so that it cannot reach an engine, and so that it is compiled with
-//! overflow checks where the engines are not. Only `sylver` uses it, and it may change at any time.
+//! The checker is a crate of its own so that it cannot call an engine, and so that it is compiled with
+//! overflow checks, which the engines are not. Only `sylver` uses it, and its interface may change at any
+//! time.
 
 pub mod format;
 pub mod proof;

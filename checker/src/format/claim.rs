@@ -11,7 +11,8 @@ use super::name::SegmentName;
 use rkyv::{Archive, Deserialize, Serialize};
 use std::collections::BTreeSet;
 
-/// How a claim follows from what came before.
+/// The rule by which a claim follows from what was accepted before it. Each variant gives the outcome that it
+/// proves, and then its condition.
 #[derive(
     Archive,
     Serialize,
@@ -60,7 +61,8 @@ impl Step {
     }
 }
 
-/// A position may have several claims, one for each winning move.
+/// A position's outcome, given by the step that proves it. A position may have several claims, one for each
+/// winning move.
 #[derive(
     Archive,
     Serialize,
@@ -83,9 +85,10 @@ pub struct Claim {
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Grounds {
     pub claims: Vec<Claim>,
-    /// Each rests in turn on its block's earlier segments, and on those of the block's children.
+    /// The segments used. Each rests in turn on its block's earlier segments, and on the segments of the
+    /// block's children.
     pub segments: BTreeSet<SegmentName>,
-    /// The segments whose cells are read. Of the others, the winners and the tail are enough.
+    /// The segments whose cells are read. For any other segment, its winning rows and its tail are enough.
     pub cells: BTreeSet<SegmentName>,
     /// Members of the journal, by their minimal generators.
     pub members: Vec<Vec<u32>>,
@@ -109,6 +112,7 @@ pub struct Cases {
     pub branches: Vec<Branch>,
 }
 
+/// One case of a proof by cases.
 #[derive(
     Archive,
     Serialize,
@@ -122,12 +126,14 @@ pub struct Cases {
     serde::Deserialize,
 )]
 pub struct Branch {
-    /// From the outermost split inward.
+    /// What this case assumes, from the outermost split inward.
     pub assumptions: Vec<Assumption>,
-    /// They hold only under the assumptions. The last names the position's winning move.
+    /// Claims that hold only under the assumptions. The last names the winning move in the position that the
+    /// cases are about.
     pub claims: Vec<Claim>,
 }
 
+/// The outcome that a branch supposes a position to have.
 #[derive(
     Archive,
     Serialize,
@@ -146,7 +152,7 @@ pub struct Assumption {
 }
 
 impl Cases {
-    /// What it proves.
+    /// The claim that these cases prove.
     pub fn claim(&self) -> Claim {
         Claim { position: self.position.clone(), step: Step::Cases }
     }

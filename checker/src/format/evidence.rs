@@ -13,12 +13,13 @@ pub struct Bound {
 /// If no move coprime to 3 wins in any of the positions that it `assumes`, then each of its steps holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Implication {
-    /// Long positions with gcd 3.
+    /// The positions in which no move coprime to 3 is assumed to win. Each must be long, with gcd 3.
     pub assumes: Vec<Vec<u32>>,
-    /// Each may rest on the earlier ones. The last is the conclusion.
+    /// The steps in order. Each may rest on the earlier ones, and the last is the conclusion.
     pub steps: Vec<ConditionalClaim>,
 }
 
+/// An outcome that holds under the assumptions of its implication.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct ConditionalClaim {
     pub position: Vec<u32>,

@@ -9,19 +9,20 @@ use crate::error::Result;
 /// The most bytes that a batch may hold before compression.
 pub const MAX_BATCH_BYTES: usize = 16 << 20;
 
-/// Stands for the reply to a move that leads to a symmetric position other than {2,3}.
+/// Written in place of a reply when the move leads to a symmetric position other than {2,3}. That position is
+/// N by theorem, so no reply need be named.
 pub const BY_SYMMETRY: u32 = 0;
 
 /// One finite P-position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Member<'a> {
-    /// The count of gaps congruent to 1, 2, …, m − 1 modulo the multiplicity m.
+    /// The Kunz coordinates: the counts of gaps congruent to 1, 2, …, m − 1 modulo the multiplicity m.
     pub kunz: &'a [u32],
     /// For each gap above 1, ascending: a winning reply, or [`BY_SYMMETRY`].
     pub replies: &'a [u32],
 }
 
-/// Collects members, as varints: the multiplicity, the Kunz coordinates, the replies.
+/// Builds a batch. Each member is written as varints: its multiplicity, its Kunz coordinates and its replies.
 #[derive(Debug, Default)]
 pub struct BatchWriter {
     members: u32,
@@ -36,7 +37,7 @@ impl BatchWriter {
         varint::write_all(&mut self.bytes, member.replies);
     }
 
-    /// The size so far, which the caller keeps within [`MAX_BATCH_BYTES`].
+    /// The uncompressed size so far, which the caller must keep within [`MAX_BATCH_BYTES`].
     pub fn bytes(&self) -> usize {
         self.bytes.len()
     }
@@ -54,7 +55,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Shows each member in turn. Only the layout is checked here, not the mathematics.
+    /// Calls `visit` on each member in turn. Only the layout is checked here, not the mathematics.
     pub fn for_each(&self, mut visit: impl FnMut(Member<'_>) -> Result<()>) -> Result<()> {
         let mut replies = vec![];
         self.walk(|kunz, moves, rest| {
@@ -63,12 +64,13 @@ impl Batch {
         })
     }
 
-    /// Shows each member's Kunz coordinates. Passing over the replies saves most of the time.
+    /// Calls `visit` on each member's Kunz coordinates. Skipping the replies saves most of the time.
     pub fn for_each_position(&self, mut visit: impl FnMut(&[u32]) -> Result<()>) -> Result<()> {
         self.walk(|kunz, moves, rest| varint::skip(rest, moves).and_then(|()| visit(kunz)))
     }
 
-    /// `visit` gets the coordinates and the count of moves, and takes their replies off the bytes.
+    /// Calls `visit` with each member's Kunz coordinates, its count of moves, and the unread bytes. `visit`
+    /// must take one reply for each move off the front of those bytes.
     fn walk(&self, mut visit: impl FnMut(&[u32], u64, &mut &[u8]) -> Result<()>) -> Result<()> {
         let bytes = decompress(&self.packed, MAX_BATCH_BYTES as u64)?;
         let mut rest = &bytes[..];
@@ -86,6 +88,7 @@ impl Batch {
     }
 }
 
+/// Takes `count` varints off the front of `bytes`, and puts them in place of the contents of `numbers`.
 fn read_into(numbers: &mut Vec<u32>, count: u64, bytes: &mut &[u8]) -> Result<()> {
     numbers.clear();
     let single_bytes = usize::try_from(count).ok().and_then(|count| bytes.split_at_checked(count));

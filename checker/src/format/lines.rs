@@ -9,15 +9,15 @@ use std::ops::Range;
 
 pub const CHUNK_HEIGHTS: u32 = 8;
 
-/// No gcd-3 block has more shapes. Its P cells grow with the square of their count, and a segment of a
-/// larger block would not fit a record.
+/// The most shapes that a gcd-3 block may have. A block's P cells grow with the square of its count of
+/// shapes, and a segment of a larger block would not fit a record.
 pub const MAX_SHAPES: u32 = 4096;
 
-/// The last moves of the first segments. Each later one has [`LATER_MOVES`] more.
+/// The last move in each of the first segments. Each later segment covers [`LATER_MOVES`] more moves.
 const FIRST_ENDS: [u32; 10] = [50, 100, 150, 200, 300, 400, 500, 600, 800, 1000];
 const LATER_MOVES: u32 = 250;
 
-/// This byte stands for so many N cells. Any other stands for its value in N cells, and then a P cell.
+/// This byte stands for 255 N cells. Any other byte b stands for b N cells and then one P cell.
 const SKIP: u8 = u8::MAX;
 
 /// The rows of segment `index`. The row of a move is the move itself.
@@ -52,6 +52,7 @@ impl<'a> Lines<'a> {
     }
 }
 
+/// Takes a length off the front of `bytes`, and then that many bytes, which it returns.
 #[inline(always)]
 fn counted_bytes<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8]> {
     let length = varint::read(bytes)? as usize;
@@ -85,6 +86,7 @@ impl<'a> Runs<'a> {
     }
 }
 
+/// Consecutive chunks of a line that all have the same P cells.
 #[derive(Clone)]
 pub struct Run<'a> {
     pub chunks: Range<u32>,
@@ -92,8 +94,8 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Shows the P cells of one of its chunks in order, each as its height in the chunk and its shape.
-    /// There are 1 to [`MAX_SHAPES`] `shapes`.
+    /// Calls `visit` on the P cells that each chunk of the run has, in order, with the cell's height in the
+    /// chunk and its shape. `shapes` is the block's count of shapes, from 1 to [`MAX_SHAPES`].
     #[inline(always)]
     pub fn for_each_cell(&self, shapes: u32, mut visit: impl FnMut(usize, usize)) -> Result<()> {
         let (shapes, mut next) = (u64::from(shapes), 0u64);
@@ -115,7 +117,7 @@ impl Run<'_> {
     }
 }
 
-/// Writes lines in the one way that has no empty run, and no two equal runs side by side.
+/// Writes lines in their canonical form, which has no empty run, and no two equal runs side by side.
 #[derive(Default)]
 pub struct LineWriter {
     /// The bytes of the chunk that is being added.
@@ -123,10 +125,11 @@ pub struct LineWriter {
     /// The latest run, which the next chunk may extend.
     run: Range<u32>,
     run_cells: Vec<u8>,
-    /// The runs before that one, and the chunk at which they end.
+    /// The current line's finished runs, encoded.
     line: Vec<u8>,
+    /// The chunk at which those runs end.
     line_end: u32,
-    /// The lines before this one.
+    /// The finished lines, encoded.
     lines: Vec<u8>,
 }
 
@@ -189,14 +192,16 @@ impl LineWriter {
     }
 }
 
-/// Most cells are as good as random, and coding them by frequency would take a fifth of the time to save
-/// a sixth of the room. This level only shortens what repeats.
+/// Compresses encoded lines into one zstd frame.
+///
+/// The level used only shortens what repeats. Most cells are as good as random, and coding them by frequency
+/// would take a fifth of the time to save a sixth of the room.
 pub fn pack(lines: &[u8]) -> Vec<u8> {
     const LEVEL: i32 = -5;
     zstd::bulk::compress(lines, LEVEL).expect("compressing from memory to memory cannot fail")
 }
 
-/// The size of packed lines once they are unpacked, as they state it.
+/// The unpacked size that the zstd frame states, or 0 if it states none.
 pub fn unpacked_size(packed: &[u8]) -> u64 {
     zstd::zstd_safe::get_frame_content_size(packed).ok().flatten().unwrap_or(0)
 }

@@ -15,8 +15,9 @@ use crate::error::{Error, Result};
 /// A BLAKE3 hash of a stored record.
 pub type Digest = [u8; 32];
 
-/// The version of the checks of batches and claims. Marks by any other version do not count. Raise it
-/// when a fault is mended in those checks, or in that of an engine's segments, on which claims rest.
+/// The version of the checks of batches and claims. A store marks a piece as verified together with this
+/// number, and a mark with any other version does not count. Raise it when a fault is mended in those checks,
+/// or in the check of either kind of segment, since claims rest on segments.
 pub const CHECKER_VERSION: u32 = 1;
 
 fn compress(bytes: &[u8]) -> Vec<u8> {

@@ -41,7 +41,8 @@ impl Engine {
         Self::ALL.into_iter().find(|engine| engine.gcd() == gcd)
     }
 
-    /// The version of the check of its segments. Marks by any other version do not count.
+    /// The version of the check of this engine's segments. A store's mark that a segment is verified counts
+    /// only if it has this version.
     pub fn checker_version(self) -> u32 {
         match self {
             Engine::Gcd2 | Engine::Gcd3 => 1,
@@ -83,12 +84,13 @@ impl Engine {
         self.segment_of_row(self.row_of_move(n))
     }
 
-    /// So many segments decide every coprime move up to this number.
+    /// The number up to which a block's first `segments` segments decide every coprime move.
     pub fn last_move(self, segments: u32) -> u32 {
         self.move_of_row(self.rows_of_segment(segments).start).saturating_sub(1)
     }
 }
 
+/// Identifies a segment: its block, by engine and core, and its index in that block.
 #[derive(
     Clone,
     Debug,
@@ -105,7 +107,8 @@ impl Engine {
 )]
 pub struct SegmentName {
     pub engine: Engine,
-    /// The minimal generators of the block's position over its gcd. For gcd 2 that is its half.
+    /// The minimal generators of the block's position divided by its gcd. For gcd 2 this is called the
+    /// *half*.
     pub core: Vec<u32>,
     pub index: u32,
 }

@@ -1,7 +1,7 @@
 //! A block's rows, in segments whose bounds are the same in every block and every store.
 //!
-//! A segment is a function of its name alone, so building it twice, here or on another machine, gives
-//! the same cells. Those of gcd 2 are [`Rows`], and those of gcd 3 are [lines](super::lines).
+//! The cells of a segment depend only on its name, so building it twice, here or on another machine, gives
+//! the same cells. With gcd 2 they are encoded as [`Rows`], and with gcd 3 as [lines](super::lines).
 
 use super::name::{Engine, SegmentName};
 use super::{compress, decompress, malformed, varint};
@@ -26,6 +26,7 @@ pub fn rows_of_segment(index: u32) -> Range<u32> {
     start(index)..start(index.saturating_add(1))
 }
 
+/// The index of the gcd-2 segment that holds `row`.
 pub fn segment_of_row(row: u32) -> u32 {
     if row < LONGEST_ROWS {
         (row / FIRST_ROWS).checked_ilog2().map_or(0, |doublings| doublings + 1)
@@ -49,7 +50,7 @@ pub fn segment_of_row(row: u32) -> u32 {
     serde::Deserialize,
 )]
 pub enum Tail {
-    /// Nothing, until the next segment is built.
+    /// Nothing is known of later rows until the next segment is built.
     #[default]
     Open,
     /// Every cell from row `preperiod` on is N. The segment's rows stop there.
@@ -59,7 +60,7 @@ pub enum Tail {
 }
 
 impl Tail {
-    /// Whether it gives the value of every later cell.
+    /// Whether this tail gives the value of every later cell, so that no segment follows.
     pub fn ends_block(self) -> bool {
         match self {
             Tail::Open => false,
@@ -68,13 +69,15 @@ impl Tail {
     }
 }
 
-/// All of a segment but its cells.
+/// Everything in a segment except its cells.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SegmentHead {
     pub engine: Engine,
-    /// The minimal generators of the block's position over its gcd, ascending; `[1]` for the naturals.
+    /// The minimal generators of the block's position divided by its gcd, ascending; `[1]` for the naturals.
     pub core: Vec<u32>,
+    /// The segment's number within its block, from 0.
     pub index: u32,
+    /// How many shapes the core has.
     pub shapes: u32,
     /// The rows of this segment whose pure cell is P, ascending.
     pub winning_rows: Vec<u32>,
@@ -126,7 +129,7 @@ impl Rows {
         self.shapes.push(shape);
     }
 
-    /// [`Rows::push`] for each.
+    /// Adds several P cells, as [`Rows::push`] adds one.
     pub fn extend(&mut self, shapes: &[u32]) {
         self.shapes.extend_from_slice(shapes);
     }
@@ -191,25 +194,27 @@ impl Rows {
     }
 }
 
-/// The heads of a block's segments from the first on, summed up.
+/// What the heads of a block's segments say together, from the first segment to the last that is present.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug, PartialEq, Eq)]
 pub struct BlockSummary {
     pub engine: Engine,
-    /// Segments `0..segments` are there.
+    /// How many segments are present. Their indices are `0..segments`.
     pub segments: u32,
+    /// How many shapes the core has.
     pub shapes: u32,
+    /// The winning rows of all those segments, ascending.
     pub winning_rows: Vec<u32>,
-    /// The last segment's.
+    /// The tail of the last segment that is present.
     pub tail: Tail,
 }
 
 impl BlockSummary {
-    /// That of a block which has not been begun.
+    /// The summary of a block that has no segment yet.
     pub fn empty(engine: Engine) -> Self {
         BlockSummary { engine, segments: 0, shapes: 0, winning_rows: vec![], tail: Tail::Open }
     }
 
-    /// Takes in the next segment.
+    /// Adds the block's next segment to the summary.
     pub fn extend(&mut self, head: &SegmentHead) {
         self.segments += 1;
         self.shapes = head.shapes;
@@ -222,7 +227,7 @@ impl BlockSummary {
         self.tail.ends_block() || index < self.segments
     }
 
-    /// The rows below this are built.
+    /// The first row after the segments that are present.
     pub fn horizon(&self) -> u32 {
         self.engine.rows_of_segment(self.segments).start
     }
@@ -238,7 +243,8 @@ impl BlockSummary {
         self.covers(self.engine.segment_of_row(row)).then(|| self.winning_rows.contains(&row))
     }
 
-    /// The last of its segments that it takes to know the move `n`, which it must cover.
+    /// The index of the last segment that is needed to know whether the move `n` wins. The block must cover
+    /// that move.
     pub fn segment_deciding(&self, n: u32) -> u32 {
         self.engine.segment_of_move(n).min(self.segments.saturating_sub(1))
     }
@@ -246,10 +252,10 @@ impl BlockSummary {
 
 /// Somewhere to read blocks from: a store, a proof file, or a worker's cache.
 pub trait SegmentSource: Sync {
-    /// It is empty if the block is absent.
+    /// The summary of a block. It is [empty](BlockSummary::empty) if the source lacks the block.
     fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary;
 
-    /// A segment that [`SegmentSource::summary`] counts.
+    /// Reads one segment. `index` must be below the count of segments in [`SegmentSource::summary`].
     fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment>;
 }
 

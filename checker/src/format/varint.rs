@@ -14,7 +14,7 @@ pub fn write(out: &mut Vec<u8>, mut n: u32) {
     out.push(n as u8);
 }
 
-/// `write` for each number, and much quicker where all are below 128.
+/// Writes each number in turn. This is much quicker than repeated `write` when all are below 128.
 #[inline]
 pub fn write_all(out: &mut Vec<u8>, numbers: &[u32]) {
     if numbers.iter().fold(0, |bits, n| bits | n) < 0x80 {
@@ -27,7 +27,7 @@ pub fn write_all(out: &mut Vec<u8>, numbers: &[u32]) {
 /// Takes one number off the front of `bytes`.
 #[inline(always)]
 pub fn read(bytes: &mut &[u8]) -> Result<u32> {
-    // Most have one byte or two, and a branch between those could not be foreseen.
+    // Most numbers have one byte or two. Both are read with no branch, as the processor could not predict it.
     if let &[first, second, ..] = *bytes
         && first & second < 0x80
     {
@@ -40,6 +40,7 @@ pub fn read(bytes: &mut &[u8]) -> Result<u32> {
     Ok(n)
 }
 
+/// The slow path of `read`, for a number of any length. Returns the number and the bytes after it.
 #[inline(never)]
 fn read_any(bytes: &[u8]) -> Result<(u32, &[u8])> {
     let mut n = 0u64;
@@ -62,7 +63,8 @@ pub fn read_all(bytes: &mut &[u8], count: u64, out: &mut Vec<u32>) -> Result<()>
     let (mut rest, mut done) = (*bytes, out.len());
     out.resize(done + count as usize, 0);
     while done < out.len() {
-        // Most numbers have one byte. Eight bytes are copied, and count up to the first that is not a number.
+        // Most numbers have one byte. So eight bytes are copied as if each were a number, and those before
+        // the first byte with its top bit set are kept.
         if let (Some(eight), Some(room)) = (rest.first_chunk(), out.get_mut(done..done + 9)) {
             room[..8].copy_from_slice(&eight.map(u32::from));
             let whole = (u64::from_le_bytes(*eight) & TOP_BITS).trailing_zeros() as usize / 8;
@@ -78,7 +80,8 @@ pub fn read_all(bytes: &mut &[u8], count: u64, out: &mut Vec<u32>) -> Result<()>
 /// Takes `count` numbers off the front of `bytes` without reading them.
 #[inline]
 pub fn skip(bytes: &mut &[u8], mut count: u64) -> Result<()> {
-    // Each number still to go has a byte at least, and the bytes that end none are counted again.
+    // Each remaining number has at least one byte, so `count` bytes can be taken. Each of them that has its
+    // top bit set ends no number, and so leaves one more number to skip.
     while count > 0 {
         let taken = usize::try_from(count).ok().and_then(|count| bytes.split_off(..count));
         let (words, tail) = taken.ok_or_else(|| malformed("a number is cut short"))?.as_chunks();

@@ -1,4 +1,4 @@
-//! Hands a stream of pieces to the checker, which starts from nothing.
+//! Checks a stream of pieces in order, taking nothing as known beforehand.
 
 use super::conclusions::Conclusions;
 use super::shelf::Shelf;
@@ -48,7 +48,7 @@ impl Totals {
     }
 }
 
-/// What a check may use.
+/// The memory and the disk space that a check may use.
 #[derive(Clone, Debug)]
 pub struct Limits {
     pub memory: u64,
@@ -57,7 +57,8 @@ pub struct Limits {
     pub directory: PathBuf,
 }
 
-/// Segments of the same index and genus, which cannot rest on each other.
+/// Segments that wait to be checked in parallel. They have the same index and genus, so none can rest on
+/// another.
 #[derive(Default)]
 struct Wave {
     index: u32,
@@ -65,9 +66,10 @@ struct Wave {
     segments: Vec<SegmentName>,
 }
 
-/// Takes segments, then batches and claims. It works on the current rayon pool.
+/// Checks a stream in which all segments come before the batches and claims. It works on the current rayon
+/// pool.
 pub struct Checker<'a> {
-    /// `None` once the segments are over, which leaves its memory to the journal.
+    /// The checker of segments. It is dropped after the last segment, which leaves its memory to the journal.
     blocks: Option<BlockChecker>,
     journal: JournalChecker,
     wave: Wave,
@@ -121,7 +123,8 @@ impl<'a> Checker<'a> {
         Ok((goals, self.so_far))
     }
 
-    /// After an error the checker must be dropped.
+    /// Takes the next piece. The check of a segment is put off until its wave is complete, so a fault in it
+    /// is reported by a later call. After an error the checker must be dropped.
     pub fn take(&mut self, piece: Piece) -> Result<()> {
         self.stop.check()?;
         match &piece {
@@ -196,7 +199,7 @@ impl<'a> Checker<'a> {
 }
 
 impl Checked {
-    /// Shows the segments and the batches again, in their order.
+    /// Passes the segments and the batches to `sink` again, in their order.
     pub fn for_each_bulk(&self, sink: Sink<'_>) -> Result<()> {
         self.shelf.for_each(&mut |piece| match piece {
             Piece::Segment(_) | Piece::Batch(_) => sink(piece),

@@ -18,14 +18,15 @@ pub struct AcceptedClaim {
     pub grounds: Grounds,
 }
 
+/// The claims of a proof that have been accepted so far, and the mathematics that the proof relies on.
 #[derive(Default)]
 pub struct Conclusions {
     checker: ClaimChecker,
-    /// Each comes after those that it rests on.
+    /// The accepted claims, each after those that it rests on.
     pub accepted: Vec<AcceptedClaim>,
     /// The theorems that any piece calls on.
     pub theorems: BTreeSet<Theorem>,
-    /// The kinds of block that there are, each of which rests on lemmas of its own.
+    /// The kinds of block that occur in the proof. Each kind rests on lemmas of its own.
     pub engines: BTreeSet<Engine>,
 }
 
@@ -45,7 +46,8 @@ impl Conclusions {
             None => (self.checker.check(claim, blocks, journal)?, claim.clone()),
         };
         self.theorems.extend(used.theorems);
-        // A claim by cases that comes without them only repeats what its cases have shown.
+        // A claim with the step `Cases` but no branches only repeats an earlier proof by cases, which is
+        // listed already.
         if cases.is_some() || claim.step != Step::Cases {
             self.accepted.push(AcceptedClaim {
                 claim,
@@ -56,7 +58,7 @@ impl Conclusions {
         Ok(())
     }
 
-    /// Checks the bounds and the implications among some goals. Neither leaves an outcome behind.
+    /// Checks the bounds and the implications among some goals. They add nothing to the accepted claims.
     pub fn check_evidence(
         &mut self,
         goals: &Goals,
@@ -74,13 +76,14 @@ impl Conclusions {
         Ok(())
     }
 
-    /// The moves of which one wins, if the claim is by cases.
+    /// For a claim by cases, the moves of which at least one wins. For any other claim, no moves.
     pub fn one_of(&self, claim: &Claim) -> &[u32] {
         self.checker.one_of(claim).unwrap_or_default()
     }
 }
 
-/// The period in the odd move that an accepted claim rests on, if it does so directly.
+/// For an accepted claim with the step `Periodic`, the period of its block in the odd move x, which is twice
+/// the period in rows. `None` for any other step.
 pub fn period_of(claim: &Claim, blocks: &dyn SegmentSource) -> Option<u64> {
     let half: Vec<u32> = claim.position.iter().map(|n| n / 2).collect();
     match (claim.step, blocks.summary(Engine::Gcd2, &half).tail) {

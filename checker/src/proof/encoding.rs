@@ -29,17 +29,19 @@ const STEPS: [Step; 8] = [
     Step::Cases,
 ];
 
-/// The steps of an implication have the codes of those of a claim, and one more.
+/// The codes of the steps of an implication. `Move` and `Short` have the same codes as in a claim, and
+/// `Assumed` has the first code that no step of a claim uses.
 const SHORT: u32 = 4;
 const ASSUMED: u32 = 9;
 
 /// The most entries in any list.
 pub const MAX_LIST: u32 = 1 << 16;
 
+/// Builds a record's body.
 #[derive(Default)]
-struct Body(Vec<u8>);
+struct BodyWriter(Vec<u8>);
 
-impl Body {
+impl BodyWriter {
     fn numbers(&mut self, numbers: &[u32]) {
         numbers.iter().for_each(|&n| varint::write(&mut self.0, n));
     }
@@ -81,7 +83,7 @@ impl Body {
             body.list(position);
             body.numbers(&[u32::from(*is_p)]);
         });
-        self.list_of(claims, Body::claim);
+        self.list_of(claims, BodyWriter::claim);
     }
 
     /// Bulk data goes in unpacked, so that the file has just one layer of compression.
@@ -102,13 +104,13 @@ pub fn encode_heading(Heading { goals, recipe }: &Heading) -> Result<Vec<u8>> {
             "a proof holds at most {MAX_LIST} goals, and a recipe as many blocks or positions"
         )));
     }
-    let mut body = Body::default();
-    body.list_of(claims, Body::claim);
+    let mut body = BodyWriter::default();
+    body.list_of(claims, BodyWriter::claim);
     body.list_of(bounds, |body, Bound { position, up_to }| {
         body.list(position);
         body.numbers(&[*up_to]);
     });
-    body.list_of(implications, Body::implication);
+    body.list_of(implications, BodyWriter::implication);
     body.numbers(&[recipe.is_some().into()]);
     if let Some(Recipe { blocks, members }) = recipe {
         body.list_of(blocks, |body, SegmentName { engine, core, index }| {
@@ -123,7 +125,7 @@ pub fn encode_heading(Heading { goals, recipe }: &Heading) -> Result<Vec<u8>> {
 
 /// The record's kind and body.
 pub fn encode_piece(piece: &Piece) -> Result<(u32, Vec<u8>)> {
-    let mut body = Body::default();
+    let mut body = BodyWriter::default();
     let kind = match piece {
         Piece::Segment(Segment { head, packed_rows }) => {
             body.numbers(&[head.engine.gcd()]);
@@ -149,21 +151,21 @@ pub fn encode_piece(piece: &Piece) -> Result<(u32, Vec<u8>)> {
         }
         Piece::Cases(Cases { position, branches }) => {
             body.list(position);
-            body.list_of(branches, Body::branch);
+            body.list_of(branches, BodyWriter::branch);
             CASES
         }
     };
     Ok((kind, body.0))
 }
 
-/// What is left of a body.
-struct Rest<'a> {
+/// Reads a record's body from the front. `bytes` is the part that is still unread.
+struct BodyReader<'a> {
     bytes: &'a [u8],
-    /// The memory that its lists may still take. Short lists take many times their size in the file.
+    /// The memory that decoded lists may still take. Short lists take many times their size in the file.
     room: u64,
 }
 
-impl Rest<'_> {
+impl BodyReader<'_> {
     fn number(&mut self) -> Result<u32> {
         varint::read(&mut self.bytes)
     }
@@ -202,10 +204,10 @@ impl Rest<'_> {
     }
 
     fn implication(&mut self) -> Result<Implication> {
-        let claim = |rest: &mut Self| {
-            let position = rest.list()?;
-            let step = match rest.number()? {
-                0 => ConditionalStep::Move(rest.number()?),
+        let claim = |reader: &mut Self| {
+            let position = reader.list()?;
+            let step = match reader.number()? {
+                0 => ConditionalStep::Move(reader.number()?),
                 SHORT => ConditionalStep::Short,
                 ASSUMED => ConditionalStep::Assumed,
                 code => return Err(unknown("step of an implication", code)),
@@ -229,11 +231,12 @@ impl Rest<'_> {
         })
     }
 
-    /// All the rest, packed as a store packs it.
+    /// All the unread bytes, compressed into one zstd frame, as a segment or a batch holds them.
     fn bulk(&self) -> Result<Vec<u8>> {
         zstd::bulk::compress(self.bytes, 1).map_err(|error| Error::TooLarge(error.to_string()))
     }
 
+    /// Returns `value` if the whole body has been read.
     fn end<T>(self, value: T) -> Result<T> {
         if self.bytes.is_empty() {
             Ok(value)
@@ -252,53 +255,55 @@ fn unknown(what: &str, code: u32) -> Error {
 }
 
 pub fn decode_heading(version: u32, body: &[u8], room: u64) -> Result<Heading> {
-    let mut rest = Rest { bytes: body, room };
-    let claims = if version == 1 { vec![rest.claim()?] } else { rest.list_of(Rest::claim)? };
+    let mut reader = BodyReader { bytes: body, room };
+    let claims =
+        if version == 1 { vec![reader.claim()?] } else { reader.list_of(BodyReader::claim)? };
     let mut goals = Goals::of_claims(claims);
     if version >= 3 {
-        goals.bounds =
-            rest.list_of(|rest| Ok(Bound { position: rest.list()?, up_to: rest.number()? }))?;
-        goals.implications = rest.list_of(Rest::implication)?;
+        goals.bounds = reader
+            .list_of(|reader| Ok(Bound { position: reader.list()?, up_to: reader.number()? }))?;
+        goals.implications = reader.list_of(BodyReader::implication)?;
     }
     if goals == Goals::default() {
         return Err(malformed("it has no goal"));
     }
-    let recipe = match rest.number()? {
+    let recipe = match reader.number()? {
         0 => None,
         1 => Some(Recipe {
-            blocks: rest.list_of(|rest| rest.segment_name(version))?,
-            members: rest.list_of(Rest::list)?,
+            blocks: reader.list_of(|reader| reader.segment_name(version))?,
+            members: reader.list_of(BodyReader::list)?,
         }),
         code => return Err(unknown("kind of proof", code)),
     };
-    rest.end(Heading { goals, recipe })
+    reader.end(Heading { goals, recipe })
 }
 
 pub fn decode_piece(version: u32, kind: u32, body: &[u8], room: u64) -> Result<Piece> {
-    let mut rest = Rest { bytes: body, room };
+    let mut reader = BodyReader { bytes: body, room };
     match kind {
         SEGMENT => {
-            let SegmentName { engine, core, index } = rest.segment_name(version)?;
+            let SegmentName { engine, core, index } = reader.segment_name(version)?;
             let head = SegmentHead {
                 engine,
                 core,
                 index,
-                shapes: rest.number()?,
-                winning_rows: rest.list()?,
-                tail: match rest.number()? {
+                shapes: reader.number()?,
+                winning_rows: reader.list()?,
+                tail: match reader.number()? {
                     0 => Tail::Open,
-                    1 => Tail::Dead { preperiod: rest.number()? },
-                    2 => Tail::Periodic { preperiod: rest.number()?, period: rest.number()? },
+                    1 => Tail::Dead { preperiod: reader.number()? },
+                    2 => Tail::Periodic { preperiod: reader.number()?, period: reader.number()? },
                     code => return Err(unknown("tail", code)),
                 },
             };
-            Ok(Piece::Segment(Segment { head, packed_rows: rest.bulk()? }))
+            Ok(Piece::Segment(Segment { head, packed_rows: reader.bulk()? }))
         }
-        BATCH => Ok(Piece::Batch(Batch { members: rest.number()?, packed: rest.bulk()? })),
-        CLAIM => rest.claim().and_then(|claim| rest.end(Piece::Claim(claim))),
+        BATCH => Ok(Piece::Batch(Batch { members: reader.number()?, packed: reader.bulk()? })),
+        CLAIM => reader.claim().and_then(|claim| reader.end(Piece::Claim(claim))),
         CASES if version > 1 => {
-            let cases = Cases { position: rest.list()?, branches: rest.list_of(Rest::branch)? };
-            rest.end(Piece::Cases(cases))
+            let cases =
+                Cases { position: reader.list()?, branches: reader.list_of(BodyReader::branch)? };
+            reader.end(Piece::Cases(cases))
         }
         _ => Err(unknown("piece", kind)),
     }

@@ -12,10 +12,11 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 const MAGIC: &[u8] = b"sylver proof\n";
+/// The versions of the format that can be read. The last is the one that is written.
 pub const VERSIONS: RangeInclusive<u32> = 1..=3;
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
-/// Higher levels take several times as long and save a few percent.
+/// The zstd level. Higher levels take several times as long and save a few percent.
 const LEVEL: i32 = 7;
 
 /// A window of 8 MiB, which is all the memory that a file can make the decompressor use.
@@ -23,7 +24,7 @@ const WINDOW_LOG: u32 = 23;
 
 pub struct ProofWriter<W: Write> {
     stream: zstd::Encoder<'static, W>,
-    /// For messages.
+    /// The file's path, which is used only in error messages.
     path: PathBuf,
 }
 
@@ -58,6 +59,7 @@ impl<W: Write> ProofWriter<W> {
     }
 }
 
+/// The input, with the zstd magic that was read off it put back in front.
 type Restored<R> = io::Chain<&'static [u8], R>;
 
 pub struct ProofReader<R: Read> {
@@ -100,7 +102,8 @@ impl<R: Read> ProofReader<R> {
         }
     }
 
-    /// Shows each piece. It succeeds only once the checksum has held, with nothing after it.
+    /// Passes each piece to `sink`. Success means that the checksum held too, and that no data follows the
+    /// end.
     pub fn for_each(mut self, sink: Sink<'_>) -> Result<()> {
         loop {
             match self.record()? {
@@ -113,6 +116,7 @@ impl<R: Read> ProofReader<R> {
         }
     }
 
+    /// Reads the next record, and returns its kind and its body.
     fn record(&mut self) -> Result<(u32, Vec<u8>)> {
         let (kind, length) = (self.number()?, u64::from(self.number()?));
         if length > self.longest_record {
@@ -139,6 +143,7 @@ impl<R: Read> ProofReader<R> {
         if (bytes.len() as u64) < length { Err(malformed("it is cut short")) } else { Ok(bytes) }
     }
 
+    /// Reads `length` decompressed bytes, or fewer if the stream ends first.
     fn up_to(&mut self, length: u64) -> Result<Vec<u8>> {
         let mut bytes = vec![];
         match self.stream.by_ref().take(length).read_to_end(&mut bytes) {

@@ -30,7 +30,8 @@ pub enum Piece {
     Cases(Cases),
 }
 
-/// What a recipe holds in place of segments and batches.
+/// A *recipe* is a proof file that only names its blocks and finite positions, for the reader to compute
+/// again. These names stand in place of its segments and batches.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Recipe {
     /// Segments, each to be built with all that it rests on.
@@ -39,7 +40,7 @@ pub struct Recipe {
     pub members: Vec<Vec<u32>>,
 }
 
-/// What a file proves: its last steps, which rest on its pieces. There is at least one.
+/// What a proof file proves. The goals are checked last, and rest on its pieces. There is at least one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Goals {
     pub claims: Vec<Claim>,
@@ -60,5 +61,5 @@ pub struct Heading {
     pub recipe: Option<Recipe>,
 }
 
-/// Takes the pieces of a stream in turn.
+/// A callback that is given the pieces of a stream in turn.
 pub type Sink<'a> = &'a mut dyn FnMut(Piece) -> Result<()>;

@@ -1,4 +1,5 @@
-//! Keeps the pieces of a stream, with their bulk in a temporary file that has no name.
+//! Keeps the pieces of a stream so that they can be read again. Their *bulk*, which is the cells of a segment
+//! or the members of a batch, goes to an unnamed temporary file.
 
 use super::{Piece, Sink};
 use crate::disk::{DiskBudget, Reservation};
@@ -16,13 +17,28 @@ use std::path::{Path, PathBuf};
 pub struct Shelf {
     file: File,
     directory: PathBuf,
-    /// Each piece without its bulk, and where that is in the file.
-    pieces: Vec<(Piece, Range<u64>)>,
-    /// Each block's summary, and the places of its segments in `pieces`.
-    blocks: HashMap<(Engine, Vec<u32>), (BlockSummary, Vec<usize>)>,
+    pieces: Vec<ShelvedPiece>,
+    /// The blocks that have a segment here, by their engine and core.
+    blocks: HashMap<(Engine, Vec<u32>), ShelvedBlock>,
     bytes_in_memory: u64,
+    /// The limit for `bytes_in_memory`.
     memory: u64,
+    /// Counts the file against the disk budget.
     space: Reservation,
+}
+
+#[derive(Clone)]
+struct ShelvedPiece {
+    /// The piece, with its bulk taken out.
+    piece: Piece,
+    /// Where the bulk is in the file.
+    range: Range<u64>,
+}
+
+struct ShelvedBlock {
+    summary: BlockSummary,
+    /// For each of the block's segments, its place in [`Shelf::pieces`].
+    places: Vec<usize>,
 }
 
 fn bulk_of(piece: &mut Piece) -> Option<&mut Vec<u8>> {
@@ -46,14 +62,14 @@ impl Shelf {
         })
     }
 
-    /// A segment must be the next of its block.
+    /// Stores a piece. A segment is rejected unless it is the next of its block.
     pub fn add(&mut self, mut piece: Piece) -> Result<()> {
         let numbers = match &piece {
             Piece::Segment(Segment { head, .. }) => {
-                let (summary, places) = self
-                    .blocks
-                    .entry((head.engine, head.core.clone()))
-                    .or_insert_with(|| (BlockSummary::empty(head.engine), vec![]));
+                let ShelvedBlock { summary, places } =
+                    self.blocks.entry((head.engine, head.core.clone())).or_insert_with(|| {
+                        ShelvedBlock { summary: BlockSummary::empty(head.engine), places: vec![] }
+                    });
                 if head.index != summary.segments || summary.tail != Tail::Open {
                     return Err(Error::Rejected(format!(
                         "segment {} of {} is not the next of its block",
@@ -75,7 +91,7 @@ impl Shelf {
                 names.map(|name| 8 + name.len()).sum()
             }
         };
-        // This counts the copies in the tables here and in the checker of claims.
+        // This estimate covers the piece's copies both in the shelf and in the checker of claims.
         self.bytes_in_memory += 320 + 8 * numbers as u64;
         if self.bytes_in_memory > self.memory {
             return Err(Error::TooLarge(format!(
@@ -85,11 +101,11 @@ impl Shelf {
             )));
         }
         let bulk = bulk_of(&mut piece).map(std::mem::take).unwrap_or_default();
-        let start = self.pieces.last().map_or(0, |(_, place)| place.end);
-        let place = start..start + bulk.len() as u64;
+        let start = self.pieces.last().map_or(0, |last| last.range.end);
+        let range = start..start + bulk.len() as u64;
         self.space.ask(bulk.len() as u64)?;
         self.file.write_all_at(&bulk, start).at(&self.directory)?;
-        self.pieces.push((piece, place));
+        self.pieces.push(ShelvedPiece { piece, range });
         Ok(())
     }
 
@@ -98,7 +114,7 @@ impl Shelf {
     }
 
     fn piece(&self, place: usize) -> Result<Piece> {
-        let (mut piece, range) = self.pieces[place].clone();
+        let ShelvedPiece { mut piece, range } = self.pieces[place].clone();
         if let Some(bulk) = bulk_of(&mut piece) {
             bulk.resize((range.end - range.start) as usize, 0);
             self.file.read_exact_at(bulk, range.start).at(&self.directory)?;
@@ -110,12 +126,12 @@ impl Shelf {
 impl SegmentSource for Shelf {
     fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary {
         let block = self.blocks.get(&(engine, core.to_vec()));
-        block.map_or(BlockSummary::empty(engine), |(summary, _)| summary.clone())
+        block.map_or(BlockSummary::empty(engine), |block| block.summary.clone())
     }
 
     fn segment(&self, engine: Engine, core: &[u32], index: u32) -> Result<Segment> {
         let block = self.blocks.get(&(engine, core.to_vec()));
-        let place = block.and_then(|(_, places)| places.get(index as usize));
+        let place = block.and_then(|block| block.places.get(index as usize));
         match place.map(|&place| self.piece(place)).transpose()? {
             Some(Piece::Segment(segment)) => Ok(segment),
             _ => {

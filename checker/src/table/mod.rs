@@ -1,7 +1,7 @@
 //! A sealed table: the members of a run of the journal's batches, each with the number of its batch.
 //!
-//! It is written once and read in place. It says only what those batches hold, so a member is
-//! evidence exactly when its batch is verified. docs/store.md draws the layout.
+//! A table is written once and read in place. It says only what those batches hold, so a member is known to
+//! be P exactly when its batch is verified. docs/store.md draws the layout.
 //!
 //! A record that is found has its own checksum tested, so damage can hide a member and never add
 //! one. [`Table::is_whole`] finds the rest.
@@ -27,7 +27,7 @@ const BUCKET_BYTES: usize = 8 + 4;
 /// A record is a key, the number of its batch, and a checksum of both.
 const RECORD_EXTRA_BYTES: usize = 4 + 4;
 
-/// Members with keys of one length, which share a section.
+/// A multiplicity and a width of key. The members of one class have keys of one length, and share a section.
 #[derive(
     rkyv::Archive,
     rkyv::Serialize,
@@ -42,7 +42,8 @@ const RECORD_EXTRA_BYTES: usize = 4 + 4;
 )]
 pub struct Class {
     pub multiplicity: u32,
-    /// The bytes of each count: the least of 1, 2 and 4 in which none has all its bits set.
+    /// The bytes that each Kunz coordinate takes in a key: the least of 1, 2 and 4 in which no coordinate has
+    /// all its bits set.
     pub width: u32,
 }
 
@@ -70,7 +71,7 @@ impl Class {
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize, Clone, Debug)]
 struct Footer {
     batches: Range<u32>,
-    /// That of the last batch, which covers those of all before it.
+    /// The digest of the last batch, which depends on the digests of all the batches before it.
     digest: Digest,
     sections: Vec<Extent>,
 }
@@ -79,8 +80,15 @@ struct Footer {
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize, Clone, Debug)]
 struct Extent {
     class: Class,
-    buckets: (Range<u64>, u64),
-    records: (Range<u64>, u64),
+    buckets: StoredArray,
+    records: StoredArray,
+}
+
+/// Where an array lies in the file, and the checksum of its bytes.
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize, Clone, Debug)]
+struct StoredArray {
+    place: Range<u64>,
+    checksum: u64,
 }
 
 pub struct Table {
@@ -89,7 +97,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// Tests only the footer. `path` is for messages.
+    /// Maps a table, and tests the checksum of its footer only. `path` is used in error messages.
     pub fn open(file: &File, path: &Path) -> Result<Self> {
         let map = MappedFile::of(file).at(path)?;
         let footer = read_footer(&map).ok_or_else(|| Error::Damaged {
@@ -122,10 +130,10 @@ impl Table {
         self.section_at(&self.footer.sections[place]).batch_of(key, hash(key))
     }
 
-    /// Reads all of it.
+    /// Whether every array matches its checksum. This reads the whole file.
     pub fn is_whole(&self, stop: &Stop) -> Result<bool> {
         let arrays = self.footer.sections.iter().flat_map(|it| [&it.buckets, &it.records]);
-        for (place, checksum) in arrays {
+        for StoredArray { place, checksum } in arrays {
             let mut hasher = Xxh3Default::new();
             for piece in self.part(place).chunks(1 << 24) {
                 stop.check()?;
@@ -139,7 +147,8 @@ impl Table {
     }
 
     fn section_at(&self, Extent { class, buckets, records }: &Extent) -> Section<'_> {
-        let (buckets, records) = (self.part(&buckets.0).as_chunks().0, self.part(&records.0));
+        let (buckets, records) =
+            (self.part(&buckets.place).as_chunks().0, self.part(&records.place));
         Section { class: *class, buckets, records }
     }
 
@@ -164,13 +173,14 @@ fn read_footer(bytes: &[u8]) -> Option<Footer> {
 #[derive(Clone, Copy)]
 pub struct Section<'a> {
     pub class: Class,
-    /// One more than are in use, for the end of the last.
+    /// The buckets, and then an extra one that only marks where the records of the last bucket end.
     buckets: &'a [[u8; BUCKET_BYTES]],
     records: &'a [u8],
 }
 
 impl<'a> Section<'a> {
-    /// `hash` is the key's. It only says where to look.
+    /// The first batch that holds the member with this key. `hash` must be the key's [`hash()`]. The key
+    /// itself is compared in full.
     #[inline]
     pub fn batch_of(&self, key: &[u8], hash: u64) -> Option<u32> {
         let bucket = bucket_of(hash, self.buckets.len().checked_sub(1)? as u64);
@@ -185,8 +195,8 @@ impl<'a> Section<'a> {
         };
         let mut records =
             self.records.get(start(bucket)?..start(bucket + 1)?)?.chunks_exact(length);
-        let (_, batch, checksum) =
-            records.find_map(|record| split(record).filter(|r| r.0 == key))?;
+        let StoredRecord { batch, checksum, .. } =
+            records.find_map(|record| parse_record(record).filter(|it| it.key == key))?;
         (checksum == record_checksum(hash, batch)).then_some(batch)
     }
 
@@ -195,11 +205,21 @@ impl<'a> Section<'a> {
     }
 }
 
-/// A record's key, batch and checksum.
-fn split(record: &[u8]) -> Option<(&[u8], u32, u32)> {
+/// The fields of a record as the file has them. The checksum has not been tested.
+struct StoredRecord<'a> {
+    key: &'a [u8],
+    batch: u32,
+    checksum: u32,
+}
+
+fn parse_record(record: &[u8]) -> Option<StoredRecord<'_>> {
     let (rest, checksum) = record.split_last_chunk()?;
     let (key, batch) = rest.split_last_chunk()?;
-    Some((key, u32::from_le_bytes(*batch), u32::from_le_bytes(*checksum)))
+    Some(StoredRecord {
+        key,
+        batch: u32::from_le_bytes(*batch),
+        checksum: u32::from_le_bytes(*checksum),
+    })
 }
 
 #[inline]
@@ -207,7 +227,7 @@ pub fn hash(key: &[u8]) -> u64 {
     xxh3_64(key)
 }
 
-/// It rises with the hash, so a table is written and merged in one pass.
+/// The bucket for a hash. It rises with the hash, so a table can be written and merged in one pass.
 #[inline]
 fn bucket_of(hash: u64, buckets: u64) -> usize {
     (u128::from(hash).wrapping_mul(buckets.into()) >> 64) as usize

@@ -1,8 +1,8 @@
 //! Writes a table in one pass: from batches, or from the tables of consecutive runs of them.
 
 use super::{
-    BUCKET_BYTES, Class, Extent, Footer, MAGIC, Table, bucket_of, hash, pattern, record_checksum,
-    split,
+    BUCKET_BYTES, Class, Extent, Footer, MAGIC, StoredArray, StoredRecord, Table, bucket_of, hash,
+    parse_record, pattern, record_checksum,
 };
 use crate::error::{AtPath, Result};
 use crate::format::Digest;
@@ -17,25 +17,38 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-/// About one absent key in a hundred then passes the filter.
+/// With this many records in a bucket, about one absent key in a hundred passes the bucket's filter.
 const RECORDS_PER_BUCKET: u64 = 5;
 const BUFFER_BYTES: usize = 1 << 18;
 
-/// A member's hash, key and batch, in the order of a table.
-type Record<'a> = (u64, &'a [u8], u32);
+/// A member on its way into a table, where the records ascend by the hash of their key.
+#[derive(Clone, Copy)]
+struct Record<'a> {
+    hash: u64,
+    key: &'a [u8],
+    batch: u32,
+}
 
-/// The members of some batches, in memory.
+/// The members of some consecutive batches, collected in memory to be written as a table.
 pub struct Draft {
     batches: Range<u32>,
     classes: BTreeMap<Class, Members>,
     bytes: u64,
 }
 
+/// A draft's members of one class. Their keys, all of one length, lie end to end in `keys`.
 #[derive(Default)]
 struct Members {
     keys: Vec<u8>,
-    /// Each one's hash, its place among the keys, and its batch.
-    entries: Vec<(u64, u32, u32)>,
+    entries: Vec<DraftMember>,
+}
+
+#[derive(Clone, Copy)]
+struct DraftMember {
+    hash: u64,
+    /// How many keys come before this member's in [`Members::keys`].
+    place: u32,
+    batch: u32,
 }
 
 impl Draft {
@@ -51,29 +64,32 @@ impl Draft {
         self.bytes
     }
 
-    /// The batch counts even if it is malformed.
+    /// Adds the members of the next batch. If the batch is malformed this fails, but it still uses up its
+    /// number.
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
         let mut key = vec![];
         let index = self.batches.end;
         self.batches.end += 1;
         batch.for_each_position(|kunz| {
             let members = self.classes.entry(Class::write_key(kunz, &mut key)).or_default();
-            members.entries.push((hash(&key), members.entries.len() as u32, index));
+            let place = members.entries.len() as u32;
+            members.entries.push(DraftMember { hash: hash(&key), place, batch: index });
             members.keys.extend_from_slice(&key);
-            self.bytes += (key.len() + size_of::<(u64, u32, u32)>()) as u64;
+            self.bytes += (key.len() + size_of::<DraftMember>()) as u64;
             Ok(())
         })
     }
 
     pub fn plan(&mut self) -> Plan<'_> {
         let sources = self.classes.iter_mut().map(|(&class, members)| {
-            members.entries.sort_unstable_by_key(|&(hash, place, _)| (hash, place));
+            members.entries.sort_unstable_by_key(|member| (member.hash, member.place));
             (class, vec![Source::Memory(members)])
         });
         Plan { batches: self.batches.clone(), sources: sources.collect() }
     }
 }
 
+/// Records of one class, by ascending hash, that go into a new table.
 #[derive(Clone, Copy)]
 enum Source<'a> {
     Memory(&'a Members),
@@ -91,14 +107,15 @@ impl<'a> Source<'a> {
     fn record(self, place: usize) -> Option<Record<'a>> {
         match self {
             Source::Memory(Members { keys, entries }) => {
-                let (&(hash, at, batch), length) =
+                let (&DraftMember { hash, place: at, batch }, length) =
                     (entries.get(place)?, keys.len() / entries.len());
-                Some((hash, &keys[at as usize * length..][..length], batch))
+                Some(Record { hash, key: &keys[at as usize * length..][..length], batch })
             }
             Source::Sealed(section) => {
                 let length = section.class.record_bytes();
-                let (key, batch, _) = split(section.records.get(place * length..)?.get(..length)?)?;
-                Some((hash(key), key, batch))
+                let StoredRecord { key, batch, .. } =
+                    parse_record(section.records.get(place * length..)?.get(..length)?)?;
+                Some(Record { hash: hash(key), key, batch })
             }
         }
     }
@@ -111,7 +128,8 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// The tables must be whole, and each must start where the one before ends.
+    /// Plans one table with the members of all of `tables`. They must be whole, and each must start at the
+    /// batch where the one before ends.
     pub fn merging(tables: &[&'a Table]) -> Self {
         assert!(tables.windows(2).all(|pair| pair[0].batches().end == pair[1].batches().start));
         let mut sources: BTreeMap<Class, Vec<Source<'a>>> = BTreeMap::new();
@@ -125,23 +143,24 @@ impl<'a> Plan<'a> {
         self.batches.clone()
     }
 
+    /// An upper bound on the size of the file.
     pub fn most_bytes(&self) -> u64 {
         const MOST_FOOTER_BYTES: u64 = 128;
         let section = |(class, sources): (&Class, &Vec<Source<'_>>)| {
-            let (records, buckets) = counts(sources);
+            let Counts { records, buckets } = counts(sources);
             records * class.record_bytes() as u64 + (buckets + 1) * BUCKET_BYTES as u64
         };
         let sections = self.sources.iter().map(|entry| section(entry) + MOST_FOOTER_BYTES);
         sections.sum::<u64>() + MOST_FOOTER_BYTES
     }
 
-    /// `file` must be empty. `digest` is that of the last batch.
+    /// Writes the table to `file`, which must be empty. `digest` is the digest of the last batch.
     pub fn write(&self, file: &File, path: &Path, digest: Digest, stop: &Stop) -> Result<()> {
         file.write_all_at(MAGIC, 0).at(path)?;
         let (mut end, mut sections) = (MAGIC.len() as u64, vec![]);
         for (&class, sources) in &self.sources {
             let extent = write_section(class, sources, Output::new(file, path, end), stop)?;
-            end = extent.records.0.end;
+            end = extent.records.place.end;
             sections.push(extent);
         }
         let footer = Footer { batches: self.batches(), digest, sections };
@@ -151,10 +170,16 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The records, with their repeats, and the buckets for them.
-fn counts(sources: &[Source<'_>]) -> (u64, u64) {
+/// The size of a section that is to be written.
+struct Counts {
+    /// The records in its sources. A member that occurs more than once is counted each time.
+    records: u64,
+    buckets: u64,
+}
+
+fn counts(sources: &[Source<'_>]) -> Counts {
     let records: u64 = sources.iter().map(|source| source.len() as u64).sum();
-    (records, records.div_ceil(RECORDS_PER_BUCKET).max(1))
+    Counts { records, buckets: records.div_ceil(RECORDS_PER_BUCKET).max(1) }
 }
 
 fn write_section(
@@ -163,12 +188,13 @@ fn write_section(
     mut buckets: Output<'_>,
     stop: &Stop,
 ) -> Result<Extent> {
-    let bucket_count = counts(sources).1;
+    let bucket_count = counts(sources).buckets;
     let records_start = buckets.place.start + (bucket_count + 1) * BUCKET_BYTES as u64;
     let mut records = Output::new(buckets.file, buckets.path, records_start);
     // A heap of each source's next hash. An earlier source has earlier batches, and so comes first.
     let mut nexts = Vec::from_iter(sources.iter().map(|source| (source.record(0), 0)));
-    let firsts = nexts.iter().enumerate().filter_map(|(at, next)| Some(Reverse((next.0?.0, at))));
+    let firsts =
+        nexts.iter().enumerate().filter_map(|(at, next)| Some(Reverse((next.0?.hash, at))));
     let mut heap = BinaryHeap::from_iter(firsts);
     let (mut written, mut last_key) = (0u32, None);
     for bucket in 0..=bucket_count as usize {
@@ -180,11 +206,11 @@ fn write_section(
             && bucket_of(least.0.0, bucket_count) == bucket
         {
             let (next, place) = &mut nexts[least.0.1];
-            let (hash, key, batch) = next.expect("it is on the heap");
+            let Record { hash, key, batch } = next.expect("it is on the heap");
             *place += 1;
             *next = sources[least.0.1].record(*place);
             match next {
-                Some((hash, ..)) => least.0.0 = *hash,
+                Some(Record { hash, .. }) => least.0.0 = *hash,
                 None => _ = PeekMut::pop(least),
             }
             if last_key.replace((hash, key)) != Some((hash, key)) {
@@ -226,7 +252,7 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<(Range<u64>, u64)> {
-        self.flush().map(|()| (self.place, self.hasher.digest()))
+    fn finish(mut self) -> Result<StoredArray> {
+        self.flush().map(|()| StoredArray { place: self.place, checksum: self.hasher.digest() })
     }
 }

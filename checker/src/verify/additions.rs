@@ -8,10 +8,12 @@ use crate::error::Result;
 use crate::stop::Stop;
 use crate::threads::side_by_side;
 
+/// A table of the shape that results from each such gain, for each shape and each residue class.
 pub struct Additions {
-    /// For each class modulo the multiplicity m, and then for class m, which has no gaps.
+    /// The place of the resulting shape, indexed by residue class modulo the multiplicity m and then by
+    /// shape. An extra class, numbered m, has no gaps and leaves every shape as it is.
     by_class: Vec<Vec<u32>>,
-    /// For each number up to f + m. It is m for a member of the half.
+    /// The class of each number up to f + m: its residue if it is a gap, and m if it is a member of the half.
     class_of: Vec<usize>,
 }
 
@@ -46,7 +48,8 @@ impl Additions {
     }
 }
 
-/// `gaps` are those of one class, descending.
+/// For each shape, its place after it gains the largest of `gaps` that it lacks. `gaps` are the gaps of one
+/// residue class, descending.
 fn after_gain<const W: usize>(shapes: &Shapes<W>, gaps: &[u32]) -> Vec<u32> {
     if gaps.is_empty() {
         return Vec::from_iter(0..shapes.count() as u32);

@@ -30,7 +30,7 @@ impl<const WORDS: usize> Bits<WORDS> {
         self.0[n as usize / 64] >> (n % 64) & 1 == 1
     }
 
-    /// As `==`, but never through a call.
+    /// The same test as `==`, written so that it compiles to inline code and never to a call.
     #[inline(always)]
     pub fn is_same(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).fold(0, |differing, (own, other)| differing | own ^ other) == 0
@@ -70,7 +70,8 @@ impl<const WORDS: usize> Bits<WORDS> {
         Bits(from_fn(|at| moved[at] << bits | carry(at)))
     }
 
-    /// [`Bits::plus`] for an `n` from 1 to 63, with what that carries over from the numbers `below` these.
+    /// Like [`Bits::plus`] for an `n` from 1 to 63, where `below` holds the 64 · `WORDS` numbers just before
+    /// this set's. The members that the addition carries out of the top of `below` enter at the bottom.
     pub fn plus_after(&self, below: &Self, n: u32) -> Self {
         let before = |at: usize| if at == 0 { below.0[WORDS - 1] } else { self.0[at - 1] };
         Bits(from_fn(|at| self.0[at] << n | before(at) >> (64 - n)))

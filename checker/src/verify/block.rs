@@ -6,7 +6,7 @@
 //! lower row or a larger shape, so they have one solution: the outcomes of the game.
 
 use super::additions::Additions;
-use super::cells::{BAND, Band, Cells, Reader, fetch, unpack};
+use super::cells::{BAND, Band, Cells, LoadedSegment, RowReader, fetch, unpack};
 use super::moves::{Found, Moves, join};
 use super::shapes::{Half, Shapes};
 use super::{after_words, block_name, gcd3, name, require, too_large};
@@ -21,7 +21,7 @@ use crate::threads::side_by_side;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The halves H + ⟨g⟩ for each gap g of `half`, whose blocks its own rests on.
+/// The halves H + ⟨g⟩, for each gap g of the half H. The block of H rests on their blocks.
 pub fn children(half: &[u32]) -> Result<Vec<Vec<u32>>> {
     let half = Half::new(half)?;
     half.gaps.iter().map(|&gap| Ok(half.semigroup.with(gap)?.generators)).collect()
@@ -32,7 +32,7 @@ pub fn genus(half: &[u32]) -> Result<usize> {
     Ok(Half::new(half)?.gaps.len())
 }
 
-/// A half and an index.
+/// The generators of a half, and the index of a segment in its block.
 type SegmentKey = (Vec<u32>, u32);
 
 /// Checks segments, on any number of threads at once.
@@ -89,6 +89,7 @@ impl BlockChecker {
         check(self, source, &half, &segment, stop)
     }
 
+    /// Checks a gcd-2 segment, holding each shape in `W` words of bits.
     fn check_with_sets<const W: usize>(
         &self,
         source: &dyn SegmentSource,
@@ -98,29 +99,30 @@ impl BlockChecker {
     ) -> Result<()> {
         let (head, memory) = (&segment.head, self.pool.size());
         let (generators, rows) = (&head.core[..], rows_of_segment(head.index));
-        let (shared, own) = bytes_a_shape(half, W, rows.len());
+        let ShapeBytes { shared, per_thread } = bytes_per_shape(half, W, rows.len());
         let count = u64::from(head.shapes);
-        let threads = self.pool.threads_for(shared * count, own * count);
-        let _loan = self.pool.borrow((shared + own * threads as u64) * count, stop)?;
-        let limit = count.min(memory / (shared + own)) as u32;
+        let threads = self.pool.threads_for(shared * count, per_thread * count);
+        let _loan = self.pool.borrow((shared + per_thread * threads as u64) * count, stop)?;
+        let limit = count.min(memory / (shared + per_thread)) as u32;
         let Some(shapes) = Shapes::<W>::of(half, limit) else {
             require!(limit < head.shapes, "the half has more than {limit} shapes");
-            let need = (shared + own) * count;
+            let need = (shared + per_thread) * count;
             return Err(too_large(&format!("the half {}", name(generators)), need, memory));
         };
         let count = shapes.count();
         require!(count == head.shapes as usize, "there are {count} shapes, not {}", head.shapes);
 
-        let loaded = vec![(head.rows(), unpack(segment, memory)?)];
+        let loaded = vec![LoadedSegment { rows: head.rows(), cells: unpack(segment, memory)? }];
         let horizon = head.rows().end;
         // A dead block's rows stop early. Whether it is dead from there is checked with its tail.
         let tail = match head.tail {
             Tail::Dead { .. } => Tail::Dead { preperiod: horizon },
             Tail::Open | Tail::Periodic { .. } => Tail::Open,
         };
-        let own = Reader { source, memory, half: generators, shapes: count, horizon, tail, loaded };
-        let mut check = Check { half, head, own };
-        let children = half.gaps.iter().map(|&gap| Child::by(gap, half, head.index, source));
+        let own =
+            RowReader { source, memory, half: generators, shapes: count, horizon, tail, loaded };
+        let mut check = SegmentCheck { half, head, own };
+        let children = half.gaps.iter().map(|&gap| ChildBlock::by(gap, half, head.index, source));
         let children = children.collect::<Result<Vec<_>>>()?;
         let child_cells = |gap: u32, shapes: usize| {
             let child = &children[half.gaps.partition_point(|&other| other < gap)];
@@ -132,8 +134,8 @@ impl BlockChecker {
         let earlier = check.own.cells(rows.start.saturating_sub(reach)..rows.start)?;
         if !stated.is_empty() {
             let additions = Additions::new(half, &shapes, threads, stop)?;
-            let cells = (earlier, rows.start, &stated);
-            let moves = Moves::new((half, &shapes, &additions), cells, &child_cells);
+            let moves =
+                Moves::new(half, &shapes, &additions, earlier, rows.start, &stated, &child_cells);
             let classes = |first| (first as u32..half.semigroup.multiplicity()).step_by(threads);
             let mut parts =
                 side_by_side(0..threads, |first| moves.of_classes(classes(first), stop))?;
@@ -149,10 +151,10 @@ impl BlockChecker {
         Ok(())
     }
 
-    /// The P cells of a child in the rows of segment `index`, until it is dead.
+    /// The P cells of a child in the rows of segment `index`. The bands stop early if the child's block dies.
     fn cells_of(
         &self,
-        Child { half, horizon, tail }: &Child,
+        ChildBlock { half, horizon, tail }: &ChildBlock,
         shapes: usize,
         index: u32,
         source: &dyn SegmentSource,
@@ -166,54 +168,62 @@ impl BlockChecker {
             rows.end = rows.end.min(preperiod);
         }
         let (memory, horizon, tail) = (self.pool.size(), *horizon, *tail);
-        let mut reader = Reader { source, memory, half, shapes, horizon, tail, loaded: vec![] };
+        let mut reader = RowReader { source, memory, half, shapes, horizon, tail, loaded: vec![] };
         let cells = Arc::new(reader.cells(rows)?);
         self.keep(half, index, cells.clone());
         Ok(cells)
     }
 
+    /// Offers a checked segment's P cells to the cache, for the checks of its parents.
     fn keep(&self, half: &[u32], index: u32, cells: Arc<Cells>) {
         let bytes = cells.iter().map(|band| size_of_val(&band[..]) as u64 + 32).sum::<u64>() + 256;
         self.checked.put((half.to_vec(), index), cells, bytes);
     }
 }
 
-/// The memory for one shape: what all threads share, and what each has of its own.
-fn bytes_a_shape(half: &Half, words: usize, rows: usize) -> (u64, u64) {
+/// The memory that the check of a segment takes for each shape.
+struct ShapeBytes {
+    /// What all the threads share.
+    shared: u64,
+    /// What each thread needs besides.
+    per_thread: u64,
+}
+
+fn bytes_per_shape(half: &Half, words: usize, rows: usize) -> ShapeBytes {
     let (f, cells) = (u64::from(half.frobenius), rows as u64 / 8);
     let m = u64::from(half.semigroup.multiplicity());
     let longest_class = f / m + 1;
-    (
-        88 + 4 * m + 16 * words as u64 + 3 * cells + f / 2,
-        96 + 4 * cells + 4 * longest_class + f / 16,
-    )
+    ShapeBytes {
+        shared: 88 + 4 * m + 16 * words as u64 + 3 * cells + f / 2,
+        per_thread: 96 + 4 * cells + 4 * longest_class + f / 16,
+    }
 }
 
 /// A child's block, as far as it is checked.
-struct Child {
+struct ChildBlock {
     half: Vec<u32>,
     horizon: u32,
     tail: Tail,
 }
 
-impl Child {
+impl ChildBlock {
     fn by(gap: u32, parent: &Half, index: u32, source: &dyn SegmentSource) -> Result<Self> {
         let half = parent.semigroup.with(gap)?.generators;
         let summary = source.summary(Engine::Gcd2, &half);
         require!(summary.covers(index), "the child {} lacks these rows", name(&half));
         let tail = if summary.segments <= index + 1 { summary.tail } else { Tail::Open };
-        Ok(Child { half, horizon: summary.horizon(), tail })
+        Ok(ChildBlock { half, horizon: summary.horizon(), tail })
     }
 }
 
-/// The segment under check.
-struct Check<'a> {
+/// The segment under check, with a reader of the rows of its own block.
+struct SegmentCheck<'a> {
     half: &'a Half,
     head: &'a SegmentHead,
-    own: Reader<'a>,
+    own: RowReader<'a>,
 }
 
-impl Check<'_> {
+impl SegmentCheck<'_> {
     /// A closed cell must be P exactly when it has no move to a P cell.
     fn cells(&mut self, stated: &Cells, found: &Found) -> Result<()> {
         let rows = self.head.rows();
@@ -241,7 +251,7 @@ impl Check<'_> {
     }
 
     /// Checks the winning rows, and what the segment says of all later rows.
-    fn tail(&mut self, children: &[Child]) -> Result<()> {
+    fn tail(&mut self, children: &[ChildBlock]) -> Result<()> {
         let (rows, f) = (rows_of_segment(self.head.index), self.half.frobenius);
         let winning = self.winning_rows(rows.clone())?;
         require!(winning == self.head.winning_rows, "its winning rows are not its pure P cells");
@@ -274,9 +284,10 @@ impl Check<'_> {
         Ok(winning)
     }
 
-    /// With no pure P cell, a row beyond f follows from the f rows before it and the children's
-    /// row. If all of those are the same at a and at a + p, they stay so.
-    fn period(&mut self, preperiod: u32, p: u32, children: &[Child]) -> Result<()> {
+    /// Checks a periodic tail with the period `p`. With no pure P cell, a row beyond f follows from the f
+    /// rows before it and the children's row. If all of those are the same at row a = `preperiod` + f and at
+    /// row a + p, they stay so.
+    fn period(&mut self, preperiod: u32, p: u32, children: &[ChildBlock]) -> Result<()> {
         let f = self.half.frobenius;
         require!(preperiod > 0 && p > 0, "its preperiod or period is 0");
         let end = u64::from(preperiod) + u64::from(f) + u64::from(p);

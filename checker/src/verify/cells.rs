@@ -7,15 +7,16 @@ use crate::format::name::{Engine, SegmentName};
 use crate::format::segment::{Rows, Segment, SegmentSource, Tail, segment_of_row};
 use std::ops::Range;
 
+/// How many rows a band has.
 pub const BAND: u32 = 128;
 
 /// Some of one shape's cells in a *band* of 128 consecutive rows, each as its offset in the band.
 pub type Band = Bits<2>;
 
-/// Some cells of consecutive bands: for each band, and in it for each shape.
+/// A set of cells in consecutive bands, indexed by band and then by shape.
 pub type Cells = Vec<Vec<Band>>;
 
-/// Segment `index` of this block, and no other.
+/// Reads segment `index` of a block, and rejects the result if the source returns any other segment.
 pub fn fetch(
     source: &dyn SegmentSource,
     engine: Engine,
@@ -45,8 +46,8 @@ pub fn unpack(segment: &Segment, memory: u64) -> Result<Rows> {
     segment.unpack()
 }
 
-/// The rows of one block, as far as they are known.
-pub struct Reader<'a> {
+/// Reads the rows of one gcd-2 block, as far as they are known.
+pub struct RowReader<'a> {
     pub source: &'a dyn SegmentSource,
     pub memory: u64,
     pub half: &'a [u32],
@@ -55,20 +56,26 @@ pub struct Reader<'a> {
     pub horizon: u32,
     pub tail: Tail,
     /// The segments read so far.
-    pub loaded: Vec<(Range<u32>, Rows)>,
+    pub loaded: Vec<LoadedSegment>,
 }
 
-impl Reader<'_> {
+/// The unpacked P cells of a segment, with the numbers of its rows.
+pub struct LoadedSegment {
+    pub rows: Range<u32>,
+    pub cells: Rows,
+}
+
+impl RowReader<'_> {
     /// The places of a row's P cells. A dead row has none, and one beyond an open block's horizon is
     /// an error.
     pub fn row(&mut self, row: u32) -> Result<&[u32]> {
         let Some(row) = stored_row(row, self.horizon, self.tail)? else { return Ok(&[]) };
-        let place = self.loaded.iter().position(|(rows, _)| rows.contains(&row));
+        let place = self.loaded.iter().position(|segment| segment.rows.contains(&row));
         let place = place.unwrap_or(self.loaded.len());
         if place == self.loaded.len() {
             self.load(row)?;
         }
-        let (rows, cells) = &self.loaded[place];
+        let LoadedSegment { rows, cells } = &self.loaded[place];
         Ok(cells.row((row - rows.start) as usize))
     }
 
@@ -93,7 +100,10 @@ impl Reader<'_> {
             half()
         );
         require!(segment.head.rows().contains(&row), "the half {} lacks row {row}", half());
-        self.loaded.push((segment.head.rows(), unpack(&segment, self.memory)?));
+        self.loaded.push(LoadedSegment {
+            rows: segment.head.rows(),
+            cells: unpack(&segment, self.memory)?,
+        });
         Ok(())
     }
 }

@@ -16,14 +16,14 @@ use crate::format::segment::{SegmentSource, Tail, rows_of_segment, segment_of_ro
 use crate::stop::Stop;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-/// What a step used directly.
+/// The pieces and the theorems that a check used directly.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Used {
     pub grounds: Grounds,
     pub theorems: BTreeSet<Theorem>,
 }
 
-/// Holds the claims accepted so far: the first for each position.
+/// Checks claims, and holds those accepted so far. Only a position's first claim is kept.
 #[derive(Default)]
 pub struct ClaimChecker {
     accepted: HashMap<Vec<u32>, Step>,
@@ -40,14 +40,15 @@ impl ClaimChecker {
         blocks: &dyn SegmentSource,
         journal: &JournalChecker,
     ) -> Result<Used> {
-        let mut check = self.begin(blocks, journal);
-        check.claim(claim)?;
-        let used = Used { grounds: check.grounds, theorems: check.theorems };
+        let mut deduction = self.begin(blocks, journal);
+        deduction.claim(claim)?;
+        let used = deduction.into_used();
         self.recall(claim);
         Ok(used)
     }
 
-    /// Checks a proof by cases likewise. Only its conclusion is accepted, and nothing from a branch.
+    /// Checks a proof by cases, from the same premises as [`ClaimChecker::check`]. Only its conclusion is
+    /// accepted, and nothing from a branch.
     pub fn check_cases(
         &mut self,
         cases: &Cases,
@@ -55,17 +56,17 @@ impl ClaimChecker {
         journal: &JournalChecker,
         stop: &Stop,
     ) -> Result<Used> {
-        let mut check = self.begin(blocks, journal);
+        let mut deduction = self.begin(blocks, journal);
         let position = name(&cases.position);
-        let checked = check.cases(cases, stop);
+        let checked = deduction.cases(cases, stop);
         checked.map_err(after_words(format!("{position} is not shown N by cases: ")))?;
-        let used = Used { grounds: check.grounds, theorems: check.theorems };
+        let used = deduction.into_used();
         self.one_of.entry(cases.position.clone()).or_insert_with(|| cases.one_of());
         self.recall(&cases.claim());
         Ok(used)
     }
 
-    /// Checks a bound, over the accepted claims and `blocks`, as above.
+    /// Checks a bound, from the accepted claims and `blocks`, which must show checked segments only.
     pub fn check_bound(
         &self,
         bound: &Bound,
@@ -73,14 +74,15 @@ impl ClaimChecker {
         stop: &Stop,
     ) -> Result<Used> {
         let journal = JournalChecker::default();
-        let mut check = self.begin(blocks, &journal);
+        let mut deduction = self.begin(blocks, &journal);
         let words =
             format!("the bound {} is not shown for {}: ", bound.up_to, name(&bound.position));
-        check.bound(bound, stop).map_err(after_words(words))?;
-        Ok(Used { grounds: check.grounds, theorems: check.theorems })
+        deduction.bound(bound, stop).map_err(after_words(words))?;
+        Ok(deduction.into_used())
     }
 
-    /// Checks an implication likewise. Nothing that it concludes is accepted as an outcome.
+    /// Checks an implication, from the same premises as [`ClaimChecker::check`]. Nothing that it concludes is
+    /// accepted as an outcome.
     pub fn check_implication(
         &self,
         implication: &Implication,
@@ -88,11 +90,11 @@ impl ClaimChecker {
         journal: &JournalChecker,
         stop: &Stop,
     ) -> Result<Used> {
-        let mut check = self.begin(blocks, journal);
-        check
+        let mut deduction = self.begin(blocks, journal);
+        deduction
             .implication(implication, stop)
             .map_err(after_words("an implication fails: ".into()))?;
-        Ok(Used { grounds: check.grounds, theorems: check.theorems })
+        Ok(deduction.into_used())
     }
 
     /// The moves of which one wins, if the claim is by cases that were accepted here.
@@ -104,13 +106,14 @@ impl ClaimChecker {
         &'a self,
         blocks: &'a dyn SegmentSource,
         journal: &'a JournalChecker,
-    ) -> Check<'a> {
+    ) -> Deduction<'a> {
         let (accepted, one_of, (in_branch, grounds, theorems)) =
             (&self.accepted, &self.one_of, Default::default());
-        Check { accepted, one_of, in_branch, blocks, journal, grounds, theorems }
+        Deduction { accepted, one_of, in_branch, blocks, journal, grounds, theorems }
     }
 
-    /// Checks a statement about a position, over the accepted claims and `blocks`, as above.
+    /// Checks a statement about a position, from the accepted claims and `blocks`, which must show checked
+    /// segments only.
     pub fn confirm(
         &self,
         position: &[u32],
@@ -140,18 +143,37 @@ impl ClaimChecker {
     }
 }
 
-pub(super) struct Check<'a> {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Outcome {
+    P,
+    N,
+}
+
+impl Outcome {
+    /// P if the condition holds, and N otherwise.
+    pub fn p_if(is_p: bool) -> Self {
+        if is_p { Outcome::P } else { Outcome::N }
+    }
+}
+
+/// The check of one claim, proof by cases, bound, implication, statement or strategy. It borrows what has
+/// been accepted already, and records in `grounds` and `theorems` what it uses.
+pub(super) struct Deduction<'a> {
     pub accepted: &'a HashMap<Vec<u32>, Step>,
     one_of: &'a HashMap<Vec<u32>, Vec<u32>>,
-    /// What is assumed or derived in the branch or the implication at hand: positions, each with whether it is P.
-    pub in_branch: HashSet<(Vec<u32>, bool)>,
+    /// The outcomes that are assumed or derived in the branch or the implication at hand.
+    pub in_branch: HashSet<(Vec<u32>, Outcome)>,
     pub blocks: &'a dyn SegmentSource,
     journal: &'a JournalChecker,
     pub grounds: Grounds,
     pub theorems: BTreeSet<Theorem>,
 }
 
-impl Check<'_> {
+impl Deduction<'_> {
+    fn into_used(self) -> Used {
+        Used { grounds: self.grounds, theorems: self.theorems }
+    }
+
     pub fn claim(&mut self, Claim { position, step }: &Claim) -> Result<()> {
         let outcome = if step.proves_p() { 'P' } else { 'N' };
         let checked = self.step(position, *step);
@@ -165,12 +187,14 @@ impl Check<'_> {
             for assumption in &branch.assumptions {
                 stop.check()?;
                 check_name(&assumption.position)?;
-                self.in_branch.insert((assumption.position.clone(), assumption.is_p));
+                self.in_branch
+                    .insert((assumption.position.clone(), Outcome::p_if(assumption.is_p)));
             }
             for claim in &branch.claims {
                 stop.check()?;
                 self.claim(claim)?;
-                self.in_branch.insert((claim.position.clone(), claim.step.proves_p()));
+                self.in_branch
+                    .insert((claim.position.clone(), Outcome::p_if(claim.step.proves_p())));
             }
             let wins =
                 |last: &Claim| last.position == *position && last.step.winning_move().is_some();
@@ -184,7 +208,8 @@ impl Check<'_> {
 
     fn step(&mut self, position: &[u32], step: Step) -> Result<()> {
         match check_name(position) {
-            // A move reads no more than the monoid, so a name too large to try does no harm.
+            // The step `Move` depends only on the monoid that the generators give, whether or not they are
+            // minimal. So it may go on when they are too large for their minimality to be tested.
             Err(Error::TooLarge(_)) if matches!(step, Step::Move(_)) => {}
             checked => checked?,
         }
@@ -233,7 +258,7 @@ impl Check<'_> {
                 self.theorems.insert(Theorem::Periodicity);
             }
             Step::Cell => {
-                require!(g == 1 && self.cell_is(position, true)?, "it is no checked P cell");
+                require!(g == 1 && self.cell_is(position, Outcome::P)?, "it is no checked P cell");
             }
             Step::Journal => {
                 require!(self.is_member(position), "it is not in the journal");
@@ -245,6 +270,7 @@ impl Check<'_> {
         Ok(())
     }
 
+    /// Requires each of `moves` to lead to a position that is known to be N.
     pub fn all_lose(&mut self, position: &[u32], moves: impl Iterator<Item = u64>) -> Result<()> {
         for n in moves {
             let next = after(position, n)?;
@@ -253,25 +279,29 @@ impl Check<'_> {
         Ok(())
     }
 
+    /// Whether the position is known to be P. False means only that it is not known to be.
     pub fn is_p(&mut self, position: &[u32]) -> Result<bool> {
-        Ok(self.is_claimed(position, true)
-            || gcd(position) == 1 && (self.is_member(position) || self.cell_is(position, true)?))
+        Ok(self.is_claimed(position, Outcome::P)
+            || gcd(position) == 1
+                && (self.is_member(position) || self.cell_is(position, Outcome::P)?))
     }
 
+    /// Whether the position is known to be N. False means only that it is not known to be.
     pub fn is_n(&mut self, position: &[u32]) -> Result<bool> {
         if is_n_by_symmetry(position)? {
             self.theorems.insert(Theorem::Symmetric);
             return Ok(true);
         }
-        Ok(self.is_claimed(position, false)
-            || gcd(position) == 1 && self.cell_is(position, false)?
+        Ok(self.is_claimed(position, Outcome::N)
+            || gcd(position) == 1 && self.cell_is(position, Outcome::N)?
             || self.has_winning_row(position))
     }
 
-    fn is_claimed(&mut self, position: &[u32], is_p: bool) -> bool {
-        let step = self.accepted.get(position).filter(|step| step.proves_p() == is_p);
+    fn is_claimed(&mut self, position: &[u32], outcome: Outcome) -> bool {
+        let step =
+            self.accepted.get(position).filter(|step| Outcome::p_if(step.proves_p()) == outcome);
         self.grounds.claims.extend(step.map(|&step| Claim { position: position.to_vec(), step }));
-        step.is_some() || self.in_branch.contains(&(position.to_vec(), is_p))
+        step.is_some() || self.in_branch.contains(&(position.to_vec(), outcome))
     }
 
     fn is_member(&mut self, position: &[u32]) -> bool {
@@ -300,13 +330,14 @@ impl Check<'_> {
         Semigroup::generated_by(even.iter().map(|n| n / 2).chain(pairs)).map(Some)
     }
 
-    /// Whether a block shows that the finite `position` is P, or that it is N.
-    fn cell_is(&mut self, position: &[u32], is_p: bool) -> Result<bool> {
-        // A cell with gcd 2 may have been evicted, and the other takes only a winning row.
-        match self.gcd2_cell_is(position, is_p) {
+    /// Whether a block shows that the finite `position` has this outcome.
+    fn cell_is(&mut self, position: &[u32], outcome: Outcome) -> Result<bool> {
+        // The look-up with gcd 2 fails if its cells have been evicted. That with gcd 3 needs only the winning
+        // rows, so it is tried before such an error is returned.
+        match self.gcd2_cell_is(position, outcome) {
             Ok(true) => Ok(true),
             otherwise => {
-                if self.gcd3_cell_is(position, is_p)? {
+                if self.gcd3_cell_is(position, outcome)? {
                     Ok(true)
                 } else {
                     otherwise
@@ -315,19 +346,21 @@ impl Check<'_> {
         }
     }
 
-    /// If just one generator x is no multiple of 3, the position is 3H + x, where H holds x.
-    fn gcd3_cell_is(&mut self, position: &[u32], is_p: bool) -> Result<bool> {
+    /// Whether a gcd-3 block shows this outcome. That needs a position with just one generator x that is no
+    /// multiple of 3. It is then 3H after the move x, for a core H that holds x, and is P just if x wins in
+    /// 3H.
+    fn gcd3_cell_is(&mut self, position: &[u32], outcome: Outcome) -> Result<bool> {
         let (thirds, others): (Vec<u32>, Vec<u32>) = position.iter().partition(|&n| n % 3 == 0);
         let (&[x], true) = (&others[..], position[0] <= 96) else { return Ok(false) };
         let core = Semigroup::generated_by(thirds.iter().map(|n| n / 3).chain([x]))?.generators;
         let block = self.blocks.summary(Engine::Gcd3, &core);
-        let agrees = block.wins(x) == Some(is_p);
+        let agrees = block.wins(x).map(Outcome::p_if) == Some(outcome);
         let segment = || SegmentName::new(Engine::Gcd3, &core, block.segment_deciding(x));
         self.grounds.segments.extend(agrees.then(segment));
         Ok(agrees)
     }
 
-    fn gcd2_cell_is(&mut self, position: &[u32], is_p: bool) -> Result<bool> {
+    fn gcd2_cell_is(&mut self, position: &[u32], outcome: Outcome) -> Result<bool> {
         let Some(Semigroup { generators: half, .. }) = Self::half_of_finite(position)? else {
             return Ok(false);
         };
@@ -343,15 +376,17 @@ impl Check<'_> {
             Some(row) if odd.len() == 1 => block.winning_rows.contains(&row),
             Some(row) => self.is_p_cell(&half, &odd, row)?,
         };
-        if found_p == is_p {
+        let agrees = Outcome::p_if(found_p) == outcome;
+        if agrees {
             self.grounds
                 .segments
                 .insert(SegmentName::of_half(&half, index.min(block.segments - 1)));
         }
-        Ok(found_p == is_p)
+        Ok(agrees)
     }
 
-    /// The odd minimal generators x < y < … of a position give those of its shape: 0, (y − x)/2, …
+    /// Whether the cell in `row` with the position's shape is P. The position's odd minimal generators x < y
+    /// < … give the generators of that shape: 0, (y − x)/2, …
     fn is_p_cell(&mut self, half: &[u32], odd: &[u32], row: u32) -> Result<bool> {
         let generators: Vec<u32> = odd[1..].iter().map(|y| (y - odd[0]) / 2).collect();
         let mut place = 0;
@@ -369,6 +404,8 @@ impl Check<'_> {
     }
 }
 
+/// Requires `position` to be the canonical name of a position: its minimal generators, ascending, all above
+/// 1.
 pub(super) fn check_name(position: &[u32]) -> Result<()> {
     require!(position.iter().all(|&n| n > 1), "a position holds only numbers above 1");
     require!(position.is_sorted_by(|a, b| a < b), "its generators are not ascending");

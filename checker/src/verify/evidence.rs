@@ -1,6 +1,6 @@
 //! Checks bounds and implications, which say less of a position than its outcome.
 
-use super::claim::{Check, after, check_name};
+use super::claim::{Deduction, Outcome, after, check_name};
 use super::semigroup::{Semigroup, gcd};
 use super::theorems::Theorem;
 use super::{after_words, name, require};
@@ -10,7 +10,7 @@ use crate::format::evidence::{Bound, ConditionalClaim, ConditionalStep, Implicat
 use crate::format::name::{Engine, SegmentName};
 use crate::stop::Stop;
 
-impl Check<'_> {
+impl Deduction<'_> {
     pub(super) fn bound(&mut self, Bound { position, up_to }: &Bound, stop: &Stop) -> Result<()> {
         check_name(position)?;
         let (g, core) = (gcd(position), Semigroup::core_of(position));
@@ -62,7 +62,7 @@ impl Check<'_> {
                     self.assumed(position, implication).map_err(after_words(words))?;
                 }
             }
-            self.in_branch.insert((position.clone(), step.winning_move().is_none()));
+            self.in_branch.insert((position.clone(), Outcome::p_if(step.winning_move().is_none())));
         }
         Ok(())
     }

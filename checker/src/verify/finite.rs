@@ -4,15 +4,15 @@ use super::require;
 use crate::error::{Error, Result};
 use crate::format::varint;
 
-/// No member of the journal has a larger gap.
+/// The largest gap that a member of the journal may have.
 const MAX_GAP: u64 = 1 << 18;
 const MAX_MULTIPLICITY: u64 = 1 << 12;
 
 /// A bitset of more words than this is seldom the shorter key.
 const LONGEST_PLAIN_KEY: usize = 4;
 
-/// All numbers beyond the words are members. The last word holds the largest gap, but for a position
-/// in the middle of play.
+/// A finite position. All numbers beyond the words are members. The last word holds the largest gap, except
+/// in the result of `play`, which may end in words with no gap until it is `trimmed`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Finite<Words = Vec<u64>> {
     pub words: Words,
@@ -49,13 +49,14 @@ impl Finite {
 }
 
 impl<'a> View<'a> {
-    /// Without the words that follow the largest gap.
+    /// The same position without the words that follow its largest gap.
     pub fn trimmed(self) -> Self {
         let gaps_end = self.words.iter().rposition(|&word| word != u64::MAX);
         Finite { words: &self.words[..gaps_end.map_or(0, |last| last + 1)] }
     }
 
-    /// Checks that the sum of two members is a member. Adding the multiplicity is safe already.
+    /// Checks that the sum of two members is a member. A set made from Kunz coordinates is closed under
+    /// adding the multiplicity already, so only the Apéry set is tried.
     pub fn check_closed(&self) -> Result<()> {
         for n in self.apery_set() {
             let stays = |word| self.shifted(word, n) & !self.words[word] == 0;
@@ -87,7 +88,7 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Symmetric, and not {2,3}, whose only gap is 1.
+    /// Whether the position is symmetric and is not {2,3}, whose only gap is 1. It must be trimmed.
     pub fn is_n_by_symmetry(&self) -> bool {
         let genus = self.genus();
         let above_gaps = self.words.last().map_or(0, |word| word.leading_ones());
@@ -95,8 +96,9 @@ impl<'a> View<'a> {
         genus > 1 && 2 * genus == conductor
     }
 
-    /// Bytes that no other position has. They are its bitset if that is short, and then their count is
-    /// even. Otherwise they are the steps through its Apéry set, and a 0 if that makes their count odd.
+    /// A key that no other position has. If the bitset is short, the key is its bytes, and so has an even
+    /// length. Otherwise it is the differences between successive members of the Apéry set, written to `room`
+    /// and padded with a 0 to an odd length, so that the two forms never collide.
     #[inline]
     pub fn key<'key>(&self, room: &'key mut Vec<u8>) -> &'key [u8]
     where
@@ -115,7 +117,7 @@ impl<'a> View<'a> {
         room
     }
 
-    /// Writes its count of gaps in each residue class of the multiplicity, from 1 on.
+    /// Writes the Kunz coordinates: the count of gaps in each residue class of the multiplicity, from 1 on.
     pub fn write_kunz(&self, kunz: &mut Vec<u32>) {
         let m = self.multiplicity();
         kunz.clear();

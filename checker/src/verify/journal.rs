@@ -5,7 +5,7 @@
 
 use super::finite::{Finite, View};
 use super::keys::{KeySet, hash};
-use super::play::Play;
+use super::play::{MoveAndReply, Play};
 use super::semigroup::Semigroup;
 use super::{name, require};
 use crate::error::{Error, Result};
@@ -21,19 +21,21 @@ use std::sync::Arc;
 /// Members are checked in parallel, in groups with about this many moves.
 const GROUP_MOVES: usize = 1 << 18;
 
-/// Holds the members accepted so far.
+/// Checks the journal's batches in order, and holds the members accepted so far.
 #[derive(Default)]
 pub struct JournalChecker {
     accepted: KeySet,
-    /// The members of these tables count too, if their batch is before the limit.
-    sealed: (Vec<Arc<Table>>, u32),
+    /// Sealed tables. Their members count as accepted too, if their batch is before `sealed_limit`.
+    sealed_tables: Vec<Arc<Table>>,
+    sealed_limit: u32,
 }
 
 /// A member of the batch under check.
 struct Candidate {
     position: Finite,
     replies: Vec<u32>,
-    /// The keys of the batch's earlier members start before this.
+    /// An offset in the set of the batch's own keys. A key that starts before it belongs to an earlier
+    /// member.
     earlier: usize,
 }
 
@@ -44,7 +46,8 @@ impl JournalChecker {
 
     /// Takes the batches before `limit` as accepted, as far as the tables hold them.
     pub fn rely_on(&mut self, tables: Vec<Arc<Table>>, limit: u32) {
-        self.sealed = (tables, limit);
+        self.sealed_tables = tables;
+        self.sealed_limit = limit;
     }
 
     pub fn bytes_in_memory(&self) -> u64 {
@@ -57,10 +60,10 @@ impl JournalChecker {
         self.accepted.insert_all(&members)
     }
 
-    /// The positions that the batch's replies need and that are no members, largest genus first.
-    /// `None` if the batch has no new member. It accepts nothing.
+    /// The positions that the batch's replies lead to but that are not earlier members, largest genus first.
+    /// Returns `None` if the batch has no new member. No member of the batch is accepted.
     pub fn lacking(&mut self, batch: &Batch, stop: &Stop) -> Result<Option<Vec<Vec<u32>>>> {
-        let (mut is_new, mut keys) = (false, Keys::default());
+        let (mut is_new, mut keys) = (false, KeyBuffers::default());
         batch.for_each_position(|kunz| {
             is_new = is_new || !self.has(Finite::from_kunz(kunz)?.view(), &mut keys);
             Ok(())
@@ -114,16 +117,18 @@ impl JournalChecker {
 
     /// Whether the position with these generators is a member.
     pub fn contains(&self, position: &[u32]) -> bool {
-        finite(position).is_some_and(|position| self.has(position.view(), &mut Keys::default()))
+        finite(position)
+            .is_some_and(|position| self.has(position.view(), &mut KeyBuffers::default()))
     }
 
-    fn has(&self, position: View<'_>, keys: &mut Keys) -> bool {
-        self.accepted.find(position.key(&mut keys.own)).is_some() || self.is_sealed(position, keys)
+    fn has(&self, position: View<'_>, keys: &mut KeyBuffers) -> bool {
+        self.accepted.find(position.key(&mut keys.in_memory)).is_some()
+            || self.is_sealed(position, keys)
     }
 
-    fn is_sealed(&self, position: View<'_>, keys: &mut Keys) -> bool {
-        let (tables, limit) = &self.sealed;
-        !tables.is_empty() && keys.batch_of(position, tables).is_some_and(|batch| batch < *limit)
+    fn is_sealed(&self, position: View<'_>, keys: &mut KeyBuffers) -> bool {
+        let (tables, limit) = (&self.sealed_tables, self.sealed_limit);
+        !tables.is_empty() && keys.batch_of(position, tables).is_some_and(|batch| batch < limit)
     }
 
     fn check_group(
@@ -133,27 +138,30 @@ impl JournalChecker {
         is_excused: Excuse<'_>,
         stop: &Stop,
     ) -> Result<()> {
-        // A sealed member that is needed once is mostly needed again, and memory is quicker.
+        // Members that are found in sealed tables are copied to `accepted`. One that is needed once is mostly
+        // needed again, and memory is quicker.
         let unsealed = Mutex::new(KeySet::default());
-        let check = |(play, keys, guesses): &mut (Play, Keys, Vec<u64>), member: &Candidate| {
+        let check = |(play, keys, guesses): &mut (Play, KeyBuffers, Vec<u64>),
+                     member: &Candidate| {
             stop.check()?;
             member.position.view().check_closed()?;
             play.for_each_group(member.position.view(), &member.replies, stop, |answers| {
                 guesses.clear();
-                guesses
-                    .extend(answers.positions().map(|answered| hash(answered.key(&mut keys.own))));
+                guesses.extend(
+                    answers.positions().map(|answered| hash(answered.key(&mut keys.in_memory))),
+                );
                 self.accepted.guess_starts(guesses);
-                for ((answered, &guess), (n, reply)) in
+                for ((answered, &guess), MoveAndReply { n, reply }) in
                     answers.positions().zip(&*guesses).zip(answers.played)
                 {
-                    let key = answered.key(&mut keys.own);
+                    let key = answered.key(&mut keys.in_memory);
                     if self.accepted.contains(key, guess)
                         || new.find(key).is_some_and(|start| start < member.earlier)
                     {
                         continue;
                     }
                     if self.is_sealed(answered, keys) {
-                        unsealed.lock().insert(answered.key(&mut keys.own))?;
+                        unsealed.lock().insert(answered.key(&mut keys.in_memory))?;
                         continue;
                     }
                     require!(
@@ -172,6 +180,7 @@ impl JournalChecker {
     }
 }
 
+/// Says whether a reply may lead to this position although it is not an earlier member.
 type Excuse<'a> = &'a (dyn Fn(View<'_>) -> bool + Sync);
 
 fn generators_of(position: View<'_>) -> Vec<u32> {
@@ -179,13 +188,15 @@ fn generators_of(position: View<'_>) -> Vec<u32> {
     Semigroup::generated_by(numbers).map(|position| position.generators).unwrap_or_default()
 }
 
+/// Adds the name of the member to the reason for a rejection.
 fn about(member: View<'_>, error: Error) -> Error {
     let Error::Rejected(reason) = error else { return error };
     let position = name(&generators_of(member));
     Error::Rejected(format!("the finite position {position} is not shown P: {reason}"))
 }
 
-/// `None` unless the position is finite and small enough to be a member.
+/// The position with these generators as a bitset. `None` unless it is finite and small enough to be a
+/// member.
 pub(super) fn finite(position: &[u32]) -> Option<Finite> {
     let position = Semigroup::generated_by(position.iter().copied()).ok()?;
     let m = Some(u64::from(position.multiplicity())).filter(|&m| m > 1)?;
@@ -193,19 +204,19 @@ pub(super) fn finite(position: &[u32]) -> Option<Finite> {
     Finite::from_kunz(&kunz.collect::<Option<Vec<u32>>>()?).ok()
 }
 
-/// Room for a position's two keys: that in memory, and that in a table.
+/// Reusable buffers for a position's two keys: its key in a [`KeySet`], and its key in a sealed table.
 #[derive(Default)]
-pub(super) struct Keys {
-    pub own: Vec<u8>,
+pub(super) struct KeyBuffers {
+    pub in_memory: Vec<u8>,
     kunz: Vec<u32>,
-    sealed: Vec<u8>,
+    in_table: Vec<u8>,
 }
 
-impl Keys {
-    /// The first batch that holds the position, by tables that are in the journal's order.
+impl KeyBuffers {
+    /// The first batch that holds the position. `tables` must be in the journal's order.
     pub fn batch_of(&mut self, position: View<'_>, tables: &[Arc<Table>]) -> Option<u32> {
         position.write_kunz(&mut self.kunz);
-        let class = Class::write_key(&self.kunz, &mut self.sealed);
-        tables.iter().find_map(|table| table.batch_of(class, &self.sealed))
+        let class = Class::write_key(&self.kunz, &mut self.in_table);
+        tables.iter().find_map(|table| table.batch_of(class, &self.in_table))
     }
 }

@@ -14,12 +14,13 @@ pub struct KeySet {
     keys: Array<u8>,
     end: usize,
     count: usize,
-    /// 0 if free. Otherwise 1 + the key's start, and above that some bits of its hash, which only
-    /// save looking at keys that differ.
+    /// The hash table. A free slot is 0. Any other holds 1 + a key's start in its low bits, and above that
+    /// some bits of the key's hash, which only save comparing keys that differ.
     slots: Array<u64>,
 }
 
-const START: u64 = (1 << 44) - 1;
+/// The bits of a slot that hold 1 + a key's start.
+const START_MASK: u64 = (1 << 44) - 1;
 const LENGTH_BYTES: usize = size_of::<u16>();
 
 impl KeySet {
@@ -27,17 +28,18 @@ impl KeySet {
         KeySet { room, ..KeySet::default() }
     }
 
-    /// Where `key` starts. An earlier key starts earlier.
+    /// The offset at which `key` starts, if it is in the set. A key that was inserted earlier starts earlier.
     pub fn find(&self, key: &[u8]) -> Option<usize> {
         self.starts_alike(hash(key)).find(|&at| key_at(&self.keys, at).0 == key)
     }
 
+    /// The starts of the keys that may have this hash, judging by the bits of it that their slots hold.
     fn starts_alike(&self, hash: u64) -> impl Iterator<Item = usize> {
         let slots = &self.slots[..];
         let taken = probes(hash, slots.len()).map(|slot| slots[slot]).take_while(|&slot| slot != 0);
         taken
-            .filter(move |slot| (slot ^ hash) & !START == 0)
-            .map(|slot| (slot & START) as usize - 1)
+            .filter(move |slot| (slot ^ hash) & !START_MASK == 0)
+            .map(|slot| (slot & START_MASK) as usize - 1)
     }
 
     /// Brings the first slot for each hash into the processor's cache, all at once.
@@ -47,8 +49,9 @@ impl KeySet {
         black_box(homes.fold(0, |all, slot| all ^ slots[slot]));
     }
 
-    /// Turns each hash into the start of a key that may have it, or of any other. It takes them in
-    /// step, so that the waits for memory overlap.
+    /// Replaces each hash with a guess at where its key starts, for [`KeySet::contains`]. A wrong guess is
+    /// the start of some other key, or 0. The hashes are handled together so that the waits for memory
+    /// overlap.
     pub fn guess_starts(&self, hashes: &mut [u64]) {
         let keys = &self.keys[..];
         self.touch_slots(hashes.iter().copied());
@@ -66,7 +69,7 @@ impl KeySet {
         self.end
     }
 
-    /// What it has filled, in memory or in files.
+    /// The bytes that the keys and the slots take, in memory or in files.
     pub fn bytes(&self) -> u64 {
         (self.end + size_of_val(&self.slots[..])) as u64
     }
@@ -79,7 +82,7 @@ impl KeySet {
 
     pub fn insert_all(&mut self, other: &KeySet) -> Result<()> {
         self.reserve(other.count, other.end)?;
-        let keys = Vec::from_iter(split(&other.keys[..other.end]).map(|(_, key)| key));
+        let keys = Vec::from_iter(keys_with_starts(&other.keys[..other.end]).map(|(_, key)| key));
         for group in keys.chunks(64) {
             self.touch_slots(group.iter().map(|key| hash(key)));
             group.iter().for_each(|key| self.insert_reserved(key));
@@ -95,15 +98,16 @@ impl KeySet {
         let (head, rest) = self.keys[self.end..].split_at_mut(LENGTH_BYTES);
         head.copy_from_slice(&length.to_le_bytes());
         rest[..key.len()].copy_from_slice(key);
-        place(&mut self.slots, self.end, key);
+        fill_slot(&mut self.slots, self.end, key);
         self.end += LENGTH_BYTES + key.len();
         self.count += 1;
     }
 
-    /// The slots are written at random and the keys in order, so the keys move to a file first.
+    /// Makes room for `count` more keys that take `bytes` in all. When memory runs short the keys move to a
+    /// file before the slots do, since keys are written in order and slots at random.
     fn reserve(&mut self, count: usize, bytes: usize) -> Result<()> {
         let (count, end) = (self.count + count, self.end + bytes);
-        if end as u64 > START {
+        if end as u64 > START_MASK {
             return Err(Error::TooLarge("the finite P-positions take more than 16 TiB".into()));
         }
         let slots = (count + count / 3 + 1).next_power_of_two().max(self.slots.len());
@@ -119,7 +123,8 @@ impl KeySet {
             self.slots = self.room.zeros(slots, 0)?;
             let KeySet { keys, end, slots, .. } = self;
             keys.read_in_order(|keys| {
-                split(&keys[..*end]).for_each(|(start, key)| place(slots, start, key))
+                keys_with_starts(&keys[..*end])
+                    .for_each(|(start, key)| fill_slot(slots, start, key))
             });
         }
         Ok(())
@@ -134,10 +139,10 @@ fn probes(hash: u64, slots: usize) -> impl Iterator<Item = usize> {
     (0..slots).map(move |step| (hash as usize).wrapping_add(step) & (slots - 1))
 }
 
-fn place(slots: &mut [u64], start: usize, key: &[u8]) {
+fn fill_slot(slots: &mut [u64], start: usize, key: &[u8]) {
     let hash = hash(key);
     if let Some(free) = probes(hash, slots.len()).find(|&slot| slots[slot] == 0) {
-        slots[free] = hash & !START | (start as u64 + 1);
+        slots[free] = hash & !START_MASK | (start as u64 + 1);
     }
 }
 
@@ -148,8 +153,8 @@ fn key_at(keys: &[u8], start: usize) -> (&[u8], usize) {
     (&keys[end - length..end], end)
 }
 
-/// Each key with its start.
-fn split(keys: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+/// The start and the bytes of each key, in the order of arrival.
+fn keys_with_starts(keys: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let mut next = 0;
     std::iter::from_fn(move || {
         let start = next;

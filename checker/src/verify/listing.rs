@@ -8,10 +8,10 @@ use crate::format::journal::Batch;
 use crate::format::segment::Segment;
 use crate::stop::Stop;
 
-/// Takes a position's minimal generators.
+/// A callback that is given a position's minimal generators.
 pub type Visit<'a> = &'a mut dyn FnMut(Vec<u32>) -> Result<()>;
 
-/// Shows each closed P cell of a checked segment, up to `last_row`.
+/// Calls `visit` on the position of each closed P cell of a checked gcd-2 segment, up to `last_row`.
 pub fn for_each_p_cell(
     segment: &Segment,
     last_row: u32,
@@ -49,7 +49,7 @@ fn visit_if_closed(half: &Half, shape: &[u32], row: u32, visit: Visit<'_>) -> Re
     visit(minimal_generators(even.chain(shape().map(|a| x + 2 * a)).collect())?)
 }
 
-/// Shows each member of a checked batch.
+/// Calls `visit` on each member of a checked batch.
 pub fn for_each_member(batch: &Batch, visit: Visit<'_>) -> Result<()> {
     batch.for_each_position(|kunz| {
         let m = kunz.len() as u32 + 1;

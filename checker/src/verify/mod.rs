@@ -1,7 +1,11 @@
 //! The checker: the only code that makes a result verified. docs/verification.md is its guide.
 //!
-//! It sees the record formats and nothing of the engines, and it trusts no input. What is false
-//! is `Rejected`, and what it has no room for is `TooLarge`, which is no verdict.
+//! It sees the record formats and nothing of the engines, and it trusts no input. A false piece gives the
+//! error `Rejected`. A piece beyond its limits gives `TooLarge`, which says nothing of whether it is true.
+//!
+//! The terms *half*, *core*, *shape*, *row*, *cell* and *block* are defined in docs/mathematics.md.
+//! Throughout, H is a half or a core, f its Frobenius number and m its multiplicity. The *place* of a shape
+//! is its index in the order of shapes.
 
 mod additions;
 mod bits;
@@ -56,7 +60,7 @@ fn after_words(words: String) -> impl FnOnce(Error) -> Error {
     }
 }
 
-/// A block, in words.
+/// The name of a block, as messages give it.
 pub fn block_name(engine: Engine, core: &[u32]) -> String {
     match engine {
         Engine::Gcd2 => format!("the half {}", name(core)),
@@ -71,7 +75,7 @@ fn too_large(what: &str, need: u64, allowed: u64) -> Error {
     Error::TooLarge(message)
 }
 
-/// `{a,b,c}`, cut short if the list is long.
+/// Formats generators as `{a,b,c}` for a message, cut short if the list is long.
 pub fn name(generators: &[u32]) -> String {
     const SHOWN: usize = 70;
     let numbers: Vec<String> = generators.iter().take(SHOWN).map(u32::to_string).collect();

@@ -2,9 +2,9 @@
 //! write small proofs and journals, and has no say in what is accepted.
 
 use super::finite::{Finite, View};
-use super::journal::{Keys, finite};
+use super::journal::{KeyBuffers, finite};
 use super::keys::KeySet;
-use super::play::Play;
+use super::play::{MoveAndReply, Play};
 use super::require;
 use crate::error::Result;
 use crate::format::journal::Batch;
@@ -14,32 +14,38 @@ use crate::table::Table;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+/// The members that are wanted so far, and the batches that must still be read for them.
 pub struct Needs {
     tables: Vec<Arc<Table>>,
     wanted: KeySet,
     /// The batches that hold wanted members and have not been read.
     batches: BTreeSet<u32>,
-    keys: Keys,
+    keys: KeyBuffers,
 }
 
 impl Needs {
     /// The tables must cover the whole journal.
     pub fn new(room: Room, tables: Vec<Arc<Table>>) -> Self {
-        Needs { tables, wanted: KeySet::new(room), batches: BTreeSet::new(), keys: Keys::default() }
+        Needs {
+            tables,
+            wanted: KeySet::new(room),
+            batches: BTreeSet::new(),
+            keys: KeyBuffers::default(),
+        }
     }
 
-    /// False if the position is no member.
+    /// Marks a position as wanted. Returns false if it is not a member of the journal.
     pub fn want(&mut self, position: &[u32]) -> Result<bool> {
         finite(position).map_or(Ok(false), |position| self.want_member(position.view()))
     }
 
     fn want_member(&mut self, position: View<'_>) -> Result<bool> {
-        if self.wanted.find(position.key(&mut self.keys.own)).is_some() {
+        if self.wanted.find(position.key(&mut self.keys.in_memory)).is_some() {
             return Ok(true);
         }
         let Some(batch) = self.keys.batch_of(position, &self.tables) else { return Ok(false) };
         self.batches.insert(batch);
-        self.wanted.insert(position.key(&mut self.keys.own)).map(|()| true)
+        self.wanted.insert(position.key(&mut self.keys.in_memory)).map(|()| true)
     }
 
     /// The batch to [`Needs::take`] next.
@@ -47,7 +53,8 @@ impl Needs {
         self.batches.last().copied()
     }
 
-    /// For each member of that batch, whether it is needed. What its replies lead to is wanted too.
+    /// Reads the batch that [`Needs::last_batch`] names, and returns for each of its members whether it is
+    /// needed. The positions that a needed member's replies lead to become wanted too.
     pub fn take(&mut self, batch: &Batch, stop: &Stop) -> Result<Vec<bool>> {
         let (index, mut play, mut members) = (self.last_batch(), Play::default(), vec![]);
         batch.for_each(|member| {
@@ -57,12 +64,14 @@ impl Needs {
         let mut is_needed = vec![false; members.len()];
         for ((position, replies), is_needed) in members.iter().zip(&mut is_needed).rev() {
             let position = position.view();
-            *is_needed = self.wanted.find(position.key(&mut self.keys.own)).is_some()
+            *is_needed = self.wanted.find(position.key(&mut self.keys.in_memory)).is_some()
                 && self.keys.batch_of(position, &self.tables) == index;
             if *is_needed {
                 stop.check()?;
                 play.for_each_group(position, replies, stop, |answers| {
-                    for (answered, (n, reply)) in answers.positions().zip(answers.played) {
+                    for (answered, MoveAndReply { n, reply }) in
+                        answers.positions().zip(answers.played)
+                    {
                         require!(
                             self.want_member(answered)?,
                             "the reply {reply} to {n} leads to no member"

@@ -8,16 +8,26 @@ use crate::stop::Stop;
 
 const MOVES_AT_ONCE: usize = 128;
 
+/// The move `n`, and the reply that a batch gives to it.
+pub struct MoveAndReply {
+    pub n: u32,
+    pub reply: u32,
+}
+
+/// Reusable buffers for playing moves and replies.
 #[derive(Default)]
 pub struct Play {
+    /// The bitset of the position after the current move.
     moved: Vec<u64>,
-    played: Vec<(u32, u32)>,
+    /// The moves of the current group that have a reply.
+    played: Vec<MoveAndReply>,
+    /// For each entry of `played` in turn, the bitset of the position after the move and the reply.
     answered: Vec<u64>,
 }
 
 /// Some moves, each with a legal reply.
 pub struct Answers<'a> {
-    pub played: &'a [(u32, u32)],
+    pub played: &'a [MoveAndReply],
     words: &'a [u64],
     words_each: usize,
 }
@@ -31,8 +41,8 @@ impl Answers<'_> {
 }
 
 impl Play {
-    /// Requires each move to be lost by symmetry or to have a legal reply, and shows those replies. There
-    /// are as many `replies` as moves, by the layout of a batch.
+    /// Requires each move to lose by symmetry or to have a legal reply, and passes the replies to `visit` a
+    /// group at a time. The layout of a batch ensures that there are as many `replies` as moves.
     pub fn for_each_group(
         &mut self,
         position: View<'_>,
@@ -45,8 +55,8 @@ impl Play {
         self.answered.resize(MOVES_AT_ONCE * words_each, 0);
         for replies in replies.chunks(MOVES_AT_ONCE) {
             stop.check()?;
-            let pairs = replies.iter().zip(&mut moves).map(|(&reply, n)| (n, reply));
-            // The arms do the same. In the first few the compiler knows the length.
+            let pairs = replies.iter().zip(&mut moves).map(|(&reply, n)| MoveAndReply { n, reply });
+            // All the arms do the same. The first four let the compiler specialize `play` for a known length.
             match words_each {
                 1 => self.play(&position.words[..1], pairs),
                 2 => self.play(&position.words[..2], pairs),
@@ -60,10 +70,10 @@ impl Play {
     }
 
     #[inline(always)]
-    fn play(&mut self, words: &[u64], pairs: impl Iterator<Item = (u32, u32)>) -> Result<()> {
+    fn play(&mut self, words: &[u64], pairs: impl Iterator<Item = MoveAndReply>) -> Result<()> {
         self.played.clear();
         let moved = &mut self.moved[..words.len()];
-        for (n, reply) in pairs {
+        for MoveAndReply { n, reply } in pairs {
             Finite { words }.play(n, moved);
             let moved = Finite { words: &*moved };
             if reply == BY_SYMMETRY {
@@ -75,7 +85,7 @@ impl Play {
             }
             require!(reply > 1 && !moved.contains(reply), "the reply {reply} to {n} is illegal");
             moved.play(reply, &mut self.answered[self.played.len() * words.len()..][..words.len()]);
-            self.played.push((n, reply));
+            self.played.push(MoveAndReply { n, reply });
         }
         Ok(())
     }

@@ -33,8 +33,10 @@ impl Sums {
         self.least.iter().copied().filter(|&least| least != Self::NONE)
     }
 
-    /// Adding `n` again and again goes round a cycle of residues. The first lap passes the least
-    /// sum on the cycle, which is final, and the second carries it to all the others.
+    /// Adds `n` to the numbers whose sums are held.
+    ///
+    /// Adding `n` again and again goes round a cycle of residues. The first lap passes the least sum on the
+    /// cycle, which is final, and the second carries it to all the others.
     pub fn include(&mut self, n: u32) {
         let (modulus, step) = (self.least.len(), self.residue(n.into()));
         let cycles = step.gcd(&modulus);
@@ -122,7 +124,7 @@ impl Semigroup {
     }
 }
 
-/// 0 for no numbers.
+/// The greatest common divisor, or 0 for an empty list.
 pub fn gcd(numbers: &[u32]) -> u32 {
     numbers.iter().fold(0, |gcd, n| gcd.gcd(n))
 }

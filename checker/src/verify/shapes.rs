@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 const MAX_MULTIPLICITY: u32 = 32;
 const MAX_FROBENIUS: u64 = 1 << 16;
 
-/// A semigroup that is small enough to have a block.
+/// A semigroup that is small enough to have a block: the half of a gcd-2 block, or the core of a gcd-3 block.
 pub struct Half {
     pub semigroup: Semigroup,
     pub frobenius: u32,
@@ -43,7 +43,7 @@ impl Half {
         self.is_gap.get(n as usize) != Some(&true)
     }
 
-    /// Those that are congruent to `class` modulo the multiplicity, descending.
+    /// The gaps that are congruent to `class` modulo the multiplicity, descending.
     pub fn gaps_of_class(&self, class: u32) -> Vec<u32> {
         let m = self.semigroup.multiplicity();
         self.gaps.iter().rev().copied().filter(|gap| gap % m == class).collect()
@@ -54,7 +54,8 @@ impl Half {
         self.semigroup.generators.iter().all(|&n| self.contains(gap + n))
     }
 
-    /// Shows each shape's minimal generators other than 0, in order, while `visit` returns true.
+    /// Calls `visit` on each shape's minimal generators other than 0, in the order of shapes, until it
+    /// returns false.
     pub fn for_each_shape(&self, mut visit: impl FnMut(&[u32]) -> bool) {
         self.extend_shape(&mut vec![], &mut self.gaps.clone(), 0, &mut visit);
     }
@@ -88,18 +89,18 @@ impl Half {
 
 /// All the shapes of a half, whose gaps are below 64 · `W`.
 pub struct Shapes<const W: usize> {
-    /// By place. The last is H.
+    /// The members of each shape, indexed by its place. The last shape is H.
     pub sets: Vec<Bits<W>>,
-    /// For each shape but the last: its largest minimal generator, and the place of its parent, which
-    /// is later.
+    /// For each shape but the last, its largest minimal generator.
     generators: Vec<u32>,
+    /// For each shape but the last, the place of its parent, which is later than its own.
     parents: Vec<u32>,
     /// A hash table of places, mostly empty. An empty slot holds the count of shapes.
     places: Vec<u32>,
 }
 
 impl<const W: usize> Shapes<W> {
-    /// `None` if there are more than `limit`.
+    /// Lists the shapes of `half`. Returns `None` if there are more than `limit`.
     pub fn of(half: &Half, limit: u32) -> Option<Self> {
         let h = Bits::of(|n| half.contains(n));
         let (mut sets, mut generators) = (vec![], vec![]);
@@ -158,7 +159,7 @@ impl<const W: usize> Shapes<W> {
         slot
     }
 
-    /// For each I, the place of I + I. That is the same sum for its parent, joined with a + I.
+    /// For each I, the place of I + I. If I is its parent P with a added, then I + I = (P + P) ∪ (a + I).
     pub fn doubled(&self) -> Vec<u32> {
         let sums =
             self.derive(self.sets[self.pure()], |sum, shape, a| sum | self.sets[shape].plus(a));

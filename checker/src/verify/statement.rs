@@ -1,6 +1,6 @@
 //! Checks what is said of a position beyond its outcome: lists of moves, and answers to them.
 
-use super::claim::{Check, after};
+use super::claim::{Deduction, after};
 use super::semigroup::{Semigroup, gcd, minimal_generators};
 use super::theorems::{flaw_in_pairing, is_prime, mate};
 use super::{name, require};
@@ -20,42 +20,47 @@ pub struct Progression {
     pub offset: i64,
 }
 
+/// Something that is said of one position and its moves, for the checker to confirm.
 #[derive(Clone, Debug)]
 pub enum Statement {
-    /// Every other move leads to N.
+    /// Every move that is not in this list leads to N.
     OnlyWinners(Vec<u32>),
     /// The move is legal, and the answer then wins.
-    Answer {
-        first_move: u32,
-        answer: u32,
-    },
+    Answer { first_move: u32, answer: u32 },
+    /// The answer that the progression gives to each of its moves wins.
     Family(Progression),
     /// Every move is one of these, or is in one of the families.
     AllMoves(Vec<u32>, Vec<Progression>),
-    /// Every other move leads to a symmetric position other than {2,3}.
+    /// The position is short, and this list has all its *loud* moves, which are those that Quiet End does not
+    /// rule out. So every other move leads to a symmetric position other than {2,3}.
     AllLoudMoves(Vec<u32>),
 }
 
-type Moves = Box<dyn Iterator<Item = u64>>;
+type MoveIterator = Box<dyn Iterator<Item = u64>>;
 
 impl Statement {
-    pub(super) fn check(&self, check: &mut Check<'_>, position: &[u32], stop: &Stop) -> Result<()> {
+    pub(super) fn check(
+        &self,
+        deduction: &mut Deduction<'_>,
+        position: &[u32],
+        stop: &Stop,
+    ) -> Result<()> {
         require!(position.iter().all(|&n| n > 1), "a position holds only numbers above 1");
         require!(minimal_generators(position.to_vec())? == position, "its name is not minimal");
         match self {
             Statement::OnlyWinners(winners) => {
-                for n in possible_winners(check, position)? {
+                for n in possible_winners(deduction, position)? {
                     stop.check()?;
                     let next = after(position, n)?;
                     let is_listed = n == 1 || next == position || winners.contains(&(n as u32));
-                    require!(is_listed || check.is_n(&next)?, "the move {n} may win too");
+                    require!(is_listed || deduction.is_n(&next)?, "the move {n} may win too");
                 }
                 Ok(())
             }
             Statement::Answer { first_move, answer } => {
-                check_answer(check, position, (*first_move).into(), (*answer).into())
+                check_answer(deduction, position, (*first_move).into(), (*answer).into())
             }
-            Statement::Family(family) => check_family(check, position, *family),
+            Statement::Family(family) => check_family(deduction, position, *family),
             Statement::AllMoves(moves, families) => check_cover(position, moves, families, stop),
             Statement::AllLoudMoves(moves) => {
                 require!(position != [2] && position != [3], "it has a move to {{2,3}}");
@@ -73,8 +78,9 @@ fn gaps(semigroup: Semigroup) -> impl Iterator<Item = u64> {
     (1..semigroup.conductor()).filter(move |&n| !semigroup.contains(n))
 }
 
-/// In a short position, the moves that keep the gcd and those that Quiet End leaves.
-fn loud_moves(position: &[u32]) -> Result<Option<Moves>> {
+/// The moves of a short position that Quiet End does not rule out: those that keep the gcd, and the gaps of
+/// the core above 1 that are coprime to the gcd. `None` if the position is not short.
+fn loud_moves(position: &[u32]) -> Result<Option<MoveIterator>> {
     if !is_prime(gcd(position)) {
         return Ok(None);
     }
@@ -82,29 +88,29 @@ fn loud_moves(position: &[u32]) -> Result<Option<Moves>> {
     let moves = move |u: u64| {
         [u.saturating_mul(g)].into_iter().chain((u > 1 && !u.is_multiple_of(g)).then_some(u))
     };
-    Ok(core.is_symmetric().then(|| Box::new(gaps(core).flat_map(moves)) as Moves))
+    Ok(core.is_symmetric().then(|| Box::new(gaps(core).flat_map(moves)) as MoveIterator))
 }
 
-/// Numbers among which are all the winning moves.
-fn possible_winners(check: &Check<'_>, position: &[u32]) -> Result<Moves> {
+/// A finite list that includes every winning move. It may hold losing and illegal moves too.
+fn possible_winners(deduction: &Deduction<'_>, position: &[u32]) -> Result<MoveIterator> {
     if let Some(moves) = loud_moves(position)? {
         // Quiet End does not cover the moves to {2,3}.
         return Ok(Box::new(moves.chain([2, 3])));
     }
     if gcd(position) == 3 {
         let core = Semigroup::core_of(position)?;
-        let block = check.blocks.summary(Engine::Gcd3, &core.generators);
+        let block = deduction.blocks.summary(Engine::Gcd3, &core.generators);
         require!(block.tail.ends_block(), "nothing bounds its winning moves");
         let coprime = block.winning_rows.into_iter().map(u64::from);
         return Ok(Box::new(gaps(core).map(|gap| 3 * gap).chain(coprime)));
     }
     let least_odd = position.iter().find(|&n| n % 2 == 1);
     let half = match gcd(position) {
-        1 => Check::half_of_finite(position)?,
+        1 => Deduction::half_of_finite(position)?,
         2 => Some(Semigroup::core_of(position)?),
         _ => None,
     };
-    let block = half.as_ref().map(|half| check.blocks.summary(Engine::Gcd2, &half.generators));
+    let block = half.as_ref().map(|half| deduction.blocks.summary(Engine::Gcd2, &half.generators));
     let (block, half) = (block.unwrap_or(BlockSummary::empty(Engine::Gcd2)), half);
     let near_rows = match (&half, least_odd.map(|x| x / 2)) {
         (Some(_), None) if block.tail.ends_block() => 0..0,
@@ -122,19 +128,28 @@ fn possible_winners(check: &Check<'_>, position: &[u32]) -> Result<Moves> {
     Ok(Box::new(even.chain(rows.map(|row| 2 * row + 1))))
 }
 
-fn check_answer(check: &mut Check<'_>, position: &[u32], n: u64, answer: u64) -> Result<()> {
+fn check_answer(
+    deduction: &mut Deduction<'_>,
+    position: &[u32],
+    n: u64,
+    answer: u64,
+) -> Result<()> {
     require!(n > 1 && answer > 1, "a move is a number above 1");
     let moved = after(position, n)?;
     let answered = after(&moved, answer)?;
     require!(moved != position && answered != moved, "{n} or its answer {answer} is illegal");
-    let wins = check.accepted.get(&moved) == Some(&Step::Move(answer as u32))
+    let wins = deduction.accepted.get(&moved) == Some(&Step::Move(answer as u32))
         || flaw_in_pairing(&answered).is_none()
-        || check.is_p(&answered)?;
+        || deduction.is_p(&answered)?;
     require!(wins, "{n} and {answer} lead to {}, not known to be P", name(&answered));
     Ok(())
 }
 
-fn check_family(check: &mut Check<'_>, position: &[u32], family: Progression) -> Result<()> {
+fn check_family(
+    deduction: &mut Deduction<'_>,
+    position: &[u32],
+    family: Progression,
+) -> Result<()> {
     let (first, step) = (u64::from(family.first), u64::from(family.step));
     let answer_to = |n: u64| n.checked_add_signed(family.offset);
     require!(step > 0, "a family has the step 0");
@@ -151,7 +166,7 @@ fn check_family(check: &mut Check<'_>, position: &[u32], family: Progression) ->
     require!(gcd(position) == 2, "a family needs Pairing or a period");
     let half = Semigroup::core_of(position)?;
     let Tail::Periodic { preperiod, period } =
-        check.blocks.summary(Engine::Gcd2, &half.generators).tail
+        deduction.blocks.summary(Engine::Gcd2, &half.generators).tail
     else {
         return Err(Error::Rejected("its block is not periodic".into()));
     };
@@ -162,10 +177,11 @@ fn check_family(check: &mut Check<'_>, position: &[u32], family: Progression) ->
         && first.min(answer) / 2 >= preperiod.into()
         && step.is_multiple_of(2 * u64::from(period));
     require!(repeats, "the answers from {first} on are not shown to repeat every {step}");
-    check_answer(check, position, first, answer)
+    check_answer(deduction, position, first, answer)
 }
 
-/// Goes up each residue class until it meets a member or a family, which then holds all the rest.
+/// Checks that every legal move is in `moves` or in a family. It goes up each residue class until it meets a
+/// member of the position or of a family, since all the rest of the class is then covered in the same way.
 fn check_cover(
     position: &[u32],
     moves: &[u32],

@@ -2,24 +2,26 @@
 //!
 //! Every game ends, and the second player always has an answer. So all the positions listed are P.
 
-use super::claim::{Check, after};
+use super::claim::{Deduction, after};
 use super::statement::{Progression, Statement};
 use super::{after_words, name, require};
 use crate::error::Result;
 use crate::stop::Stop;
 use std::collections::HashSet;
 
+/// A move in a position of a strategy, with the second player's answer to it.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct StrategyAnswer {
     #[serde(rename = "move")]
     pub first_move: u32,
     pub answer: u32,
-    /// The number of the position that they lead to, counting from 1. Without one, that position must be paired
-    /// or a P cell.
+    /// The number in the list, counting from 1, of the position that the move and the answer lead to. If this
+    /// is `None`, that position must be paired or a P cell.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub leads_to: Option<usize>,
 }
 
+/// One position of a strategy, with its answers to single moves and to whole families of moves.
 #[derive(Clone, Debug)]
 pub struct StrategyEntry {
     pub position: Vec<u32>,
@@ -29,7 +31,7 @@ pub struct StrategyEntry {
     pub uses_quiet_end: bool,
 }
 
-impl Check<'_> {
+impl Deduction<'_> {
     pub(super) fn strategy(&mut self, entries: &[StrategyEntry], stop: &Stop) -> Result<()> {
         let distinct: HashSet<&[u32]> = entries.iter().map(|entry| &entry.position[..]).collect();
         require!(distinct.len() == entries.len(), "a position is listed twice");

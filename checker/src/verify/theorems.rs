@@ -16,7 +16,8 @@ pub enum Theorem {
     Periodicity,
 }
 
-/// What every block of one kind rests on besides, by the names of docs/mathematics.md.
+/// The lemmas that every block of this kind rests on besides the [`Theorem`]s, by their names in
+/// docs/mathematics.md.
 pub fn lemmas(engine: Engine) -> &'static [&'static str] {
     match engine {
         Engine::Gcd2 => &["closure", "the table of moves", "Dead"],
@@ -57,7 +58,7 @@ pub fn is_prime(n: u32) -> bool {
     n > 1 && (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor))
 }
 
-/// Finite, symmetric and not {2,3}. Every coprime pair is symmetric.
+/// Whether the position is finite, symmetric and not {2,3}, and therefore N. Every coprime pair is symmetric.
 pub fn is_n_by_symmetry(position: &[u32]) -> Result<bool> {
     Ok(gcd(position) == 1
         && position != [2, 3]
@@ -88,7 +89,8 @@ pub fn flaw_in_pairing(position: &[u32]) -> Option<String> {
     })
 }
 
-/// The pairs are 2 and 3, 4 and 6, and for k ≥ 1, 4k+1 and 4k+3, and 8k+2 and 8k+6.
+/// The other number of `n`'s pair in the pairing strategy, if it has one. The pairs are 2 and 3, 4 and 6, and
+/// for k ≥ 1, 4k+1 and 4k+3, and 8k+2 and 8k+6.
 pub fn mate(n: u64) -> Option<u64> {
     match (n, n % 8) {
         (2, _) => Some(3),

@@ -11,8 +11,20 @@ use crate::verify::bits::Bits;
 use crate::verify::require;
 use std::ops::RangeInclusive;
 
-/// A P cell of the line's own side and a smaller one: the height of that, and its shape.
-pub type CellBelow = (u32, usize);
+/// A P cell in an earlier row whose larger side is the side (x, I) of the line under check. The fields
+/// describe the cell's smaller side.
+#[derive(Clone, Copy)]
+pub struct CellBelow {
+    pub height: u32,
+    pub shape: usize,
+}
+
+/// The cells of a line, at one height, that lack one of their own sums. Each is given by its shape J.
+struct Unclosed<const W: usize> {
+    unclosed: Bits<W>,
+    /// The unclosed cells in which naming a missing sum leads to a P cell, and which must therefore be P.
+    p_by_sum: Bits<W>,
+}
 
 /// The cells of a line that can move to a P cell by way of the gap `gap` of the core.
 pub struct ByChild<'a, const W: usize> {
@@ -20,20 +32,23 @@ pub struct ByChild<'a, const W: usize> {
     pub line: &'a [Stretch<W>],
 }
 
+/// The inputs for checking the line of the side (`x`, `shape`).
 pub struct LineCheck<'a, const W: usize> {
     pub tables: &'a Tables<W>,
     pub x: u32,
     pub shape: usize,
     /// The heights at which a cell can be P. By the lemma on far moves, all above them are N.
     pub heights: RangeInclusive<u32>,
-    /// The P cells that the segment gives, in memory and as they are written.
+    /// The P cells that the segment gives for this line.
     pub stated: &'a [Stretch<W>],
+    /// The same cells in their encoded form, one run for each stretch of `stated`.
     pub written: &'a [Run<'a>],
     /// The earlier lines of the same row.
     pub same_row: &'a [Vec<Stretch<W>>],
     pub children: &'a [ByChild<'a, W>],
-    /// The gaps g of the core for which g plus any positive member is a member.
-    pub last_gaps: &'a [u32],
+    /// The core's pseudo-Frobenius numbers: the gaps g for which g plus any positive member is a member.
+    pub pseudo_frobenius: &'a [u32],
+    /// The ended sides in the class of the larger side.
     pub ended: &'a EndedSides<W>,
 }
 
@@ -66,7 +81,9 @@ impl<const W: usize> Ahead<W> {
 }
 
 impl<const W: usize> LineCheck<'_, W> {
-    /// `targets` are the lines that its moves to a child, and its near moves on the smaller side, lead to.
+    /// Checks the line, chunk by chunk. `targets` are the lines that its moves to a child, and its near moves
+    /// on the smaller side, lead to. `below` has the P cells of earlier rows that a near move on the larger
+    /// side can reach.
     pub fn run(
         &self,
         targets: &mut Vec<&[Stretch<W>]>,
@@ -79,7 +96,7 @@ impl<const W: usize> LineCheck<'_, W> {
             |it: &Stretch<W>| it.chunks.start >= number && it.chunks.end <= last_chunk + 1;
         require!(self.stated.iter().all(is_inside), "it has a P cell where none can be");
         ahead.ring.fill(Bits::NONE);
-        for &(height, shape) in below {
+        for &CellBelow { height, shape } in below {
             for source in &self.tables.sources[shape] {
                 if let Some(heights) =
                     (height as usize + source.heights).checked_sub(first as usize)
@@ -126,6 +143,8 @@ impl<const W: usize> LineCheck<'_, W> {
         Ok(())
     }
 
+    /// Adds to `ahead` the cells that have a near move on their larger side to a P cell in one chunk of
+    /// `run`.
     #[inline(always)]
     fn look_ahead(&self, run: &Run<'_>, ahead: &mut Ahead<W>) -> Result<()> {
         let sources = &self.tables.sources[..];
@@ -140,18 +159,20 @@ impl<const W: usize> LineCheck<'_, W> {
         )
     }
 
-    /// From this chunk on, a sum within the smaller side can be missing from the larger.
+    /// The first chunk in which a sum within the smaller side may be missing from the larger.
     fn end_of_closed_chunks(&self) -> u32 {
         (2 * self.x / 3).saturating_sub(self.tables.f) / CHUNK_HEIGHTS
     }
 
-    /// Whether every cell of a chunk is closed. Any other sum can be missing only if y ≤ 3f.
+    /// Whether every cell of a chunk is sure to be closed. Before `end_of_closed_chunks`, a sum can be
+    /// missing only if y ≤ 3f.
     fn is_closed(&self, number: u32) -> bool {
         let is_high = self.x.max(3 * number * CHUNK_HEIGHTS) > 3 * self.tables.f;
         is_high && number < self.end_of_closed_chunks()
     }
 
-    /// `wins` are the cells of the chunk that have a move to a P cell.
+    /// Rejects the chunk unless its `stated` P cells are just those that the rules give. `wins` are its cells
+    /// that have a move to a P cell.
     #[inline(always)]
     fn compare(&self, number: u32, stated: &Chunk<W>, wins: &Chunk<W>) -> Result<()> {
         let (base, is_closed) = (number * CHUNK_HEIGHTS, self.is_closed(number));
@@ -160,7 +181,7 @@ impl<const W: usize> LineCheck<'_, W> {
             if !self.heights.contains(&height) {
                 expected = Bits::NONE;
             } else if !is_closed {
-                let (unclosed, p_by_sum) = self.unclosed(height, stated[offset]);
+                let Unclosed { unclosed, p_by_sum } = self.unclosed(height, stated[offset]);
                 expected = expected & !unclosed | p_by_sum;
             }
             if !expected.is_same(&stated[offset]) {
@@ -180,9 +201,9 @@ impl<const W: usize> LineCheck<'_, W> {
         ))
     }
 
-    /// The cells at a height that lack one of their sums, and those of them where that sum leads to a P cell.
-    /// `stated` are the P cells at that height. A sum leads only to an earlier one of those.
-    fn unclosed(&self, height: u32, stated: Bits<W>) -> (Bits<W>, Bits<W>) {
+    /// Finds the cells at a height that lack one of their sums. `stated` are the P cells that the segment
+    /// gives at that height. Using them is not circular, since a sum leads only to an earlier one.
+    fn unclosed(&self, height: u32, stated: Bits<W>) -> Unclosed<W> {
         let Self { tables, x, shape, .. } = *self;
         let y = 3 * height + 3 - x % 3;
         let (mut unclosed, mut p_by_sum) = (Bits::NONE, Bits::NONE);
@@ -202,7 +223,7 @@ impl<const W: usize> LineCheck<'_, W> {
             }
         }
         if y > 3 * tables.f {
-            return (unclosed, p_by_sum);
+            return Unclosed { unclosed, p_by_sum };
         }
 
         // A sum 2y + 3n within the larger side is x + 3((2y − x)/3 + n).
@@ -215,7 +236,7 @@ impl<const W: usize> LineCheck<'_, W> {
             }
         }
         // A sum of the two sides is 3((x + y)/3 + n).
-        for &gap in self.last_gaps {
+        for &gap in self.pseudo_frobenius {
             if let Some(n) = gap.checked_sub((x + y) / 3) {
                 let rests =
                     tables.shapes.generators[shape].iter().filter_map(|it| n.checked_sub(*it));
@@ -226,6 +247,6 @@ impl<const W: usize> LineCheck<'_, W> {
                     lacking & child.map_or(Bits::NONE, |child| at_height(child.line, height));
             }
         }
-        (unclosed, p_by_sum)
+        Unclosed { unclosed, p_by_sum }
     }
 }

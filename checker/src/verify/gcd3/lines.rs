@@ -9,7 +9,7 @@ use std::ops::Range;
 
 pub const HEIGHTS: usize = CHUNK_HEIGHTS as usize;
 
-/// Some shapes at each height of a chunk.
+/// A set of shapes for each of the heights of one chunk.
 pub type Chunk<const W: usize> = [Bits<W>; HEIGHTS];
 
 #[inline(always)]
@@ -51,8 +51,8 @@ pub fn at_height<const W: usize>(line: &[Stretch<W>], height: u32) -> Bits<W> {
     advance(&mut rest, number).0.map_or(Bits::NONE, |cells| cells[height as usize % HEIGHTS])
 }
 
-/// Reads a whole line of the block itself, which may have no run beyond the chunk of `last_height`. `written`
-/// gets the runs as they are written, in step with the line.
+/// Reads a whole line of the block under check, and rejects any run beyond the chunk of `last_height`.
+/// `written` is filled with the encoded runs, one for each stretch of the result.
 pub fn read_own<'a, const W: usize>(
     mut runs: Runs<'a>,
     shapes: usize,
@@ -111,7 +111,8 @@ pub struct ChildLine<'a, const W: usize> {
 }
 
 impl<const W: usize> ChildLine<'_, W> {
-    /// `sources` has, for each shape of the child, the parent's shapes that the move takes to it.
+    /// Reads on until the chunk `number` is passed or the line ends. `sources` has, for each shape of the
+    /// child, the parent's shapes that the move to the child takes to it.
     pub fn read_through(&mut self, number: u32, sources: &[Bits<W>]) -> Result<()> {
         while self.line.last().is_none_or(|last| last.chunks.end <= number)
             && let Some(run) = self.unread.next_run()?
@@ -129,8 +130,9 @@ impl<const W: usize> ChildLine<'_, W> {
 /// The sides of one class that a far move has ended, from some chunk on.
 pub struct EndedSides<const W: usize> {
     first_chunk: u32,
-    /// None is ended beyond the last of these.
+    /// The ended sides in each chunk from `first_chunk` on. No side is ended beyond the last of these chunks.
     chunks: Vec<Chunk<W>>,
+    /// For each entry of `chunks`, whether all of its sides are ended.
     is_all_ended: Vec<bool>,
 }
 
@@ -162,7 +164,7 @@ impl<const W: usize> EndedSides<W> {
         self.chunk(height / CHUNK_HEIGHTS)[height as usize % HEIGHTS]
     }
 
-    /// No side is ended from this chunk on.
+    /// A chunk from which on no side is ended.
     pub fn end(&self) -> u32 {
         self.first_chunk + self.chunks.len() as u32
     }

@@ -4,6 +4,9 @@
 //! own sums, the cell must equal the one that naming the sum leads to. Any other cell must be P exactly when
 //! no move leads to a P cell. Both rules refer only to larger sets, so they have one solution: the
 //! outcomes of the game.
+//!
+//! A move is *far* if it lies more than 3f below the side in its class, and *near* otherwise. A side is *ended*
+//! when a far move wins in its cells with all large enough other sides. See "Far moves" in docs/mathematics.md.
 
 mod line;
 mod lines;
@@ -21,11 +24,11 @@ use crate::format::name::Engine;
 use crate::format::segment::{Segment, SegmentHead, SegmentSource, Tail};
 use crate::pool::Pool;
 use crate::stop::Stop;
-use rows::{Child, Rows};
+use rows::{ChildRows, RowChecker};
 use std::sync::Arc;
-use tables::{Shapes, Tables};
+use tables::{CoreShapes, Tables};
 
-/// The segments before this one in its block must have been checked, and be open.
+/// Checks a gcd-3 segment. The segments before it in its block must have been checked, and be open.
 pub fn check(
     source: &dyn SegmentSource,
     core: &Half,
@@ -34,7 +37,7 @@ pub fn check(
     stop: &Stop,
 ) -> Result<()> {
     let head = &segment.head;
-    let shapes = Shapes::of(core, core.semigroup.multiplicity(), MAX_SHAPES as usize);
+    let shapes = CoreShapes::of(core, core.semigroup.multiplicity(), MAX_SHAPES as usize);
     let Some(shapes) = shapes else {
         let block = block_name(Engine::Gcd3, &head.core);
         return Err(Error::TooLarge(format!(
@@ -51,17 +54,26 @@ pub fn check(
         9..=24 => check_with_words::<24>,
         _ => check_with_words::<64>,
     };
-    check(source, (core, shapes), segment, pool, stop)
+    check(source, core, shapes, segment, pool, stop)
 }
 
-/// A child's segment with the same index.
+/// The segment of the child by `gap` that has the same index as the segment under check.
 struct ChildSegment {
     gap: u32,
     core: Half,
     segment: Segment,
 }
 
-/// Those of the children that are not dead before it.
+/// A [`ChildSegment`] with its shapes listed and its lines decompressed.
+struct UnpackedChild {
+    gap: u32,
+    shapes: CoreShapes,
+    lines: Vec<u8>,
+    /// The row before which the segment's rows stop.
+    end_row: u32,
+}
+
+/// Segment `index` of each child, leaving out the children whose blocks are dead before that segment.
 fn child_segments(
     source: &dyn SegmentSource,
     core: &Half,
@@ -84,7 +96,8 @@ fn child_segments(
 
 fn check_with_words<const W: usize>(
     source: &dyn SegmentSource,
-    (core, shapes): (&Half, Shapes),
+    core: &Half,
+    shapes: CoreShapes,
     segment: &Segment,
     pool: &Arc<Pool>,
     stop: &Stop,
@@ -103,18 +116,19 @@ fn check_with_words<const W: usize>(
     let (tables, mut inputs) = (Tables::<W>::new(core, shapes), vec![]);
     for ChildSegment { gap, core: child, segment } in child_segments(source, core, head.index)? {
         stop.check()?;
-        let shapes = Shapes::of(&child, core.semigroup.multiplicity(), count as usize);
+        let shapes = CoreShapes::of(&child, core.semigroup.multiplicity(), count as usize);
         let shapes = shapes.expect("each shape of a child is a shape of its parent");
-        inputs.push((gap, shapes, unpack(&segment.packed_rows)?, segment.head.rows().end));
+        let (lines, end_row) = (unpack(&segment.packed_rows)?, segment.head.rows().end);
+        inputs.push(UnpackedChild { gap, shapes, lines, end_row });
     }
-    let children = inputs.iter().map(|(gap, shapes, lines, end_row)| {
-        Child::new(*gap, &tables.shapes, shapes, lines, *end_row)
+    let children = inputs.iter().map(|UnpackedChild { gap, shapes, lines, end_row }| {
+        ChildRows::new(*gap, &tables.shapes, shapes, lines, *end_row)
     });
     let all_rows = rows_of_segment(head.index);
     let mut winners = source.summary(Engine::Gcd3, &head.core).winning_rows;
     winners.retain(|&row| row < all_rows.start);
     let earlier_winners = winners.len();
-    let mut rows = Rows::new((core, &tables), children.collect(), all_rows.start, winners);
+    let mut rows = RowChecker::new(core, &tables, children.collect(), all_rows.start, winners);
     recall(&mut rows, source, head, f, stop)?;
 
     let bytes = unpack(&segment.packed_rows)?;
@@ -140,7 +154,7 @@ fn check_with_words<const W: usize>(
 
 /// Reads the last 3f rows before a segment, and the sides that earlier ones have ended.
 fn recall<const W: usize>(
-    rows: &mut Rows<'_, W>,
+    rows: &mut RowChecker<'_, W>,
     source: &dyn SegmentSource,
     head: &SegmentHead,
     f: u32,
@@ -151,7 +165,10 @@ fn recall<const W: usize>(
         stop.check()?;
         let bytes = unpack(&fetch(source, Engine::Gcd3, &head.core, index)?.packed_rows)?;
         let mut lines = Lines(&bytes);
-        rows_of_segment(index).try_for_each(|x| rows.recall(x, &mut lines, x + 3 * f >= start))?;
+        rows_of_segment(index).try_for_each(|x| {
+            let within_reach = x + 3 * f >= start;
+            rows.recall(x, &mut lines, within_reach)
+        })?;
         if index + 1 == head.index {
             rows.recall_ended(start, &mut lines)?;
         }

@@ -2,7 +2,7 @@
 
 use super::line::{Ahead, ByChild, CellBelow, LineCheck};
 use super::lines::{ChildLine, EndedSides, Line, add_cells_beyond, at_height, read_own};
-use super::tables::{Shapes, Tables};
+use super::tables::{CoreShapes, Tables, Target};
 use crate::error::Result;
 use crate::format::lines::{CHUNK_HEIGHTS, Lines, first_chunk};
 use crate::verify::bits::Bits;
@@ -11,35 +11,46 @@ use crate::verify::{after_words, require};
 use std::collections::VecDeque;
 
 /// A child's rows, from the one at hand on.
-pub struct Child<'a, const W: usize> {
+pub struct ChildRows<'a, const W: usize> {
     gap: u32,
-    /// For each shape of the parent, the child's shape that the move takes it to; and the reverse.
+    /// For each shape of the parent, the child's shape that the move 3 · `gap` takes it to.
     targets: Vec<usize>,
+    /// For each shape of the child, the parent's shapes that the move takes to it.
     sources: Vec<Bits<W>>,
+    /// The child's lines after the row at hand.
     later: Lines<'a>,
-    /// It has no P cell from this row on.
+    /// The row at which the child's segment stops. Within the segment under check, it has no P cell from
+    /// there on.
     end_row: u32,
+    /// The child's lines in the row at hand, one for each of its shapes.
     row: Vec<ChildLine<'a, W>>,
 }
 
-impl<'a, const W: usize> Child<'a, W> {
-    pub fn new(gap: u32, parent: &Shapes, shapes: &Shapes, lines: &'a [u8], end_row: u32) -> Self {
+impl<'a, const W: usize> ChildRows<'a, W> {
+    pub fn new(
+        gap: u32,
+        parent: &CoreShapes,
+        shapes: &CoreShapes,
+        lines: &'a [u8],
+        end_row: u32,
+    ) -> Self {
         let targets =
             Vec::from_iter(parent.generators.iter().map(|it| shapes.place(it.iter().copied())));
         let mut sources = vec![Bits::NONE; shapes.count()];
         (0..).zip(&targets).for_each(|(shape, &target)| sources[target].insert(shape));
         let row = sources.iter().map(|_| ChildLine::default()).collect();
-        Child { gap, targets, sources, later: Lines(lines), end_row, row }
+        ChildRows { gap, targets, sources, later: Lines(lines), end_row, row }
     }
 }
 
-pub struct Rows<'a, const W: usize> {
+/// Checks one row after another, and holds what the moves of the next row can lead to.
+pub struct RowChecker<'a, const W: usize> {
     tables: &'a Tables<W>,
-    last_gaps: Vec<u32>,
-    children: Vec<Child<'a, W>>,
-    /// The last 3f rows, the latest first. That of a multiple of 3 has no lines.
+    pseudo_frobenius: Vec<u32>,
+    children: Vec<ChildRows<'a, W>>,
+    /// The lines of the last 3f rows, the latest row first. The row of a multiple of 3 has no lines.
     earlier: VecDeque<Vec<Line<W>>>,
-    /// The sides that rows before those have ended, by their class modulo 3.
+    /// The sides that are ended by rows older than those in `earlier`, indexed by their class modulo 3.
     ended: [EndedSides<W>; 3],
     /// The block's winning rows so far.
     pub winners: Vec<u32>,
@@ -47,20 +58,30 @@ pub struct Rows<'a, const W: usize> {
     reach: Vec<u32>,
 }
 
-impl<'a, const W: usize> Rows<'a, W> {
+impl<'a, const W: usize> RowChecker<'a, W> {
     pub fn new(
-        (core, tables): (&Half, &'a Tables<W>),
-        children: Vec<Child<'a, W>>,
+        core: &Half,
+        tables: &'a Tables<W>,
+        children: Vec<ChildRows<'a, W>>,
         first_row: u32,
         winners: Vec<u32>,
     ) -> Self {
-        let last_gaps =
+        let pseudo_frobenius =
             core.gaps.iter().copied().filter(|&it| core.is_pseudo_frobenius(it)).collect();
         let highest = |shape: usize| tables.sources[shape].iter().map(|it| it.heights as u32).max();
-        // A pure side is noted for f heights in any case, since it ends the line there.
+        // The pure shape always gets the reach f, since `last_height` needs every P cell with a pure side
+        // that lies within f heights below a line.
         let reach = (0..tables.pure()).filter_map(highest).chain([tables.f]).collect();
         let ended = [(); 3].map(|()| EndedSides::from_chunk(first_chunk(first_row)));
-        Rows { tables, last_gaps, children, earlier: VecDeque::new(), ended, winners, reach }
+        RowChecker {
+            tables,
+            pseudo_frobenius,
+            children,
+            earlier: VecDeque::new(),
+            ended,
+            winners,
+            reach,
+        }
     }
 
     /// Reads row `x` of a checked segment. It is kept only if it is `within_reach` of the rows to check.
@@ -80,7 +101,8 @@ impl<'a, const W: usize> Rows<'a, W> {
         Ok(())
     }
 
-    /// The two sets of ended sides that come after the rows before `row`, by their class.
+    /// Reads the two lines of ended sides that close an open segment whose rows stop before `row`. The result
+    /// is indexed by class modulo 3, and class 0 is empty.
     fn read_ended(&self, row: u32, lines: &mut Lines<'_>) -> Result<[EndedSides<W>; 3]> {
         let (mut ended, all) =
             ([(); 3].map(|()| EndedSides::from_chunk(first_chunk(row))), self.tables.all);
@@ -153,7 +175,7 @@ impl<'a, const W: usize> Rows<'a, W> {
                     );
                 }
                 Some(last) => {
-                    for Child { targets, sources, row, .. } in &mut self.children {
+                    for ChildRows { targets, sources, row, .. } in &mut self.children {
                         row[targets[shape]].read_through(last / CHUNK_HEIGHTS, sources)?;
                     }
                     let children = Vec::from_iter(self.children.iter().map(|child| ByChild {
@@ -163,7 +185,9 @@ impl<'a, const W: usize> Rows<'a, W> {
                     let mut targets =
                         Vec::with_capacity(children.len() + tables.targets[shape].len());
                     targets.extend(children.iter().map(|child| child.line));
-                    for &(down, target) in tables.targets[shape].iter().filter(|it| 3 * it.0 < x) {
+                    for &Target { down, shape: target } in
+                        tables.targets[shape].iter().filter(|it| 3 * it.down < x)
+                    {
                         let row =
                             if down == 0 { &row } else { &self.earlier[3 * down as usize - 1] };
                         targets.push(&row[target][..]);
@@ -177,7 +201,7 @@ impl<'a, const W: usize> Rows<'a, W> {
                         written: &written,
                         same_row: &row,
                         children: &children,
-                        last_gaps: &self.last_gaps,
+                        pseudo_frobenius: &self.pseudo_frobenius,
                         ended: &self.ended[2 * x as usize % 3],
                     };
                     check.run(&mut targets, below, &mut ahead).map_err(in_line)?;
@@ -197,14 +221,17 @@ impl<'a, const W: usize> Rows<'a, W> {
             let lines = self.earlier[(x - smaller - 1) as usize].iter().zip(&self.reach);
             for (shape, (line, _)) in lines.enumerate().filter(|(_, (_, reach))| **reach >= down) {
                 let sides = at_height(line, x / 3).members();
-                sides.for_each(|own| below[own as usize].push((first - down, shape)));
+                sides.for_each(|own| {
+                    below[own as usize].push(CellBelow { height: first - down, shape })
+                });
             }
         }
         below
     }
 
-    /// The last height of a line at which no far move leads to a P cell, unless there is none. It takes the
-    /// first `stated` P cell with a pure larger side as true, since that is among the cells then checked.
+    /// The last height of a line at which no far move leads to a P cell, or `None` if there is no such
+    /// height. The first `stated` P cell with a pure larger side is taken as true here, which is safe because
+    /// that cell is among those that are then checked.
     fn last_height(
         &self,
         x: u32,
@@ -220,7 +247,7 @@ impl<'a, const W: usize> Rows<'a, W> {
             let offset = stretch.cells.iter().position(|cells| cells.contains(pure as u32))?;
             Some(stretch.chunks.start * CHUNK_HEIGHTS + offset as u32)
         });
-        let earlier = below.iter().filter(|cell| cell.1 == pure).map(|cell| cell.0);
+        let earlier = below.iter().filter(|cell| cell.shape == pure).map(|cell| cell.height);
         let winners =
             self.winners.iter().filter(|&&winner| winner % 3 == x % 3 && winner + 3 * f < x);
         let ends = earlier.chain(own).chain(winners.map(|winner| 2 * winner / 3));
