@@ -14,8 +14,8 @@ pub fn count_shapes(half: &Semigroup) -> u64 {
     }
 }
 
-/// A lower bound that takes one pass over the gaps. For each gap as its least, a shape may have
-/// any of the gaps less than one multiplicity above that, and all the later ones.
+/// A lower bound on the number of shapes, which takes one pass over the gaps. It counts the shapes that add
+/// some least gap, any subset of the gaps less than one multiplicity above it, and all later gaps.
 pub fn fewest_shapes(half: &Semigroup) -> u64 {
     let gaps: Vec<u32> = half.gaps().collect();
     let mut end = 0;
@@ -26,8 +26,8 @@ pub fn fewest_shapes(half: &Semigroup) -> u64 {
     1 + with_least.sum::<u64>()
 }
 
-/// Decides the gaps in ascending order. All that matters of the choices so far is which later gaps
-/// they force into the ideal, and few such sets occur.
+/// Counts the shapes by deciding for each gap, in ascending order, whether the ideal holds it. All that
+/// matters of the choices so far is which later gaps they force into the ideal, and few such sets occur.
 fn count_ideals<const WORDS: usize>(half: &Semigroup) -> u64 {
     let gaps: Vec<u32> = half.gaps().collect();
     let most_states = (1 << 22) / (WORDS * gaps.len().max(1));
@@ -48,7 +48,7 @@ fn count_ideals<const WORDS: usize>(half: &Semigroup) -> u64 {
             }
         }
         counts.extend(merged.drain().take(most_states.max(64)));
-        // No such block can be built, and these are the slowest to count.
+        // A block with so many shapes cannot be built, and such blocks are the slowest to count.
         if total(&counts) > u32::MAX.into() {
             break;
         }
@@ -56,7 +56,8 @@ fn count_ideals<const WORDS: usize>(half: &Semigroup) -> u64 {
     total(&counts)
 }
 
-/// The cores in a cone, the root first. It does not go into a core that `is_wanted` refuses.
+/// The cores in a cone, the root first. A core that `is_wanted` refuses is left out, and the walk does not
+/// go on through it.
 pub fn cores(
     root: &Semigroup,
     mut is_wanted: impl FnMut(&Semigroup) -> bool,

@@ -1,7 +1,7 @@
 //! Runs a kernel with the best instructions that this processor has, chosen at run time.
 //!
 //! The kernels are plain Rust that the compiler vectorises. Each is compiled twice on x86-64: for
-//! AVX2, and for the baseline, which is its portable twin. NEON is the baseline on AArch64.
+//! AVX2, and for the baseline that every such processor has. NEON is the baseline on AArch64.
 #![allow(unsafe_code)]
 
 #[cfg(test)]
@@ -9,7 +9,8 @@ thread_local! {
     pub static FORCE_PORTABLE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
 }
 
-/// `kernel`, and all that it calls, must be `#[inline(always)]` to gain anything.
+/// Runs `kernel`, compiled for AVX2 if the processor has it. The closure, and all that it calls, must be
+/// `#[inline(always)]` to gain anything.
 #[inline(always)]
 pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
     #[cfg(test)]

@@ -4,30 +4,30 @@ use crate::position::Semigroup;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
-/// A close estimate of a block is the mean of so many rough ones.
+/// How many rough estimates are averaged to make a close one.
 const ROUGH_IN_CLOSE: u64 = 32;
 
-/// Mostly within a third of the count, in some microseconds.
+/// Estimates the number of shapes in some microseconds, mostly to within a third.
 pub fn rough_shapes(half: &Semigroup) -> u64 {
     sample_shapes(half, FxBuildHasher.hash_one(half))
 }
 
-/// Mostly within a twentieth, in a millisecond.
+/// Estimates the number of shapes in about a millisecond, mostly to within a twentieth.
 pub fn close_shapes(half: &Semigroup) -> u64 {
     (0..ROUGH_IN_CLOSE)
         .map(|seed| sample_shapes(half, seed) as f64 / ROUGH_IN_CLOSE as f64)
         .sum::<f64>() as u64
 }
 
-/// Decides the gaps in ascending order, as the exact count does. But of the ideals so far that leave
-/// equally many later gaps free, one drawn at random stands for all.
+/// Estimates the number of shapes by deciding the gaps in ascending order, as the exact count does. But of
+/// the ideals so far that leave equally many later gaps free, one drawn at random stands for all.
 fn sample_shapes(half: &Semigroup, seed: u64) -> u64 {
     const WINDOW: u32 = u128::BITS;
-    // Bit k stands for the number k above the gap at hand.
+    // In these bitsets, bit k stands for the current gap plus k.
     let members =
         (0..WINDOW).fold(0u128, |bits, n| bits | u128::from(half.contains(n.into())) << n);
     let (mut gaps_ahead, mut random) = (!members, fastrand::Rng::with_seed(seed));
-    // Each is the numbers that an ideal must hold, and how many ideals it stands for.
+    // Each pair holds the numbers that an ideal must contain, and how many ideals it stands for.
     let (mut ideals, mut strata) = (vec![(0u128, 1.0)], [(0u128, 0.0); WINDOW as usize + 1]);
     let mut at = 0;
     for gap in half.gaps() {
@@ -63,7 +63,7 @@ pub struct Stock {
     pub has_ended: bool,
     pub first_is_evicted: bool,
     pub last_is_evicted: bool,
-    /// What the last segment takes in the cache.
+    /// The bytes that the last segment takes in the cache.
     pub last_bytes: u32,
 }
 
@@ -80,28 +80,30 @@ impl Stock {
 /// Gives the stock of each core's block.
 pub type Inventory<'a> = &'a dyn Fn(&Semigroup) -> Stock;
 
-/// What a cone still lacks.
+/// The estimated cost of building what a cone still lacks.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ConeCost {
-    /// The blocks that must be built or extended, and their shapes. Evicted ones are not among them.
+    /// How many blocks must be built or extended, not counting those that are only built again.
     pub blocks: u64,
+    /// The total number of shapes in those blocks.
     pub shapes: u64,
-    /// To build those, on one core.
+    /// The seconds that one processor core takes to build or extend those blocks.
     pub seconds: f64,
-    /// To build again the evicted blocks that they need.
+    /// The seconds to rebuild the evicted blocks that they need.
     pub rebuilding_seconds: f64,
-    /// What all of that takes in the cache.
+    /// The bytes that the results take in the cache.
     pub bytes: f64,
-    /// What the later rows of blocks that are begun take there, if all of them must stay.
+    /// The bytes that the later rows of blocks already begun take in the cache, if all those rows must stay
+    /// there.
     pub deep_bytes: f64,
-    /// The walk stopped early, so these are too low.
+    /// Whether the walk over the cone stopped early, in which case the other figures are too low.
     pub is_partial: bool,
-    /// The blocks that the walk looked at.
+    /// How many blocks the walk looked at.
     pub visits: u32,
 }
 
 impl ConeCost {
-    /// Takes in the cost of another cone, which has no block in common with these.
+    /// Adds the cost of another cone, which must have no block in common with those counted so far.
     pub fn add(&mut self, other: &ConeCost) {
         (self.blocks, self.shapes) =
             (self.blocks.saturating_add(other.blocks), self.shapes.saturating_add(other.shapes));

@@ -16,7 +16,8 @@ use std::ops::Range;
 /// The pure shape's node.
 pub const PURE: u32 = 0;
 
-/// For 32 consecutive nodes: which of them lack a level's gap, and the first one's child there.
+/// For 32 consecutive nodes: which of them lack a level's gap, and the first of their children in that
+/// level.
 #[derive(Clone, Copy)]
 struct Link {
     lacking: u32,
@@ -40,13 +41,14 @@ impl Adder<'_> {
 
 /// The part of the tree that other blocks need: about 5 bytes a shape.
 pub struct Links {
-    /// By number, up to the Frobenius number. Empty for a member of the half.
+    /// Which of `links` belong to each number's level, for the numbers up to the Frobenius number. The
+    /// range is empty for a member of the core.
     ranges: Vec<Range<usize>>,
     links: Vec<Link>,
 }
 
 impl Links {
-    /// `None` if `n` is in the half, and so in every shape already.
+    /// Returns the adder for the gap `n`, or `None` if `n` is in the core and so in every shape already.
     #[inline(always)]
     pub fn adder(&self, n: u32) -> Option<Adder<'_>> {
         let range = self.ranges.get(n as usize).filter(|range| !range.is_empty())?;
@@ -58,6 +60,7 @@ impl Links {
     }
 }
 
+/// The nodes whose largest generator is `gap`.
 pub struct Level {
     pub gap: u32,
     pub nodes: Range<usize>,
@@ -137,14 +140,14 @@ impl Shapes {
         self.parents.len()
     }
 
-    /// The levels from that of the least gap from `n` on.
+    /// The levels of the gaps that are at least `n`.
     pub fn levels_from(&self, n: u32) -> &[Level] {
         &self.levels[self.levels.partition_point(|level| level.gap < n)..]
     }
 
-    /// Fills in the `images` of the nodes in the last `levels`, given those of the earlier nodes. They
-    /// are in the tree of `target`, under a map that adds `shift` to every generator. `visit` sees each
-    /// image, with that node's item.
+    /// Maps shapes into the tree of `target` by adding `shift` to every generator. `levels` must be the
+    /// last levels of this tree. Their nodes' `images` are filled in from those of the earlier nodes, which
+    /// must be there already. `visit` is called with each such node's entry in `items`, and its image.
     #[inline(always)]
     pub fn map_into<T>(
         &self,
@@ -177,7 +180,7 @@ impl Shapes {
         adders.fold(PURE, |node, adder| adder.add_to(node))
     }
 
-    /// The rank of that shape.
+    /// The rank of the shape that the ascending `members` generate.
     pub fn rank(&self, members: impl IntoIterator<Item = u32>) -> u32 {
         let node = self.node_of(members);
         self.nodes_by_rank.iter().position(|&n| n == node).expect("every node has a rank") as u32
@@ -232,7 +235,7 @@ impl RankedShapes {
         self.ranks_by_node[self.tree.node_of(members) as usize]
     }
 
-    /// The shape that this one and `n` generate.
+    /// The rank of the shape that `shape` and `n` generate together.
     pub fn rank_with(&self, shape: usize, n: u32) -> u32 {
         let generators = self.generators(shape);
         let Err(place) = generators.binary_search(&n) else { return shape as u32 };

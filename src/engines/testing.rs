@@ -54,7 +54,7 @@ impl Blocks {
         }
     }
 
-    /// Each segment comes after those that it needs.
+    /// Returns all the segments, each after those that it needs.
     pub fn into_ordered(self) -> Vec<Segment> {
         let mut segments = Vec::from_iter(self.segments.into_inner().into_values().flatten());
         segments.sort_by_cached_key(|it| (genus(&it.head.core).unwrap(), it.head.name()));

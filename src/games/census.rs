@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-/// A key and its control byte in a table that is being doubled, and its copy in a list.
+/// The bytes that a stored P-position takes for each word of its key. This covers the key and its control
+/// byte in a table that is being doubled, and its copy in a list.
 const BYTES_PER_KEY_WORD: u64 = 44;
 
 /// Branches with fewer gaps than this left to fill are too small to share between threads.
@@ -52,7 +53,7 @@ pub struct Counts {
     pub positions: u64,
     pub p_positions: u64,
     pub symmetric: u64,
-    /// Symmetric or pseudo-symmetric.
+    /// How many of the positions are symmetric or pseudo-symmetric.
     pub irreducible: u64,
 }
 
@@ -114,7 +115,8 @@ struct Layer<'a, const WORDS: usize> {
 }
 
 impl<const WORDS: usize> Layer<'_, WORDS> {
-    /// Decides and counts those that arise from `gaps` by adding generators above `last`.
+    /// Decides and counts the positions of this layer that arise from `gaps` by adding generators above
+    /// `last`.
     fn walk(&self, gaps: Gaps<WORDS>, last: u32) -> Result<u64> {
         let excess = gaps.genus().checked_sub(self.genus).filter(|_| gaps.has(self.frobenius));
         let excess = match excess {
@@ -122,7 +124,7 @@ impl<const WORDS: usize> Layer<'_, WORDS> {
             Some(0) => return self.decide(gaps).map(|()| 1),
             Some(excess) => excess,
         };
-        // Any other gap would bring the Frobenius number with it.
+        // If f − n is a member, then adding n would also add the Frobenius number f, which must stay a gap.
         let fillable = || gaps.above(last).filter(|n| gaps.has(self.frobenius - n));
         let next = fillable().take((fillable().count() + 1).saturating_sub(excess as usize));
         let descend = |n| self.walk(gaps.after(n), n);

@@ -20,7 +20,14 @@ pub const MAX_FROBENIUS: u32 = Gaps::<64>::MAX_GAP;
 #[derive(Debug)]
 pub struct Grundy {
     pub value: u16,
-    options: Vec<(u32, u16)>,
+    options: Vec<ValuedMove>,
+}
+
+#[derive(Debug)]
+struct ValuedMove {
+    number: u32,
+    /// The nim-value of the position after the move.
+    value: u16,
 }
 
 impl Grundy {
@@ -44,18 +51,18 @@ impl Grundy {
 
     /// The moves that leave the nim-value `value`, ascending.
     pub fn moves_to(&self, value: u16) -> impl Iterator<Item = u32> + '_ {
-        self.options.iter().filter(move |option| option.1 == value).map(|option| option.0)
+        self.options.iter().filter(move |option| option.value == value).map(|option| option.number)
     }
 }
 
 /// The positions of one genus with their values, and the place of each among them.
 #[derive(Default)]
-struct Level<const WORDS: usize> {
+struct GenusLevel<const WORDS: usize> {
     valued: Vec<(Gaps<WORDS>, u16)>,
     places: HashTable<usize>,
 }
 
-impl<const WORDS: usize> Level<WORDS> {
+impl<const WORDS: usize> GenusLevel<WORDS> {
     fn bytes_for(count: u64) -> u64 {
         let places = (count * 8 / 7 + 1).next_power_of_two() * (size_of::<usize>() as u64 + 1);
         count * size_of::<(Gaps<WORDS>, u16)>() as u64 + places
@@ -68,16 +75,16 @@ impl<const WORDS: usize> Level<WORDS> {
             stop.check()?;
             places.insert_unique(hash(&place), place, hash);
         }
-        Ok(Level { valued, places })
+        Ok(GenusLevel { valued, places })
     }
 }
 
-/// By genus.
-struct Levels<const WORDS: usize>(Vec<Level<WORDS>>);
+/// The levels that have been valued so far, indexed by genus.
+struct Levels<const WORDS: usize>(Vec<GenusLevel<WORDS>>);
 
 impl<const WORDS: usize> Levels<WORDS> {
     fn value(&self, position: Gaps<WORDS>) -> u16 {
-        let Level { valued, places } = &self.0[position.genus() as usize];
+        let GenusLevel { valued, places } = &self.0[position.genus() as usize];
         let place = places.find(FxBuildHasher.hash_one(position), |&at| valued[at].0 == position);
         valued[*place.expect("every position that can follow is listed")].1
     }
@@ -91,21 +98,21 @@ impl<const WORDS: usize> Levels<WORDS> {
 }
 
 fn evaluate<const WORDS: usize>(root: Gaps<WORDS>, memory: u64, stop: &Stop) -> Result<Grundy> {
-    let mut levels = Levels(vec![Level::default()]);
+    let mut levels = Levels(vec![GenusLevel::default()]);
     let mut level = vec![(Gaps::new([1]), 0)];
     let mut bytes = 0;
     while !level.is_empty() {
         level.par_iter_mut().try_for_each(|(position, value)| {
             stop.check().map(|()| *value = levels.least_excluded(position))
         })?;
-        levels.0.push(Level::of(level, stop)?);
+        levels.0.push(GenusLevel::of(level, stop)?);
 
         let parents = &levels.0[levels.0.len() - 1].valued;
         let count = |(parent, _): &(Gaps<WORDS>, u16)| {
             stop.check().map(|()| children(*parent, &root).count() as u64)
         };
         let count = parents.par_iter().map(count).sum::<Result<u64>>()?;
-        bytes += Level::<WORDS>::bytes_for(count);
+        bytes += GenusLevel::<WORDS>::bytes_for(count);
         if bytes > usable(memory) {
             let listed =
                 count + levels.0.iter().map(|level| level.valued.len() as u64).sum::<u64>();
@@ -123,7 +130,10 @@ fn evaluate<const WORDS: usize>(root: Gaps<WORDS>, memory: u64, stop: &Stop) -> 
             level.extend(children(*parent, &root).map(|child| (child, 0)));
         }
     }
-    let options = root.moves().map(|n| (n, levels.value(root.after(n)))).collect();
+    let options = root
+        .moves()
+        .map(|n| ValuedMove { number: n, value: levels.value(root.after(n)) })
+        .collect();
     Ok(Grundy { value: levels.value(root), options })
 }
 

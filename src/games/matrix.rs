@@ -18,14 +18,14 @@ pub enum Player {
     Right,
 }
 
-/// A cell, counted from 1, blanks included.
+/// A move, given by the cell at which it cuts its row. Rows and columns count from 1, blanks included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Move {
     pub row: u32,
     pub column: u32,
 }
 
-/// `numerator / 2^exponent`.
+/// The value of a game, which is `numerator / 2^exponent`. A positive value favours Left.
 #[derive(Clone, Debug, Default)]
 pub struct Value {
     numerator: BigInt,
@@ -33,7 +33,7 @@ pub struct Value {
 }
 
 impl Value {
-    /// Letters of the opening run weigh 1, and later ones 1/2, 1/4, …
+    /// The value of one row. Letters of its opening run weigh 1, and later ones 1/2, 1/4, …
     fn of_stalk(row: &[Option<Player>]) -> Self {
         let letters: Vec<Player> = row.iter().flatten().copied().collect();
         let run = letters.iter().take_while(|&&letter| letter == letters[0]).count();
@@ -57,7 +57,7 @@ impl Value {
         Value { numerator: -self.numerator, ..self }
     }
 
-    /// Who wins whoever starts. `None` for zero, where the second player wins.
+    /// The player who wins no matter who starts. `None` for the value zero, where the second player wins.
     pub fn winner(&self) -> Option<Player> {
         match self.numerator.sign() {
             Sign::Plus => Some(Player::Left),
@@ -67,7 +67,7 @@ impl Value {
     }
 }
 
-/// In lowest terms, such as `-7/4` or `3`.
+/// Shows the value in lowest terms, such as `-7/4` or `3`.
 impl fmt::Display for Value {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let twos = self.numerator.trailing_zeros().map_or(usize::MAX, |twos| twos as usize);

@@ -3,7 +3,7 @@
 use super::{Position, Semigroup};
 use crate::error::{Error, Result};
 
-/// No longer list of gaps is made.
+/// The most gaps that [`Position::gaps`] will list.
 const MOST_GAPS: u64 = 1 << 24;
 
 impl Position {
@@ -34,7 +34,8 @@ impl Position {
         Ok(next)
     }
 
-    /// The count of the gaps of the position over its gcd. Its least number over its gcd may be up to 262,144.
+    /// The number of gaps of the position divided by its gcd. Fails at the start of the game, or if the
+    /// least number divided by the gcd is above 262,144.
     ///
     /// ```
     /// assert_eq!(sylver::Position::new(&[4, 5])?.genus()?, 6);
@@ -45,7 +46,8 @@ impl Position {
         self.tabulated().map(|semigroup| semigroup.genus())
     }
 
-    /// The largest gap of the position over its gcd, or 0 if that has none. The limit is that of [`Position::genus`].
+    /// The largest gap of the position divided by its gcd, or 0 if that has none. Fails where
+    /// [`Position::genus`] does.
     ///
     /// ```
     /// assert_eq!(sylver::Position::new(&[4, 5])?.frobenius()?, 11);
@@ -55,7 +57,8 @@ impl Position {
         self.tabulated().map(|semigroup| semigroup.frobenius())
     }
 
-    /// The positive numbers that are no sums, ascending. The gcd must be 1, and the genus at most 16,777,216.
+    /// The positive numbers that are not sums of the generators, ascending. The gcd must be 1, and the
+    /// genus at most 16,777,216.
     ///
     /// ```
     /// assert_eq!(sylver::Position::new(&[4, 5])?.gaps()?, [1, 2, 3, 6, 7, 11]);
@@ -78,7 +81,7 @@ impl Position {
         Ok(semigroup.gaps().collect())
     }
 
-    /// The numbers that may be named: the [gaps](Position::gaps) but 1.
+    /// The numbers that may be named, which are the [gaps](Position::gaps) other than 1.
     ///
     /// ```
     /// assert_eq!(sylver::Position::new(&[4, 5])?.moves()?, [2, 3, 6, 7, 11]);

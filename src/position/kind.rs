@@ -2,13 +2,16 @@
 
 use super::{Position, theorems};
 
-/// The classes of docs/mathematics.md.
+/// The class of a position, as docs/mathematics.md defines them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// The gcd is 1.
     Finite,
+    /// The gcd is prime, and the position divided by it is known to be symmetric.
     Short,
+    /// The gcd is prime, and the position is not short.
     Long,
-    /// With composite gcd, or the start of the game.
+    /// The gcd is composite, or this is the start of the game.
     Composite,
 }
 

@@ -4,7 +4,7 @@ use super::semigroup::{Apery, MAX_MULTIPLICITY};
 use num_integer::Integer;
 use std::collections::BTreeSet;
 
-/// Those of the positive `numbers` that are not sums of others, ascending.
+/// Returns those of the positive `numbers` that are not sums of the others, ascending.
 pub(super) fn minimal_generators(mut numbers: Vec<u32>) -> Vec<u32> {
     numbers.sort_unstable();
     numbers.dedup();
@@ -24,7 +24,8 @@ pub(super) fn minimal_generators(mut numbers: Vec<u32>) -> Vec<u32> {
     numbers
 }
 
-/// Whether [`minimal_generators`] would take more than a moment, which every move would take again.
+/// Whether [`minimal_generators`] would take more than a moment. Every move in the position would pay that
+/// cost again.
 pub(super) fn is_too_costly(numbers: &[u32]) -> bool {
     const MOST_STEPS: u64 = 1 << 27;
     let gcd = numbers.iter().fold(0, |gcd, n| n.gcd(&gcd));
@@ -37,7 +38,8 @@ pub(super) fn is_too_costly(numbers: &[u32]) -> bool {
     steps > MOST_STEPS
 }
 
-/// A sieve of all sums. Only the pages that hold a sum are ever touched.
+/// Keeps those of the ascending `numbers` that are not sums of earlier ones, using a sieve of all sums.
+/// Only the pages that hold a sum are ever written.
 fn sift_large(numbers: &mut Vec<u32>) {
     let (least, largest) = (numbers[0] as usize, numbers[numbers.len() - 1] as usize);
     let mut sums = vec![0u64; largest / 64 + 2];

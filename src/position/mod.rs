@@ -75,7 +75,12 @@ impl Position {
             )));
         }
         if let Some(bad) = numbers.iter().find(|n| !(2..=MAX_NUMBER).contains(n)) {
-            return Err(parse::out_of_range(&bad.to_string(), *bad < 2));
+            let token = bad.to_string();
+            return Err(if *bad < 2 {
+                parse::too_small(&token)
+            } else {
+                parse::above_limit(&token, MAX_NUMBER)
+            });
         }
         if minimal::is_too_costly(numbers) {
             return Err(Error::Input(
@@ -92,7 +97,7 @@ impl Position {
         Position { generators: minimal::minimal_generators(numbers.into_iter().collect()) }
     }
 
-    /// The position whose minimal generators these are.
+    /// Wraps `generators` without a check. They must be minimal and ascending.
     pub(crate) fn named(generators: Vec<u32>) -> Self {
         Position { generators }
     }
@@ -102,12 +107,12 @@ impl Position {
         Position { generators: semigroup.generators().iter().map(|n| n * factor).collect() }
     }
 
-    /// The position with gcd 2 whose half this is.
+    /// The position with gcd 2 that is twice `half`.
     pub(crate) fn twice(half: &Semigroup) -> Self {
         Self::scaled(half, 2)
     }
 
-    /// Its half, if its gcd is 2 and that is not too large to tabulate.
+    /// The position divided by 2, if its gcd is 2 and the result is not too large to tabulate.
     pub(crate) fn half(&self) -> Option<Semigroup> {
         (self.gcd() == 2).then(|| self.reduced()).flatten()
     }
@@ -132,7 +137,7 @@ impl Position {
         self.generators.iter().fold(0, |gcd, n| gcd.gcd(n))
     }
 
-    /// Whether `n` may be named: it is above 1, and no sum of the generators.
+    /// Whether `n` may be named: it is above 1, and not a sum of the generators.
     ///
     /// ```
     /// let position = sylver::Position::new(&[5, 7])?;

@@ -6,7 +6,7 @@ use num_integer::Integer;
 /// The moves of a position that can be listed.
 #[derive(Default)]
 pub struct ListedMoves {
-    /// Those that keep the gcd. In a finite position that is every move.
+    /// The moves that keep the gcd. In a finite position that is every move.
     pub same_gcd: Vec<u32>,
     /// In a short position, the moves coprime to the gcd that Quiet End does not rule out.
     pub loud: Vec<u32>,
@@ -15,7 +15,8 @@ pub struct ListedMoves {
 }
 
 impl ListedMoves {
-    /// `None` if they are too many, or do not fit in 32 bits.
+    /// Lists the moves of `position`. Returns `None` at the start of the game, or if the moves are too many
+    /// or do not fit in 32 bits.
     pub fn of(position: &Position) -> Option<Self> {
         const MOST_MOVES: u64 = 1 << 20;
         let (gcd, core) = (position.gcd(), position.reduced()?);

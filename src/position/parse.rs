@@ -25,11 +25,11 @@ impl FromStr for Position {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Position::new(&some_numbers(text)?)
+        Position::new(&parse_nonblank(text)?)
     }
 }
 
-/// What the numbers of a written position are.
+/// Whether the numbers of a written position are its generators or its gaps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Naming {
     #[default]
@@ -39,21 +39,19 @@ pub enum Naming {
 
 impl Naming {
     pub fn parse(self, text: &str) -> Result<Position> {
-        let numbers = some_numbers(text)?;
+        let numbers = parse_nonblank(text)?;
         match self {
             Naming::Gaps => with_gaps(&numbers),
-            Naming::Generators if numbers.len() > 1 && numbers[0] == 1 => {
-                Err(Error::Input(format!(
-                    "{}; if these are the gaps of a position, add --gaps",
-                    out_of_range("1", true)
-                )))
-            }
+            Naming::Generators if numbers.len() > 1 && numbers[0] == 1 => Err(Error::Input(
+                format!("{}; if these are the gaps of a position, add --gaps", too_small("1")),
+            )),
             Naming::Generators => Position::new(&numbers),
         }
     }
 }
 
-fn some_numbers(text: &str) -> Result<Vec<u32>> {
+/// Like [`parse_numbers`], but refuses text that holds nothing but separators.
+fn parse_nonblank(text: &str) -> Result<Vec<u32>> {
     if text.chars().flat_map(plain_forms).all(is_separator) {
         return Err(Error::Input(
             "the position is empty; write {} for the start of the game".into(),
@@ -87,12 +85,13 @@ fn with_gaps(gaps: &[u32]) -> Result<Position> {
     }
 }
 
-/// The numbers of a list written as a position is, with none dropped.
+/// Reads a list of numbers written like a position. It keeps them all, even repeats and sums of others.
 pub(crate) fn parse_numbers(text: &str) -> Result<Vec<u32>> {
     numbers_up_to(MAX_NUMBER, text)
 }
 
-/// Likewise. A winning move may lie above the limit on the numbers of a position that is asked about.
+/// Like [`parse_numbers`], but for moves. A winning move may lie above the limit on a position's numbers,
+/// so any 32-bit number is accepted.
 pub(crate) fn parse_moves(text: &str) -> Result<Vec<u32>> {
     numbers_up_to(u32::MAX, text)
 }
@@ -112,7 +111,8 @@ fn numbers_up_to(most: u32, text: &str) -> Result<Vec<u32>> {
     }
 }
 
-/// As GAP writes them: `4 .. 7`, or `4, 6 .. 10` with a step.
+/// Expands a range as GAP writes it: `4 .. 7`, or `4, 6 .. 10` with a step. `start` and `end` are the
+/// numbers on either side of the dots.
 fn range(start: &[u32], end: &[u32]) -> Result<Vec<u32>> {
     let (first, step, last) = match (start, end) {
         (&[first], &[last]) => (first, 1, last),
@@ -170,7 +170,7 @@ fn number(token: &str, most: u32) -> Result<u32> {
         return Err(Error::Input(format!("`{}` is not a whole number", excerpt(token))));
     }
     if digits.len() < token.len() {
-        return Err(out_of_range(token, true));
+        return Err(too_small(token));
     }
     match digits.parse() {
         _ if token.len() == 3 && token.starts_with('0') => Err(Error::Input(format!(
@@ -181,14 +181,11 @@ fn number(token: &str, most: u32) -> Result<u32> {
     }
 }
 
-pub(super) fn out_of_range(token: &str, too_small: bool) -> Error {
-    if !too_small {
-        return above_limit(token, MAX_NUMBER);
-    }
+pub(super) fn too_small(token: &str) -> Error {
     Error::Input(format!("`{}` cannot be named: a move is a whole number above 1", excerpt(token)))
 }
 
-fn above_limit(token: &str, most: u32) -> Error {
+pub(super) fn above_limit(token: &str, most: u32) -> Error {
     Error::Input(format!("`{}` is above the limit of {most}", excerpt(token)))
 }
 

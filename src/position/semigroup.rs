@@ -27,8 +27,8 @@ impl Apery {
         self.0.iter().copied().filter(|&least| least != UNREACHED)
     }
 
-    /// Adding `generator` walks the residues in cycles. Two laps of each are enough, because the
-    /// first passes the cycle's least member, which nothing improves.
+    /// Adds `generator` to the set. Adding it over and over walks the residues in cycles. Two laps of each
+    /// are enough, because the first passes the cycle's least member, which nothing improves.
     pub(super) fn adjoin(&mut self, generator: u32) {
         let modulus = self.0.len();
         let step = generator as usize % modulus;
@@ -44,7 +44,8 @@ impl Apery {
         }
     }
 
-    /// Keeps those of the ascending `numbers` that are not sums of earlier ones.
+    /// Keeps those of the ascending `numbers` that are not sums of earlier ones, and returns their Apéry
+    /// set.
     pub(super) fn sift(numbers: &mut Vec<u32>) -> Self {
         let modulus = numbers[0];
         let mut apery = Apery::of_multiples(modulus);
@@ -123,7 +124,8 @@ impl Semigroup {
         self.generators.iter().all(|&n| self.contains(u64::from(gap) + u64::from(n)))
     }
 
-    /// The gaps that can be added alone. Every larger semigroup is reached by such steps.
+    /// The gaps g for which the semigroup together with g alone is still a semigroup. Every larger
+    /// semigroup is reached by such steps.
     pub fn special_gaps(&self) -> impl Iterator<Item = u32> + '_ {
         let tops = self
             .apery

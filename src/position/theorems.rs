@@ -40,7 +40,7 @@ pub fn is_winning_prime(position: &Position) -> bool {
     matches!(*position.generators(), [p] if p >= 5 && is_prime(p))
 }
 
-/// Prime gcd, and symmetric once divided by it.
+/// Whether the position is short: its gcd is prime, and it is known to be symmetric once divided by that.
 pub fn is_short(position: &Position) -> bool {
     is_prime(position.gcd()) && has_symmetric_core(position)
 }
@@ -64,7 +64,7 @@ pub fn is_routine_answer(position: &Position, answer: u32) -> bool {
     position.adjoin(answer).generators().len() <= 2
 }
 
-/// The other number of `n`'s pair, for an `n` above 1 that is no sum of 8s and 12s.
+/// The number that the Pairing rule pairs with `n`, which must be above 1 and not a sum of 8s and 12s.
 pub fn mate(n: u32) -> u32 {
     match n {
         2 | 3 => 5 - n,

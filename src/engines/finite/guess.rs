@@ -1,28 +1,28 @@
 //! Refuting moves by look-ups alone, which is where most of the time goes.
 //!
-//! A hint or the filter picks out a likely reply, and the table has the last word. Waiting for the
-//! table would be the largest cost, so a run of moves is refuted on trust while their slots are
-//! fetched. Every guess is checked, and taken back if wrong, before anything rests on it.
+//! A hint or the Bloom filter picks out a likely reply, and only the table can confirm it. Waiting for the
+//! table would be the largest cost, so a *run* of moves is refuted on trust while their slots are fetched.
+//! Every guess is checked, and taken back if wrong, before anything rests on it.
 
 use super::hints::Hints;
 use super::kunz::{Kunz, Lane};
 use super::node::Node;
-use super::table::{Filter, Slots, Table, hash};
+use super::table::{Filter, KeyTable, Slots, hash};
 use super::turns::Turn;
 use super::vector::Vectors;
 
 /// The most guesses that wait for their check.
 const LONGEST_RUN: usize = 64;
 
-/// The replies that a path asks the filter about in one turn. About one in fifteen wins.
+/// How many replies a path asks the filter about in one turn. About one reply in fifteen wins.
 const REPLIES_PER_TURN: usize = 12;
 
 /// A refutation that is taken on trust.
 #[derive(Clone, Copy, Default)]
 pub struct Guess {
-    /// The move and its partner.
+    /// The refuted move, and its partner as [`Node::answer`] returns it.
     refuted: [u16; 2],
-    /// Of the position that they reach.
+    /// The hash of the position after the move and its reply, which is guessed to be P.
     hash: u64,
 }
 
@@ -30,31 +30,33 @@ pub type Guesses = [Guess; LONGEST_RUN];
 
 /// Where a run ends. The open moves that it passed are refuted for certain.
 #[derive(Clone, Copy)]
-pub enum End {
-    /// Past the last open move.
+pub enum RunEnd {
+    /// The run went past the last open move.
     Finished,
-    /// At a move that no position in the table answers.
+    /// The run stopped at this move, for which no reply passes the filter.
     Unanswered(usize),
-    /// At a move that needs a closer look.
+    /// The run stopped at this move, whose guess was wrong or could not be made. A reply to it may still be
+    /// in the table.
     Doubtful(usize),
 }
 
-/// Refutes the open moves of `node` from `first` on, and adds the spans that it scanned to `work`.
-/// Hints are followed in a node's first run, which is the one that `is_fresh`.
+/// Refutes the open moves of `node` from `first` on, until one cannot be refuted by look-ups. Adds the
+/// count of spans that it scanned to `work`. `is_fresh` says that this is the node's first run, which is
+/// the only one that follows hints.
 #[inline(always)]
 pub fn refute_run<V: Vectors, L: Lane, const N: usize>(
-    (table, hints, turn, guesses): (&Table, Hints, Turn, &mut Guesses),
+    (table, hints, turn, guesses): (&KeyTable, Hints, Turn, &mut Guesses),
     node: Node<V, L, N>,
     (first, is_fresh): (usize, bool),
     work: &mut usize,
-) -> End {
-    let mut run = Run { node, slots: table.slots(), guesses, count: 0 };
+) -> RunEnd {
+    let mut run = GuessRun { node, slots: table.slots(), guesses, count: 0 };
     if is_fresh {
         run.follow_hints(hints);
     }
     let (filter, mut next) = (table.filter(), first);
     let end = loop {
-        let Some(x) = run.node.next_open(next) else { break End::Finished };
+        let Some(x) = run.node.next_open(next) else { break RunEnd::Finished };
         let child = (x, *run.node.target(x));
         let likely = if turn.is_shared() {
             likely_reply_by_turns(&run.node, child, filter, turn)
@@ -65,19 +67,20 @@ pub fn refute_run<V: Vectors, L: Lane, const N: usize>(
                 |target| filter.passes(hash(target.words())),
             )
         };
-        let Some((y, target)) = likely else { break End::Unanswered(x) };
-        let Some(partner) = run.guess(x, y, target) else { break End::Doubtful(x) };
+        let Some((y, target)) = likely else { break RunEnd::Unanswered(x) };
+        let Some(partner) = run.guess(x, y, target) else { break RunEnd::Doubtful(x) };
         run.node.leave_hints((x, y), partner, hints);
         next = x + 1;
     };
     *work += (run.count + 1) * run.node.span_count();
-    if let End::Finished = end {
+    if let RunEnd::Finished = end {
         turn.pass();
     }
     run.check(first, end, turn)
 }
 
-/// The reply that `find_reply` would find by the filter, but with no wait for memory.
+/// Finds the reply that [`Node::find_reply`] would find by the filter, and the position that it reaches. It
+/// fetches the filter's words for several replies, and lets other paths run while they arrive.
 #[inline(always)]
 fn likely_reply_by_turns<V: Vectors, L: Lane, const N: usize>(
     node: &Node<V, L, N>,
@@ -113,15 +116,17 @@ fn likely_reply_by_turns<V: Vectors, L: Lane, const N: usize>(
     }
 }
 
-struct Run<'a, V, L, const N: usize> {
+/// A run in progress. The first `count` of `guesses` have been made, and wait for their check.
+struct GuessRun<'a, V, L, const N: usize> {
     node: Node<'a, V, L, N>,
     slots: Slots<'a>,
     guesses: &'a mut Guesses,
     count: usize,
 }
 
-impl<V: Vectors, L: Lane, const N: usize> Run<'_, V, L, N> {
-    /// Taking the hinted moves together spares a branch on each that could not be foreseen.
+impl<V: Vectors, L: Lane, const N: usize> GuessRun<'_, V, L, N> {
+    /// Guesses the hinted reply to every open move that has one. Doing so in a pass of its own spares an
+    /// unpredictable branch on each move.
     #[inline(always)]
     fn follow_hints(&mut self, hints: Hints) {
         for index in 0..self.node.span_count() {
@@ -137,8 +142,9 @@ impl<V: Vectors, L: Lane, const N: usize> Run<'_, V, L, N> {
         }
     }
 
-    /// Takes it on trust that `y` answers `x`, unless the run is full or `y` may win on its own.
-    /// Returns the partner.
+    /// Takes it on trust that `y` answers `x` by reaching `target`, and returns the partner (see
+    /// [`Node::answer`]). Returns `None` and guesses nothing if the run is full, or if `y` alone reaches
+    /// `target` and so may be a winning move.
     #[inline(always)]
     fn guess(&mut self, x: usize, y: usize, target: Kunz<L, N>) -> Option<usize> {
         if self.count >= LONGEST_RUN || self.node.leads_to(y, &target) {
@@ -152,10 +158,12 @@ impl<V: Vectors, L: Lane, const N: usize> Run<'_, V, L, N> {
         Some(partner)
     }
 
-    /// Takes back the wrong guesses, and moves `end` back to the least from `first` on.
+    /// Checks the guesses against the table, and reopens the moves of the wrong ones. Returns `end`, or
+    /// `Doubtful` at the least reopened move from `first` on if that comes before `end`.
     #[inline(always)]
-    fn check(mut self, first: usize, mut end: End, turn: Turn) -> End {
-        // One key in ten lies beyond the line that was fetched. Their next lines come together.
+    fn check(mut self, first: usize, mut end: RunEnd, turn: Turn) -> RunEnd {
+        // One key in ten lies beyond the cache line that was fetched. Gather those guesses first, so that
+        // their next lines can be fetched together.
         let mut displaced = 0;
         for place in 0..self.count.min(LONGEST_RUN) {
             let guess = self.guesses[place];
@@ -175,11 +183,11 @@ impl<V: Vectors, L: Lane, const N: usize> Run<'_, V, L, N> {
             for n in refuted.map(usize::from) {
                 self.node.reopen(n);
                 let is_passed = match end {
-                    End::Finished => true,
-                    End::Unanswered(last) | End::Doubtful(last) => n < last,
+                    RunEnd::Finished => true,
+                    RunEnd::Unanswered(last) | RunEnd::Doubtful(last) => n < last,
                 };
                 if n >= first && is_passed {
-                    end = End::Doubtful(n);
+                    end = RunEnd::Doubtful(n);
                 }
             }
         }

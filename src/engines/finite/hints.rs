@@ -7,7 +7,7 @@ use super::vector::{Need, prefetch};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The entries are a power of two.
+/// A view of the cache. The number of entries must be a power of two.
 #[derive(Clone, Copy)]
 pub struct Hints<'a>(pub &'a [AtomicU32]);
 
@@ -17,7 +17,8 @@ impl<'a> Hints<'a> {
         prefetch(self.entry(hash), need);
     }
 
-    /// Whether a move is noted for the position with this hash, or for one like it, and that move.
+    /// Returns whether the entry's 16 bits of hash match `hash`, and the entry's move. The move means
+    /// nothing without a match. This is not an `Option`, so that the caller needs no branch.
     #[inline(always)]
     pub fn get(self, hash: u64) -> (bool, u16) {
         let entry = self.entry(hash).load(Relaxed);

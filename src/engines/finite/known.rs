@@ -6,7 +6,7 @@
 //! search from converting vectors, and are not journalled.
 
 use super::kunz::{Coordinates, Kunz, Lane, in_smallest_vector};
-use super::table::Table;
+use super::table::KeyTable;
 use crate::error::Result;
 use crate::stop::Stop;
 use crossbeam::utils::CachePadded;
@@ -14,16 +14,17 @@ use crossbeam::utils::CachePadded;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Which table a position belongs in: 16, 32 or 64 lanes of one byte, then of two.
+/// The size of a Kunz vector, which picks its table. The values 0 to 2 stand for 16, 32 and 64 lanes of one
+/// byte, and 3 to 5 for as many lanes of two bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Size(usize);
+pub struct VectorSize(usize);
 
-impl Size {
+impl VectorSize {
     const COUNT: usize = 6;
 
     #[inline(always)]
-    fn of<L, const N: usize>() -> Size {
-        Size(3 * (size_of::<L>() - 1) + N / 32)
+    fn of<L, const N: usize>() -> VectorSize {
+        VectorSize(3 * (size_of::<L>() - 1) + N / 32)
     }
 
     fn key_words(self) -> usize {
@@ -31,17 +32,18 @@ impl Size {
     }
 }
 
-/// A table on its way into a larger one. A stop may interrupt the copying.
+/// The progress of copying a full table into a larger one. It is kept because a stop may interrupt the
+/// copying.
 struct Growth {
-    size: Size,
-    larger: Table,
+    size: VectorSize,
+    larger: KeyTable,
     slots_copied: usize,
 }
 
 #[derive(Default)]
 pub struct Known {
-    tables: [Table; Size::COUNT],
-    /// The positions, not counting aliases.
+    tables: [KeyTable; VectorSize::COUNT],
+    /// How many positions the tables hold, not counting aliases.
     members: CachePadded<AtomicU64>,
     growth: Option<Growth>,
 }
@@ -53,12 +55,12 @@ impl Known {
 
     pub fn private_bytes(&self) -> u64 {
         let larger = self.growth.iter().map(|growth| &growth.larger);
-        self.tables.iter().chain(larger).map(Table::private_bytes).sum()
+        self.tables.iter().chain(larger).map(KeyTable::private_bytes).sum()
     }
 
     #[inline(always)]
-    pub fn table<L: Lane, const N: usize>(&self) -> &Table {
-        &self.tables[Size::of::<L, N>().0]
+    pub fn table<L: Lane, const N: usize>(&self) -> &KeyTable {
+        &self.tables[VectorSize::of::<L, N>().0]
     }
 
     #[inline(always)]
@@ -70,29 +72,33 @@ impl Known {
         in_smallest_vector!(position, |kunz| self.contains(&kunz))
     }
 
-    /// Whether the key is new. For one thread at a time. The error names a full table for `grow`.
+    /// Inserts a key and returns whether it is new. Only one thread at a time may call this. If the table
+    /// is full, the error gives the size to pass to [`Known::grow`].
     #[inline(always)]
-    pub fn insert<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> Result<bool, Size> {
+    pub fn insert<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> Result<bool, VectorSize> {
         self.check_room::<L, N>()?;
         Ok(self.table::<L, N>().insert(kunz.words()))
     }
 
     #[inline(always)]
-    pub fn check_room<L: Lane, const N: usize>(&self) -> Result<(), Size> {
-        if self.table::<L, N>().is_full() { Err(Size::of::<L, N>()) } else { Ok(()) }
+    pub fn check_room<L: Lane, const N: usize>(&self) -> Result<(), VectorSize> {
+        if self.table::<L, N>().is_full() { Err(VectorSize::of::<L, N>()) } else { Ok(()) }
     }
 
-    /// `insert`, for a position's own key.
+    /// Like [`Known::insert`], but for a position's own key, so it also counts the position.
     #[inline(always)]
-    pub fn insert_member<L: Lane, const N: usize>(&self, kunz: &Kunz<L, N>) -> Result<bool, Size> {
+    pub fn insert_member<L: Lane, const N: usize>(
+        &self,
+        kunz: &Kunz<L, N>,
+    ) -> Result<bool, VectorSize> {
         let is_new = self.insert(kunz)?;
         self.members.store(self.len() + u64::from(is_new), Relaxed);
         Ok(is_new)
     }
 
-    /// Adds members of the journal, and takes them off the list. Their slots are fetched first, so that
-    /// the waits overlap.
-    pub fn load(&mut self, members: &mut Vec<Coordinates>) -> Result<(), Size> {
+    /// Inserts positions read from the journal, and removes each from `members`, so the call can be
+    /// repeated after a full table has grown. All their slots are fetched first, so that the waits overlap.
+    pub fn load(&mut self, members: &mut Vec<Coordinates>) -> Result<(), VectorSize> {
         for member in &*members {
             in_smallest_vector!(member, |kunz| self.fetch(&kunz));
         }
@@ -109,11 +115,12 @@ impl Known {
         self.table::<L, N>().fetch(kunz.words());
     }
 
-    /// Makes room in a full table. Until that is done it stays full, and so does not change.
-    /// False if `can_have` refuses the bytes that all tables would take meanwhile.
+    /// Doubles the table for `size` if it is full. It stays full until the copying is done, so no key is
+    /// inserted meanwhile. Returns false if `can_have` refuses the bytes that all tables, old and new,
+    /// would take during the copying.
     pub fn grow(
         &mut self,
-        size: Size,
+        size: VectorSize,
         can_have: impl FnOnce(u64) -> bool,
         stop: &Stop,
     ) -> Result<bool> {
@@ -135,10 +142,10 @@ impl Known {
             let table = &mut self.tables[size.0];
             let end = table.slot_count().min(*slots_copied + SLOTS_BETWEEN_CHECKS);
             let copy = match size.key_words() {
-                2 => Table::copy_to::<2>,
-                4 => Table::copy_to::<4>,
-                8 => Table::copy_to::<8>,
-                _ => Table::copy_to::<16>,
+                2 => KeyTable::copy_to::<2>,
+                4 => KeyTable::copy_to::<4>,
+                8 => KeyTable::copy_to::<8>,
+                _ => KeyTable::copy_to::<16>,
             };
             copy(table, larger, *slots_copied..end);
             *slots_copied = end;

@@ -11,9 +11,9 @@ pub const MAX_MULTIPLICITY: usize = 64;
 /// The largest gap that the search takes, so that a move fits 16 bits.
 pub const MAX_GAP: usize = u16::MAX as usize;
 
-/// The type of one count.
+/// The integer type of one *lane* of a vector, which holds one count of gaps.
 pub trait Lane: Pod + Ord + Into<usize> {
-    /// Fills the lanes from the modulus on. It is above every count.
+    /// The value of the unused lanes, those from the modulus on. It is above every count.
     const SPARE: Self;
     /// `n`, or `SPARE` if that is less.
     fn saturate(n: usize) -> Self;
@@ -37,8 +37,8 @@ macro_rules! impl_lane {
 }
 impl_lane!(u8, u16);
 
-/// Lane `r` counts the gaps congruent to `r` modulo a member, the modulus. The spare lanes give the
-/// modulus away, so equal vectors are equal positions.
+/// Lane `r` counts the gaps congruent to `r` modulo a member, the *modulus*. The first spare lane shows
+/// what the modulus is, so equal vectors are equal positions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C, align(16))]
 pub struct Kunz<L, const N: usize>(pub [L; N]);
@@ -62,7 +62,8 @@ impl<L: Lane, const N: usize> Kunz<L, N> {
     }
 }
 
-/// A position within the limits, by its own multiplicity and in lanes that hold any.
+/// A position within the search's limits, as its Kunz vector modulo its own multiplicity. The vector is of
+/// the largest size, which holds any such position.
 #[derive(Clone, Copy)]
 pub struct Coordinates {
     pub multiplicity: usize,
@@ -111,14 +112,16 @@ impl Coordinates {
         ))
     }
 
-    /// From a journal's counts, which start at residue 1. `None` beyond the limits.
+    /// Converts the counts of a journal's member, which start at residue 1. Returns `None` if the position
+    /// is beyond the search's limits.
     pub fn of_member(counts: &[u32]) -> Option<Self> {
         let fits =
             counts.len() < MAX_MULTIPLICITY && counts.iter().all(|&n| (n as usize) < MAX_GAP);
         fits.then(|| Self::from_counts(counts.len() + 1, counts.iter().map(|&n| n as usize)))
     }
 
-    /// The position that `kunz` holds modulo `modulus`, whose multiplicity is `least`.
+    /// Converts `kunz`, a position's counts modulo `modulus`, to its counts modulo its multiplicity
+    /// `least`.
     pub fn rebased<L: Lane>(kunz: &[L], modulus: usize, least: usize) -> Self {
         let (modulus, least) = (modulus as u32, least as u32);
         let mut apery = [u32::MAX; MAX_MULTIPLICITY];
@@ -127,8 +130,9 @@ impl Coordinates {
             let known = &mut apery[(member % least) as usize];
             *known = member.min(*known);
         }
-        // Every member is one of those plus a multiple of the old modulus. Adding it walks the
-        // residues in cycles, and two laps of each pass the cycle's least member and all after it.
+        // Every member is one of those just entered plus a multiple of the old modulus. Adding the old
+        // modulus walks the residues in cycles, and two laps of a cycle pass its least member and all after
+        // it.
         let (step, cycles) = (modulus % least, modulus.gcd(&least));
         for mut residue in 0..cycles {
             let mut member = apery[residue as usize];
@@ -152,7 +156,7 @@ impl Coordinates {
         Coordinates { multiplicity, kunz }
     }
 
-    /// The lanes must be enough to hold the counts.
+    /// Narrows the vector to `N` lanes of type `L`, which must be enough to hold the counts.
     #[inline(always)]
     pub fn in_lanes<L: Lane, const N: usize>(&self) -> Kunz<L, N> {
         Kunz(std::array::from_fn(|lane| L::saturate(self.kunz.0[lane].into())))

@@ -25,7 +25,7 @@ use crate::position::Position;
 use crate::stop::Stop;
 use crate::table::Table;
 use crate::units::show_size;
-use known::{Known, Size};
+use known::{Known, VectorSize};
 use kunz::Coordinates;
 use parking_lot::Mutex;
 use recorder::{Journal, Recorder};
@@ -38,34 +38,37 @@ use team::{Interrupt, Marks, Team};
 use turns::{Crew, Turn, take_turns};
 use vector::{Portable, Vectors};
 
-/// One path looks around this often before others join it, which small positions never need.
+/// A search starts with one path, and others join it after this many polls of the clock. Small positions
+/// are decided before then.
 const SOLO_POLLS: u64 = 4;
 
-/// With fewer members the filter stays in the processor's cache, and taking turns costs up to a fifth
-/// more time. A round begins when the table doubles, as it does at 786,432.
+/// Paths take turns once this many P-positions are known. With fewer, the filter stays in the processor's
+/// cache, and taking turns costs up to a fifth more time. The choice is made when a round begins, and one
+/// begins when the table doubles at 786,432.
 const MEMBERS_FOR_TURNS: u64 = 750_000;
 
-/// The members whose slots are fetched together while a batch is loaded.
+/// How many members have their slots fetched together while a batch is loaded.
 const LOAD_GROUP: usize = 32;
 
 /// The most bytes in a batch before compression, give or take one member.
 const MAX_BATCH_BYTES: u64 = 1 << 18;
 
-/// The memory that such a byte costs on its way to the journal: drafted, compressed and copied.
+/// The bytes of memory that each byte of a batch takes on its way to the journal, as it is drafted,
+/// compressed and copied.
 const BATCH_OVERHEAD: u64 = 8;
 
 /// The outcome of a finite position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// The position is in the journal.
+    /// The position is P, and is in the journal.
     P,
-    /// The position after this move is in the journal.
+    /// The position is N. This move wins, and the position after it is in the journal.
     N(u32),
 }
 
 /// Decides finite positions, and remembers every P-position that it meets.
 pub struct FiniteEngine {
-    memory: Memory,
+    memory: EngineLoan,
     known: Known,
     recorder: Recorder,
     scratch: Scratch,
@@ -73,21 +76,33 @@ pub struct FiniteEngine {
     members_for_turns: u64,
 }
 
+/// What one round of a search decides, and who works on it.
+struct Round<'a> {
+    root: &'a Coordinates,
+    sealed: &'a Sealed<'a>,
+    crew: Crew,
+    /// How often a path may poll before it ends the round, so that a larger crew can take over.
+    polls: u64,
+}
+
 /// The engine's loan, which grows and shrinks with its tables and scratch.
-struct Memory {
+struct EngineLoan {
     loan: Loan,
+    /// The size of the first loan. The loan never shrinks below it.
     least: u64,
 }
 
-impl Memory {
+impl EngineLoan {
     fn pool_size(&self) -> u64 {
         self.loan.pool().size()
     }
 
+    /// The bytes set aside for batches on their way to the journal.
     fn for_batches(&self) -> u64 {
         FiniteEngine::least_memory(self.pool_size()) / 2
     }
 
+    /// Resizes the loan to cover `bytes` and the batches, and returns whether the pool allowed that.
     fn can_have(&mut self, bytes: u64) -> bool {
         let bytes = self.least.max(bytes + self.for_batches());
         self.loan.resize(bytes, bytes)
@@ -95,10 +110,10 @@ impl Memory {
 }
 
 impl FiniteEngine {
-    /// It keeps the loan's bytes, and borrows more as it needs them.
+    /// The engine keeps at least the bytes of `loan`, and borrows more as it needs them.
     pub fn new(loan: Loan) -> Self {
         let (known, recorder, scratch) = Default::default();
-        let memory = Memory { least: loan.bytes(), loan };
+        let memory = EngineLoan { least: loan.bytes(), loan };
         FiniteEngine {
             memory,
             known,
@@ -109,7 +124,7 @@ impl FiniteEngine {
         }
     }
 
-    /// The loan to start with, from a pool of this size.
+    /// The bytes that a new engine should borrow from a pool of this size.
     pub fn least_memory(pool_size: u64) -> u64 {
         (pool_size / 8).min(64 << 20)
     }
@@ -118,7 +133,8 @@ impl FiniteEngine {
         &self.memory.loan
     }
 
-    /// Whether the pool has refused it memory. A new engine over sealed tables can go on from there.
+    /// Whether the pool has refused this engine memory. The search can go on in a new engine that reads the
+    /// results so far from sealed tables.
     pub fn is_out_of_room(&self) -> bool {
         self.is_out_of_room
     }
@@ -129,7 +145,7 @@ impl FiniteEngine {
         Error::TooLarge(format!("the finite search needs more than {memory} of memory"))
     }
 
-    fn grow(&mut self, size: Size, stop: &Stop) -> Result<()> {
+    fn grow(&mut self, size: VectorSize, stop: &Stop) -> Result<()> {
         let FiniteEngine { memory, known, scratch, .. } = self;
         // The table comes first: a search can go on with fewer paths and hints, but not without it.
         let can_have = |bytes| {
@@ -213,7 +229,8 @@ impl FiniteEngine {
             let wanted = Crew { takes_turns, ..largest };
             let crew = if is_small { Crew::SOLO } else { wanted };
             let polls = if crew == wanted { u64::MAX } else { SOLO_POLLS };
-            match self.round(vectors, (&root, &sealed), (crew, polls), stop, journal) {
+            let round = Round { root: &root, sealed: &sealed, crew, polls };
+            match self.run_round(vectors, round, stop, journal) {
                 Ok(verdict) => break Ok(verdict),
                 Err(Interrupt::Failed(error)) => break Err(*error),
                 Err(Interrupt::Full(size)) => {
@@ -234,23 +251,26 @@ impl FiniteEngine {
         verdict
     }
 
+    /// Gives this many paths more memory, and returns whether the pool allowed that.
     fn widen_paths(&mut self, paths: usize) -> bool {
         let FiniteEngine { memory, known, scratch, .. } = self;
         scratch.widen_paths(paths, |bytes| memory.can_have(bytes + known.private_bytes()))
     }
 
-    /// Searches until the first path ends. A failure of any path outranks all else.
-    fn round(
+    /// Searches from the root until any path ends. Of the paths' endings, the one with the highest
+    /// [`precedence`] is returned.
+    fn run_round(
         &mut self,
         vectors: impl Vectors,
-        (root, sealed): (&Coordinates, &Sealed<'_>),
-        (crew, polls): (Crew, u64),
+        Round { root, sealed, crew, polls }: Round<'_>,
         stop: &Stop,
         journal: Journal<'_>,
     ) -> Result<Verdict, Interrupt> {
         let FiniteEngine { ref mut memory, ref known, ref recorder, ref mut scratch, .. } = *self;
         let most = memory.pool_size() / 16;
-        scratch.serve(known.len(), most, |bytes| memory.can_have(bytes + known.private_bytes()))?;
+        scratch.resize_hints(known.len(), most, |bytes| {
+            memory.can_have(bytes + known.private_bytes())
+        })?;
         let batch_bytes = memory.for_batches() / (crew.threads as u64 + 1) / BATCH_OVERHEAD;
         let batch_bytes = batch_bytes.min(MAX_BATCH_BYTES) as usize;
         let (marks, halted) = (Marks::new(crew.paths()), false.into());
@@ -259,12 +279,11 @@ impl FiniteEngine {
         let end = |own| {
             team.halted.store(true, Relaxed);
             let mut ending = ending.lock();
-            if rank(&own) > rank(&ending) {
+            if precedence(&own) > precedence(&ending) {
                 *ending = own;
             }
         };
-        let search =
-            |share, turn: Turn| end(Search::run(&team, (vectors, turn), share, polls, root));
+        let search = |share, turn: Turn| end(Search::run(&team, vectors, turn, share, polls, root));
         let work = |shares: Vec<_>| match shares.try_into() {
             Ok(shares) => {
                 take_turns(shares, search).unwrap_or_else(|_| end(Err(Interrupt::NoStacks)))
@@ -283,8 +302,9 @@ impl FiniteEngine {
     }
 }
 
-/// Which of the paths' endings counts. A journal that failed must be heard even over a verdict.
-fn rank(ending: &Result<Verdict, Interrupt>) -> u8 {
+/// Ranks the ways in which a path can end. A failure, such as the journal's, must be reported even if
+/// another path has a verdict. A verdict in turn outranks a stop.
+fn precedence(ending: &Result<Verdict, Interrupt>) -> u8 {
     match ending {
         Err(Interrupt::Halted) => 0,
         Err(Interrupt::Failed(error)) if matches!(**error, Error::Stopped) => 2,

@@ -8,40 +8,44 @@ use super::kunz::{Kunz, Lane};
 use super::team::Cramped;
 use super::vector::{Operation, Vectors};
 
-/// Adds one distance to every member: the order of a rotation, and then the addend.
+/// The two vectors that add one distance to every member: the byte order of a rotation, and what to add to
+/// each lane after it.
 type Shift<L, const N: usize> = [Kunz<L, N>; 2];
 
-/// What is worked out once for the numbers from 0 to 63, or the next 64, and so on.
+/// Precomputed arithmetic for one *span*: the numbers from 0 to 63, or the next 64, and so on.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-pub struct Numbers<L, const N: usize> {
+pub struct SpanTables<L, const N: usize> {
     residues: [u8; 64],
     quotients: [L; 64],
-    /// By each number and by its double. A needless second shift costs less than a branch.
-    /// The highest number comes first, so that a count of leading zeros is an index.
+    /// For each number, the shifts by it and by its double. A needless second shift costs less than a
+    /// branch. The highest number comes first, so that a count of leading zeros is an index.
     shifts: [[Shift<L, N>; 2]; 64],
 }
 
-/// Arithmetic for one position and all after it, modulo its multiplicity.
+/// Arithmetic modulo a position's multiplicity, which serves that position and those after it.
 #[derive(Clone, Copy)]
 pub struct Modulus<'a, V, L, const N: usize> {
     pub vectors: V,
+    /// The modulus itself.
     pub value: usize,
-    /// Up to the position's largest gap.
-    spans: &'a [Numbers<L, N>],
+    /// The tables of each span, up to the one with the position's largest gap.
+    spans: &'a [SpanTables<L, N>],
 }
 
 impl<'a, V: Vectors, L: Lane, const N: usize> Modulus<'a, V, L, N> {
-    /// Takes its tables from `room`, and returns the rest.
+    /// Builds the tables for the modulus `value` and the numbers up to `frobenius`. They are placed at the
+    /// start of `room`, and the rest of it is returned.
     #[inline(always)]
     pub fn new(
         vectors: V,
         (value, frobenius): (usize, usize),
         room: &'a mut [u8],
     ) -> Result<(Self, &'a mut [u8]), Cramped> {
-        let room = bytemuck::pod_align_to_mut::<u8, Numbers<L, N>>(room).1;
+        let room = bytemuck::pod_align_to_mut::<u8, SpanTables<L, N>>(room).1;
         let (spans, room) = room.split_at_mut_checked(frobenius / 64 + 1).ok_or(Cramped)?;
-        // The rotations are windows on the lanes written twice, and so are the carries.
+        // With the lanes written out twice, each rotation's order is a window of `order`, and its carries
+        // are the same window of `carries`.
         let (mut order, mut carries) = ([[L::zeroed(); N]; 2], [[L::zeroed(); N]; 2]);
         let (order, carries) = (order.as_flattened_mut(), carries.as_flattened_mut());
         let mut spare = Kunz([L::SPARE; N]);
@@ -76,24 +80,24 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Modulus<'a, V, L, N> {
     #[inline(always)]
     pub fn split(self, n: usize) -> (L, usize) {
         let numbers = &self.spans[n / 64];
-        // The last step changes nothing, and spares the callers their bounds checks.
+        // `% N` changes nothing, but spares the callers their bounds checks.
         (numbers.quotients[n % 64], usize::from(numbers.residues[n % 64]) % N)
     }
 
-    /// The gaps above 1 in one span.
+    /// The legal moves of `kunz` in one span, as bits. They are its gaps above 1.
     #[inline(always)]
     pub fn moves(self, kunz: Kunz<L, N>, span: usize) -> u64 {
-        let Numbers { residues, quotients, .. } = &self.spans[span];
+        let SpanTables { residues, quotients, .. } = &self.spans[span];
         self.vectors.exceed(kunz, residues, quotients) & !(u64::from(span == 0) << 1)
     }
 
-    /// The position after `x`, where no gap is above `bound`.
+    /// Returns the position after the move `x`. `kunz` must have no gap above `bound`.
     #[inline(always)]
     pub fn play(self, kunz: Kunz<L, N>, x: usize, bound: usize) -> Kunz<L, N> {
         self.play_in_span(kunz, (x / 64, !x % 64), bound)
     }
 
-    /// `play`, for the move whose bit in a span has this many leading zeros.
+    /// Like [`Modulus::play`], with the move given as its span and the leading zeros of its bit there.
     #[inline(always)]
     pub fn play_in_span(
         self,
@@ -112,8 +116,8 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Modulus<'a, V, L, N> {
         kunz
     }
 
-    /// The largest of a span's `moves` that leads to a position that passes `test`, and that
-    /// position. No gap is above `bound`.
+    /// Finds the largest of a span's `moves` that leads to a position that passes `test`. Returns the move
+    /// and that position. `kunz` must have no gap above `bound`.
     #[inline(always)]
     pub fn find_move(
         self,
@@ -152,7 +156,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Modulus<'a, V, L, N> {
     }
 }
 
-/// The highest set bit whose position passes `test`, as its count of leading zeros.
+/// Finds the highest set bit whose position passes `test`. Returns its leading zeros and that position.
 #[inline(always)]
 fn find_bit<K>(
     mut bits: u64,

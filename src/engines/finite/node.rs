@@ -14,23 +14,25 @@ use super::vector::{Need, Vectors};
 use crate::format::journal::BY_SYMMETRY;
 use std::hint::select_unpredictable;
 
-/// What a node holds on the numbers from 0 to 63, or the next 64, and so on.
+/// What a node knows about 64 numbers: those from 0 to 63, or the next 64, and so on.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub struct Span<L, const N: usize> {
-    /// The gaps above 1.
+    /// The legal moves, which are the gaps above 1.
     moves: u64,
     /// The moves with no known refutation. The others have a reply.
     open: u64,
     /// The moves with no cover. Writing a column is slow, so it waits until a child needs it.
     uncovered: u64,
     _rest_of_line: [u64; 5],
-    /// For an open move, the place holds its hint.
+    /// The reply that refutes each move. For an open move this holds its hint instead.
     replies: [u16; 64],
-    /// Of the position after each move that `make_children` found open.
+    /// The hash of the position after each move that `make_children` found open.
     hashes: [u64; 64],
+    /// The cover of each refuted move, indexed by residue and then by move.
     covers: [[L; 64]; N],
-    /// Where an open move leads, or else the move and its reply, if it is not covered.
+    /// For an open move, the position after it. For a refuted move whose cover is not written yet, the
+    /// position after the move and its reply.
     targets: [Kunz<L, N>; 64],
 }
 
@@ -48,17 +50,18 @@ fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
 }
 
 pub struct Node<'a, V, L, const N: usize> {
-    /// The position's multiplicity.
+    /// Arithmetic modulo the position's multiplicity.
     pub modulus: Modulus<'a, V, L, N>,
     pub kunz: Kunz<L, N>,
     /// The largest gap.
     frobenius: usize,
-    /// Up to the one with the largest gap.
+    /// The spans up to the one with the largest gap.
     spans: &'a mut [Span<L, N>],
 }
 
 impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
-    /// A node with every move open, and the room that it leaves. No gap is above `bound`.
+    /// Makes a node with every move open at the start of `room`, and returns it with the rest of `room`.
+    /// `kunz` must have no gap above `bound`.
     #[inline(always)]
     pub fn new(
         modulus: Modulus<'a, V, L, N>,
@@ -76,7 +79,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         Ok((Node { modulus, kunz, frobenius, spans }, room))
     }
 
-    /// The node of `child`, the position after `x`, with the refutations that still hold.
+    /// Makes the node of `child`, the position after `x`. It inherits the refutations that still hold.
     #[inline(always)]
     pub fn after<'b>(
         &mut self,
@@ -99,7 +102,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         Ok((child, room))
     }
 
-    /// The same node. A copy in a local variable can stay in registers.
+    /// Returns a shorter-lived copy of this node. A copy in a local variable can stay in registers.
     #[inline(always)]
     pub fn reborrow(&mut self) -> Node<'_, V, L, N> {
         Node { spans: &mut *self.spans, ..*self }
@@ -111,7 +114,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         self.modulus.play(position, x, self.frobenius)
     }
 
-    /// `play`, for the move whose bit in a span has this many leading zeros.
+    /// Like [`Node::play`], with the move given as its span and the leading zeros of its bit there.
     #[inline(always)]
     pub fn play_in_span(&self, position: Kunz<L, N>, place: (usize, usize)) -> Kunz<L, N> {
         self.modulus.play_in_span(position, place, self.frobenius)
@@ -130,7 +133,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         }
     }
 
-    /// The open moves of one span that have a hint.
+    /// Looks up a hint for each open move of one span, and returns the moves that have one, as bits.
     #[inline(always)]
     pub fn read_hints(&mut self, index: usize, hints: Hints) -> u64 {
         let span = &mut self.spans[index];
@@ -141,7 +144,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         })
     }
 
-    /// What `read_hints` found for `x`, which is still open.
+    /// The reply that `read_hints` found for `x`, which must still be open.
     #[inline(always)]
     pub fn hint(&self, x: usize) -> usize {
         self.spans[x / 64].replies[x % 64].into()
@@ -182,9 +185,11 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         }
     }
 
-    /// Notes that `x` and `y` together reach the P-position `target`, and neither does alone. So
-    /// each answers the other, but an older refutation of `y` stays. Returns the *partner*: `y` if
-    /// that was open, and otherwise `x` again, as doing a thing twice costs less than a branch.
+    /// Notes that `x` and `y` together reach the P-position `target`, and neither does alone. So each
+    /// answers the other, but an older refutation of `y` stays.
+    ///
+    /// Returns the *partner*, the second move that was refuted. That is `y` if it was open, and otherwise
+    /// `x` again, as refuting `x` twice costs less than a branch.
     #[inline(always)]
     pub fn answer(&mut self, x: usize, y: usize, target: Kunz<L, N>) -> usize {
         let (partner, its_reply) = select_unpredictable(self.is_open(y), (y, x), (x, y));
@@ -193,7 +198,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         partner
     }
 
-    /// Tells `hints` of an `answer`.
+    /// After [`Node::answer`], stores the replies to `x` and to its partner as hints for later visits.
     #[inline(always)]
     pub fn leave_hints(&self, (x, y): (usize, usize), partner: usize, hints: Hints) {
         for (refuted, reply) in [(x, y), (partner, x + y - partner)] {
@@ -204,7 +209,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
     /// Whether `x` is open and leads to `position`.
     #[inline(always)]
     pub fn leads_to(&self, x: usize, position: &Kunz<L, N>) -> bool {
-        // The rarer condition comes first, so that the branch can be foreseen.
+        // The rarer condition comes first, so that the branch is predictable.
         self.target(x) == position && self.is_open(x)
     }
 
@@ -214,8 +219,8 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         self.refute(x, BY_SYMMETRY as usize, child);
     }
 
-    /// Where the open move `x` leads, after `make_children`. Once it is refuted, where its reply
-    /// leads, until the next `after`.
+    /// The position after the open move `x`, once `make_children` has run. When `x` is refuted, this
+    /// becomes the position after `x` and its reply, until the next call of `after`.
     #[inline(always)]
     pub fn target(&self, x: usize) -> &Kunz<L, N> {
         &self.spans[x / 64].targets[x % 64]
@@ -256,7 +261,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         self.spans.len()
     }
 
-    /// Symmetric, and not {2,3}.
+    /// Whether the position is symmetric and not {2,3}, and so is N by Hutchings' theorem.
     #[inline(always)]
     pub fn is_ender(&self) -> bool {
         let moves: usize = self.spans.iter().map(|span| span.moves.count_ones() as usize).sum();
@@ -299,14 +304,14 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
         }
     }
 
-    /// The numbers of a span that no refutation covers after `x`, legal or not.
+    /// The numbers of a span, legal or not, that have no cover which still refutes them after the move `x`.
     #[inline(always)]
     fn uncovered_after(&self, span: &Span<L, N>, x: usize) -> u64 {
         let (quotient, residue) = self.modulus.split(x);
         span.uncovered | !self.modulus.vectors.at_most(&span.covers[residue], quotient)
     }
 
-    /// The rows of covers that are kept. With 16 lanes that is a constant, and needs no loop.
+    /// How many rows of covers are kept. With 16 lanes this is a constant, so loops over the rows unroll.
     #[inline(always)]
     fn rows(&self) -> usize {
         self.modulus.value.clamp(16, N)

@@ -1,15 +1,16 @@
-//! Lets vectors of any size be read as words, and their spans share one thread's memory.
+//! Marks the search's types as plain data. Vectors can then be read as words, and the nodes and tables of
+//! any vector size can be laid out in one buffer of bytes.
 #![allow(unsafe_code)]
 
 use super::kunz::{Kunz, Lane};
-use super::moves::Numbers;
+use super::moves::SpanTables;
 use super::node::Span;
 use bytemuck::{Pod, Zeroable};
 
 const fn assert_no_padding<L, const N: usize>() {
     assert!(size_of::<Kunz<L, N>>() == size_of::<[L; N]>());
     assert!(size_of::<Span<L, N>>() == 64 + 128 + 512 + 2 * 64 * size_of::<[L; N]>());
-    assert!(size_of::<Numbers<L, N>>() == 64 + 64 * size_of::<L>() + 256 * size_of::<[L; N]>());
+    assert!(size_of::<SpanTables<L, N>>() == 64 + 64 * size_of::<L>() + 256 * size_of::<[L; N]>());
 }
 
 // These are all the sizes that `in_smallest_vector` makes.
@@ -31,6 +32,6 @@ unsafe impl<L: Lane, const N: usize> Zeroable for Span<L, N> {}
 // SAFETY: as above.
 unsafe impl<L: Lane, const N: usize> Pod for Span<L, N> {}
 // SAFETY: as above.
-unsafe impl<L: Lane, const N: usize> Zeroable for Numbers<L, N> {}
+unsafe impl<L: Lane, const N: usize> Zeroable for SpanTables<L, N> {}
 // SAFETY: as above.
-unsafe impl<L: Lane, const N: usize> Pod for Numbers<L, N> {}
+unsafe impl<L: Lane, const N: usize> Pod for SpanTables<L, N> {}

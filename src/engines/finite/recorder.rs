@@ -1,9 +1,9 @@
-//! Puts new P-positions in the table and in the journal, in one order.
+//! Puts new P-positions in the table and in the journal, in the same order.
 //!
-//! A position joins both under one lock. So a thread that finds it in the table, and rests a
-//! position of its own on it, appends that one later.
+//! A position is added to both under one lock. So if a thread finds it in the table and uses it to prove
+//! another position, that other position comes later in the journal.
 
-use super::known::{Known, Size};
+use super::known::{Known, VectorSize};
 use super::kunz::{Kunz, Lane};
 use crate::error::Result;
 use crate::format::journal::{Batch, BatchWriter, Member};
@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-/// Takes the batches, in order.
+/// The callback that appends a batch to the journal. It is given the batches in order.
 pub type Journal<'a> = &'a (dyn Fn(Batch) -> Result<()> + Sync);
 
 /// How long a member may wait for its batch to fill.
@@ -19,21 +19,25 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Recorder {
-    filling: Mutex<Draft>,
+    filling: Mutex<BatchDraft>,
     outbox: Mutex<Outbox>,
 }
 
-/// A batch before it is compressed, which happens outside the lock.
+/// The batch that is being filled. It is compressed only after it has been taken out of the lock.
 #[derive(Default)]
-struct Draft {
+struct BatchDraft {
+    /// The batch's place in the order of the journal.
     serial: u64,
+    /// When its first member was added, or `None` while it is empty.
     started: Option<Instant>,
     writer: BatchWriter,
 }
 
-/// Batches wait here for their turn. One that the journal refuses stays, and holds up the rest.
+/// Finished batches wait here until all earlier ones are in the journal. A batch that the journal refuses
+/// stays, and holds up the rest.
 #[derive(Default)]
 struct Outbox {
+    /// The serial number of the batch that must go next.
     next: u64,
     waiting: BTreeMap<u64, Batch>,
     refused: bool,
@@ -46,7 +50,7 @@ impl Recorder {
         known: &Known,
         kunz: &Kunz<L, N>,
         member: Member<'_>,
-    ) -> Result<usize, Size> {
+    ) -> Result<usize, VectorSize> {
         let mut draft = self.filling.lock();
         if known.insert_member(kunz)? {
             draft.started.get_or_insert_with(Instant::now);
@@ -60,7 +64,7 @@ impl Recorder {
         &self,
         known: &Known,
         kunz: &Kunz<L, N>,
-    ) -> Result<(), Size> {
+    ) -> Result<(), VectorSize> {
         let _one_at_a_time = self.filling.lock();
         known.insert(kunz).map(drop)
     }
@@ -76,7 +80,8 @@ impl Recorder {
         self.flush(journal)
     }
 
-    /// Hands over the members so far. Only the call that meets a refusal returns the error.
+    /// Hands the members recorded so far to the journal. If the journal refuses a batch, only the call that
+    /// offered it returns the error; later calls queue their batches until [`Recorder::retry`].
     pub fn flush(&self, journal: Journal<'_>) -> Result<()> {
         let batch = self.take_draft().map(|draft| (draft.serial, draft.writer.finish()));
         let outbox = &mut *self.outbox.lock();
@@ -89,9 +94,9 @@ impl Recorder {
         Ok(())
     }
 
-    fn take_draft(&self) -> Option<Draft> {
+    fn take_draft(&self) -> Option<BatchDraft> {
         let mut draft = self.filling.lock();
-        let next = Draft { serial: draft.serial + 1, ..Draft::default() };
+        let next = BatchDraft { serial: draft.serial + 1, ..BatchDraft::default() };
         draft.started.map(|_| std::mem::replace(&mut *draft, next))
     }
 }

@@ -1,11 +1,11 @@
-//! The store's sealed tables, as a search reads them. It asks them only where it would otherwise
-//! descend, and what it finds there goes into its own table.
+//! The store's sealed tables, as a search reads them. The search asks them about a position only where it
+//! would otherwise descend into it, and copies what it finds into its own table.
 
 use super::kunz::{Kunz, Lane, MAX_MULTIPLICITY};
 use crate::table::{Section, Table, hash};
 use std::sync::Arc;
 
-/// The sections for each multiplicity and width of lane, from the oldest table on.
+/// The sections of all tables, oldest first, in one list for each multiplicity and width of lane.
 pub struct Sealed<'a>(Vec<Vec<Section<'a>>>);
 
 impl<'a> Sealed<'a> {
@@ -24,11 +24,11 @@ impl<'a> Sealed<'a> {
         Sealed(classes)
     }
 
-    /// The members that a search with this modulus and these lanes can meet as they are.
+    /// The sealed positions whose keys are vectors with this modulus and lanes of type `L`.
     #[inline(always)]
-    pub fn with_modulus<L: Lane>(&self, modulus: usize) -> Members<'_> {
+    pub fn with_modulus<L: Lane>(&self, modulus: usize) -> SealedMembers<'_> {
         let sections = self.0.get(place(modulus, size_of::<L>()));
-        Members { sections: sections.map_or(&[], Vec::as_slice), modulus }
+        SealedMembers { sections: sections.map_or(&[], Vec::as_slice), modulus }
     }
 }
 
@@ -36,13 +36,14 @@ fn place(multiplicity: usize, width: usize) -> usize {
     (2 * multiplicity + width).wrapping_sub(1)
 }
 
+/// The sealed P-positions of one multiplicity and width of lane.
 #[derive(Clone, Copy)]
-pub struct Members<'a> {
+pub struct SealedMembers<'a> {
     sections: &'a [Section<'a>],
     modulus: usize,
 }
 
-impl Members<'_> {
+impl SealedMembers<'_> {
     #[inline(always)]
     pub fn are_none(self) -> bool {
         self.sections.is_empty()

@@ -4,12 +4,13 @@
 //! moves are tried in ascending order, and it is P if all of them are refuted.
 
 use super::Verdict;
-use super::guess::{End, Guesses, refute_run};
+use super::guess::{Guesses, RunEnd, refute_run};
 use super::hints::Hints;
 use super::kunz::{Coordinates, Kunz, Lane, in_smallest_vector};
 use super::moves::Modulus;
 use super::node::{Node, PathSpace};
-use super::sealed::Members;
+use super::scratch::PathShare;
+use super::sealed::SealedMembers;
 use super::table::hash;
 use super::team::{Interrupt, Mark, Team};
 use super::turns::Turn;
@@ -22,11 +23,11 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Ascending moves keep a path to some dozens of positions. This only guards the stack.
 const MAX_DEPTH: usize = 1000;
 
-/// The work between two looks at the other paths' marks, in spans of 64 numbers. Two threads then
-/// repeat about 1% of each other's positions; at 1,024 spans they would repeat 9%.
+/// How much work a path does between two *glances* at the other paths' marks, in spans of 64 numbers. Two
+/// threads then repeat about 1% of each other's positions; at 1,024 spans they would repeat 9%.
 const SPANS_PER_GLANCE: usize = 64;
 
-/// A look at the clock and the journal costs more, and can wait longer.
+/// A *poll* checks the stop and flushes an overdue batch. It costs more than a glance, so it is rarer.
 const GLANCES_PER_POLL: u64 = 16;
 
 /// What a visit to a position finds.
@@ -39,13 +40,14 @@ enum Finding {
     Busy,
 }
 
-/// What a visit may leave undone.
+/// How much a visit to a position must find out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Duty {
-    /// It may leave the position to another path.
+    /// The visit may leave the position to another path that is at work on it.
     Try,
+    /// The visit must decide the position.
     Decide,
-    /// It must name a winning move, even in a symmetric position.
+    /// The visit must decide the position, and name a winning move even if it is symmetric.
     NameMove,
 }
 
@@ -57,7 +59,7 @@ pub struct Search<'a, V> {
     turn: Turn<'a>,
     hints: Hints<'a>,
     guesses: Guesses,
-    /// The member that is being recorded.
+    /// A buffer for the member that is being recorded: its counts, and then its replies.
     numbers: Vec<u32>,
     /// The mark of each position that is being expanded.
     path: Vec<Mark>,
@@ -67,11 +69,13 @@ pub struct Search<'a, V> {
 }
 
 impl<'a, V: Vectors> Search<'a, V> {
-    /// The path must fit `room`, and the search is `Outgrown` after `polls` looks around.
+    /// Decides `root` on one path. It ends with `Cramped` if the path does not fit its share of memory, and
+    /// with `Outgrown` when it has used up its `polls`.
     pub fn run(
         team: &'a Team<'a>,
-        (vectors, turn): (V, Turn<'a>),
-        (hints, room): (Hints<'a>, &mut [u8]),
+        vectors: V,
+        turn: Turn<'a>,
+        PathShare { hints, room }: PathShare<'a>,
         polls: u64,
         root: &Coordinates,
     ) -> Result<Verdict, Interrupt> {
@@ -101,7 +105,8 @@ impl<'a, V: Vectors> Search<'a, V> {
         }
     }
 
-    /// Visits the root, or a position that needs another kind of vector. Neither inherits anything.
+    /// Visits the root, or a position that needs another modulus or size of vector than its parent. Neither
+    /// inherits any refutations.
     #[inline(never)]
     fn visit_afresh(&mut self, position: &Coordinates, duty: Duty, room: &mut [u8]) -> Found {
         in_smallest_vector!(position, |kunz| self.vectors.run(
@@ -131,7 +136,8 @@ impl<'a, V: Vectors> Search<'a, V> {
         self.spans_since_glance += node.span_count();
         let mut next = 0;
         while let Some(x) = node.next_open(next) {
-            // The root must be known again from the journal alone, which has no aliases.
+            // The root's verdict must follow from the journal alone, which has no aliases. So the root's
+            // children are looked up by their own keys.
             let child = node.play(kunz, x);
             let own = (duty == Duty::NameMove).then(|| own_coordinates(&node, x, child)).flatten();
             if own.map_or_else(|| known.contains(&child), |own| known.contains_position(&own))
@@ -175,7 +181,8 @@ impl<'a, V: Vectors> Search<'a, V> {
         found
     }
 
-    /// The recursion passes through here, so it cannot be inlined and must choose its instructions.
+    /// The recursion passes through here, so this function cannot be inlined. It must therefore enable the
+    /// vector instructions again.
     #[inline(never)]
     fn expand<L: Lane, const N: usize>(
         &mut self,
@@ -188,7 +195,8 @@ impl<'a, V: Vectors> Search<'a, V> {
         )
     }
 
-    /// A first pass may leave moves to other paths. A second one decides those.
+    /// Tries every open move, and records the position if it is P. A first pass may leave moves to other
+    /// paths, and a second pass decides those.
     #[inline(always)]
     fn try_moves<L: Lane, const N: usize>(
         &mut self,
@@ -203,7 +211,7 @@ impl<'a, V: Vectors> Search<'a, V> {
             self.hints,
             if self.turn.is_shared() { Need::NextTurn } else { Need::Soon },
         );
-        // In case the position is P, and must be stored.
+        // Fetch the position's own slot now, in case it turns out to be P and must be stored.
         table.fetch(node.kunz.words());
         self.turn.pass();
         loop {
@@ -213,10 +221,10 @@ impl<'a, V: Vectors> Search<'a, V> {
             let (start, work) = ((next, take(&mut is_fresh)), &mut self.spans_since_glance);
             let means = (table, self.hints, self.turn, &mut self.guesses);
             let (x, is_probed) = match refute_run(means, node.reborrow(), start, work) {
-                End::Unanswered(x) => (x, true),
-                End::Doubtful(x) => (x, false),
-                End::Finished if node.next_open(0).is_none() => break,
-                End::Finished => {
+                RunEnd::Unanswered(x) => (x, true),
+                RunEnd::Doubtful(x) => (x, false),
+                RunEnd::Finished if node.next_open(0).is_none() => break,
+                RunEnd::Finished => {
                     (next, duty) = (0, Duty::Decide);
                     continue;
                 }
@@ -232,7 +240,8 @@ impl<'a, V: Vectors> Search<'a, V> {
         Ok(Finding::P)
     }
 
-    /// Refutes the open move `x`, leaves it to another path, or returns a winning move.
+    /// Refutes the open move `x`, leaves it to another path, or returns a winning move. `is_probed` says
+    /// that the table is already known to hold no reply to `x`.
     #[inline(always)]
     fn try_move<L: Lane, const N: usize>(
         &mut self,
@@ -287,11 +296,11 @@ impl<'a, V: Vectors> Search<'a, V> {
         Ok(None)
     }
 
-    /// Whether the position is sealed. If so, it is in the table from now on.
+    /// Whether the position is in a sealed table. If so, it is also copied into the table in memory.
     #[inline(always)]
     fn recall<L: Lane, const N: usize>(
         &self,
-        sealed: Members<'_>,
+        sealed: SealedMembers<'_>,
         kunz: &Kunz<L, N>,
     ) -> Result<bool, Interrupt> {
         if sealed.contain(kunz) { self.alias(kunz).map(|()| true) } else { Ok(false) }
@@ -300,7 +309,7 @@ impl<'a, V: Vectors> Search<'a, V> {
     #[inline(never)]
     fn sealed_reply<L: Lane, const N: usize>(
         &self,
-        sealed: Members<'_>,
+        sealed: SealedMembers<'_>,
         node: &Node<V, L, N>,
         child: (usize, Kunz<L, N>),
     ) -> Option<(usize, Kunz<L, N>)> {
@@ -330,6 +339,8 @@ impl<'a, V: Vectors> Search<'a, V> {
         Ok(())
     }
 
+    /// Publishes this path's marks, and polls if that is due. Fails with `Overtaken` if another path has
+    /// finished a position that this one is still expanding.
     #[inline(never)]
     fn glance(&mut self) -> Result<(), Interrupt> {
         let polled = self.glances / GLANCES_PER_POLL;
@@ -356,7 +367,8 @@ impl<'a, V: Vectors> Search<'a, V> {
     }
 }
 
-/// `child`, the position after `x`, if its multiplicity is lower than the node's or narrower lanes hold it.
+/// Converts `child`, the position after `x`, to its own coordinates. Returns `None` if it already has them:
+/// that is, unless `x` lowers the multiplicity or narrower lanes now hold the counts.
 #[inline(always)]
 fn own_coordinates<V: Vectors, L: Lane, const N: usize>(
     node: &Node<V, L, N>,

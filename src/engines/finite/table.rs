@@ -24,7 +24,7 @@ const fn scramble(seed: usize) -> u64 {
     x ^ (x >> 31)
 }
 
-/// The sets of five bits. A key sets one of them, rotated, in its word of the filter.
+/// Random sets of five bits. Each key picks one, rotates it, and sets it in its word of the filter.
 static PATTERNS: [u64; 256] = {
     let mut patterns = [0u64; 256];
     let (mut index, mut seed) = (0, 0);
@@ -55,7 +55,7 @@ fn pattern(hash: u64) -> u64 {
 /// A Bloom filter, which every key in its table passes, and few others.
 #[derive(Clone, Copy)]
 pub struct Filter<'a> {
-    /// A power of two of them.
+    /// The number of words is a power of two.
     words: &'a [AtomicU64],
 }
 
@@ -77,7 +77,7 @@ impl<'a> Filter<'a> {
     }
 }
 
-/// The slots of a table, as words. Their count is a power of two.
+/// A view of a table's slots, as words. The number of words is a power of two.
 #[derive(Clone, Copy)]
 pub struct Slots<'a> {
     words: &'a [AtomicU64],
@@ -104,10 +104,11 @@ impl<'a> Slots<'a> {
         self.vacancy(key, hash).is_none()
     }
 
-    /// A quick test that proves a key present, but not absent.
+    /// A quick test of the key's first cache line. True proves that it is present, but false proves
+    /// nothing.
     #[inline(always)]
     pub fn have_at_home(self, key: &[u64], hash: u64) -> bool {
-        // Most keys are in their first line, but at a place that a branch could not foresee.
+        // Most keys are in their first line, but at a place that a branch could not predict.
         let line = &self.words[self.home(hash, key.len())..][..key.len().max(WORDS_PER_LINE)];
         let mut likely = 0;
         for start in (key.len()..line.len()).step_by(key.len()) {
@@ -149,25 +150,26 @@ fn is_key(first: u64, slot: &[AtomicU64], key: &[u64]) -> bool {
     difference == 0
 }
 
-/// The default has no slots, and counts as full.
+/// A set of keys of one length. The default table has no slots, and counts as full.
 #[derive(Default)]
-pub struct Table {
+pub struct KeyTable {
     filter: Words,
     keys: Words,
     slot_count: usize,
     len: Count,
 }
 
-/// On a cache line of its own, or each insertion would take the rest from all readers.
+/// The count of keys. It has a cache line of its own, or each insertion would evict the table's other
+/// fields from the readers' caches.
 type Count = crossbeam::utils::CachePadded<AtomicUsize>;
 
-impl Table {
+impl KeyTable {
     /// An empty table with twice the slots.
-    pub fn doubled(&self, key_words: usize) -> Result<Table> {
+    pub fn doubled(&self, key_words: usize) -> Result<KeyTable> {
         let slot_count = (2 * self.slot_count).max(FIRST_SLOTS);
         let filter = Words::in_memory(slot_count / SLOTS_PER_FILTER_WORD)?;
         let keys = Words::in_memory(slot_count * key_words)?;
-        Ok(Table { filter, keys, slot_count, len: Count::default() })
+        Ok(KeyTable { filter, keys, slot_count, len: Count::default() })
     }
 
     pub fn slot_count(&self) -> usize {
@@ -183,10 +185,10 @@ impl Table {
         self.filter.private_bytes() + self.keys.private_bytes()
     }
 
-    /// The table must have slots, here and in `slots`.
+    /// This and [`KeyTable::slots`] may only be used on a table that has slots.
     #[inline(always)]
     pub fn filter(&self) -> Filter<'_> {
-        // Checked here, it spares each look-up its bounds check.
+        // This check spares each look-up its own bounds check.
         assert!(!self.filter.is_empty());
         Filter { words: &self.filter }
     }
@@ -210,7 +212,8 @@ impl Table {
         }
     }
 
-    /// Whether the key is new. Only one thread at a time may insert, and not into a full table.
+    /// Inserts a key and returns whether it is new. Only one thread at a time may insert, and not into a
+    /// full table.
     #[inline(always)]
     pub fn insert(&self, key: &[u64]) -> bool {
         let hash = hash(key);
@@ -225,7 +228,7 @@ impl Table {
 
     /// Inserts the keys in some of the slots into `other`. A key's slot rises with its hash in
     /// every table, so the slots are read and written in order.
-    pub fn copy_to<const KEY_WORDS: usize>(&self, other: &Table, slots: Range<usize>) {
+    pub fn copy_to<const KEY_WORDS: usize>(&self, other: &KeyTable, slots: Range<usize>) {
         for slot in &self.keys.as_chunks::<KEY_WORDS>().0[slots] {
             let key: [u64; KEY_WORDS] = std::array::from_fn(|word| slot[word].load(Relaxed));
             if key[0] != 0 {

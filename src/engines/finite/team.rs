@@ -4,10 +4,10 @@
 //! that another has marked until it has nothing else to try. Marks are hashes, and only steer the
 //! paths: a collision costs time and changes no outcome.
 //!
-//! Most expansions are over in a microsecond, less than a write to shared memory would cost the
-//! threads. So a path sets its marks only when it looks around.
+//! Most expansions are over in a microsecond, less than a write to shared memory would cost the threads. So
+//! a path publishes its marks only now and then, when it *glances* at those of the others.
 
-use super::known::{Known, Size};
+use super::known::{Known, VectorSize};
 use super::recorder::{Journal, Recorder};
 use super::sealed::Sealed;
 use crate::error::Error;
@@ -24,15 +24,15 @@ pub enum Interrupt {
     Overtaken(usize),
     /// Another path has ended the round.
     Halted,
-    /// The position is worth more paths.
+    /// A lone path has used up its polls, so the position is large enough for more paths.
     Outgrown,
-    /// This table must grow.
-    Full(Size),
+    /// The table for this size of vector is full, and must grow.
+    Full(VectorSize),
     /// The path does not fit its share of memory.
     Cramped,
     /// The system refuses the stacks for taking turns, as under `ulimit -v`.
     NoStacks,
-    /// The stop fell due, or the journal failed.
+    /// The stop fell due, the journal failed, or the search met a limit.
     Failed(Box<Error>),
 }
 
@@ -51,7 +51,7 @@ impl From<Cramped> for Interrupt {
     }
 }
 
-/// One round of a search, which lasts until any path decides the root or is interrupted.
+/// What the paths share during one *round*, which lasts until any path decides the root or is interrupted.
 pub struct Team<'a> {
     pub known: &'a Known,
     pub sealed: &'a Sealed<'a>,
@@ -64,21 +64,24 @@ pub struct Team<'a> {
     pub halted: AtomicBool,
 }
 
-/// The positions that are being expanded.
+/// The hashes of the positions that paths are expanding, in a small lossy table. An empty slot holds 0.
 pub struct Marks(Vec<AtomicU64>);
 
 /// One path's hold on a position that it is expanding.
 #[derive(Clone, Copy)]
 pub struct Mark {
-    /// Never 0.
+    /// The position's hash with its lowest bit set, so that it differs from an empty slot.
     hash: u64,
-    state: State,
+    state: MarkState,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum MarkState {
+    /// The mark has not been published.
     Unset,
+    /// This path has published the mark.
     SetHere,
+    /// Another path had already published the same mark.
     SetElsewhere,
 }
 
@@ -88,22 +91,23 @@ impl Marks {
         Marks((0..slots).map(|_| AtomicU64::new(0)).collect())
     }
 
-    /// How many levels from the root down all paths take the moves together, and in order. The moves
-    /// after a winning one would be searched in vain, and near the root each is a great part of the
-    /// whole. Very many paths find too little to share below two such levels.
+    /// For this many levels from the root, all paths work on the same move, and take the moves in order.
+    /// Moves after a winning one would be searched in vain, and near the root each is a great part of the
+    /// whole search. With more than 16 paths it is one level, as they find too little to share below two.
     #[inline(always)]
     pub fn levels_in_order(&self) -> usize {
         if self.0.len() <= 16 * MARKS_PER_PATH { 2 } else { 1 }
     }
 
-    /// Begins to expand a position, unless this path `may_leave` it to one that has marked it.
+    /// Returns the mark for a position that is about to be expanded. Returns `None` instead if another path
+    /// has marked it and this one `may_leave` it to that path.
     #[inline(always)]
     pub fn enter(&self, hash: u64, may_leave: bool) -> Option<Mark> {
         let hash = hash | 1;
         match self.slot(hash).is_some_and(|slot| slot.load(Relaxed) == hash) {
             true if may_leave => None,
-            true => Some(Mark { hash, state: State::SetElsewhere }),
-            false => Some(Mark { hash, state: State::Unset }),
+            true => Some(Mark { hash, state: MarkState::SetElsewhere }),
+            false => Some(Mark { hash, state: MarkState::Unset }),
         }
     }
 
@@ -112,13 +116,13 @@ impl Marks {
         for (depth, mark) in path.iter_mut().enumerate() {
             let slot = self.slot(mark.hash)?;
             let current = slot.load(Relaxed);
-            if mark.state != State::Unset && current != mark.hash {
+            if mark.state != MarkState::Unset && current != mark.hash {
                 return Some(depth);
-            } else if mark.state == State::Unset && current == mark.hash {
-                mark.state = State::SetElsewhere;
+            } else if mark.state == MarkState::Unset && current == mark.hash {
+                mark.state = MarkState::SetElsewhere;
             } else if current == 0 && slot.compare_exchange(0, mark.hash, Relaxed, Relaxed).is_ok()
             {
-                mark.state = State::SetHere;
+                mark.state = MarkState::SetHere;
             }
         }
         None
@@ -128,7 +132,7 @@ impl Marks {
     #[inline(always)]
     pub fn leave(&self, mark: Mark, is_decided: bool) {
         if let Some(slot) = self.slot(mark.hash)
-            && (is_decided || mark.state == State::SetHere)
+            && (is_decided || mark.state == MarkState::SetHere)
             && slot.load(Relaxed) == mark.hash
         {
             let _ = slot.compare_exchange(mark.hash, 0, Relaxed, Relaxed);

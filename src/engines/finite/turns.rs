@@ -8,13 +8,13 @@ use corosensei::{ScopedCoroutine, Yielder};
 use std::cell::Cell;
 use std::io;
 
-/// Two leave some of the wait, and four gain nothing more.
+/// Two paths leave some of the wait for memory, and four gain nothing over three.
 const PATHS_PER_THREAD: usize = 3;
 
-/// As much as a thread has. Only the pages that a path reaches take memory.
+/// The stack of each path, which is as large as a thread's. Only the pages that it reaches take memory.
 const STACK_BYTES: usize = 16 << 20;
 
-/// Who searches in a round.
+/// How many threads search in a round, and whether each runs several paths by turns.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Crew {
     pub threads: usize,
@@ -34,8 +34,8 @@ impl Crew {
     }
 }
 
-/// The hashes of positions that the paths of one thread are expanding. Unlike the team's marks they
-/// are set at once, or paths that take turns would follow each other step for step.
+/// The hashes of positions that the paths of one thread are expanding. Unlike the team's marks they are set
+/// at once, or paths that take turns would follow each other step for step.
 type Occupied = [Cell<u64>; 256];
 
 /// A path's link to the others on its thread.
@@ -58,7 +58,8 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// Whether another path seems to be expanding this position. Like a mark, it only steers.
+    /// Whether another path on this thread seems to be expanding the position with this hash. A wrong
+    /// answer costs only time.
     #[inline(always)]
     pub fn is_occupied(self, hash: u64) -> bool {
         self.slot(hash).is_some_and(|slot| slot.get() == hash)
@@ -80,7 +81,8 @@ impl<'a> Turn<'a> {
     }
 }
 
-/// Does `work` on each share, by turns, until all have ended. It fails only for want of stacks.
+/// Runs `work` on each share as a coroutine, by turns, until all have ended. It fails only if their stacks
+/// cannot be allocated.
 pub fn take_turns<S>(shares: [S; PATHS_PER_THREAD], work: impl Fn(S, Turn)) -> io::Result<()> {
     let (occupied, work) = (&[const { Cell::new(0) }; _], &work);
     let bytes = STACK_BYTES;

@@ -9,8 +9,8 @@ use crate::position::{Position, Semigroup};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// For each of `rows`, a move that wins in its pure cell. The rows must lie beyond the half's
-/// Frobenius number, in a block that covers them and has no pure P cell.
+/// Returns a winning answer to the odd move 2r + 1 for each r in `rows`. The rows must lie beyond the
+/// half's Frobenius number, in a block that covers them and has no pure P cell.
 pub fn answers_to_odd_moves(
     source: &dyn SegmentSource,
     half: &Semigroup,

@@ -1,4 +1,4 @@
-//! Finite positions as cells.
+//! Looks up finite positions as cells of the gcd-2 tablebase.
 
 use super::reader::RowReader;
 use crate::engines::SegmentId;
@@ -8,12 +8,12 @@ use crate::format::name::Engine;
 use crate::format::segment::{SegmentSource, segment_of_row};
 use crate::position::{Outcome, Position, Semigroup, moves_keeping_gcd};
 
-/// A finite position, in the block of its whole even part. It is closed.
+/// A finite position as a cell in the block of its whole even part. Such a cell is always closed.
 #[derive(Clone, Debug)]
 pub struct Cell {
     pub half: Semigroup,
     pub row: u32,
-    /// Generators of its shape, ascending.
+    /// The generators of the cell's shape, ascending from 0.
     shape: Vec<u32>,
 }
 
@@ -41,7 +41,7 @@ impl Cell {
         self.shape == [0]
     }
 
-    /// The segment that has its row.
+    /// The segment that holds the cell's row.
     pub fn segment(&self) -> SegmentId {
         SegmentId::of_half(self.half.clone(), segment_of_row(self.row))
     }
@@ -64,8 +64,9 @@ impl Cell {
         Ok(Some(if is_p { Outcome::P } else { Outcome::N }))
     }
 
-    /// The moves that can win here, ascending, given the rows so far whose pure cell is P. A move
-    /// further down than f rows leads to a pure cell, so few of those need a look.
+    /// The moves that can win in `position`, which is this cell's, ascending. `winning_rows` are the
+    /// block's rows so far whose pure cell is P. A move down by more than f rows leads to a pure cell, so
+    /// of those only the moves to `winning_rows` are listed.
     pub fn likely_moves(&self, position: &Position, winning_rows: &[u32]) -> Vec<u32> {
         let reach = self.half.frobenius() as u32;
         let rows = self.row.saturating_sub(reach).max(1)..=self.row + reach;

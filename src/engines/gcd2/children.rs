@@ -9,21 +9,21 @@ use crate::pool::{Pool, Recent};
 use crate::position::Semigroup;
 use std::sync::Arc;
 
-/// The P cells of one segment's rows, by shape.
-pub struct Child {
+/// The P cells of one segment of a child block, as planes of bits (see `plane.rs`).
+pub struct ChildPlanes {
     pub links: Links,
     shapes: usize,
     bands: Vec<Band>,
 }
 
-impl Child {
+impl ChildPlanes {
     pub fn from_rows(shapes: Shapes, rows: &Rows) -> Self {
         let mut bands = vec![Band::default(); rows.len().div_ceil(BAND_ROWS) * shapes.len()];
         rows.iter().enumerate().for_each(|(offset, row)| set_row(&mut bands, &shapes, offset, row));
-        Child { shapes: shapes.len(), links: shapes.links, bands }
+        ChildPlanes { shapes: shapes.len(), links: shapes.links, bands }
     }
 
-    /// `None` if the block is dead before the segment.
+    /// Reads segment `index` of the half's block. Returns `None` if the block is dead before that segment.
     fn read(source: &dyn SegmentSource, half: &Semigroup, index: u32) -> Result<Option<Self>> {
         let mut reader = RowReader::new(source, half.generators());
         let mut rows = rows_of_segment(index);
@@ -44,10 +44,10 @@ impl Child {
         for (offset, row) in rows.enumerate() {
             set_row(&mut bands, &shapes, offset, reader.row(row)?);
         }
-        Ok(Some(Child { shapes: count, links: shapes.links, bands }))
+        Ok(Some(ChildPlanes { shapes: count, links: shapes.links, bands }))
     }
 
-    /// By node, for each 128 rows until the segment ends or the block is dead.
+    /// One plane for each 128 rows, until the segment ends or the block is dead. Each is indexed by node.
     pub fn planes(&self) -> impl Iterator<Item = &[Band]> {
         self.bands.chunks_exact(self.shapes)
     }
@@ -67,30 +67,31 @@ fn set_row(bands: &mut [Band], shapes: &Shapes, offset: usize, ranks: &[u32]) {
     }
 }
 
-/// By half and segment.
-type Key = (Vec<u32>, u32);
+/// The generators of a half, and the index of a segment of its block.
+type SegmentKey = (Vec<u32>, u32);
 
-pub struct ChildCache(Arc<Recent<Key, Arc<Child>>>);
+pub struct ChildCache(Arc<Recent<SegmentKey, Arc<ChildPlanes>>>);
 
 impl ChildCache {
     pub fn new(pool: &Arc<Pool>) -> Self {
         ChildCache(Recent::new(pool))
     }
 
-    /// `None` if the block is dead before the segment.
+    /// Returns segment `index` of the half's block, from the cache or else from `source`. Returns `None` if
+    /// the block is dead before that segment.
     pub fn get(
         &self,
         source: &dyn SegmentSource,
         half: &Semigroup,
         index: u32,
-    ) -> Result<Option<Arc<Child>>> {
+    ) -> Result<Option<Arc<ChildPlanes>>> {
         if let Some(child) = self.0.get(&(half.generators().to_vec(), index)) {
             return Ok(Some(child));
         }
-        Ok(Child::read(source, half, index)?.map(|child| self.insert(half, index, child)))
+        Ok(ChildPlanes::read(source, half, index)?.map(|child| self.insert(half, index, child)))
     }
 
-    pub fn insert(&self, half: &Semigroup, index: u32, child: Child) -> Arc<Child> {
+    pub fn insert(&self, half: &Semigroup, index: u32, child: ChildPlanes) -> Arc<ChildPlanes> {
         let child = Arc::new(child);
         let key = |index| (half.generators().to_vec(), index);
         // Deep rows are built in order, so the segment before will not be asked for again soon.

@@ -6,15 +6,19 @@
 use crate::engines::shapes::Shapes;
 use crate::position::Semigroup;
 
-/// For each shape, I + I seen from the Frobenius number f downwards: for each parity p, a bitmap of
-/// the rows r with f − p − (2r + 1) in the set. Adding a number to the set, or asking about a lower
-/// gap, is then a shift to the right.
+/// The set I + I of each shape I.
+///
+/// A set is stored from the Frobenius number f downwards, as one bitmap for each parity p: bit r says
+/// whether f − p − (2r + 1) is in the set. Adding a number to the set, or asking about a lower gap, is then
+/// a shift to the right.
 #[derive(Default)]
 pub struct Doubles {
     frobenius: usize,
-    /// Words in one bitmap.
+    /// How many words one bitmap has.
     words: usize,
+    /// The two bitmaps of I, for each node in turn.
     ideals: Vec<u64>,
+    /// The two bitmaps of I + I, for each node in turn.
     doubles: Vec<u64>,
 }
 
@@ -36,7 +40,9 @@ impl Doubles {
         if words == 1 { self.descend(1, &own, shapes) } else { self.descend(words, &own, shapes) }
     }
 
-    /// With a the largest generator, I is its parent with a + H, and I + I its parent's with a + I.
+    /// Fills in the sets of each node from its parent's. If a is its largest generator, then I is the
+    /// parent's I together with a + H, and I + I is the parent's I + I together with a + I. `own` holds the
+    /// bitmaps of H.
     #[inline(always)]
     fn descend(&mut self, words: usize, own: &[u64], shapes: &Shapes) {
         let size = 2 * words;

@@ -8,41 +8,42 @@ use crate::stop::Stop;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
-/// The halves of one genus that stand for all of a cone's. A few put most cones of hours at a
-/// third of their cost, and some at a twentieth, and the search would choose just those. So the
-/// sample grows with the root of the seconds, and takes about a thousandth of them or less.
+/// A cone's cost is estimated from a sample of its halves of each genus, whose size lies between these
+/// bounds. A small sample puts most cones that take hours at a third of their cost, and some at a
+/// twentieth, and the search would choose just those. So the sample grows with the square root of the
+/// estimated seconds, and takes about a thousandth of that time or less.
 const FEWEST_SAMPLED: usize = 6;
 const MOST_SAMPLED: usize = 400;
 const SAMPLED_PER_ROOT_SECOND: f64 = 6.0;
 
-/// An exact count goes no further than this, so that it stays small beside the building.
+/// An exact count stops after this many blocks, so that it stays cheap compared with building them.
 const MOST_BLOCKS_COUNTED: u64 = 300_000;
 
-/// What a block's first segment takes in the cache.
+/// The bytes that a block's first segment takes in the cache: so many for each shape, and a fixed part.
 const STORED_BYTES_PER_SHAPE: f64 = 2.0;
 const STORED_BYTES_PER_BLOCK: f64 = 200.0;
 
-/// So many halves of each genus stand for a whole cone when only its size is wanted.
+/// How many halves of each genus are sampled when only a cone's size in bytes is wanted.
 const SAMPLED_FOR_SIZE: usize = 12;
 
-/// Checking a segment takes this part of the time that building it does.
+/// The time to check a segment, as a fraction of the time to build it.
 pub const CHECK_RATIO: f64 = 0.7;
 
-/// Seconds of one core. Every shape has about one move for each gap, and a row of a live block
-/// costs by its cells.
+/// Estimates the seconds that one processor core takes to build segment `index` of the half's block. Every
+/// shape has about one move for each gap, and later segments also pay for each of their cells.
 pub fn build_seconds(half: &Semigroup, shapes: u64, index: u32) -> f64 {
     let (moves, rows) = (half.genus() as f64 + 1.0, rows_of_segment(index).len() as f64);
     let per_shape = 1.6e-8 * moves + if index == 0 { 0.0 } else { 2e-9 * rows };
     5e-5 + 4e-6 * moves + 2e-7 * rows + per_shape * shapes as f64
 }
 
-/// Building a whole cone from nothing, to within a few times. Its count of large blocks goes
-/// with about the fourth power of the root's genus.
+/// Estimates the seconds to build a whole cone from nothing, to within a factor of a few. The count of its
+/// large blocks grows with about the fourth power of the root's genus.
 pub fn guess_cone_seconds(root: &Semigroup, shapes: u64) -> f64 {
     build_seconds(root, shapes, 0) * (root.genus() as f64 / 8.0).powi(4).max(1.0)
 }
 
-/// The size of a whole cone's first segments, to within a few times.
+/// Estimates the bytes of a whole cone's first segments, to within a factor of a few.
 pub fn guess_cone_bytes(root: &Semigroup, shapes: u64) -> f64 {
     first_segment_bytes(shapes) * (root.genus() as f64 / 8.0).powi(4).max(1.0)
 }
@@ -51,7 +52,7 @@ fn first_segment_bytes(shapes: u64) -> f64 {
     STORED_BYTES_PER_BLOCK + STORED_BYTES_PER_SHAPE * shapes as f64
 }
 
-/// Building these segments of one block.
+/// Estimates the seconds to build the segments of one block that have these `indexes`.
 fn segments_seconds(half: &Semigroup, shapes: u64, indexes: Range<u32>) -> f64 {
     // From some index on, all segments are equally long.
     let alike = indexes.start.max(8).min(indexes.end);
@@ -60,10 +61,11 @@ fn segments_seconds(half: &Semigroup, shapes: u64, indexes: Range<u32>) -> f64 {
 }
 
 impl ConeCost {
-    /// Takes in the first segment of `copies` blocks like this one.
-    fn add_first_segment(&mut self, copies: f64, half: &Semigroup, shapes: u64, is_evicted: bool) {
+    /// Adds the cost of the first segment of `copies` blocks like this one. That segment is not readable,
+    /// so if `stock` knows the block it was evicted, and counts as rebuilding.
+    fn add_first_segment(&mut self, copies: f64, half: &Semigroup, shapes: u64, stock: Stock) {
         let seconds = copies * build_seconds(half, shapes, 0);
-        if is_evicted {
+        if stock.segments > 0 {
             self.rebuilding_seconds += seconds;
         } else {
             self.blocks = self.blocks.saturating_add(copies.round() as u64);
@@ -106,7 +108,7 @@ pub fn estimate_cone(
     cost
 }
 
-/// What the first segments of a whole cone take in the cache, from a small sample.
+/// Estimates the bytes that the first segments of a whole cone take in the cache, from a small sample.
 pub fn whole_cone_bytes(root: &Semigroup, shapes_of: impl FnMut(&Semigroup) -> u64) -> f64 {
     sample_levels(&|_| Stock::default(), root, SAMPLED_FOR_SIZE, |_| false, shapes_of).bytes
 }
@@ -131,11 +133,12 @@ fn sample_first_segments(
     }
 }
 
-/// Goes down a genus at a time, with `width` weighted halves standing for each level. The largest
-/// blocks come first, so few levels show that a cone is too dear.
+/// Estimates the cost of the first segments that a cone lacks. It goes down a genus at a time, with `width`
+/// weighted halves standing for each level. The largest blocks come first, so a few levels are enough to
+/// show that a cone is too costly.
 ///
-/// A half lies directly above one half of the cone for each of its generators that the root lacks,
-/// so each of those passes on that fraction of its weight.
+/// A half is reached from one half of the level before for each of its generators that the root lacks. So
+/// each of those halves passes on its weight divided by that count.
 fn sample_levels(
     inventory: Inventory<'_>,
     root: &Semigroup,
@@ -150,7 +153,7 @@ fn sample_levels(
         for (half, weight) in level {
             let stock = inventory(&half);
             let shapes = if stock.segments > 0 { stock.shapes.into() } else { shapes_of(&half) };
-            cost.add_first_segment(weight, &half, shapes, stock.segments > 0);
+            cost.add_first_segment(weight, &half, shapes, stock);
             if is_enough(&cost) {
                 return ConeCost { is_partial: true, ..cost };
             }
@@ -167,7 +170,8 @@ fn sample_levels(
     cost
 }
 
-/// Systematic sampling, which keeps the total weight.
+/// Reduces a level of halves and their weights to about `width` by systematic sampling, which keeps the
+/// total weight.
 fn thin_out(
     level: Vec<(Semigroup, f64)>,
     width: usize,
@@ -187,8 +191,10 @@ fn thin_out(
     level.into_iter().filter_map(draw).collect()
 }
 
-/// Few blocks of a cone outlive their first segment, so all of those are visited. Also returns the
-/// first of them whose own rows must be built again. The bytes are those of all their rows.
+/// Sums the cost of extending the blocks of a cone to segment `index`. Few blocks outlive their first
+/// segment, so all that do are visited. The cost's bytes are for all their rows, old and new.
+///
+/// Also returns the first half visited whose last segment is evicted, so that its rows must be built again.
 fn sum_deeper_rows(
     inventory: Inventory<'_>,
     root: &Semigroup,
@@ -220,7 +226,7 @@ fn sum_deeper_rows(
     (cost, highest_evicted)
 }
 
-/// The first segments of a cone that are not readable, counted exactly until `is_due` says to stop.
+/// Counts the cost of a cone's unreadable first segments block by block, until `is_due` says to stop.
 pub fn count_cone(
     inventory: Inventory<'_>,
     root: &Semigroup,
@@ -234,7 +240,7 @@ pub fn count_cone(
         let stock = inventory(&half);
         let shapes =
             if stock.segments > 0 { stock.shapes.into() } else { cone::count_shapes(&half) };
-        cost.add_first_segment(1.0, &half, shapes, stock.segments > 0);
+        cost.add_first_segment(1.0, &half, shapes, stock);
     }
     cost
 }

@@ -3,22 +3,25 @@
 //! An unclosed cell whose closure is N needs no care. The closure's winning move is a move of the
 //! cell too, and leads to a cell with the same closure, so the cell is struck out like any other.
 
-use super::children::Child;
+use super::children::ChildPlanes;
 use super::closure::Doubles;
 use super::plane::{BAND_ROWS, Band, LANES};
 use crate::engines::shapes::{PURE, Shapes};
 use crate::position::Semigroup;
 use std::ops::Range;
 
-/// Planes by node, for the rows of one segment.
+/// What the children's P cells imply for one segment. Each plane covers 128 rows, and is indexed by node.
 #[derive(Default)]
 pub struct EvenMoves {
     rows: Range<usize>,
     shapes: usize,
+    /// The planes of the cells that have an even move to a P cell.
     winning: Vec<Band>,
-    /// Only the planes with a row low enough to hold an unclosed cell.
+    /// The planes of the unclosed cells whose closure is P. Only the planes with a row low enough to hold
+    /// an unclosed cell are kept.
     closed_to_p: Vec<Band>,
     doubles: Doubles,
+    /// The node that each node becomes in the child that is being added.
     images: Vec<u32>,
 }
 
@@ -38,9 +41,9 @@ impl EvenMoves {
         self.images.resize(shapes.len(), PURE);
     }
 
-    /// Takes in the move 2 · `gap`, which leads to `child`.
+    /// Marks the cells that the move 2 · `gap` decides. `child` is the segment that this move leads to.
     #[inline(always)]
-    pub fn add(&mut self, half: &Semigroup, shapes: &Shapes, gap: u32, child: &Child) {
+    pub fn add(&mut self, half: &Semigroup, shapes: &Shapes, gap: u32, child: &ChildPlanes) {
         // A block from a proof file may be called open at its last row, and then has an empty segment.
         let Some(first_plane) = child.planes().next() else { return };
         // Below the gap the two halves agree, and so do their trees.
@@ -76,7 +79,7 @@ impl EvenMoves {
         }
     }
 
-    /// Takes in the moves that another thread has taken in.
+    /// Merges in the cells that another thread has marked for its share of the even moves.
     pub fn join(&mut self, other: &EvenMoves) {
         let own = self.winning.iter_mut().chain(&mut self.closed_to_p);
         let others = other.winning.iter().chain(&other.closed_to_p);
@@ -88,7 +91,8 @@ impl EvenMoves {
         &self.winning[plane * self.shapes..][..self.shapes]
     }
 
-    /// The unclosed cells there whose closure is P, if there can be any.
+    /// The unclosed cells of that plane whose closure is P. `None` if its rows are too high to hold an
+    /// unclosed cell.
     pub fn closed_to_p(&self, plane: usize) -> Option<&[Band]> {
         self.closed_to_p.chunks_exact(self.shapes).nth(plane)
     }

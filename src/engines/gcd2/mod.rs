@@ -29,16 +29,15 @@ use crate::pool::Pool;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
-use children::{Child, ChildCache};
-use even_moves::EvenMoves;
+use children::{ChildCache, ChildPlanes};
 use moves_down::MovesDown;
 use moves_up::MovesUp;
 use reader::RowReader;
 use std::ops::Range;
 use std::sync::Arc;
-use sweep::Moves;
+use sweep::BlockMoves;
 use sylver_base::threads::side_by_side;
-use workspace::{Workspace, Workspaces};
+use workspace::{ThreadPart, Workspace, Workspaces};
 
 /// The earlier segments of its own block that building or checking segment `index` reads.
 pub fn earlier_segments_read(half: &Semigroup, index: u32) -> Range<u32> {
@@ -61,10 +60,11 @@ impl Tablebase {
         Tablebase { children: ChildCache::new(pool), workspaces: Workspaces::new(pool) }
     }
 
-    /// The pool that this segment of a block with so many shapes needs.
+    /// The bytes of the pool that building segment `index` takes on one thread, if the block has this many
+    /// shapes.
     pub fn memory_needed(half: &Semigroup, shapes: u64, index: u32) -> u64 {
-        let (shared, own) = bytes_per_shape(half, index);
-        shapes.saturating_mul(shared + own)
+        let BytesPerShape { shared, per_thread } = bytes_per_shape(half, index);
+        shapes.saturating_mul(shared + per_thread)
     }
 
     /// Builds segment `index` of the half's block. `source` must hold the block's earlier segments,
@@ -77,26 +77,31 @@ impl Tablebase {
         stop: &Stop,
     ) -> Result<Segment> {
         let shapes = self.shapes_within_budget(half, index)?;
-        let (count, (shared, own)) = (shapes.len() as u32, bytes_per_shape(half, index));
-        let mut loan =
-            self.workspaces.borrow(shared * u64::from(count), own * u64::from(count), stop)?;
-        let Workspace { parts, up, sweep } = &mut loan.workspace;
+        let count = shapes.len() as u32;
+        let BytesPerShape { shared, per_thread } = bytes_per_shape(half, index);
+        let mut loan = self.workspaces.borrow(
+            shared * u64::from(count),
+            per_thread * u64::from(count),
+            stop,
+        )?;
         let rows = rows_of_segment(index);
 
-        let mut own = RowReader::new(source, half.generators());
+        let mut reader = RowReader::new(source, half.generators());
         let mut earlier = Rows::default();
         for row in rows.start.saturating_sub(shapes.frobenius)..rows.start {
-            own.row(row)?.iter().for_each(|&rank| earlier.push(rank));
+            reader.row(row)?.iter().for_each(|&rank| earlier.push(rank));
             earlier.end_row();
         }
-        let earlier_win = own.summary().winning_rows.first().copied().filter(|&r| r < rows.start);
+        let earlier_win =
+            reader.summary().winning_rows.first().copied().filter(|&r| r < rows.start);
 
-        self.list_moves(source, (half, &shapes, index), (parts, up), stop)?;
+        self.list_moves(source, half, &shapes, index, &mut loan.workspace, stop)?;
+        let Workspace { parts, up, sweep } = &mut loan.workspace;
         let (mut evens, down): (Vec<_>, _) =
-            parts.iter_mut().map(|(even, down)| (even, down)).unzip();
+            parts.iter_mut().map(|ThreadPart { even, down }| (even, down)).unzip();
         let even = evens.pop().expect("there is a thread");
         evens.iter().for_each(|other| even.join(other));
-        let moves = Moves { shapes: &shapes, even, up, down };
+        let moves = BlockMoves { shapes: &shapes, even, up, down };
         let found = vectorised(
             #[inline(always)]
             || sweep.run(moves, rows.clone(), &earlier, earlier_win, stop),
@@ -108,24 +113,27 @@ impl Tablebase {
         let tail = match first_win.map(|row| row + shapes.frobenius + 1) {
             Some(preperiod) if preperiod <= rows.end => Tail::Dead { preperiod },
             Some(_) => Tail::Open,
-            None => period::find_tail(source, half, (index, rows), &found, stop)?,
+            None => period::find_tail(source, half, index, rows, &found, stop)?,
         };
-        self.children.insert(half, index, Child::from_rows(shapes, &found));
+        self.children.insert(half, index, ChildPlanes::from_rows(shapes, &found));
         let (engine, core) = (Engine::Gcd2, half.generators().to_vec());
         let head = SegmentHead { engine, core, index, shapes: count, winning_rows, tail };
         Ok(Segment { head, packed_rows: found.pack() })
     }
 
-    /// Each part takes a share of the even moves and of the moves down.
+    /// Lists all the moves of segment `index` in the workspace. Each of its parts takes a share of the even
+    /// moves and of the moves down, on a thread of its own.
     fn list_moves(
         &self,
         source: &dyn SegmentSource,
-        (half, shapes, index): (&Semigroup, &Shapes, u32),
-        (parts, up): (&mut [(EvenMoves, MovesDown)], &mut MovesUp),
+        half: &Semigroup,
+        shapes: &Shapes,
+        index: u32,
+        Workspace { parts, up, .. }: &mut Workspace,
         stop: &Stop,
     ) -> Result<()> {
         let (count, m) = (parts.len(), half.multiplicity());
-        let list = |(part, (even, down)): (usize, &mut (EvenMoves, MovesDown))| {
+        let list = |(part, ThreadPart { even, down }): (usize, &mut ThreadPart)| {
             vectorised(
                 #[inline(always)]
                 || even.reset(half, shapes, rows_of_segment(index)),
@@ -149,7 +157,7 @@ impl Tablebase {
                 || down.compute((shapes, m), first_moves, stop),
             )
         };
-        // The moves up are the first part's, or beside several parts have a thread of their own.
+        // A lone part also lists the moves up. With several parts, the moves up get a thread of their own.
         let (own, beside) = if count == 1 { (Some(up), None) } else { (None, Some(up)) };
         let ups = std::iter::once(own).chain(std::iter::repeat_with(|| None));
         let shares = parts.iter_mut().enumerate().map(Some).zip(ups);
@@ -168,7 +176,7 @@ impl Tablebase {
 
     fn shapes_within_budget(&self, half: &Semigroup, index: u32) -> Result<Shapes> {
         accepts(Engine::Gcd2, half)?;
-        // The odd moves, at most f a shape, are counted in 32 bits.
+        // A shape has at most f odd moves, and all of a block's are counted in 32 bits.
         let addressable = u64::from(u32::MAX) / (half.frobenius() + 2);
         let affordable = self.workspaces.capacity() / Self::memory_needed(half, 1, index);
         Shapes::new(half, addressable.min(affordable) as usize).ok_or_else(|| {
@@ -187,15 +195,25 @@ impl Tablebase {
     }
 }
 
-/// A build's memory: what its threads share, and what each has of its own. A test holds it against the lists.
-fn bytes_per_shape(half: &Semigroup, index: u32) -> (u64, u64) {
+/// The memory that a build takes for each shape of its block.
+struct BytesPerShape {
+    /// The bytes that all its threads share.
+    shared: u64,
+    /// The further bytes that each thread has of its own.
+    per_thread: u64,
+}
+
+/// Estimates the memory to build segment `index`. A test compares the estimate with the real size of the
+/// lists of moves.
+fn bytes_per_shape(half: &Semigroup, index: u32) -> BytesPerShape {
     const TREE: u64 = 16;
     let (f, planes) = (half.frobenius(), rows_of_segment(index).len() as u64 / 8);
     // The P cells found, as a list and as planes, and the rows that the sweep holds.
     let cells = 2 * planes + 40 + f / 8;
     // The planes of even moves and of one child, the closure with its plane, and maps of the tree.
-    let own = 2 * planes + 60 + f / 3 + MovesDown::OWN_BYTES_PER_SHAPE;
-    (TREE + MovesUp::bytes_per_shape(half) + MovesDown::bytes_per_shape(half) + cells, own)
+    let per_thread = 2 * planes + 60 + f / 3 + MovesDown::OWN_BYTES_PER_SHAPE;
+    let shared = TREE + MovesUp::bytes_per_shape(half) + MovesDown::bytes_per_shape(half) + cells;
+    BytesPerShape { shared, per_thread }
 }
 
 #[cfg(test)]

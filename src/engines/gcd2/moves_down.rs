@@ -1,7 +1,7 @@
 //! The odd moves below x, listed by the shape that they lead to. They are the same in every row.
 //!
 //! A loop that both reads and writes a table at random is kept apart from writes whose address depends on
-//! what it reads. Together, each turn would wait for the one before.
+//! what it reads. In a single loop, each iteration would wait for the one before.
 
 use crate::engines::cpu::prefetch;
 use crate::engines::shapes::{PURE, Shapes};
@@ -11,47 +11,50 @@ use crate::stop::Stop;
 use std::hint::select_unpredictable;
 use std::mem::{replace, swap, take};
 
-/// In lines: enough to cover a trip to memory.
+/// How many cache lines ahead to prefetch, which is enough to cover a trip to memory.
 const FETCH_AHEAD: usize = 16;
 
 pub const GROUPS_IN_LINE: usize = 5;
 
-/// Cells in one word of a row, whose moves lead to one cell.
+/// The cells in one word of a row whose moves lead to the same cell.
 #[derive(Clone, Copy, Default)]
 struct Group {
     bits: u64,
-    /// Counted from the first word of the row that their move leads to.
+    /// The word that holds the cells, counted from the first word of the row that their move leads to.
     word: u32,
+    /// The node of the shape that their move leads to.
     target: u32,
 }
 
-/// Groups with one target. A fixed count of them needs no branch.
+/// One cache line of groups with the same target. It always holds the same number, so reading it needs no
+/// branch.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Line {
+struct DownLine {
     bits: [u64; GROUPS_IN_LINE],
     words: [u32; GROUPS_IN_LINE],
-    /// The line with more of them, or 0.
+    /// The index of the next line with that target, or 0 if there is none.
     next: u32,
 }
 
-const _: () = assert!(size_of::<Line>() == 64);
+const _: () = assert!(size_of::<DownLine>() == 64);
 
-impl Line {
-    /// Spare entries name different words, so that their writes do not wait for each other.
-    const EMPTY: Line = Line { bits: [0; GROUPS_IN_LINE], words: [0, 1, 2, 3, 4], next: 0 };
+impl DownLine {
+    /// The unused places name different words, so that writes to them do not wait for each other.
+    const EMPTY: DownLine = DownLine { bits: [0; GROUPS_IN_LINE], words: [0, 1, 2, 3, 4], next: 0 };
 }
 
-/// A place for a group.
+/// Where a group is stored: 8 times the index of its line, plus its place in that line.
 #[derive(Clone, Copy)]
-struct Entry(u32);
+struct GroupPlace(u32);
 
-impl Entry {
-    /// The last of line 0, which is no target's.
-    const NONE: Entry = Entry(GROUPS_IN_LINE as u32 - 1);
+impl GroupPlace {
+    /// The last place of line 0, which belongs to no target. It looks full, so a target's first group
+    /// starts a new line.
+    const NONE: GroupPlace = GroupPlace(GROUPS_IN_LINE as u32 - 1);
 
     fn first_of(line: u32) -> Self {
-        Entry(8 * line)
+        GroupPlace(8 * line)
     }
 
     fn line(self) -> u32 {
@@ -63,32 +66,35 @@ impl Entry {
     }
 }
 
-/// For each shape, the cells in the next f rows that have one of some moves down to it.
+/// For each shape, the cells in the next f rows that have a move down to it. When threads share a block,
+/// each has one of these for its share of the moves.
 #[derive(Default)]
 pub struct MovesDown {
-    /// By rank, the first of its lines, or 0.
+    /// The first line of each shape's list, or 0 if that is empty, indexed by rank.
     heads: Vec<u32>,
-    lists: Lists,
+    lists: TargetLists,
     grouper: Grouper,
-    /// The lines that are due in a row.
+    /// The lines that `strike` has to read for the current row.
     queue: Vec<u32>,
 }
 
 impl MovesDown {
-    /// For each shape, what each part of a list takes for its tables and its half-empty lines.
+    /// The bytes for each shape that every thread's part takes for its own tables and half-empty lines.
     pub const OWN_BYTES_PER_SHAPE: u64 = 108;
 
-    /// The bytes for each shape in all parts together, as measured. Some blocks of a few thousand shapes take more.
+    /// The bytes for each shape that the lists of all parts take together, as measured. Some blocks of a
+    /// few thousand shapes take more.
     pub fn bytes_per_shape(half: &Semigroup) -> u64 {
         let (f, m) = (half.frobenius(), u64::from(half.multiplicity()));
         8 + 5 * f / 2 + 10 * f.saturating_sub(250) / m
     }
 
-    /// Lists the moves down by each of `first_moves` rows, and by any multiple of m more.
+    /// Lists the moves down by j, j + m, j + 2m, … rows for each j in `first_moves`, where m is the half's
+    /// multiplicity.
     ///
-    /// The move down by j + m rows leads where that by j does, and then that by m. So only the first
-    /// move of each class is played in every shape, and each later one in the groups of the one
-    /// before, which soon are few.
+    /// The move down by j + m rows leads where the move by j and then the move by m do. So only the first
+    /// move of each class is played in every shape. Each later one is played once for each group of the
+    /// move before, and those are soon few.
     #[inline(always)]
     pub fn compute(
         &mut self,
@@ -111,7 +117,8 @@ impl MovesDown {
         Ok(())
     }
 
-    /// Marks as N the cells with a move down to one of `ranks`, in the row that `struck` starts with.
+    /// Marks as N the cells that have a move down to a P cell. `ranks` are the P cells of one row, and
+    /// `struck` holds that row and the rows after it.
     #[inline(always)]
     pub fn strike(&mut self, ranks: &[u32], struck: &mut [u64]) {
         let (heads, lines) = (&self.heads[..], &self.lists.lines[..]);
@@ -125,7 +132,7 @@ impl MovesDown {
         let mut at = 0;
         while at < end {
             prefetch(lines, queue[at + FETCH_AHEAD] as usize);
-            let Line { bits, words, next } = &lines[queue[at] as usize];
+            let DownLine { bits, words, next } = &lines[queue[at] as usize];
             words.iter().zip(bits).for_each(|(&word, bits)| struck[word as usize] |= bits);
             queue[end] = *next;
             (at, end) = (at + 1, end + usize::from(*next != 0));
@@ -136,36 +143,38 @@ impl MovesDown {
     pub fn bytes(&self) -> usize {
         let Grouper { groups, earlier, merged, .. } = &self.grouper;
         28 * self.heads.len()
-            + (size_of::<Line>() + 4) * self.lists.lines.len()
+            + (size_of::<DownLine>() + 4) * self.lists.lines.len()
             + 16 * (groups.len() + earlier.len())
             + 8 * (merged.len() + self.lists.entries.len())
     }
 }
 
-/// Room for so many items, whose values do not matter.
+/// Returns the first `count` items, growing the vector if need be. Their values are arbitrary.
 #[inline(always)]
 fn at_least<T: Clone + Default>(items: &mut Vec<T>, count: usize) -> &mut [T] {
     items.resize(items.len().max(count), T::default());
     &mut items[..count]
 }
 
+/// The groups of each target, as linked lists of cache lines.
 #[derive(Default)]
-struct Lists {
-    lines: Vec<Line>,
-    /// By node.
-    last: Vec<Entry>,
-    /// For each group that is being entered: its entry, and that of the one before it with its target.
+struct TargetLists {
+    lines: Vec<DownLine>,
+    /// The place of the last group entered for each target, indexed by node.
+    last: Vec<GroupPlace>,
+    /// For each group that is being entered: its place, and the place of the previous group with its
+    /// target.
     entries: Vec<(u32, u32)>,
 }
 
-impl Lists {
+impl TargetLists {
     #[inline(always)]
     fn reset(&mut self, shapes: &Shapes) {
         self.lines.clear();
         self.lines.reserve((2 + shapes.frobenius as usize / 24) * shapes.len());
-        self.lines.push(Line::EMPTY);
+        self.lines.push(DownLine::EMPTY);
         self.last.clear();
-        self.last.resize(shapes.len(), Entry::NONE);
+        self.last.resize(shapes.len(), GroupPlace::NONE);
     }
 
     #[inline(always)]
@@ -175,20 +184,21 @@ impl Lists {
         for (group, entries) in groups.iter().zip(&mut *entries) {
             let last = &mut last[group.target as usize];
             let is_full = last.place() == GROUPS_IN_LINE - 1;
-            let entry = select_unpredictable(is_full, Entry::first_of(count), Entry(last.0 + 1));
+            let entry =
+                select_unpredictable(is_full, GroupPlace::first_of(count), GroupPlace(last.0 + 1));
             *entries = (entry.0, replace(last, entry).0);
             count += u32::from(is_full);
         }
         assert!(count < 1 << 29, "a list of moves has outgrown its 32-bit entries, at 32 GiB");
-        self.lines.resize(count as usize, Line::EMPTY);
+        self.lines.resize(count as usize, DownLine::EMPTY);
         let lines = &mut self.lines[..];
         for (at, (group, &(entry, before))) in groups.iter().zip(&*entries).enumerate() {
             if let Some(&(soon, _)) = entries.get(at + FETCH_AHEAD) {
-                prefetch(lines, Entry(soon).line() as usize);
+                prefetch(lines, GroupPlace(soon).line() as usize);
             }
-            let (line, place) = (Entry(entry).line() as usize, Entry(entry).place());
+            let (line, place) = (GroupPlace(entry).line() as usize, GroupPlace(entry).place());
             (lines[line].bits[place], lines[line].words[place]) = (group.bits, group.word);
-            lines[select_unpredictable(place == 0, line, 0)].next = Entry(before).line();
+            lines[select_unpredictable(place == 0, line, 0)].next = GroupPlace(before).line();
         }
     }
 }
@@ -196,18 +206,22 @@ impl Lists {
 /// Makes one group of the cells in a word that have the same target.
 #[derive(Default)]
 struct Grouper {
-    /// The first `count` are those of the move at hand.
+    /// The first `count` of these are the groups of the current move.
     groups: Vec<Group>,
     count: usize,
+    /// The groups of the move before, which goes down m rows less.
     earlier: Vec<Group>,
-    /// By node: the cells of one word that lead to it. Between words, none.
+    /// The cells of the current word that lead to each target, indexed by node. All are 0 between words.
     sources: Vec<u64>,
-    /// By node: the last group with that target, counted over all moves from 1 on.
+    /// The serial number of the last group made for each target, indexed by node. The numbers start at 1
+    /// and run on from one move to the next.
     serials: Vec<u32>,
     next_serial: u32,
     /// For each earlier group: the group that it goes into, and its target.
     merged: Vec<(u32, u32)>,
+    /// Where the current first move leads from each node.
     images: Vec<u32>,
+    /// Where the move down by m rows leads from each node.
     images_by_m: Vec<u32>,
 }
 
@@ -252,7 +266,7 @@ impl Grouper {
         &groups[..count]
     }
 
-    /// The groups of the move down by m rows more than the last.
+    /// The groups of the move that goes down m rows further than the previous move.
     #[inline(always)]
     fn next_move(&mut self, (shapes, m): (&Shapes, u32)) -> &[Group] {
         swap(&mut self.groups, &mut self.earlier);

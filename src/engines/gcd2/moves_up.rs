@@ -8,54 +8,60 @@ use std::hint::select_unpredictable;
 
 const WORDS_IN_LINE: usize = 4;
 
-/// Shapes with a move up to one shape, as bits of a row's words. They cluster in a few words, about
-/// one for each of its generators. A fixed count of those needs no branch, and no pass to count them.
+/// One cache line of the shapes that have a move up to one target shape, as bits of a row's words. They
+/// cluster in a few words, about one for each of the target's generators. A line always holds the same
+/// number of words, so reading it needs no branch, and no pass is needed to count them.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Line {
-    /// First those in the shape's own word, and then those in the nearest others.
+struct UpLine {
+    /// The first entry is for the target's own word, and the rest are for the nearest other words.
     bits: [u64; WORDS_IN_LINE + 1],
     words: [u32; WORDS_IN_LINE + 1],
-    /// The line with more of them, or 0.
+    /// The index of the next line with that target, or 0 if there is none.
     next: u32,
 }
 
-const _: () = assert!(size_of::<Line>() == 64);
+const _: () = assert!(size_of::<UpLine>() == 64);
 
-impl Line {
-    /// Spare entries name different words, so that their writes do not wait for each other.
-    const EMPTY: Line = Line { bits: [0; WORDS_IN_LINE + 1], words: [0, 0, 1, 2, 3], next: 0 };
+impl UpLine {
+    /// The unused places name different words, so that writes to them do not wait for each other.
+    const EMPTY: UpLine = UpLine { bits: [0; WORDS_IN_LINE + 1], words: [0, 0, 1, 2, 3], next: 0 };
 }
 
 #[derive(Default)]
 pub struct MovesUp {
-    /// By rank, and then those that overflowed.
-    lines: Vec<Line>,
-    /// By rank, a copy of `next`, so that a second line can be fetched without waiting for the first.
+    /// The first line of each shape, indexed by rank, followed by the overflow lines.
+    lines: Vec<UpLine>,
+    /// A copy of each first line's `next`, indexed by rank, so that a second line can be fetched without
+    /// waiting for the first.
     second_lines: Vec<u32>,
-    /// By node.
-    progress: Vec<Progress>,
-    /// By node, a range of `children`, which ascend and come each with its largest generator.
+    /// How far each shape's first line is filled, indexed by node.
+    progress: Vec<LineFill>,
+    /// The children of node n in the tree of shapes are `children[starts[n]..starts[n + 1]]`.
     starts: Vec<u32>,
+    /// Each child's node and largest generator. The children of one parent ascend.
     children: Vec<(u32, u32)>,
 }
 
-/// How far a shape's lines are filled. It is kept apart from them, as reading one would wait for memory.
+/// How far a shape's first line is filled. This is kept apart from the lines, as reading a line would wait
+/// for memory.
 #[derive(Clone, Copy, Default)]
-struct Progress {
-    /// The shapes of the word at hand that have a move to it.
+struct LineFill {
+    /// The shapes in the current word that have a move to this shape.
     sources: u64,
     rank: u32,
-    /// Of the entries in its first line, for words other than its own.
+    /// How many entries of the first line are in use for words other than the shape's own.
     used: u32,
 }
 
-/// A node whose parent has been visited.
+/// A node that waits for its visit, and whose parent has had its own.
 #[derive(Clone, Copy, Default)]
-struct Visit {
+struct PendingNode {
     node: u32,
+    /// The node's largest generator.
     gap: u32,
-    /// In the list of targets, its parent's that are below `gap`. Its own will follow them.
+    /// `targets[first..end]` are where the parent's moves below `gap` lead. The node's own targets will be
+    /// written from `end` on.
     first: u32,
     end: u32,
 }
@@ -66,26 +72,28 @@ impl MovesUp {
         72 + 9 * half.genus() / 4 + 3 * u64::from(half.multiplicity())
     }
 
-    /// A move beyond a shape's largest generator a leads to its child. A move below a leads to
-    /// where its parent's does, with a added. So the ranks are taken in descending order, which has
-    /// parents first, and only the lists along one path are held.
+    /// Lists the moves up of every shape. Let a be a shape's largest generator. A move above a leads to one
+    /// of its children in the tree. A move below a leads where the parent's same move does, with a added.
+    /// So the ranks are taken in descending order, which has parents first, and only the targets along one
+    /// path of the tree are held.
     #[inline(always)]
     pub fn compute(&mut self, shapes: &Shapes) {
         self.list_children(shapes);
         let MovesUp { lines, second_lines, progress, starts, children } = self;
         lines.clear();
         lines.reserve((2 + shapes.levels.len() / 24) * shapes.len());
-        lines.resize(shapes.len(), Line::EMPTY);
+        lines.resize(shapes.len(), UpLine::EMPTY);
         second_lines.clear();
         second_lines.resize(shapes.len(), 0);
-        progress.resize(shapes.len(), Progress::default());
+        progress.resize(shapes.len(), LineFill::default());
         let (progress, starts, children) = (&mut progress[..], &starts[..], &children[..]);
         for (rank, &node) in (0..).zip(&shapes.nodes_by_rank) {
-            progress[node as usize] = Progress { sources: 0, rank, used: 0 };
+            progress[node as usize] = LineFill { sources: 0, rank, used: 0 };
         }
         // A path has no more nodes than the multiplicity, and each has a move for a gap at most.
         let most = shapes.levels.len() * MAX_MULTIPLICITY as usize + 1;
-        let (targets, visits) = (&mut vec![PURE; most][..], &mut vec![Visit::default(); most][..]);
+        let (targets, visits) =
+            (&mut vec![PURE; most][..], &mut vec![PendingNode::default(); most][..]);
         let reached = &mut vec![PURE; 64 * shapes.levels.len() + 1][..];
         let mut waiting = 1;
         for (word, nodes) in shapes.nodes_by_rank.chunks(64).enumerate().rev() {
@@ -99,7 +107,7 @@ impl MovesUp {
                     target
                 };
                 waiting -= 1;
-                let Visit { node, gap, first, end } = visits[waiting];
+                let PendingNode { node, gap, first, end } = visits[waiting];
                 let (earlier, own) = targets.split_at_mut(end as usize);
                 if let Some(adder) = shapes.links.adder(gap) {
                     for (target, &parents) in own.iter_mut().zip(&earlier[first as usize..]) {
@@ -109,7 +117,7 @@ impl MovesUp {
                 let own = starts[node as usize] as usize..starts[node as usize + 1] as usize;
                 for (&(node, gap), place) in children[own].iter().zip(2 * end - first..) {
                     targets[place as usize] = reach(node);
-                    visits[waiting] = Visit { node, gap, first: end, end: place };
+                    visits[waiting] = PendingNode { node, gap, first: end, end: place };
                     waiting += 1;
                 }
             }
@@ -146,12 +154,14 @@ impl MovesUp {
         prefetch(&self.lines, self.second_lines.get(rank).map_or(0, |&line| line as usize));
     }
 
-    /// Sets in `row` the shapes of a line, but for those in its own word. Returns those, and the next line or 0.
+    /// Sets in `row` the shapes that a line lists, except those in the target's own word. Returns the bits
+    /// for that word, and the index of the next line or 0.
     ///
-    /// A shape's first line is its rank. The next one has none in that shape's word or the one after.
+    /// The index of a shape's first line is its rank. Its further lines list no shape in its own word or
+    /// the one after.
     #[inline(always)]
     pub fn strike(&self, line: usize, row: &mut [u64]) -> (u64, u32) {
-        let Line { bits, words, next } = &self.lines[line];
+        let UpLine { bits, words, next } = &self.lines[line];
         prefetch(&self.lines, *next as usize);
         words.iter().zip(bits).skip(1).for_each(|(&word, bits)| row[word as usize] |= bits);
         (bits[0], *next)
@@ -163,11 +173,12 @@ impl MovesUp {
     }
 }
 
-/// Enters a shape's sources in `word`, which is nearer to it than all before, in its first line.
+/// Moves the sources that a shape has gathered in `word` into its first line. `word` is nearer to the shape
+/// than all the words entered before, so if the line is full, those move to an overflow line.
 #[inline(always)]
 fn enter(
-    (lines, second_lines): (&mut Vec<Line>, &mut [u32]),
-    Progress { sources, rank, used }: &mut Progress,
+    (lines, second_lines): (&mut Vec<UpLine>, &mut [u32]),
+    LineFill { sources, rank, used }: &mut LineFill,
     word: u32,
 ) {
     let (bits, is_elsewhere) = (std::mem::take(sources), *rank / 64 != word);
@@ -176,7 +187,7 @@ fn enter(
         let (full, next) = (lines[*rank as usize], lines.len() as u32);
         lines.push(full);
         second_lines[*rank as usize] = next;
-        (lines[*rank as usize], *used) = (Line { next, ..Line::EMPTY }, 1);
+        (lines[*rank as usize], *used) = (UpLine { next, ..UpLine::EMPTY }, 1);
     }
     let (line, place) = (&mut lines[*rank as usize], select_unpredictable(is_elsewhere, *used, 0));
     (line.bits[place as usize], line.words[place as usize]) = (bits, word);

@@ -25,18 +25,19 @@ impl History<'_> {
     }
 }
 
-/// Whether a segment that ends at this row looks for a period. A look reads the whole block, so there
-/// are only four for each doubling of the horizon.
+/// Whether a segment that ends at this row looks for a period. Looking reads the whole block, so it is done
+/// only four times for each doubling of the rows.
 pub fn is_looked_for(end: u32) -> bool {
     end >> end.trailing_zeros() < 8
 }
 
-/// The tail of a block with no pure P cell, whose segment `index` has the rows `rows` and holds
-/// `new`. The period is the least possible, and so is the preperiod.
+/// Works out the tail of a block that has no pure P cell. Its segment `index` has just been built, and
+/// `new` holds the P cells of its `rows`. The period is the least possible, and so is the preperiod.
 pub fn find_tail(
     source: &dyn SegmentSource,
     half: &Semigroup,
-    (index, rows): (u32, Range<u32>),
+    index: u32,
+    rows: Range<u32>,
     new: &Rows,
     stop: &Stop,
 ) -> Result<Tail> {
@@ -44,7 +45,7 @@ pub fn find_tail(
     if !is_looked_for(end) {
         return Ok(Tail::Open);
     }
-    let Some((least_start, step)) = children_repeat(source, half, index, end) else {
+    let Some(Repetition { least_start, step }) = children_repeat(source, half, index, end) else {
         return Ok(Tail::Open);
     };
     let history = || History {
@@ -53,7 +54,7 @@ pub fn find_tail(
         new,
     };
     let (mut early, mut late) = (history(), history());
-    // Row by row from `top` down to `bottom`: the first that differs from the one a period later.
+    // Finds the last row in `bottom..top` that differs from the row one period later.
     let mut last_difference = |bottom: u32, top: u32, period: u32| -> Result<Option<u32>> {
         for row in (bottom..top).rev() {
             if row % 1024 == 0 {
@@ -76,15 +77,23 @@ pub fn find_tail(
     Ok(Tail::Open)
 }
 
-/// A row above f from which every child repeats, and their common period, if that is below `end`.
-/// A child that was completed only in a later segment does not count, so that the answer does not
-/// depend on what else has been built.
+/// Where and how often all the children of a block repeat.
+struct Repetition {
+    /// The least row above f from which every child repeats.
+    least_start: u32,
+    /// The least common multiple of their periods. Only its multiples are tried as the block's period.
+    step: u32,
+}
+
+/// How the children repeat, if all of them do and their common period is below `end`. A child that was
+/// completed only in a later segment than `index` does not count, so that the answer does not depend on
+/// what else has been built.
 fn children_repeat(
     source: &dyn SegmentSource,
     half: &Semigroup,
     index: u32,
     end: u32,
-) -> Option<(u32, u32)> {
+) -> Option<Repetition> {
     let (mut start, mut step) = (half.frobenius() as u32 + 1, 1u64);
     for gap in half.gaps() {
         let child = source.summary(Engine::Gcd2, half.adjoin(gap).generators());
@@ -97,5 +106,5 @@ fn children_repeat(
         start = start.max(preperiod);
         step = Some(step.lcm(&period.into())).filter(|step| (1..end.into()).contains(step))?;
     }
-    Some((start, step as u32))
+    Some(Repetition { least_start: start, step: step as u32 })
 }

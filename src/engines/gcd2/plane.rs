@@ -8,7 +8,7 @@
 //! plane 1                  [node 0] …
 //! ```
 
-/// Most blocks are dead before this row, and so have one plane.
+/// How many rows one plane covers. Most blocks are dead before this row, and so have one plane.
 pub const BAND_ROWS: usize = 128;
 pub const LANES: usize = BAND_ROWS / 64;
 

@@ -11,7 +11,9 @@ pub struct RowReader<'a> {
     source: &'a dyn SegmentSource,
     half: &'a [u32],
     summary: BlockSummary,
-    held: (Range<u32>, Rows),
+    /// The rows of the segment that is in memory, and their P cells.
+    held_range: Range<u32>,
+    held_rows: Rows,
 }
 
 impl<'a> RowReader<'a> {
@@ -20,7 +22,8 @@ impl<'a> RowReader<'a> {
             source,
             half,
             summary: source.summary(Engine::Gcd2, half),
-            held: Default::default(),
+            held_range: 0..0,
+            held_rows: Rows::default(),
         }
     }
 
@@ -34,16 +37,16 @@ impl<'a> RowReader<'a> {
         let horizon = self.summary.horizon();
         let row = match self.summary.tail {
             Tail::Dead { preperiod } if row >= preperiod => return Ok(&[]),
-            // The last period built, which for a short period lies in one segment.
+            // Read from the last period that was built, which lies in one segment if the period is short.
             Tail::Periodic { period, .. } if row >= horizon && (1..=horizon).contains(&period) => {
                 horizon - period + (row - horizon) % period
             }
             _ => row,
         };
-        if !self.held.0.contains(&row) {
+        if !self.held_range.contains(&row) {
             self.fetch(row)?;
         }
-        Ok(self.held.1.row((row - self.held.0.start) as usize))
+        Ok(self.held_rows.row((row - self.held_range.start) as usize))
     }
 
     #[cold]
@@ -58,7 +61,8 @@ impl<'a> RowReader<'a> {
                 self.half
             )));
         }
-        self.held = (rows, segment.unpack()?);
+        self.held_rows = segment.unpack()?;
+        self.held_range = rows;
         Ok(())
     }
 }

@@ -10,26 +10,28 @@ use crate::format::segment::Rows;
 use crate::stop::Stop;
 use std::ops::Range;
 
-/// In words of a row: enough to cover a trip to memory.
+/// How many words of a row ahead to prefetch, which is enough to cover a trip to memory.
 const FETCH_AHEAD: usize = 6;
 
 /// The moves of one block.
-pub struct Moves<'a> {
+pub struct BlockMoves<'a> {
     pub shapes: &'a Shapes,
     pub even: &'a EvenMoves,
     pub up: &'a MovesUp,
-    /// In the parts that were listed side by side.
+    /// The moves down, in one part for each thread that listed them.
     pub down: Vec<&'a mut MovesDown>,
 }
 
+/// The sweep's buffers. To *strike* a cell is to mark it as N, because it has a move to a P cell.
 #[derive(Default)]
 pub struct Sweep {
-    /// By row, for the 128 rows at hand and the f after them: the cells known to be N.
+    /// The cells known to be N, as a row of bits for each of the current 128 rows and the f after them.
     struck: Vec<u64>,
-    /// By row, for those at hand that can have any: the unclosed cells that are P.
+    /// The unclosed cells that are P, as a row of bits for each of the current rows that can have any.
     given: Vec<u64>,
-    /// Room for those of one row, and for the further lines of moves up to them.
+    /// A buffer for the ranks of one row's P cells.
     p_ranks: Vec<u32>,
+    /// A queue of the overflow lines of the moves up to those cells.
     overflow: Vec<u32>,
 }
 
@@ -39,14 +41,14 @@ impl Sweep {
     #[inline(always)]
     pub fn run(
         &mut self,
-        mut moves: Moves<'_>,
+        mut moves: BlockMoves<'_>,
         rows: Range<u32>,
         earlier: &Rows,
         mut first_win: Option<u32>,
         stop: &Stop,
     ) -> Result<Rows> {
         let shapes = moves.shapes;
-        // The spare entries of a line name the first words from a row on, which must be there.
+        // The unused places of a line name the first few words from a row on, so those words must exist.
         let reach = GROUPS_IN_LINE.max(shapes.frobenius as usize);
         let stride = shapes.len().div_ceil(64);
 
@@ -91,7 +93,7 @@ impl Sweep {
     }
 
     #[inline(always)]
-    fn start_plane(&mut self, moves: &Moves<'_>, plane: usize, first_row: u32) {
+    fn start_plane(&mut self, moves: &BlockMoves<'_>, plane: usize, first_row: u32) {
         let nodes_by_rank = &moves.shapes.nodes_by_rank;
         let stride = nodes_by_rank.len().div_ceil(64);
         if plane > 0 {
@@ -110,8 +112,9 @@ impl Sweep {
         }
     }
 
-    /// The first cell that is not struck is P, and strikes the later ones that have a move to it.
-    /// Returns their count.
+    /// Decides the row that lies in these `words` of `struck`. The first cell that is not struck is P, and
+    /// strikes the later ones that have a move to it. Puts the P cells in `p_ranks` and returns their
+    /// count.
     #[inline(always)]
     fn decide_row(&mut self, up: &MovesUp, words: Range<usize>) -> usize {
         let Sweep { struck, given, p_ranks, overflow } = self;
@@ -122,7 +125,7 @@ impl Sweep {
         for word in 0..words.len() {
             let ahead = word + FETCH_AHEAD;
             let mut soon = row.get(ahead).map_or(0, |struck| !struck | given(ahead));
-            // Four at a time, so that the branch can be foreseen.
+            // Prefetch four at a time, so that the branch is predictable.
             loop {
                 for _ in 0..4 {
                     up.fetch(64 * ahead + soon.trailing_zeros() as usize);
@@ -141,7 +144,8 @@ impl Sweep {
                 (count, listed) = (count + 1, listed + usize::from(next != 0));
                 open &= (open - 1) & (!own | given);
             }
-            // A further line waits for one word, while it is fetched.
+            // An overflow line is read one word later than it was listed, which gives it time to be
+            // fetched.
             while done < due {
                 let (_, next) = up.strike(overflow[done] as usize, row);
                 overflow[listed] = next;

@@ -1,4 +1,5 @@
 use super::cells::Cell;
+use super::even_moves::EvenMoves;
 use super::*;
 use crate::engines::SegmentId;
 use crate::engines::testing::Blocks;
@@ -44,7 +45,7 @@ fn every_low_cell_matches_play_closed_or_not() {
 fn a_child_whose_segment_has_no_rows_gives_no_winning_move() {
     let (half, gap) = (half_of(&[5, 7]), 9);
     let shapes_of = |half: &Semigroup| Shapes::new(half, usize::MAX).unwrap();
-    let child = Child::from_rows(shapes_of(&half.adjoin(gap)), &Rows::default());
+    let child = ChildPlanes::from_rows(shapes_of(&half.adjoin(gap)), &Rows::default());
     let (shapes, mut moves) = (shapes_of(&half), EvenMoves::default());
     moves.reset(&half, &shapes, rows_of_segment(1));
     moves.add(&half, &shapes, gap, &child);
@@ -197,7 +198,7 @@ fn threads_that_share_a_block_build_and_check_the_same_cells() {
     let alone = blocks.segment(Engine::Gcd2, half.generators(), 0).unwrap();
     let needed = Tablebase::memory_needed(&half, alone.head.shapes.into(), 0);
     let pool = Pool::for_threads(2 * needed - 1, 3);
-    let (shared, own) = bytes_per_shape(&half, 0);
+    let BytesPerShape { shared, per_thread: own } = bytes_per_shape(&half, 0);
     let shapes = u64::from(alone.head.shapes);
     assert_eq!(pool.threads_for(shared * shapes, own * shapes), 3);
     assert!(Tablebase::new(&pool).build(&blocks, &half, 0, &stop).unwrap() == alone);

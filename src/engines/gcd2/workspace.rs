@@ -12,19 +12,32 @@ use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Workspace {
-    /// One for each thread that shares the block.
-    pub parts: Vec<(EvenMoves, MovesDown)>,
+    /// One part for each thread that shares the block.
+    pub parts: Vec<ThreadPart>,
     pub up: MovesUp,
     pub sweep: Sweep,
 }
 
-/// Those that are idle, each with a loan for the most that a build in it has needed.
-pub struct Workspaces {
-    pool: Arc<Pool>,
-    idle: Mutex<Vec<(Workspace, Loan)>>,
+/// The moves that one thread lists, when several share a block.
+#[derive(Default)]
+pub struct ThreadPart {
+    pub even: EvenMoves,
+    pub down: MovesDown,
 }
 
-/// Gives the workspace back when dropped.
+struct IdleWorkspace {
+    workspace: Workspace,
+    /// Covers the most memory that a build in the workspace has needed.
+    loan: Loan,
+}
+
+/// The workspaces that no build is using, kept for the next builds.
+pub struct Workspaces {
+    pool: Arc<Pool>,
+    idle: Mutex<Vec<IdleWorkspace>>,
+}
+
+/// A workspace in use by one build. Dropping it returns the workspace to the idle ones, or frees it.
 pub struct Borrowed<'a> {
     owner: &'a Workspaces,
     loan: Loan,
@@ -40,13 +53,14 @@ impl Workspaces {
         self.pool.size()
     }
 
-    /// Waits until `shared` bytes are free, and `own` more for each of the threads that it has parts for.
-    pub fn borrow(&self, shared: u64, own: u64, stop: &Stop) -> Result<Borrowed<'_>> {
-        let threads = self.pool.threads_for(shared, own);
-        let needed = shared + own * threads as u64;
+    /// Borrows a workspace with a part for each thread that the pool allows. Waits until the pool has
+    /// `shared` bytes free, and `per_thread` more for each of those threads.
+    pub fn borrow(&self, shared: u64, per_thread: u64, stop: &Stop) -> Result<Borrowed<'_>> {
+        let threads = self.pool.threads_for(shared, per_thread);
+        let needed = shared + per_thread * threads as u64;
         // The lock must be gone before the loan grows, as the pool may then ask this very cache for room.
         let idle = self.idle.lock().pop();
-        let idle = idle.and_then(|(workspace, mut loan)| {
+        let idle = idle.and_then(|IdleWorkspace { workspace, mut loan }| {
             loan.resize(needed.max(loan.bytes()), 0).then_some((workspace, loan))
         });
         let (mut workspace, loan) = match idle {
@@ -60,7 +74,7 @@ impl Workspaces {
 
 impl Cache for Workspaces {
     fn rank(&self) -> u64 {
-        self.idle.lock().iter().map(|(_, loan)| loan.bytes() * SEGMENT_RANK).sum()
+        self.idle.lock().iter().map(|idle| idle.loan.bytes() * SEGMENT_RANK).sum()
     }
 
     fn shed(&self) -> bool {
@@ -72,11 +86,13 @@ impl Cache for Workspaces {
 impl Drop for Borrowed<'_> {
     fn drop(&mut self) {
         let Workspaces { pool, idle } = self.owner;
-        // One that holds much of the pool would keep the children of later, smaller blocks out of it.
+        // A workspace that holds much of the pool would leave no room to cache the children of later,
+        // smaller blocks.
         let is_kept = !pool.has_waiter() && self.loan.bytes() <= pool.size() / 4;
         let workspace = std::mem::take(&mut self.workspace);
         if is_kept {
-            idle.lock().push((workspace, std::mem::replace(&mut self.loan, pool.empty_loan())));
+            let loan = std::mem::replace(&mut self.loan, pool.empty_loan());
+            idle.lock().push(IdleWorkspace { workspace, loan });
         }
     }
 }

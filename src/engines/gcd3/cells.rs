@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::format::lines::{self, CHUNK_HEIGHTS, Lines};
 use crate::format::segment::Segment;
 
-/// A P cell, by the least members of its two sides.
+/// A P cell, given by the least members x < y of its two sides.
 #[derive(Clone, Copy)]
 pub struct PCell {
     pub x: u32,

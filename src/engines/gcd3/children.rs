@@ -11,26 +11,29 @@ use crate::format::lines::{Lines, Run, Runs};
 #[derive(Default)]
 struct ChildLine<'a> {
     unread: Runs<'a>,
-    /// The runs read so far, each with the place of its cells in [`Child::mapped`] once they are there.
+    /// The runs read so far, each with the place of its cells in [`ChildReader::mapped`] once they are there.
     runs: Vec<(Run<'a>, Option<u32>)>,
 }
 
-pub struct Child<'a, const W: usize> {
-    /// The parent's move to it, over 3.
+pub struct ChildReader<'a, const W: usize> {
+    /// The gap that the child adds to the parent's core. The move that leads to the child is three times
+    /// this.
     pub gap: u32,
     /// For each shape of the parent, its shape in the child.
     images: Vec<u32>,
     /// For each shape of the child, the parent's shapes that become it.
     preimages: Vec<Mask<W>>,
+    /// The child's stored lines after the current row.
     later_lines: Lines<'a>,
     /// The child has no P cell from this row on.
     end_row: u32,
-    /// The lines of the row at hand, by the child's shapes.
+    /// The child's lines in the current row, indexed by the child's shape.
     lines: Vec<ChildLine<'a>>,
+    /// The chunks of the current row's runs that have been put into the parent's shapes.
     mapped: Vec<Chunk<W>>,
 }
 
-impl<'a, const W: usize> Child<'a, W> {
+impl<'a, const W: usize> ChildReader<'a, W> {
     pub fn new(
         gap: u32,
         parent: &RankedShapes,
@@ -43,10 +46,11 @@ impl<'a, const W: usize> Child<'a, W> {
         let mut preimages = vec![Mask::NONE; shapes.len()];
         images.iter().enumerate().for_each(|(shape, &it)| preimages[it as usize].insert(shape));
         let lines = (0..shapes.len()).map(|_| ChildLine::default()).collect();
-        Child { gap, images, preimages, later_lines, end_row, lines, mapped: vec![] }
+        ChildReader { gap, images, preimages, later_lines, end_row, lines, mapped: vec![] }
     }
 
-    /// Goes on to row `x`, which must be the next that has lines. False if the child is dead there.
+    /// Goes on to row `x`, which must be the next row that has lines. Returns false if the child is dead
+    /// there.
     #[inline(always)]
     pub fn begin_row(&mut self, x: u32) -> Result<bool> {
         if x >= self.end_row {
@@ -60,8 +64,11 @@ impl<'a, const W: usize> Child<'a, W> {
         Ok(true)
     }
 
-    /// The cells of the parent's line with this `shape` that can move to a P cell of the child, in the chunk
-    /// `number`; and the first later chunk that may differ. `cursor` is how many runs are known to lie lower.
+    /// Returns the cells in chunk `number` of the parent's line with this `shape` that can move to a P cell
+    /// of the child, and the number of the first later chunk that may differ.
+    ///
+    /// `cursor` counts the runs known to lie below the chunk. The caller keeps it from one chunk to the
+    /// next.
     #[inline(always)]
     pub fn chunk(
         &mut self,

@@ -17,14 +17,18 @@ pub struct Gain {
 pub struct Closure<'a, const W: usize> {
     shapes: &'a RankedShapes,
     all: Mask<W>,
-    /// For each number up to the Frobenius number, the shapes J that hold it, and those for which J + J does.
+    /// For each number up to the Frobenius number, the shapes that hold it.
     holding: Vec<Mask<W>>,
+    /// For each number up to the Frobenius number, the shapes J for which J + J holds it.
     doubles_holding: Vec<Mask<W>>,
-    /// For each shape I, the least member of I + I in each class of the multiplicity, up to that number.
+    /// For each shape I, the least member of I + I in each class modulo the multiplicity, as far as those
+    /// are at most the Frobenius number.
     least_sums: Vec<Vec<u32>>,
-    /// If a sum of the two sides is missing from 3H, then three times one of these gaps is.
-    pub last_gaps: Vec<u32>,
-    /// If a sum within the larger side is missing from the smaller, then one of the gains of its shape is.
+    /// The core's pseudo-Frobenius numbers. If a sum of the two sides is missing from 3H, then three times
+    /// one of these is such a sum too.
+    pub pseudo_frobenius: Vec<u32>,
+    /// The gains of each shape. If a sum within the larger side is missing from the smaller side, then a
+    /// gain of the smaller side's shape is such a sum too.
     pub gains: Vec<Vec<Gain>>,
 }
 
@@ -56,8 +60,8 @@ impl<'a, const W: usize> Closure<'a, W> {
                 gains[shape].push(Gain { number, shape: shapes.rank_with(shape, number) as usize });
             });
         }
-        let last_gaps = core.gaps().filter(|&gap| core.is_pseudo_frobenius(gap)).collect();
-        Closure { shapes, all, holding, doubles_holding, least_sums, last_gaps, gains }
+        let pseudo_frobenius = core.gaps().filter(|&gap| core.is_pseudo_frobenius(gap)).collect();
+        Closure { shapes, all, holding, doubles_holding, least_sums, pseudo_frobenius, gains }
     }
 
     #[inline(always)]
@@ -85,7 +89,9 @@ impl<'a, const W: usize> Closure<'a, W> {
         self.least_sums[shape].iter().fold(self.all, |all, sum| all & self.holding(depth + sum))
     }
 
-    /// The larger sides, at that depth, that lack a generator of `larger` which is such a sum.
+    /// The shapes of the larger sides that lack some generator of the shape `larger` which is a sum within
+    /// the smaller side. That side has this `shape`, and the cells are `depth` heights below the end of its
+    /// line.
     #[inline(always)]
     pub fn lacking_a_sum_of(&self, larger: usize, shape: usize, depth: u32) -> Mask<W> {
         let mut lacking = Mask::NONE;

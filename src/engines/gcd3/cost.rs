@@ -1,7 +1,7 @@
 //! What blocks and cones with gcd 3 cost. Estimates only order the work.
 //!
-//! A row of a block with n shapes has about n²/2 P cells for as long as the block is alive, and time, disk
-//! and memory all go with those.
+//! A row of a block with n shapes has about n²/2 P cells for as long as the block is alive. Time, disk and
+//! memory are all proportional to the number of P cells.
 
 use crate::engines::estimates::{ConeCost, Inventory, Stock};
 use crate::engines::{children, cone};
@@ -15,15 +15,15 @@ const CELLS_PER_PAIR_OF_SHAPES: f64 = 0.5;
 const SECONDS_PER_CELL: f64 = 2e-8;
 const STORED_BYTES_PER_CELL: f64 = 1.1;
 
-/// Checking a segment takes this part of the time that building it does.
+/// The time to check a segment, as a multiple of the time to build it.
 pub const CHECK_RATIO: f64 = 1.2;
 
-/// Most blocks have a winner up to about this move, and so die at twice that and three times their
-/// Frobenius number. This part of them has none.
+/// Most blocks have a winning move w up to about this one, and so are dead from about row 2w + 3f on.
 const USUAL_WINNER: u32 = 30;
+/// The fraction of blocks that have no such winner, and stay alive.
 const SURVIVING_SHARE: f64 = 0.3;
 
-/// Going on with a cone takes so many segments of each block in the cache.
+/// How many segments of each block must be in the cache at once to extend a cone.
 const SEGMENTS_AT_ONCE: u32 = 3;
 
 const MOST_BLOCKS_SIZED: usize = 5000;
@@ -32,13 +32,14 @@ fn cells(shapes: u64, rows: f64) -> f64 {
     CELLS_PER_PAIR_OF_SHAPES * (shapes as f64 + 8.0).powi(2) * rows
 }
 
-/// Seconds of one core.
+/// Estimates the seconds that one processor core takes to build segment `index` of the block of `core`.
 pub fn build_seconds(core: &Semigroup, shapes: u64, index: u32) -> f64 {
     let tables = 1e-4 + 5e-8 * (shapes * core.frobenius()) as f64;
     tables + SECONDS_PER_CELL * cells(shapes, rows_of_segment(index).len() as f64)
 }
 
-/// The pool that building a segment takes: the rows within reach, the segment, and its children's.
+/// The bytes of the pool that building a segment takes, for the earlier rows within reach of a move, the
+/// segment itself, and its children's segments.
 pub fn memory_needed(core: &Semigroup, shapes: u64, index: u32) -> u64 {
     let (rows, f) = (rows_of_segment(index), core.frobenius() as f64);
     let in_reach = 8.0 * (3.0 * f + 3.0).min(rows.end.into());
@@ -56,12 +57,14 @@ fn expected_rows(core: &Semigroup, stock: Stock, rows: Range<u32>) -> f64 {
     early + SURVIVING_SHARE * (rows.len() as f64 - early)
 }
 
-/// Building a whole cone from nothing, to within a few times.
+/// Estimates the seconds to build a whole cone from nothing up to segment `index`, to within a factor of a
+/// few.
 pub fn guess_cone_seconds(root: &Semigroup, shapes: u64, index: u32) -> f64 {
     SECONDS_PER_CELL * guess_cone_cells(root, shapes, rows_of_segment(index).end)
 }
 
-/// What the cache must hold at one time to reach a segment, to within a few times.
+/// Estimates the bytes that the cache must hold at one time to reach segment `index`, to within a factor of
+/// a few.
 pub fn guess_cone_bytes(root: &Semigroup, shapes: u64, index: u32) -> f64 {
     STORED_BYTES_PER_CELL * guess_cone_cells(root, shapes, rows_at_once(index).len() as u32)
 }
@@ -74,7 +77,8 @@ fn rows_at_once(index: u32) -> Range<u32> {
     rows_of_segment((index + 1).saturating_sub(SEGMENTS_AT_ONCE)).start..rows_of_segment(index).end
 }
 
-/// As [`guess_cone_bytes`], from the blocks of the cone. It is too low if they are very many.
+/// Like [`guess_cone_bytes`], but summed over the blocks of the cone. The sum stops after
+/// [`MOST_BLOCKS_SIZED`] blocks, so it is too low for a larger cone.
 pub fn cone_bytes(
     inventory: Inventory<'_>,
     root: &Semigroup,

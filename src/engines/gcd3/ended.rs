@@ -6,7 +6,7 @@ use crate::format::lines::{CHUNK_HEIGHTS, LineWriter};
 
 pub struct Ended<const W: usize> {
     first_chunk: u32,
-    /// The sides from the first chunk on. None is ended beyond the last of these.
+    /// The ended sides in each chunk from `first_chunk` on. No side beyond the last of these is ended.
     chunks: Vec<Chunk<W>>,
     /// For each of those chunks, whether all its sides are ended.
     is_full: Vec<bool>,
@@ -14,12 +14,12 @@ pub struct Ended<const W: usize> {
 }
 
 impl<const W: usize> Ended<W> {
-    /// It keeps nothing below `first_chunk`.
+    /// Starts with no side ended. Sides below `first_chunk` will not be recorded.
     pub fn new(first_chunk: u32, all: Mask<W>) -> Self {
         Ended { first_chunk, chunks: vec![], is_full: vec![], all }
     }
 
-    /// Ends the sides of a line, up to `last_height`.
+    /// Ends the larger side of each P cell in `line`, up to `last_height`.
     pub fn add(&mut self, line: Line<'_, W>, last_height: u32) {
         let chunks = self.first_chunk..last_height / CHUNK_HEIGHTS + 1;
         for (run, cells) in line.runs.iter().zip(line.chunks) {

@@ -1,19 +1,21 @@
 //! Decides the cells of one line, a chunk at a time from its lowest height.
 //!
 //! Moves to a child, and moves on the line's own side, lead to the same height of a finished line. So they
-//! are gathered for a whole chunk at once. Moves on the larger side stay in the line, and each P cell strikes those.
+//! are gathered for a whole chunk at once. Moves on the larger side stay in the line, so each P cell
+//! strikes the later cells that can move to it.
 
-use super::children::Child;
+use super::children::ChildReader;
 use super::closure::Closure;
 use super::ended::Ended;
 use super::masks::{Chunk, HEIGHTS, Mask};
-use super::moves::Moves;
+use super::moves::SideMoves;
 use super::rows::{GrowingLine, Line, Window};
 use super::struck::Struck;
 use crate::error::Result;
 use crate::format::lines::{CHUNK_HEIGHTS, LineWriter};
 
-/// A P cell of an earlier row whose larger side is a line's own. The line's first cells can move to it.
+/// A P cell of an earlier row whose larger side is the smaller side of some line, so that the line's first
+/// cells can move to it. The fields describe the P cell's smaller side.
 #[derive(Clone, Copy)]
 pub struct CellBelow {
     pub height: u32,
@@ -21,34 +23,37 @@ pub struct CellBelow {
 }
 
 /// What deciding a line changes, kept from one line to the next.
-pub struct Workspace<'a, const W: usize> {
-    /// The children that are alive in the row at hand.
-    pub children: Vec<Child<'a, W>>,
-    /// The children that the line at hand may still read, each as its place and its cursor.
+pub struct LineWorkspace<'a, const W: usize> {
+    /// The children that are alive in the current row.
+    pub children: Vec<ChildReader<'a, W>>,
+    /// The children that the current line may still read: each one's index in `children`, and its cursor
+    /// for [`ChildReader::chunk`].
     pub child_cursors: Vec<(usize, usize)>,
     pub struck: Struck<W>,
-    /// Room for the places of all the cells of a chunk.
+    /// A buffer for the places of one chunk's P cells, in the form that the writer takes.
     pub places: Vec<u16>,
     pub found: GrowingLine<W>,
     pub writer: LineWriter,
 }
 
-/// The line of the side (`x`, `shape`), and what it rests on.
+/// Decides the line of the side (`x`, `shape`). It borrows the tables and earlier rows that this needs.
 pub struct LineSweep<'a, const W: usize> {
     pub x: u32,
     pub shape: usize,
     /// No cell above this height is P. It falls when the line finds a P cell whose larger side is pure.
     pub last_height: u32,
-    pub moves: &'a Moves<W>,
+    pub moves: &'a SideMoves<W>,
     pub closure: &'a Closure<'a, W>,
     pub window: &'a Window<W>,
     /// The ended sides in the class of the larger side.
     pub ended: &'a Ended<W>,
 }
 
-/// The cells of a chunk that are closed, and those of the others that are known to be P.
+/// The extra facts about a chunk near either end of a line, where cells can be unclosed.
 struct Edge<const W: usize> {
+    /// The cells that are closed.
     closed: Chunk<W>,
+    /// The unclosed cells that are already known to be P.
     forced: Chunk<W>,
 }
 
@@ -60,14 +65,14 @@ pub fn first_height(x: u32) -> u32 {
 impl<'a, const W: usize> LineSweep<'a, W> {
     /// Puts the line's P cells into the workspace's `found` and `writer`.
     #[inline(always)]
-    pub fn run(mut self, below: &[CellBelow], work: &mut Workspace<'_, W>) -> Result<()> {
+    pub fn run(mut self, below: &[CellBelow], work: &mut LineWorkspace<'_, W>) -> Result<()> {
         let (first, f) = (first_height(self.x), self.moves.frobenius);
         let mut number = first / CHUNK_HEIGHTS;
         self.strike_from_below(below, &mut work.struck);
         let mut earlier = self.earlier_lines();
         work.child_cursors.clear();
         work.child_cursors.extend((0..work.children.len()).map(|child| (child, 0)));
-        // How many whole, closed chunks in a row have come out as `previous`.
+        // `repeats` counts the consecutive whole, closed chunks whose P cells were those of `previous`.
         let (mut previous, mut repeats) = (Chunk::NONE, 0);
         loop {
             let live = self.ended.next_live_chunk(number);
@@ -150,7 +155,8 @@ impl<'a, const W: usize> LineSweep<'a, W> {
         }
     }
 
-    /// The lines with any P cell that the near moves on this line's own side lead to.
+    /// The earlier lines that this line's own side can reach by a near move, leaving out those with no P
+    /// cell.
     #[inline(always)]
     fn earlier_lines(&self) -> Vec<Line<'a, W>> {
         let targets = &self.moves.targets[self.shape];
@@ -164,11 +170,12 @@ impl<'a, const W: usize> LineSweep<'a, W> {
         lines
     }
 
-    /// Adds the cells of a chunk that can move to a child's P cell. Returns the first later chunk that may differ.
+    /// Adds to `lost` the cells of chunk `number` that can move to a child's P cell. Returns the first
+    /// later chunk that may differ.
     #[inline(always)]
     fn add_children(
         &self,
-        Workspace { children, child_cursors, .. }: &mut Workspace<'_, W>,
+        LineWorkspace { children, child_cursors, .. }: &mut LineWorkspace<'_, W>,
         number: u32,
         lost: &mut Chunk<W>,
     ) -> Result<u32> {
@@ -192,15 +199,15 @@ impl<'a, const W: usize> LineSweep<'a, W> {
         first_height(self.x).saturating_sub(base) as usize..end as usize
     }
 
-    /// Puts the P cells of a chunk into the writer, and returns them. A closed cell is P unless it is `lost` or
-    /// struck. Any other is P just if one of its sums leads to a P cell.
+    /// Puts the P cells of a chunk into the writer, and returns them. A closed cell is P unless it is
+    /// `lost` or struck. An unclosed cell is P exactly when one of its missing sums leads to a P cell.
     #[inline(always)]
     fn decide(
         &mut self,
         number: u32,
         lost: &Chunk<W>,
         edge: Option<&Edge<W>>,
-        Workspace { struck, places, writer, .. }: &mut Workspace<'_, W>,
+        LineWorkspace { struck, places, writer, .. }: &mut LineWorkspace<'_, W>,
     ) -> Chunk<W> {
         // With all of these in local variables, the loop over the cells reads nothing else from memory.
         let (moves, strikes, all) = (self.moves, &self.moves.strikes[..], self.moves.all);
@@ -243,8 +250,10 @@ impl<'a, const W: usize> LineSweep<'a, W> {
         found
     }
 
+    /// Works out which cells of chunk `number` are closed, and which of the others a child or an earlier
+    /// line of this row shows to be P.
     #[inline(always)]
-    fn edge(&self, number: u32, children: &mut [Child<'_, W>]) -> Result<Edge<W>> {
+    fn edge(&self, number: u32, children: &mut [ChildReader<'_, W>]) -> Result<Edge<W>> {
         let LineSweep { x, shape, closure, .. } = *self;
         let height = |offset: usize| number * CHUNK_HEIGHTS + offset as u32;
         let y = |offset: usize| 3 * height(offset) + 3 - x % 3;
@@ -260,7 +269,7 @@ impl<'a, const W: usize> LineSweep<'a, W> {
             edge.forced.0[offset] |= targets.map_or(Mask::NONE, |it| it.0[offset] & unclosed);
         };
         let least_sum = (x + y(self.offsets(number).start)) / 3;
-        for &gap in closure.last_gaps.iter().filter(|&&gap| gap >= least_sum) {
+        for &gap in closure.pseudo_frobenius.iter().filter(|&&gap| gap >= least_sum) {
             let child = children.iter_mut().find(|child| child.gap == gap);
             let targets = child.map(|it| it.chunk(shape, number, &mut 0)).transpose()?;
             for offset in self.offsets(number) {
@@ -285,7 +294,8 @@ impl<'a, const W: usize> LineSweep<'a, W> {
     }
 }
 
-/// Adds the chunk `number` of each line, and drops what lies below it. Returns the first later chunk that may differ.
+/// Adds chunk `number` of each of `lines` to `lost`, and drops their runs below it. Returns the first later
+/// chunk that may differ.
 #[inline(always)]
 fn add_earlier_lines<const W: usize>(
     lines: &mut Vec<Line<'_, W>>,

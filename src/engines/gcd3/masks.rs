@@ -34,7 +34,7 @@ impl<const W: usize> Mask<W> {
         self.0.iter().fold(0, |bits, word| bits | word) == 0
     }
 
-    /// Shows the shapes in ascending order.
+    /// Calls `visit` with each shape in the set, in ascending order.
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize)) {
         for (place, &word) in self.0.iter().enumerate() {

@@ -25,10 +25,10 @@ use crate::pool::Pool;
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
-use children::Child;
+use children::ChildReader;
 use std::ops::Range;
 use std::sync::Arc;
-use sweep::Sweep;
+use sweep::RowSweep;
 
 /// The earlier segments of its own block that building or checking segment `index` reads.
 pub fn earlier_segments_read(core: &Semigroup, index: u32) -> Range<u32> {
@@ -82,7 +82,7 @@ struct Build<'a> {
     stop: &'a Stop,
 }
 
-/// A child's segment with the same index.
+/// The segment of a child block that has the same index as the one being built.
 struct ChildSegment {
     gap: u32,
     shapes: RankedShapes,
@@ -91,16 +91,16 @@ struct ChildSegment {
 }
 
 impl Build<'_> {
-    /// A set of its shapes fits `W` words.
+    /// Builds the segment. `W` words must be enough for one bit for each shape.
     fn with_words<const W: usize>(&self) -> Result<Segment> {
         let (rows, segments) = (rows_of_segment(self.index), self.child_segments()?);
         let children = segments.iter().map(|ChildSegment { gap, shapes, lines, end_row }| {
-            Child::<W>::new(*gap, &self.shapes, shapes, Lines(lines), *end_row)
+            ChildReader::<W>::new(*gap, &self.shapes, shapes, Lines(lines), *end_row)
         });
         let mut winners = self.source.summary(Engine::Gcd3, self.core.generators()).winning_rows;
         winners.retain(|&row| row < rows.start);
         let mut sweep =
-            Sweep::new(self.core, &self.shapes, children.collect(), rows.start, winners);
+            RowSweep::new(self.core, &self.shapes, children.collect(), rows.start, winners);
         self.recall(&mut sweep)?;
         for x in rows.clone() {
             self.stop.check()?;
@@ -123,7 +123,7 @@ impl Build<'_> {
         Ok(Segment { head, packed_rows: sweep.finish(dead_from.is_none().then_some(rows.end)) })
     }
 
-    /// Those of the children that are not dead before this segment.
+    /// Reads the segment with this index from each child that is not dead before it.
     fn child_segments(&self) -> Result<Vec<ChildSegment>> {
         let mut segments = vec![];
         for gap in self.core.gaps() {
@@ -148,7 +148,7 @@ impl Build<'_> {
     }
 
     /// Gives the sweep the last 3f rows before the segment, and the sides that earlier ones have ended.
-    fn recall<const W: usize>(&self, sweep: &mut Sweep<'_, W>) -> Result<()> {
+    fn recall<const W: usize>(&self, sweep: &mut RowSweep<'_, W>) -> Result<()> {
         let start = rows_of_segment(self.index).start;
         let first_kept = start.saturating_sub(3 * self.core.frobenius() as u32);
         for index in earlier_segments_read(self.core, self.index) {

@@ -15,39 +15,40 @@ pub struct Target {
     pub shape: u32,
 }
 
-/// The shapes that can move to some shape from so many heights above it.
+/// The shapes that can move to a given shape from `rise` heights above it.
 #[derive(Clone, Copy)]
 pub struct Strike<const W: usize> {
     pub shapes: Mask<W>,
     pub rise: usize,
 }
 
-/// So many strikes above a cell are made without counting, as most shapes have no more.
+/// This many strikes above a P cell are always made, with no branch. Most shapes have no more.
 pub const USUAL_STRIKES: usize = 2;
 
-/// All that can move to one shape.
+/// All the sides that can move to one target shape.
 #[derive(Clone)]
 pub struct Strikes<const W: usize> {
-    /// The shapes at its own height, and the shape itself.
+    /// The shapes that can move to the target at its own height, and the target itself.
     pub level: Mask<W>,
-    /// Those above it, padded with empty ones.
+    /// The first strikes at greater heights, padded with empty ones.
     pub usual: [Strike<W>; USUAL_STRIKES],
-    /// The places of any more in [`Moves::rare_strikes`].
+    /// Where any further strikes are in [`SideMoves::rare_strikes`].
     pub rare: Range<u32>,
 }
 
-pub struct Moves<const W: usize> {
+pub struct SideMoves<const W: usize> {
+    /// The number of shapes.
     pub count: usize,
     pub frobenius: u32,
     pub all: Mask<W>,
     /// For each shape, the targets of its moves that drop by at most the Frobenius number.
     pub targets: Vec<Vec<Target>>,
-    /// For each shape, what can move to it.
+    /// For each shape, the sides that can move to it.
     pub strikes: Vec<Strikes<W>>,
     pub rare_strikes: Vec<Strike<W>>,
 }
 
-impl<const W: usize> Moves<W> {
+impl<const W: usize> SideMoves<W> {
     pub fn new(core: &Semigroup, shapes: &RankedShapes) -> Self {
         let (count, frobenius) = (shapes.len(), core.frobenius() as u32);
         let targets = Vec::from_iter((0..count).map(|shape| targets_of(shape, core, shapes)));
@@ -78,7 +79,7 @@ impl<const W: usize> Moves<W> {
             }
         };
         let strikes = by_target.into_iter().enumerate().map(arrange).collect();
-        Moves { count, frobenius, all: Mask::of(0..count), targets, strikes, rare_strikes }
+        SideMoves { count, frobenius, all: Mask::of(0..count), targets, strikes, rare_strikes }
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Lines in memory, and the rows that a block must remember to go on.
 
 use super::masks::{Chunk, Mask};
-use super::moves::Moves;
+use super::moves::SideMoves;
 use crate::error::Result;
 use crate::format::lines::{CHUNK_HEIGHTS, Runs};
 use std::ops::Range;
@@ -57,7 +57,7 @@ impl<const W: usize> GrowingLine<W> {
         self.chunks.clear();
     }
 
-    /// Takes the place of what it held.
+    /// Replaces the line's contents with the stored `runs`.
     #[inline(always)]
     pub fn read(&mut self, mut runs: Runs<'_>, shapes: usize) -> Result<()> {
         self.clear();
@@ -69,10 +69,10 @@ impl<const W: usize> GrowingLine<W> {
         Ok(())
     }
 
-    /// Adds the cells beyond the end of a line of row `x`, as far as later lines can move to them. Each
-    /// has the value that the move 2x leads to.
+    /// Adds the *margin* of a line of row `x`: the cells beyond its end, as far as later lines can move to
+    /// them. Each has the value of the cell that the move 2x leads to.
     #[inline(always)]
-    pub fn add_margin(&mut self, x: u32, moves: &Moves<W>) {
+    pub fn add_margin(&mut self, x: u32, moves: &SideMoves<W>) {
         let (top, f) = (2 * x / 3, moves.frobenius as usize);
         if self.runs.last().is_none_or(|run| run.end <= top / CHUNK_HEIGHTS) {
             return;
@@ -105,7 +105,7 @@ impl<const W: usize> GrowingLine<W> {
 /// The lines of one row, by shape, each with its margin.
 #[derive(Default)]
 pub struct Row<const W: usize> {
-    /// Where each line's runs end among those of `lines`.
+    /// For each line, where its runs end in `lines`, which holds those of all the lines one after another.
     ends: Vec<u32>,
     lines: GrowingLine<W>,
 }
@@ -127,7 +127,7 @@ impl<const W: usize> Row<W> {
     }
 }
 
-/// The row at hand and the 3f rows before it, which are all that a near move can reach.
+/// The current row and the 3f rows before it, which are all that a near move can reach.
 pub struct Window<const W: usize> {
     /// Each row is at its number modulo the length, which is a power of two.
     rows: Vec<Row<W>>,
@@ -151,7 +151,8 @@ impl<const W: usize> Window<W> {
         &mut self.rows[place]
     }
 
-    /// The new row takes over the memory of the one of its class that has just gone out of reach.
+    /// Starts an empty row `x`. It reuses the memory of the row in its class modulo 3 that has just gone
+    /// out of reach.
     pub fn begin_row(&mut self, x: u32) {
         let spent = x.checked_sub(self.reach + 3).map(|spent| std::mem::take(self.row_mut(spent)));
         let mut row = spent.unwrap_or_default();

@@ -3,10 +3,11 @@
 use super::masks::{Chunk, HEIGHTS, Mask};
 use super::moves::{Strike, Strikes};
 
-/// A ring of heights, from the first of the chunk at hand to f above its last.
+/// The struck cells, in a ring buffer of heights. It reaches from the current chunk's first height to f
+/// above its last.
 pub struct Struck<const W: usize> {
     ring: Vec<Mask<W>>,
-    /// The place of the chunk's first height.
+    /// The index in `ring` of the current chunk's first height.
     start: usize,
 }
 
@@ -26,7 +27,7 @@ impl<const W: usize> Struck<W> {
         Ahead { ring: &mut self.ring, start: self.start }
     }
 
-    /// Goes up by so many chunks.
+    /// Moves up by this many chunks, and clears the heights that are left behind.
     #[inline(always)]
     pub fn advance(&mut self, chunks: u32) {
         for _ in 0..(chunks as usize).min(self.ring.len() / HEIGHTS) {
@@ -36,7 +37,7 @@ impl<const W: usize> Struck<W> {
     }
 }
 
-/// The ring, for as long as the chunk at hand stays the same.
+/// A view of the ring, valid until the line moves on to another chunk.
 pub struct Ahead<'a, const W: usize> {
     ring: &'a mut [Mask<W>],
     start: usize,
@@ -49,7 +50,7 @@ impl<const W: usize> Ahead<'_, W> {
         &mut self.ring[(self.start + offset) & (self.ring.len() - 1)]
     }
 
-    /// Strikes what can move down to a P cell in the chunk at hand.
+    /// Strikes the cells that can move down to a P cell, which is `offset` heights into the current chunk.
     #[inline(always)]
     pub fn strike_above(&mut self, offset: usize, strikes: &Strikes<W>, all_rare: &[Strike<W>]) {
         for strike in &strikes.usual {

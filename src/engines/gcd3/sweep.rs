@@ -1,11 +1,11 @@
 //! Decides the rows of a segment in order, from what the segments before it have left.
 
-use super::children::Child;
+use super::children::ChildReader;
 use super::closure::Closure;
 use super::ended::Ended;
-use super::line::{CellBelow, LineSweep, Workspace, first_height};
+use super::line::{CellBelow, LineSweep, LineWorkspace, first_height};
 use super::masks::HEIGHTS;
-use super::moves::Moves;
+use super::moves::SideMoves;
 use super::rows::{GrowingLine, Window};
 use super::struck::Struck;
 use crate::engines::shapes::RankedShapes;
@@ -14,36 +14,36 @@ use crate::format::lines::{LineWriter, Lines, first_chunk};
 use crate::position::Semigroup;
 use std::ops::Range;
 
-pub struct Sweep<'a, const W: usize> {
-    moves: Moves<W>,
+pub struct RowSweep<'a, const W: usize> {
+    moves: SideMoves<W>,
     closure: Closure<'a, W>,
     window: Window<W>,
-    /// For the numbers that are 1 and that are 2 modulo 3.
+    /// The ended sides whose least member is 1 modulo 3, and those where it is 2.
     ended: [Ended<W>; 2],
     /// The block's winning rows so far.
     pub winners: Vec<u32>,
-    /// For each rise, the shapes with a strike that rises so far, and the pure shape.
+    /// For each rise, the shapes that have a strike of at least that rise. The pure shape is in every list.
     far_striking: Vec<Vec<u32>>,
-    /// For each line of the row at hand, the P cells of earlier rows that it can move to.
+    /// For each line of the current row, the P cells of earlier rows that its first cells can move to.
     cells_below: Vec<Vec<CellBelow>>,
-    work: Workspace<'a, W>,
+    work: LineWorkspace<'a, W>,
 }
 
-/// The place of the class of `n` in [`Sweep::ended`].
+/// The place of the class of `n` in [`RowSweep::ended`].
 fn class_of(n: u32) -> usize {
     n as usize % 3 - 1
 }
 
-impl<'a, const W: usize> Sweep<'a, W> {
+impl<'a, const W: usize> RowSweep<'a, W> {
     /// `winners` are the block's winning rows before `first_row`.
     pub fn new(
         core: &Semigroup,
         shapes: &'a RankedShapes,
-        children: Vec<Child<'a, W>>,
+        children: Vec<ChildReader<'a, W>>,
         first_row: u32,
         winners: Vec<u32>,
     ) -> Self {
-        let moves = Moves::new(core, shapes);
+        let moves = SideMoves::new(core, shapes);
         let (f, count) = (moves.frobenius, moves.count);
         let mut far_striking = vec![vec![]; f as usize + 1];
         for shape in 0..count {
@@ -51,7 +51,7 @@ impl<'a, const W: usize> Sweep<'a, W> {
             let reach = if shape == moves.pure() { f as usize } else { highest };
             far_striking.iter_mut().take(reach + 1).for_each(|shapes| shapes.push(shape as u32));
         }
-        let work = Workspace {
+        let work = LineWorkspace {
             children,
             child_cursors: vec![],
             struck: Struck::new(f),
@@ -59,7 +59,7 @@ impl<'a, const W: usize> Sweep<'a, W> {
             found: GrowingLine::default(),
             writer: LineWriter::default(),
         };
-        Sweep {
+        RowSweep {
             closure: Closure::new(core, shapes),
             window: Window::new(f),
             ended: [(); 2].map(|()| Ended::new(first_chunk(first_row), moves.all)),
@@ -125,7 +125,7 @@ impl<'a, const W: usize> Sweep<'a, W> {
             self.work.found.clear();
             self.work.writer.begin_line(x);
             if x > 1 && !self.ended[class_of(x)].contains(x / 3, shape) {
-                let Sweep { moves, closure, window, ended, .. } = self;
+                let RowSweep { moves, closure, window, ended, .. } = self;
                 let ended = &ended[class_of(2 * x)];
                 LineSweep { x, shape, last_height, moves, closure, window, ended }
                     .run(&self.cells_below[shape], &mut self.work)?;
@@ -148,7 +148,8 @@ impl<'a, const W: usize> Sweep<'a, W> {
         self.window.row_mut(x).push(self.work.found.line());
     }
 
-    /// A move on the larger side that passes below x leads into a row of the other class.
+    /// Fills `cells_below` for row `x`. A move on the larger side that passes below x leads into an earlier
+    /// row of the other class.
     #[inline(always)]
     fn find_cells_below(&mut self, x: u32) {
         self.cells_below.iter_mut().for_each(Vec::clear);
@@ -162,7 +163,8 @@ impl<'a, const W: usize> Sweep<'a, W> {
         }
     }
 
-    /// The packed lines. Those of a block that goes on are followed by its ended sides, from `next_row` on.
+    /// Returns the packed lines. If the block goes on at `next_row`, its ended sides from that row on
+    /// follow them.
     pub fn finish(mut self, next_row: Option<u32>) -> Vec<u8> {
         for (class, ended) in (1..).zip(&self.ended) {
             if let Some(row) = next_row {

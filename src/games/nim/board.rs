@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 const MAX_POSITIONS: u64 = 1 << 20;
 
-/// Positions are numbered so that a move subtracts its own number from the position's.
+/// The positions with no heap above that of `corner`, and σ of each. They are numbered so that a move
+/// subtracts its own number from the position's.
 pub struct Board {
     corner: Vec<u64>,
     sigma: Vec<u64>,
@@ -56,7 +57,7 @@ impl Board {
         sizes.fold(0, |index, (heap, most)| index * (most + 1) + heap) as usize
     }
 
-    /// Each of `moves` that is legal at position `index`, by its place in `moves`, and σ after it.
+    /// For each of `moves` that is legal at position `index`, gives its index in `moves` and σ after it.
     pub(super) fn options<'a>(
         &'a self,
         index: usize,

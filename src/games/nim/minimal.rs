@@ -10,14 +10,14 @@ use crate::stop::Stop;
 
 const MAX_POSITIONS: u64 = 1024;
 
-/// The games found, each the `forced` moves and one list of `further` ones.
+/// The games found. Each consists of the `forced` moves and one of the lists of `further` moves.
 #[derive(Debug)]
 pub struct MinimalGames {
     pub forced: Vec<Vec<u64>>,
-    /// Places in `moves`.
+    /// The further moves of each game, as indexes into `moves`.
     further: Vec<Vec<usize>>,
     moves: Vec<Vec<u64>>,
-    /// There are no others on this board.
+    /// Whether these are all the minimal games on the board.
     pub complete: bool,
 }
 
@@ -27,7 +27,8 @@ impl MinimalGames {
     }
 }
 
-/// Up to `limit` minimal games, or those found by `stop`. Given a base, only moves in its C_max.
+/// Finds up to `limit` minimal games, or as many as it can before `stop` is due. If `c_max_of` gives a
+/// base, only moves in that base's C_max are used.
 pub fn minimal_games(
     board: &Board,
     c_max_of: Option<&Base>,
@@ -64,7 +65,7 @@ pub fn minimal_games(
         need.iter().for_each(|&taken| meets[taken].push(index));
     }
     let met = vec![0; needs.len()];
-    let mut search = Search {
+    let mut search = GameSearch {
         needs: &needs,
         meets: &meets,
         met,
@@ -79,13 +80,14 @@ pub fn minimal_games(
     Ok(MinimalGames { forced: forced.collect(), further: search.games, moves, complete })
 }
 
-struct Search<'a> {
-    /// The moves that meet each need, and the needs that each move meets.
+struct GameSearch<'a> {
+    /// For each need, the moves that meet it.
     needs: &'a [Vec<usize>],
+    /// For each move, the needs that it meets.
     meets: &'a [Vec<usize>],
     /// How many chosen moves meet each need.
     met: Vec<u32>,
-    /// Moves whose games an earlier branch has listed.
+    /// Whether each move is ruled out: from the start, or because an earlier branch has listed its games.
     barred: Vec<bool>,
     chosen: Vec<usize>,
     games: Vec<Vec<usize>>,
@@ -93,8 +95,9 @@ struct Search<'a> {
     stop: &'a Stop,
 }
 
-impl Search<'_> {
-    /// Lists the minimal games that hold the chosen moves. False if it was cut short.
+impl GameSearch<'_> {
+    /// Lists the minimal games that hold the chosen moves. Returns false if the limit or the stop cut it
+    /// short.
     fn extend(&mut self) -> bool {
         let Some(candidates) = self.scarcest_need() else {
             if self.games.len() == self.limit {
@@ -119,8 +122,8 @@ impl Search<'_> {
         true
     }
 
-    /// The usable moves of the unmet need that has fewest. A move that would make a chosen one
-    /// needless is not usable, so a hopeless branch ends early.
+    /// The usable moves of the unmet need that has the fewest, or `None` if every need is met. A move that
+    /// would make a chosen one needless is not usable, so a hopeless branch ends early.
     fn scarcest_need(&self) -> Option<Vec<usize>> {
         let mut unusable = self.barred.clone();
         for &chosen in &self.chosen {

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-// Together these keep σ within 64 bits.
+// The limits on heaps and radices together keep σ within 64 bits.
 const MAX_HEAP: u64 = 1_000_000_000_000_000;
 const MAX_RADIX: u64 = 1000;
 
@@ -23,7 +23,7 @@ const MAX_HEAPS: usize = 64;
 /// The test for C_max keeps a set of carries, one bit for each heap that a move takes from.
 const MAX_CARRIES: usize = 10;
 
-/// Radices, least significant first. The last repeats.
+/// The radices of a mixed-radix base, least significant first. The last one repeats for all higher places.
 #[derive(Clone, Debug)]
 pub struct Base(Vec<u64>);
 
@@ -33,10 +33,10 @@ impl Base {
     }
 
     /// The weight and radix of each place, through the highest digit of `n`.
-    fn places(&self, n: u64) -> impl Iterator<Item = Place> + '_ {
+    fn places(&self, n: u64) -> impl Iterator<Item = DigitPlace> + '_ {
         let radices = self.0.iter().chain(self.0.last().into_iter().cycle());
         radices.scan(1, move |weight, &radix| {
-            let place = (*weight <= n).then_some(Place { weight: *weight, radix })?;
+            let place = (*weight <= n).then_some(DigitPlace { weight: *weight, radix })?;
             *weight = weight.saturating_mul(radix);
             Some(place)
         })
@@ -53,7 +53,7 @@ impl Base {
         lowest.is_some_and(|place| place.sum(taken) != 0)
     }
 
-    /// Whether taking `taken` changes σ, whatever the heaps.
+    /// Whether the move is in C_max: that is, whether taking `taken` changes σ, whatever the heaps.
     pub fn is_in_c_max(&self, taken: &[u64]) -> Result<bool> {
         if self.is_in_c_ord(taken) {
             return Ok(true);
@@ -64,7 +64,8 @@ impl Base {
                 "a move outside C_ord may take from at most {MAX_CARRIES} heaps to be tested for C_max"
             )));
         }
-        // The carries that some heaps can have in adding `taken`, with σ unchanged so far.
+        // Each bitmask says which heaps carry into this place when `taken` is added. The set holds those
+        // that some heaps can produce while σ is unchanged in all lower places.
         let mut carries = BTreeSet::from([0u32]);
         let places = self.places(largest(&taken)).count() + 1;
         for place in self.places(u64::MAX).take(places) {
@@ -94,12 +95,12 @@ impl FromStr for Base {
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct DigitPlace {
     weight: u64,
     radix: u64,
 }
 
-impl Place {
+impl DigitPlace {
     fn digit(self, n: u64) -> u64 {
         n / self.weight % self.radix
     }
@@ -118,7 +119,7 @@ pub fn parse_heaps(text: &str) -> Result<Vec<u64>> {
     parse_list(text, "heap size", 0..=MAX_HEAP)
 }
 
-/// Reads what a move takes from each heap, of `heaps` heaps if that is known.
+/// Reads what a move takes from each heap. If `heaps` is given, there must be that many numbers.
 pub fn parse_move(text: &str, heaps: Option<usize>) -> Result<Vec<u64>> {
     let taken = parse_list(text, "number to take", 0..=MAX_HEAP)?;
     if let Some(heaps) = heaps.filter(|&heaps| heaps != taken.len()) {

@@ -3,25 +3,26 @@
 //! A move to σ = 0 is in C_ord exactly when it changes no digit below the lowest nonzero digit of
 //! σ. The other digits are chosen from the top down, and no choice is a dead end.
 
-use super::{Base, Place, largest};
+use super::{Base, DigitPlace, largest};
 
-/// Up to `limit` winning moves, fewest heaps first, and whether there are no others.
+/// Returns up to `limit` winning moves, those that take from the fewest heaps first, and whether that is
+/// all of them.
 pub fn winning_moves(base: &Base, heaps: &[u64], limit: usize) -> (Vec<Vec<u64>>, bool) {
     let places = base.places(largest(heaps)).skip_while(|place| place.sum(heaps) == 0);
-    let places: Vec<Place> = places.collect();
+    let places: Vec<DigitPlace> = places.collect();
     let Some(lowest) = places.first() else { return (vec![], true) };
     let kept: Vec<u64> = heaps.iter().map(|heap| heap % lowest.weight).collect();
 
     // The moves on one heap are listed apart, so that the limit cuts them last.
     let on_one_heap = (0..heaps.len()).filter_map(|heap| {
-        let digit = |p: &Place| (p.digit(heaps[heap]) + p.radix - p.sum(heaps)) % p.radix;
+        let digit = |p: &DigitPlace| (p.digit(heaps[heap]) + p.radix - p.sum(heaps)) % p.radix;
         let left = kept[heap] + places.iter().map(|p| digit(p) * p.weight).sum::<u64>();
         let mut taken = vec![0; heaps.len()];
         taken[heap] = heaps[heap].checked_sub(left)?;
         Some(taken)
     });
     let moves = on_one_heap.collect();
-    let mut search = Search { heaps, left: kept, moves, limit };
+    let mut search = DigitSearch { heaps, left: kept, moves, limit };
     search.choose(&places, 0, 0);
 
     let mut moves = search.moves;
@@ -35,17 +36,17 @@ fn heaps_touched(taken: &[u64]) -> usize {
     taken.iter().filter(|&&n| n != 0).count()
 }
 
-struct Search<'a> {
+struct DigitSearch<'a> {
     heaps: &'a [u64],
-    /// What is left of each heap, as far as its digits are chosen.
+    /// What the move leaves of each heap, counting only the digits chosen so far.
     left: Vec<u64>,
     moves: Vec<Vec<u64>>,
     limit: usize,
 }
 
-impl Search<'_> {
+impl DigitSearch<'_> {
     /// Chooses the digit of `heap` in the last of `places`, where earlier heaps' digits make `sum`.
-    fn choose(&mut self, places: &[Place], heap: usize, sum: u64) {
+    fn choose(&mut self, places: &[DigitPlace], heap: usize, sum: u64) {
         let Some((place, lower)) = places.split_last() else {
             let taken: Vec<u64> = self.heaps.iter().zip(&self.left).map(|(a, b)| a - b).collect();
             return self.moves.extend((heaps_touched(&taken) > 1).then_some(taken));

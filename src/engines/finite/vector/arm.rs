@@ -1,4 +1,4 @@
-//! NEON.
+//! The search's vector instructions for AArch64, with NEON.
 #![allow(unsafe_code)]
 
 use super::{Kunz, Lane, Need, Operation, Portable, Vectors};
@@ -114,7 +114,7 @@ impl Neon {
         }
     }
 
-    /// One bit for each byte, which is all ones or all zeros.
+    /// Packs 64 bytes, each all ones or all zeros, into one bit each.
     #[inline(always)]
     fn mask_of(self, [a, b, c, d]: [uint8x16_t; 4]) -> u64 {
         let bits = cast::<[u8; 16], _>([1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128]);

@@ -1,4 +1,4 @@
-//! The vector instructions of the search, and their portable twin.
+//! The vector instructions of the search, and a portable version in plain Rust that gives the same results.
 
 #[cfg(target_arch = "aarch64")]
 mod arm;
@@ -12,12 +12,13 @@ pub use x86::{native, prefetch};
 
 use super::kunz::{Kunz, Lane};
 
-/// When a fetched line will be read.
+/// When a prefetched cache line will be read.
 #[derive(Clone, Copy)]
 pub enum Need {
+    /// The line is read soon, so it goes into the first-level cache.
     Soon,
-    /// After other paths have had their turns. It waits in the second cache, which can have more lines
-    /// on their way than the first.
+    /// The line is read after other paths have had their turns. It waits in the second-level cache, which
+    /// can have more lines on their way than the first.
     NextTurn,
 }
 

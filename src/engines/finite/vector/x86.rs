@@ -1,4 +1,4 @@
-//! AVX2.
+//! The search's vector instructions for x86-64, with AVX2.
 #![allow(unsafe_code)]
 
 use super::{Kunz, Lane, Need, Operation, Portable, Vectors};
@@ -35,7 +35,7 @@ pub fn prefetch<T>(address: *const T, need: Need) {
 unsafe fn shuffle(a: __m256i, order: __m256i) -> __m256i {
     // SAFETY: the caller answers for the feature.
     unsafe {
-        // The instruction stays within each half, so bit 4 of the order chooses between two.
+        // The instruction shuffles within each 16-byte half, so bit 4 of the order picks the half to read.
         let low = _mm256_shuffle_epi8(_mm256_permute2x128_si256::<0x00>(a, a), order);
         let high = _mm256_shuffle_epi8(_mm256_permute2x128_si256::<0x11>(a, a), order);
         _mm256_blendv_epi8(low, high, _mm256_slli_epi16::<3>(order))
