@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Rebuilding of up to so many core-seconds goes unmentioned.
+/// Rebuilding that takes at most this many core-seconds is not announced.
 const QUICK_REBUILDING: f64 = 3.0;
 
 /// Deriving a conditional result takes a moment, so one that awaits its checks is looked at only this often.
@@ -21,14 +21,14 @@ const CONDITIONAL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Announcer {
     observer: Arc<dyn Observer>,
-    /// A result is then held back until it is verified, as the checker might yet reject it.
+    /// Whether a result is held back until it is verified, as the checker might yet reject it.
     awaits_checks: bool,
-    /// Each reply after its opening.
+    /// The decided replies that are still to be announced, as (opening, reply).
     held_back: Vec<(u32, u32)>,
     /// The positions whose conditional results are still to be told, and when those were last looked at.
     conditional: Vec<Position>,
     last_look: Instant,
-    /// The messages that are given only once.
+    /// The messages given so far that must not be repeated.
     said: FxHashSet<String>,
     batches_seen: Option<usize>,
 }
@@ -95,7 +95,8 @@ impl Announcer {
         }
     }
 
-    /// A search rebuilds all the time, and only a question `mentions_rebuilding`.
+    /// Announces the frontier's news, and any results held back that are now ready. `mentions_rebuilding`
+    /// is false during `sylver search`, which rebuilds evicted blocks all the time.
     pub fn tell(&mut self, news: Vec<News>, store: &Store, mentions_rebuilding: bool) {
         for news in news {
             match news {

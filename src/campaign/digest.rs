@@ -6,16 +6,16 @@ use super::status::{OpeningStatus, ReplyState, Status};
 use crate::position::{Position, theorems};
 use crate::units::{show_counted, show_joined, show_seconds, show_some, show_winners};
 
-/// So many openings get a line of their own.
+/// At most this many openings get a line of their own.
 const OPENINGS_SHOWN: usize = 4;
 
-/// A run is told of along with all later ones, if together they took at most this part of its time.
+/// The digest reaches back to a run if all the later runs together took at most this fraction of its time.
 const AFTERTHOUGHT: f64 = 0.25;
 
 pub struct Digest<'a> {
     status: &'a Status,
     runs: &'a [RunGains],
-    /// What the runs are called.
+    /// What the headline calls the runs, such as "this run" or "last 3 runs".
     subject: String,
 }
 
@@ -26,13 +26,13 @@ struct Gain<'a> {
 }
 
 impl<'a> Digest<'a> {
-    /// Of the run that has just ended.
+    /// The digest of the run that has just ended.
     pub fn of_this_run(status: &'a Status) -> Self {
         Digest { status, runs: status.latest_run.as_slice(), subject: "this run".into() }
     }
 
-    /// Of the last long run and any short ones after it, so that a quick look does not hide a night's work.
-    /// It goes further back if those have gained nothing.
+    /// The digest of the last long run and any short ones after it, so that a quick look does not hide a
+    /// night's work. It goes further back if those runs have gained nothing.
     pub fn of_latest_runs(status: &'a Status) -> Self {
         let runs = &status.runs[..];
         let later_seconds =
@@ -47,7 +47,7 @@ impl<'a> Digest<'a> {
         Digest { status, runs: &runs[first..], subject }
     }
 
-    /// Empty if no search has run.
+    /// The digest as lines of text. There are none if no search has run.
     pub fn lines(&self) -> Vec<String> {
         let Some(first) = self.runs.first() else { return vec![] };
         let sum = |part: fn(&RunGains) -> u64| self.runs.iter().map(part).sum();
@@ -70,7 +70,7 @@ impl<'a> Digest<'a> {
             it.finding.outcome.is_some()
                 && self.runs.iter().any(|run| run.openings_decided.contains(&it.opening))
         };
-        // The largest is the news, so it must not be cut off.
+        // The largest opening comes first: it matters most, and a long list is cut off at its end.
         let decided =
             Vec::from_iter(self.status.openings.iter().rev().filter(is_new).map(show_decided));
         (!decided.is_empty()).then(|| format!("openings decided: {}", show_some(&decided, 76)))
@@ -144,12 +144,12 @@ impl Gain<'_> {
     }
 }
 
-/// Such as `26→88`, or `12→30 or 42`.
+/// A reply and its answer, such as `26→88`, or `12→30 or 42`.
 pub fn show_result(NewResult { reply, answer, one_of, .. }: &NewResult) -> String {
     format!("{reply}→{}", answer.map_or_else(|| show_joined(one_of, "or"), |n| n.to_string()))
 }
 
-/// Such as `12 is N by 8`, for an opening that has an outcome.
+/// A decided opening in words, such as `12 is N by 8`.
 pub fn show_decided(OpeningStatus { opening, finding, .. }: &OpeningStatus) -> String {
     let winners =
         show_winners(&finding.winning_moves[..finding.winning_moves.len().min(1)], &finding.one_of);
@@ -157,7 +157,7 @@ pub fn show_decided(OpeningStatus { opening, finding, .. }: &OpeningStatus) -> S
     format!("{opening} is {}{winners}{trust}", super::status::outcome_name(finding.outcome))
 }
 
-/// `2027-01-02T23:00:00Z` as `2027-01-02 23:00 UTC`.
+/// Rewrites a time such as `2027-01-02T23:00:00Z` as `2027-01-02 23:00 UTC`.
 pub fn show_moment(moment: &str) -> String {
     format!("{} UTC", moment.get(..16).unwrap_or(moment).replace('T', " "))
 }

@@ -27,7 +27,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// The most work that a power cut can take. A killed process loses only the tasks in hand.
+/// How often the store is saved, which is the most work that a power cut can lose. A killed process loses
+/// only the tasks in hand.
 const SAVE_INTERVAL: Duration = Duration::from_secs(3);
 
 /// More faults than this in one run point to the machine or the program, not to chance.
@@ -36,7 +37,7 @@ const MOST_RECOVERIES: usize = 8;
 /// Work that finds the same segment evicted this often needs more at one time than the disk can hold.
 const MOST_RESTORINGS: usize = 3;
 
-/// The frontier is asked no more often than this before results are taken in again.
+/// The frontier is asked for at most this many steps before results are taken in again.
 const STEPS_PER_TURN: usize = 64;
 
 pub struct Campaign {
@@ -48,9 +49,10 @@ pub struct Campaign {
     housekeeper: Housekeeper,
     pub settings: Settings,
     pub budget: Budget,
-    /// Only a search has one, and saves the checkpoint.
+    /// The record of this run. Only `sylver search` has one, and the checkpoint is saved only if there is
+    /// one.
     pub run: Option<RunRecord>,
-    /// The account of a search that has surveyed.
+    /// What a survey has classified, if this run made one.
     pub survey: Option<Classification>,
     last_save: Instant,
     /// The files that have been found damaged in this run.
@@ -87,8 +89,8 @@ impl Campaign {
         campaign.fit_to_budget().map(|()| campaign)
     }
 
-    /// A store may be larger than its budget, if that has been lowered. Its journal then goes first,
-    /// unless that leaves the blocks half of the cache.
+    /// Shrinks a store that is larger than its budget, as after the budget has been lowered. The journal is
+    /// evicted first if it takes more than half of the cache.
     fn fit_to_budget(&mut self) -> Result<()> {
         let store = self.store().clone();
         if store.disk().limit().is_none_or(|limit| store.disk_bytes() <= limit) || !store.is_kept()
@@ -133,7 +135,8 @@ impl Campaign {
             || self.housekeeper.has_lacked_disk
     }
 
-    /// The loop. It ends when neither the frontier nor the certifier has anything left to do.
+    /// The campaign's main loop. It ends when neither the frontier nor the certifier has anything left to
+    /// do.
     fn drive(&mut self, stop: &Stop) -> Result<()> {
         loop {
             self.do_chore()?;
@@ -178,7 +181,8 @@ impl Campaign {
         Ok(())
     }
 
-    /// Keeps what the tasks have done so far. Those that are still wanted are handed out again.
+    /// Cancels all tasks, and keeps what they have done so far. Tasks that are still wanted will be handed
+    /// out again.
     fn cancel_tasks(&mut self) -> Result<()> {
         let taken = self.executor.cancel().into_iter().try_for_each(|done| self.take_in(done));
         self.frontier.recall_tasks();
@@ -209,7 +213,7 @@ impl Campaign {
         }
     }
 
-    /// No search, and no check of batches or claims, may be out.
+    /// Evicts the whole journal. No search, and no check of batches or claims, may be queued or running.
     pub fn evict_journal(&mut self) -> Result<()> {
         self.executor.forget_journal();
         self.certifier.forget_journal();
@@ -266,9 +270,9 @@ impl Campaign {
         })
     }
 
-    /// Says what it will take to build again those of these segments that have been evicted, and all the
-    /// evicted ones that they need, if with `search_seconds` that is more than a few seconds. Returns their
-    /// shapes.
+    /// Announces the time that it will take to rebuild the evicted ones among these segments and all that
+    /// they need, plus `search_seconds`, if that is more than a few seconds. Returns the number of shapes
+    /// to rebuild.
     pub fn announce_rebuilding(
         &self,
         segments: impl IntoIterator<Item = SegmentId>,
@@ -290,8 +294,9 @@ impl Campaign {
         Ok(evicted.iter().map(shapes).sum())
     }
 
-    /// Does `work`, and again after each fault that has been put right: damage set aside, a piece that
-    /// the checker rejected voided, an evicted segment built again, or room made on a full disk.
+    /// Does `work`, and does it again after each fault that can be put right: damage is set aside, a piece
+    /// that the checker rejected is voided, an evicted segment is built again, or room is made on a full
+    /// disk.
     pub fn recovering<T>(
         &mut self,
         stop: &Stop,
@@ -347,7 +352,8 @@ impl Campaign {
         self.cover(Need::Readable, vec![segment], stop)
     }
 
-    /// To be called when something in the store has been voided or lost.
+    /// Drops all that the parts remember of the store. Call it when something in the store has been voided
+    /// or lost, or to free their memory.
     pub fn forget(&mut self) {
         self.executor.forget();
         self.knowledge.forget();

@@ -1,6 +1,7 @@
 //! How a campaign tells of its progress.
 
-/// Called from many threads. Each method does nothing unless overridden.
+/// Receives a campaign's progress and messages, from many threads. Each method does nothing unless
+/// overridden.
 pub trait Observer: Send + Sync {
     /// Something that the user should know even when quiet, such as damage to the store.
     fn warn(&self, _message: &str) {}
@@ -12,7 +13,7 @@ pub trait Observer: Send + Sync {
     /// mostly a shape.
     fn begin(&self, _activity: &str, _length: Option<u64>) {}
 
-    /// So much more of it is done.
+    /// This much more of the current activity is done, in the unit of its length.
     fn advance(&self, _length: u64) {}
 
     /// A block with this many shapes was begun.

@@ -8,12 +8,12 @@ use crate::units::{show_counted, show_list, show_seconds, show_size};
 use rustc_hash::FxHashSet;
 use std::time::{Instant, SystemTime};
 
-/// The store as a run found it.
+/// The start of a run and the store as it was then, against which the run's gains are measured.
 pub struct RunRecord {
     start: Instant,
     began: String,
     before: Status,
-    /// The replies that were ruled out, each after its opening.
+    /// The replies that were ruled out before the run, as (opening, reply).
     known_before: FxHashSet<(u32, u32)>,
 }
 
@@ -96,7 +96,7 @@ pub fn describe_gains(gains: &RunGains) -> String {
     format!("{answers} to replies and {p_positions} with gcd above 1")
 }
 
-/// Each part's share, largest first.
+/// The share of the time that each kind of work took, largest first, in words.
 pub fn describe_time(time: &TimeSpent) -> String {
     let mut parts = Vec::from_iter(time.parts().into_iter().filter(|&(_, seconds)| seconds > 0.0));
     parts.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -107,7 +107,7 @@ pub fn describe_time(time: &TimeSpent) -> String {
 }
 
 pub fn describe_disk(status: &Status, run: Option<&RunGains>) -> String {
-    /// A shorter run says little of an hour.
+    /// A run shorter than this is too short to extrapolate growth per hour from.
     const STEADY_SECONDS: f64 = 10.0;
     let growth = run.map_or(String::new(), |&RunGains { disk_bytes, seconds, .. }| {
         let gained = format!(", {} more in {}", show_size(disk_bytes), show_seconds(seconds));

@@ -10,13 +10,13 @@ const DEFAULT_ROWS: u32 = 512;
 /// The last move that a whole cone with gcd 3 decides, unless told otherwise.
 const DEFAULT_LAST_MOVE: u32 = 1000;
 
-/// Which engines a campaign may use.
+/// Which engines a campaign may use, and how it checks their work.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     /// Check every piece as soon as it is made.
     pub verify_as_it_goes: bool,
     pub use_tablebase: bool,
-    /// What the checker rejects is made again. Otherwise the first rejection ends the work.
+    /// Whether a piece that the checker rejects is made again. Otherwise the first rejection ends the work.
     pub mends_what_is_false: bool,
 }
 
@@ -36,7 +36,8 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// The last answer bounds the rows too, or a run could not be sure to end.
+    /// Bounds that try no move above `max_answer`. They limit the rows too, or a run could not be sure to
+    /// end.
     pub fn up_to(max_answer: Option<u32>) -> Self {
         Bounds { rows: max_answer.map(|most| most.div_ceil(2).max(DEFAULT_ROWS)), max_answer }
     }

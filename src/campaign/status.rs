@@ -16,12 +16,12 @@ use serde::Serialize;
 #[derive(Clone, Debug, Serialize)]
 pub struct Status {
     pub openings: Vec<OpeningStatus>,
-    /// Those given to `search --position`.
+    /// The positions given to `search --position`.
     pub positions: Vec<PositionStatus>,
     pub blocks: u64,
     pub shapes: u64,
     pub verified_blocks: u64,
-    /// With gcd above 1.
+    /// How many P-positions with gcd above 1 are claimed.
     pub p_positions: u64,
     pub verified_p_positions: u64,
     /// The journal's members, and those that have been evicted from it.
@@ -30,14 +30,14 @@ pub struct Status {
     pub core_seconds: f64,
     pub core_seconds_by_kind: TimeSpent,
     pub disk_bytes: u64,
-    /// The part of those that is never evicted.
+    /// The part of `disk_bytes` that the ledger takes, which is never evicted.
     pub ledger_bytes: u64,
-    /// That of the search that is running, or else the last, or else the default.
+    /// The disk budget of the running search, or else of the last one, or else the default budget.
     pub disk_budget_bytes: u64,
     /// The search that is running, or else the last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latest_run: Option<RunGains>,
-    /// That run and the earlier ones, in order.
+    /// All the runs that are kept, in order, ending with `latest_run`.
     #[serde(skip)]
     pub runs: Vec<RunGains>,
     /// How many positions cited tables answer, and where the engine contradicts those tables.
@@ -76,7 +76,7 @@ pub struct OpeningStatus {
     pub least_open_reply: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,
-    /// Of an opening that is still open, as far as the search has looked.
+    /// The replies as far as the search has looked. It is empty once the opening is decided.
     pub replies: Vec<ReplyStatus>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ruled_out: Vec<RuledOut>,
@@ -121,12 +121,12 @@ impl ReplyStatus {
     }
 }
 
-/// What an open position has had, and what it still needs. It is empty for any other.
+/// The time spent on an open position, and what it still needs. It is empty for a decided position.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Outlook {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub core_seconds: Option<f64>,
-    /// Its likeliest way to an answer, or why it has none.
+    /// The position's likeliest way to an answer, or why it has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_task: Option<String>,
     /// The whole cost of that way, and its chance of success.
@@ -154,7 +154,8 @@ pub struct Hinge {
 }
 
 impl Hinge {
-    /// `None` if it has no bound, as a coprime move has been found to win in it.
+    /// The hinge with its bound, or `None` if it has no bound, as when a coprime move has been found to win
+    /// in it.
     pub fn of(catalogue: &Catalogue, position: Position) -> Option<Self> {
         Some(Hinge { bound: Bound::of(catalogue, &position)?, position })
     }
@@ -232,7 +233,7 @@ pub fn serialize_outcome<S: serde::Serializer>(
 }
 
 impl Finding {
-    /// If any claim on the position is verified, only those that are.
+    /// What the claims on a position say. If any of them is verified, the unverified ones are ignored.
     pub fn of(catalogue: &Catalogue, position: &Position) -> Self {
         let mut claims = Vec::from_iter(catalogue.claims_on(position.generators()));
         let verified = claims.iter().any(|stored| catalogue.is_verified(stored));
@@ -240,7 +241,7 @@ impl Finding {
         Finding { verified, ..Finding::by(claims) }
     }
 
-    /// What these claims on one position say, as not verified.
+    /// What these claims on one position say, with `verified` left false.
     pub fn by<'a>(claims: impl IntoIterator<Item = &'a StoredClaim>) -> Self {
         let claims = Vec::from_iter(claims);
         let mut winning_moves =
@@ -262,7 +263,8 @@ impl Status {
         Self::in_full(store, Checkpoint::decode(store.checkpoint()))
     }
 
-    /// With just one opening, whether or not a search has taken it up, and none of the given positions.
+    /// The status with just one opening, whether or not a search has taken it up, and with none of the
+    /// positions given to `search --position`.
     pub fn of_opening(store: &Store, opening: u32) -> Self {
         let mut checkpoint = Checkpoint::decode(store.checkpoint());
         checkpoint.openings.entry(opening).or_default();
@@ -272,7 +274,8 @@ impl Status {
         status
     }
 
-    /// The checkpoint may be older than the ledger, so it is first brought up to date.
+    /// The status with its bounds and conditional results. The checkpoint may be older than the ledger, so
+    /// it is first brought up to date.
     pub(super) fn in_full(store: &Store, mut checkpoint: Checkpoint) -> Self {
         withdraw_spent_ways(&mut checkpoint, &store.catalogue());
         checkpoint.citations.review(&store.catalogue());
@@ -286,7 +289,7 @@ impl Status {
         status
     }
 
-    /// It has no bounds and no conditional results, which take longer to work out.
+    /// The status without bounds and conditional results, which take longer to work out.
     pub(super) fn with_checkpoint(store: &Store, checkpoint: &Checkpoint) -> Self {
         let catalogue = &*store.catalogue();
         let openings = checkpoint.openings.keys();
@@ -354,7 +357,7 @@ impl Status {
         results.filter(|(position, _)| seen.insert(position.clone())).collect()
     }
 
-    /// Each answered reply, after its opening.
+    /// Each answered reply, paired with its opening.
     pub fn answered_replies(&self) -> impl Iterator<Item = (u32, &ReplyStatus)> {
         let replies = self.openings.iter().flat_map(|o| o.replies.iter().map(|r| (o.opening, r)));
         replies.filter(|(_, reply)| reply.status == ReplyState::Answered)

@@ -144,7 +144,7 @@ impl Checking<'_> {
         Ok(())
     }
 
-    /// The claim in words, and the ruling with its reason.
+    /// Rules on one row. Returns the claim in words, and the ruling with its reason.
     fn rule_on(
         &mut self,
         position: &Position,

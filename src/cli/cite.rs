@@ -17,7 +17,8 @@ pub struct CitedTable {
 }
 
 impl CitedTable {
-    /// A row that cannot be read, or that names an illegal move, refuses the whole table.
+    /// Reads a table. A row that cannot be read, or that names an illegal move, is an error for the whole
+    /// table.
     pub fn read(path: &Path, stop: &Stop) -> Result<Self> {
         let name = name_of(path).display().to_string();
         // The name goes into tables, where a spreadsheet must not take it for a formula.

@@ -27,7 +27,7 @@ impl UncheckedColumns {
     }
 }
 
-/// A clause that ends a sentence, or nothing.
+/// Writes a clause that ends a sentence, or nothing if no column was unchecked.
 impl fmt::Display for UncheckedColumns {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names = Vec::from_iter(self.0.iter().map(|name| format!("`{}`", excerpt(name))));
@@ -49,7 +49,8 @@ pub struct ClaimTable {
 }
 
 impl ClaimTable {
-    /// A bad row refuses them all, as what is then proved would not be the table.
+    /// Reads a table. One bad row is an error for the whole table, or what is then proved would not be the
+    /// table.
     pub fn read(path: &Path, naming: Naming, stop: &Stop) -> Result<Self> {
         let (mut table, rows) = (ClaimTable::default(), Feed::of_positions(path.into(), naming)?);
         while let Some(row) = rows.next(stop)? {

@@ -83,7 +83,7 @@ pub struct WorkerArguments {
     connection: Connection,
 }
 
-/// The name goes into the server's subjects and directories.
+/// Accepts only a plain name for a run, since it goes into the server's subjects and directories.
 fn parse_run(text: &str) -> Result<String, &'static str> {
     let is_plain = text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
     let is_valid = is_plain && (1..=64).contains(&text.len());
@@ -115,7 +115,7 @@ impl Connection {
         }))
     }
 
-    /// A flag outranks the environment.
+    /// The token or credentials for the server. A flag outranks the environment.
     fn secret(&self) -> Result<Option<Secret>> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let credentials =
@@ -136,7 +136,7 @@ impl Connection {
 }
 
 impl SearchOptions {
-    /// With `--server`, has workers do the campaign's computing, and says so.
+    /// With `--server`, hands the campaign's computing to workers. Returns whether it did.
     pub fn install(self, campaign: &mut Campaign, common: &Common) -> Result<bool> {
         let Some(access) = self.connection.access()? else { return Ok(false) };
         let terms = Terms {

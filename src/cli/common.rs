@@ -64,7 +64,7 @@ impl Common {
         }
     }
 
-    /// A new count of files against `--disk`, if that is given.
+    /// A fresh disk budget of the size that `--disk` gives, if that is given.
     pub fn disk_budget(&self) -> Option<DiskBudget> {
         self.disk.map(|limit| DiskBudget::new(Some(limit)))
     }
@@ -75,7 +75,7 @@ impl Common {
         std::fs::create_dir_all(scratch)
             .and_then(|()| tempfile::tempfile_in(scratch))
             .at(scratch)?;
-        // Nothing else sets it, so this cannot fail.
+        // Nothing else overrides the temporary directory, so this cannot fail.
         let _ = tempfile::env::override_temp_dir(scratch);
         scratch_warning().into_iter().for_each(|warning| warn(&format!("warning: {warning}")));
         Ok(())
@@ -106,7 +106,7 @@ pub struct AnswerOption {
     pub max_answer: Option<u32>,
 }
 
-/// Says so if temporary files would take memory.
+/// A warning, if the temporary directory is a tmpfs and its files would take memory.
 pub fn scratch_warning() -> Option<String> {
     let directory = tempfile::env::temp_dir();
     #[cfg(target_os = "linux")]

@@ -21,7 +21,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { shell }: Arguments, common: &Common) -> Result<Exit> {
-    // Into memory first, as the generator panics on a closed pipe.
+    // The script goes into memory first, as the generator panics on a closed pipe.
     let mut script = vec![];
     clap_complete::generate(shell, &mut super::Arguments::command(), "sylver", &mut script);
     let script = String::from_utf8_lossy(&script);

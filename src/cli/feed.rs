@@ -14,7 +14,8 @@ const ROWS_READ_AHEAD: usize = 64;
 pub struct Feed<T>(Receiver<Result<T>>);
 
 impl<T: Send + 'static> Feed<T> {
-    /// `read` hands over each item, and is at most `ahead` items ahead. Its error is the last item.
+    /// Runs `read` on a new thread. It hands over each item, and gets at most `ahead` items ahead. If it
+    /// fails, its error is the last item.
     pub fn start(
         ahead: usize,
         read: impl FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()> + Send + 'static,
@@ -29,7 +30,8 @@ impl<T: Send + 'static> Feed<T> {
         Ok(Feed(items))
     }
 
-    /// `None` at the end of the input, and `Error::Stopped` once the stop is due.
+    /// Waits for the next item. Returns `None` at the end of the input, and `Error::Stopped` once the stop
+    /// is due.
     pub fn next(&self, stop: &Stop) -> Result<Option<T>> {
         loop {
             stop.check()?;
@@ -47,7 +49,7 @@ impl Feed<Row> {
         Feed::start(ROWS_READ_AHEAD, move |send| read_positions(&path, naming, send))
     }
 
-    /// Likewise, where a bad position's error names the file and the line.
+    /// As [`Self::of_rows`], but the error for a bad position names the file and the line.
     pub fn of_positions(path: PathBuf, naming: Naming) -> Result<Self> {
         Feed::start(ROWS_READ_AHEAD, move |send| {
             let name = name_of(&path).display();

@@ -54,7 +54,7 @@ pub fn flags(path: &Path, options: &[&Arg], given: &ArgMatches) -> Result<Vec<St
     Ok(flags)
 }
 
-/// Word processors curl quotation marks, and some people head the file with `[search]`.
+/// Parses a job file. It forgives the curled quotation marks of word processors, and a `[search]` heading.
 fn parse(text: &str) -> Result<toml::Table, String> {
     let straightened =
         || text.replace(['“', '”'], "\"").replace(['‘', '’'], "'").replace('\u{a0}', " ");

@@ -101,7 +101,8 @@ pub fn run_command_line() -> ExitCode {
     run_command_line_with(std::env::args_os().collect()).into()
 }
 
-/// The same on these arguments, of which the first names the program. Returns the exit code.
+/// Runs the `sylver` command on these arguments, of which the first names the program. Returns the exit
+/// code.
 pub fn run_command_line_with(words: Vec<OsString>) -> u8 {
     let ending = parse(words).and_then(|Arguments { command, common }| run(command, &common));
     let exit = ending.unwrap_or_else(|error| match error {
@@ -114,7 +115,7 @@ pub fn run_command_line_with(words: Vec<OsString>) -> u8 {
     exit as u8
 }
 
-/// The arguments, joined by those of a job file.
+/// Parses the arguments, and adds those of the job file if they name one.
 fn parse(words: Vec<OsString>) -> Result<Arguments> {
     let mut command = glossary::with_words_defined(Arguments::command());
     let matches = command.try_get_matches_from_mut(&words).unwrap_or_else(|error| error.exit());

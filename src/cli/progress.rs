@@ -34,7 +34,8 @@ struct State {
     began: Instant,
     shapes: u64,
     finite: u64,
-    /// What a search says of itself, in place of those two counts.
+    /// A search's own summary of its progress. If there is one, it is shown in place of `shapes` and
+    /// `finite`.
     summary: Vec<String>,
     bars: Option<Bars>,
 }

@@ -25,13 +25,13 @@ use std::time::Duration;
 
 pub const MOST_DEPTH: u32 = 16;
 
-/// Over all depths.
+/// The most moves that an explanation lists, over all depths.
 const MOST_MOVES: usize = 20_000;
 
-/// Of a position whose moves no rule bounds.
+/// How many moves are sampled in a position whose moves no rule bounds.
 const SAMPLED_MOVES: usize = 48;
 
-/// What the moves get if there is no time limit.
+/// The time for working on the moves if there is no time limit.
 const TIME_FOR_MOVES: Duration = Duration::from_secs(10);
 
 /// After the time limit or a signal, what is known gets this long to be gathered and checked.
@@ -43,7 +43,7 @@ pub struct Explanation {
     pub line: Line,
     pub gcd: u32,
     pub kind: &'static str,
-    /// Of the position over its gcd, unless that is too large to tabulate.
+    /// The invariants of the position divided by its gcd. They are `None` if that is too large to tabulate.
     pub genus: Option<u64>,
     pub frobenius: Option<u64>,
     pub symmetric: Option<bool>,
@@ -51,7 +51,7 @@ pub struct Explanation {
     pub bound: Option<Bound>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,
-    /// The steps from the assumptions to that result, in words.
+    /// The steps from the assumptions to the conditional result, in words.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub argument: Vec<String>,
     pub hinges: Vec<Hinge>,
@@ -62,14 +62,14 @@ pub struct Explanation {
 /// A position, and the play from it as deep as was asked.
 #[derive(Debug, Serialize)]
 pub struct Line {
-    /// The move that leads to it.
+    /// The move that leads to this position, or `None` at the root.
     #[serde(rename = "move", skip_serializing_if = "Option::is_none")]
     pub by_move: Option<u32>,
     pub position: Position,
     #[serde(flatten)]
     pub finding: Finding,
     pub reason: String,
-    /// `None` below the depth asked for.
+    /// The lines after each listed move, or `None` beyond the depth asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub moves: Option<Vec<Line>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -80,7 +80,7 @@ pub struct Line {
 #[derive(Debug, Serialize)]
 pub struct Family {
     pub moves: String,
-    /// Of the positions that they lead to: N or unknown.
+    /// The outcome of the positions that these moves lead to: "N" or "unknown".
     pub outcome: &'static str,
     pub rule: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,14 +103,14 @@ impl Line {
         Line { by_move, position, finding, reason, moves: None, families }
     }
 
-    /// Shows this line and all after it.
+    /// Calls `visit` on this line and on every line after it.
     fn for_each(&mut self, visit: &mut impl FnMut(&mut Line) -> Result<()>) -> Result<()> {
         visit(self)?;
         self.moves.iter_mut().flatten().try_for_each(|line| line.for_each(visit))
     }
 }
 
-/// Works on the position until it is decided or blocked, and then on its moves, as long as is left.
+/// Works on the position until it is decided or blocked, and then on its moves for the time that is left.
 pub fn explain(
     campaign: &mut Campaign,
     position: &Position,

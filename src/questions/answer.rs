@@ -21,10 +21,11 @@ use crate::position::{Outcome, Position, theorems};
 pub struct Answer {
     /// The position asked about.
     pub position: Position,
-    /// `None` if it is unknown.
+    /// The outcome, or `None` if it is unknown.
     #[serde(serialize_with = "serialize_outcome")]
     pub outcome: Option<Outcome>,
-    /// Ascending. It may be empty for an N-position that rests on a theorem.
+    /// The winning moves that are known, ascending. There may be none for an N-position that rests on a
+    /// theorem.
     pub winning_moves: Vec<u32>,
     /// For a position that is N by cases, with no winning move known: at least one of these wins.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -64,7 +65,7 @@ impl Answer {
         }
     }
 
-    /// With the bound and the conditional result that the ledger gives, if the outcome is unknown.
+    /// Adds the bound and the conditional result that the ledger gives, if the outcome is unknown.
     pub(crate) fn with_evidence(self, knowledge: &Knowledge) -> Self {
         if self.outcome.is_some() {
             return self;

@@ -1,4 +1,5 @@
-//! Checks a whole store afresh. That takes no mark away, unless its piece fails or one that it rests on.
+//! Checks a whole store afresh. A piece loses its mark only if it fails the check, or rests on one that
+//! does.
 
 use super::bulk::seconds_to_find;
 use super::mend::mend;

@@ -15,7 +15,8 @@ use crate::stop::Stop;
 use crate::store::tables::{Journal, Sealing};
 use crate::verify::JournalChecker;
 
-/// Evicted segments are built again in groups of up to this part of the cache, and this many bytes.
+/// Evicted segments are built again in groups. This many groups must fit the cache, and none may exceed
+/// `MOST_GROUP_BYTES`.
 const GROUPS_IN_CACHE: u64 = 4;
 const MOST_GROUP_BYTES: u64 = 64 << 20;
 
@@ -25,7 +26,8 @@ pub fn seconds_to_find<'a>(members: impl IntoIterator<Item = &'a Vec<u32>>) -> f
     semigroups.map(|member| finite::cost::proof_seconds(&member)).sum()
 }
 
-/// Shows each segment once. If each of `segments` comes after those that it needs, so it does here.
+/// Calls `visit` once on each segment, rebuilding any that are evicted. If each of `segments` comes after
+/// those that it needs, it is visited after them too.
 pub fn for_each_segment(
     campaign: &mut Campaign,
     mut segments: &mut [SegmentId],
@@ -67,7 +69,7 @@ pub fn for_each_segment(
     Ok(())
 }
 
-/// Those of these finite positions that are not members of the journal.
+/// The finite positions among `members` that the journal does not hold.
 pub fn lacking_members(
     campaign: &Campaign,
     members: &[Vec<u32>],
@@ -80,8 +82,8 @@ pub fn lacking_members(
     Ok(members.iter().filter(|member| !journal.contains(member)).cloned().collect())
 }
 
-/// Shows batches that prove these finite P-positions, and hold nothing else. Those that the journal has
-/// lost are searched and checked again.
+/// Calls `visit` on batches that prove these finite P-positions and hold nothing else. Positions that the
+/// journal has lost are searched and checked again.
 pub fn for_each_batch(
     campaign: &mut Campaign,
     members: &[Vec<u32>],
@@ -101,14 +103,15 @@ pub fn for_each_batch(
     match needed {
         Some(needed) => needed.for_each(campaign.store(), stop, visit),
         None if members.len() == 1 => Err(campaign.store().disk().refusal()),
-        // They do not fit one generation of the journal, so each half gets a proof of its own.
+        // The members do not fit the journal all at once, so each half of them gets a proof of its own.
         None => members
             .chunks(members.len().div_ceil(2))
             .try_for_each(|half| for_each_batch(campaign, half, stop, visit)),
     }
 }
 
-/// Says whether the journal then has them all, verified. It may have been evicted on the way.
+/// Searches again for the members that the journal lacks. Returns whether it then has them all, verified,
+/// which can fail if it was evicted on the way.
 fn find_again(campaign: &mut Campaign, members: &[Vec<u32>], stop: &Stop) -> Result<bool> {
     let lacking = lacking_members(campaign, members, stop)?;
     for member in &lacking {

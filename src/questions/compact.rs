@@ -45,7 +45,8 @@ pub enum Keep {
     ResultsOnly,
 }
 
-/// `before` is from when the store was opened, as a campaign starts by fitting it to its budget.
+/// Shrinks the store to what `keep` says. `before` must be measured when the store is opened, since a
+/// campaign starts by fitting the store to its budget.
 pub fn compact(
     campaign: &mut Campaign,
     keep: Keep,

@@ -19,7 +19,7 @@ const COUNTING_TIME: Duration = Duration::from_secs(1);
 
 const ESTIMATING_TIME: Duration = Duration::from_millis(300);
 
-/// One stage of a deep cone takes at most this part of the cache.
+/// A deep cone is built in stages, of which this many must fit the cache.
 const STAGES_IN_CACHE: u64 = 4;
 
 /// What the cone still lacks, in words, and its shapes if `stop` left the time to count them.

@@ -22,24 +22,25 @@ pub struct Implied<'a> {
     pub conclusion: Assertion<'a>,
 }
 
-/// What has come of an [`Implied`] claim.
+/// The result of examining an [`Implied`] claim.
 pub enum Examined {
-    /// The checker has accepted these implications, which together amount to it.
+    /// The checker has accepted these implications, which together prove the claim.
     Follows(Vec<Derivation>),
-    /// Its conclusion is proved with no assumption, for this reason.
+    /// The claim's conclusion is proved with no assumption, for this reason.
     HoldsOutright(String),
     NotShown(Ruling, String),
 }
 
 impl<'a> Implied<'a> {
-    /// `None` if the row has no assumption, or no conclusion either of its own or by `default`.
+    /// What a row claims, or `None` if it has no assumption, or no conclusion either of its own or by
+    /// `default`.
     pub fn of(claim: &'a Claimed, default: Option<Outcome>) -> Option<Self> {
         let conclusion =
             Assertion::ignoring_assumptions(claim).or(default.map(Assertion::Outcome))?;
         (!claim.assumes.is_empty()).then_some(Implied { assumes: &claim.assumes, conclusion })
     }
 
-    /// Whether these accepted implications amount to it, for a row about `position`.
+    /// Whether these accepted implications prove the claim, for a row about `position`.
     pub fn is_proved_by(self, position: &Position, implications: &[Implication]) -> bool {
         let is_listed =
             |assumption: &Vec<u32>| self.assumes.iter().any(|it| it.generators() == assumption);

@@ -15,10 +15,11 @@ use crate::stop::Stop;
 use num_integer::Integer;
 use std::collections::BTreeMap;
 
-/// An import looks at no later reply, or one claim could make `status` list millions of them.
+/// An import looks at no reply above this, or one claim could make `status` list millions of them.
 const LAST_LISTED_REPLY: u32 = 1000;
 
-/// Returns what was new. A merge that is stopped can simply be repeated.
+/// Merges the checked pieces into the store, and returns the totals of what was new. A merge that is
+/// stopped can simply be repeated.
 pub fn import(campaign: &mut Campaign, verdict: &Verdict, stop: &Stop) -> Result<Totals> {
     let (mut added, store) = (Totals::default(), campaign.store().clone());
     campaign.recovering(stop, |campaign| {

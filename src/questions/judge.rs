@@ -19,7 +19,7 @@ use std::time::Duration;
 /// All the claimed moves get ways of this price first, so that a dear one hides no false one.
 const QUICK_PRICE: f64 = 0.2;
 
-/// What a refuted row may take on top, to name a move that does win.
+/// The extra time that may be spent on a refuted row, to name a move that does win.
 const NAMING_TIME: Duration = Duration::from_secs(5);
 
 const VERIFIED: Question = Question::verified();
@@ -41,7 +41,7 @@ pub enum Assertion<'a> {
 }
 
 impl<'a> Assertion<'a> {
-    /// `None` if the row claims nothing, or claims it only on assumptions.
+    /// What a row asserts, or `None` if it claims nothing, or claims it only on assumptions.
     pub fn of(claim: &'a Claimed) -> Option<Self> {
         Self::ignoring_assumptions(claim).filter(|_| claim.assumes.is_empty())
     }
@@ -57,8 +57,8 @@ impl<'a> Assertion<'a> {
         }
     }
 
-    /// Those of the `proved` claims on its position that amount to it, if any do. With no assertion
-    /// that is any one of them.
+    /// The claims among `proved`, all on one position, that prove the assertion, or `None` if they do not.
+    /// With no assertion, any one claim will do.
     pub fn proved_by(assertion: Option<Self>, proved: &[ProvedGoal]) -> Option<Vec<&ProvedGoal>> {
         let least_move = |goal: &&ProvedGoal| goal.claim.step.winning_move().unwrap_or(u32::MAX);
         let best = |fits: &dyn Fn(&ProvedGoal) -> bool| {
@@ -89,7 +89,8 @@ impl std::fmt::Display for Assertion<'_> {
     }
 }
 
-/// With no time limit it gives up once the question is blocked.
+/// Rules on an assertion about a position, and gives the reason. With no time limit it gives up once the
+/// question is blocked.
 pub fn judge(
     campaign: &mut Campaign,
     position: &Position,
@@ -231,7 +232,7 @@ impl Judge<'_> {
         Ok((mildest, Vec::from_iter(rulings.into_iter().map(|(_, reason)| reason)).join("; ")))
     }
 
-    /// With what is true instead, if that is quickly found.
+    /// The ruling `Refuted`. What is true instead is added to the reason, if that is quickly found.
     fn refuted(&mut self, mut reason: String) -> Result<(Ruling, String)> {
         if let Some(winners) = self.winners(self.position)? {
             reason += &format!("; {winners} wins");
@@ -258,7 +259,8 @@ impl Judge<'_> {
     }
 }
 
-/// Hutchings' theorem names no move, so this searches for one, until the stop.
+/// Searches for a winning move in a position that is N by Hutchings' theorem, which names none. It gives up
+/// at the stop.
 pub fn name_a_winner(campaign: &mut Campaign, position: &Position, stop: &Stop) -> Result<()> {
     let has_one = campaign
         .store()

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::format::claim::Step;
 use crate::position::{Outcome, Position};
 
-/// What a claim, a block or a theorem gives directly.
+/// The answer that a claim, a block or a theorem gives directly.
 pub fn known(knowledge: &Knowledge, position: &Position) -> Result<Answer> {
     let store = knowledge.store();
     let mut finding = Finding::of(&store.catalogue(), position);

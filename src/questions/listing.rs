@@ -16,8 +16,9 @@ use crate::store::Store;
 use crate::units::show_counted;
 use std::collections::BTreeSet;
 
-/// Shows each position that passes the filter once: in order if they are infinite, and as a stream if
-/// finite. Evicted blocks are built again. What finite search has dropped cannot be, so that is told.
+/// Calls `visit` once on each verified P-position that passes the filter: in order if they are infinite,
+/// and as a stream if finite. Evicted blocks are built again. Positions that finite search has dropped
+/// cannot be restored, so a warning counts them.
 pub fn for_each_p_position(
     campaign: &mut Campaign,
     filter: &Filter,

@@ -18,7 +18,8 @@ use std::time::Duration;
 /// A claim that a loss withdrew is derived again at once if its price is no more than this.
 const MENDING_PRICE: f64 = 600.0;
 
-/// A finite one is searched for this long whatever its price, as most of its proof is still there.
+/// A withdrawn finite position is searched for this long whatever its price, as most of its proof is still
+/// there.
 const MENDING_SEARCH: Duration = Duration::from_secs(20);
 
 /// After damage or a rejection: rejoins the journal, rebuilds the segments that known ones rest on, and
@@ -43,7 +44,7 @@ pub fn mend(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
         Err(error) => return Err(error),
     }
 
-    // In their old order, so that each finds the claims that it rests on.
+    // The claims are derived in their old order, so that each finds the claims that it rests on.
     campaign.observer().begin("deriving the results again", None);
     for claim in claims {
         let Ok(position) = Position::new(&claim.position) else { continue };

@@ -19,7 +19,8 @@ const MOST_MOVES_LISTED: u64 = 1 << 20;
 pub struct Family {
     pub moves: String,
     pub rule: String,
-    /// Absent where a theorem shows that an answer exists without naming it.
+    /// The moves and their answers as a formula. It is `None` where a theorem shows that an answer exists
+    /// without naming it.
     #[serde(flatten)]
     pub progression: Option<Progression>,
     pub verified: bool,
@@ -46,7 +47,7 @@ pub struct RuledAnswer {
     pub answer: u32,
 }
 
-/// Every move of the position is in one of its three parts. Nothing in it is verified.
+/// The moves of a P-position, each in one of three lists. Nothing in an outline is verified.
 #[derive(Default)]
 pub struct Outline {
     /// The moves whose answers are still to be found.
@@ -57,7 +58,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// The store must have the position as P.
+    /// The outline of a position, which the store must have as P.
     pub fn of(store: &Store, position: &Position) -> Result<Self> {
         let too_many = || {
             let most = show_count(MOST_MOVES_LISTED);
@@ -80,7 +81,8 @@ impl Outline {
         Ok(Outline { open_moves, answers: vec![], families: Vec::from_iter(family) })
     }
 
-    /// `core` is the position divided by its gcd, if its gaps are few enough to list.
+    /// The outline of a paired position. `core` is the position divided by its gcd, if its gaps are few
+    /// enough to list.
     fn by_pairing(position: &Position, core: Option<Semigroup>) -> Self {
         let (gcd, mut outline) = (position.gcd(), Outline::default());
         let core = core.filter(|_| gcd <= 2);

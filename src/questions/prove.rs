@@ -39,9 +39,10 @@ pub struct Request {
 pub struct Manner {
     pub is_recipe: bool,
     pub max_answer: Option<u32>,
-    /// That no coprime move up to `max_answer` wins will do.
+    /// Whether it is enough to prove that no coprime move up to `max_answer` wins.
     pub takes_bound: bool,
-    /// A conditional result will do. With `max_answer`, its assumptions are proved that far.
+    /// Whether it is enough to prove a conditional result. With `max_answer`, its assumptions are proved
+    /// that far.
     pub takes_conditional: bool,
 }
 
@@ -72,7 +73,8 @@ impl Unproved {
     }
 }
 
-/// No file is written unless every request is proved.
+/// Proves the requests and writes the file. If any request is not proved, it writes nothing and returns
+/// those that are not.
 pub fn prove(
     campaign: &mut Campaign,
     requests: &[Request],
@@ -86,7 +88,7 @@ pub fn prove(
     }
 }
 
-/// The proof has no file yet.
+/// Decides and verifies every request, but writes no file.
 fn decide_all(
     campaign: &mut Campaign,
     requests: &[Request],
@@ -176,7 +178,8 @@ impl Proof {
         Ok(added)
     }
 
-    /// With the bounds of its assumptions, if the manner has a last answer.
+    /// Adds an implication to the proof. If `manner` has a `max_answer`, it also adds that bound for each
+    /// assumption.
     fn add_implication(
         &mut self,
         campaign: &mut Campaign,
@@ -202,7 +205,7 @@ impl Proof {
         Ok(Ok(()))
     }
 
-    /// It first searches the position that far.
+    /// Searches the position up to the move `up_to`, and adds that bound to the proof.
     fn add_bound(
         &mut self,
         campaign: &mut Campaign,
@@ -251,7 +254,7 @@ fn proved_goals(
     goals.into_iter().cloned().collect()
 }
 
-/// What the goals rest on, all of it verified.
+/// Selects the pieces that the goals rest on, and makes sure that all of them are verified.
 fn select(
     campaign: &mut Campaign,
     goals: &[Claim],

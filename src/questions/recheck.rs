@@ -32,7 +32,7 @@ use std::sync::Arc;
 pub struct ProofFile {
     reader: ProofReader<Box<dyn Read + Send>>,
     heading: Heading,
-    /// Its size, if that is known.
+    /// The file's size, or 0 if that is unknown.
     bytes: u64,
 }
 
@@ -43,7 +43,7 @@ pub enum Opened {
 }
 
 impl Opened {
-    /// `-` is standard input.
+    /// Opens a proof or a recipe. The path `-` is standard input.
     pub fn of(path: &Path, memory: u64) -> Result<Self> {
         let (input, name): (Box<dyn Read + Send>, _) = if path == Path::new("-") {
             (Box::new(std::io::stdin()), Path::new("standard input"))
@@ -95,7 +95,7 @@ impl Bulk {
     }
 }
 
-/// All of something has been checked, and holds.
+/// What a proof file, a recipe or a store proves, once the checker has accepted all of it.
 pub struct Verdict {
     pub goals: Vec<ProvedGoal>,
     pub bounds: Vec<Bound>,
@@ -103,7 +103,7 @@ pub struct Verdict {
     pub totals: Totals,
     /// The theorems that any piece calls on.
     pub theorems: BTreeSet<Theorem>,
-    /// The kinds of block that it has.
+    /// The engines whose blocks were checked.
     pub engines: BTreeSet<Engine>,
     /// Whether part of the check was done by an earlier run, which was stopped.
     pub is_resumed: bool,
@@ -151,7 +151,7 @@ impl Verdict {
         all
     }
 
-    /// Shows all that was checked, each piece after those that it rests on.
+    /// Calls `visit` on every piece that was checked, each after the pieces that it rests on.
     pub fn for_each_piece(&self, visit: &mut dyn FnMut(CheckedPiece) -> Result<()>) -> Result<()> {
         match &self.bulk {
             Bulk::File(checked) => checked.for_each_bulk(&mut |piece| match piece {
@@ -172,7 +172,8 @@ impl Verdict {
     }
 }
 
-/// The verified segments and batches. Bulk that has gone since it was checked is left out.
+/// Calls `visit` on a store's verified segments and batches. A segment that has gone since it was checked
+/// is passed without its cells, and the batches end at the first damaged one.
 fn for_each_bulk_in(
     store: &Store,
     visit: &mut dyn FnMut(CheckedPiece) -> Result<()>,
@@ -207,9 +208,10 @@ fn for_each_bulk_in(
 pub struct Recheck<'a> {
     pub budget: Budget,
     pub observer: Arc<dyn Observer>,
-    /// Counts all temporary files, and the store that will take the pieces, if any.
+    /// The disk budget for all temporary files, and for `destination` if there is one.
     pub disk: DiskBudget,
-    /// That store. It evicts to make room for the check, and holds a proof's pieces meanwhile.
+    /// The store that will take the pieces, if any. It evicts to make room for the check, and holds a
+    /// proof's pieces meanwhile.
     pub destination: Option<&'a Store>,
     pub stop: &'a Stop,
 }
@@ -222,7 +224,8 @@ impl Recheck<'_> {
         }
     }
 
-    /// The destination gives up half of its cache at most. The check itself says if that is too little.
+    /// Has the destination store evict enough for `bytes`, but at most half of its cache. If that is too
+    /// little, the check itself will say so.
     fn make_room(&self, bytes: u64) -> Result<()> {
         match self.destination.map(|store| store.make_room(bytes.min(store.room_for_cache() / 2))) {
             None | Some(Err(Error::Disk(_))) => Ok(()),
@@ -281,7 +284,7 @@ impl Recheck<'_> {
         }
     }
 
-    /// The other store is only read, and its marks count for nothing.
+    /// Checks all of another store. That store is only read, and its marks count for nothing.
     pub fn store(&self, path: &Path) -> Result<Verdict> {
         Store::require(path)?;
         let other = Store::open_scratch(Some(path), Some(self.disk.clone()))?;

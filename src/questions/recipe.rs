@@ -28,7 +28,8 @@ use std::io::Read;
 /// this many times the room, and otherwise it is tried.
 const SURELY_TOO_LARGE: f64 = 1.5;
 
-/// With the entries that have been superseded, and the next edition beside them.
+/// About what a block adds to the ledger, counting superseded entries and the ledger's next edition beside
+/// them.
 const LEDGER_BYTES_PER_BLOCK: u64 = 500;
 
 /// About what a claim takes in memory beside its numbers, here and in the checker.
@@ -131,7 +132,7 @@ impl<'a> RecipeCheck<'a> {
         })
     }
 
-    /// The cost of all its cones, beyond what the store has. Deep rows with gcd 2 are left out.
+    /// The cost of all the recipe's cones, beyond what the store has. Deep rows with gcd 2 are left out.
     fn cost(&self, store: &Store, stop: &Stop) -> ConeCost {
         let mut total = ConeCost::default();
         for (place, root) in self.cones.iter().enumerate() {
@@ -151,7 +152,7 @@ impl<'a> RecipeCheck<'a> {
         total
     }
 
-    /// About what its largest cone takes on disk at one time. Deep rows with gcd 2 take more.
+    /// About what the recipe's largest cone takes on disk at one time. Deep rows with gcd 2 take more.
     pub fn bytes(&self, stop: &Stop) -> u64 {
         let cones = self.cones.iter().take_while(|_| !stop.is_due());
         cones
@@ -160,7 +161,8 @@ impl<'a> RecipeCheck<'a> {
             .unwrap_or(0)
     }
 
-    /// The campaign's store must count only the checks of its own audit as verified.
+    /// Computes and checks the recipe's bulk, and then checks its claims. The campaign's store must count
+    /// only the checks of its own audit as verified.
     pub fn run(
         &self,
         campaign: &mut Campaign,
@@ -225,7 +227,7 @@ impl<'a> RecipeCheck<'a> {
         self.members.iter().map(claim_on).collect()
     }
 
-    /// All its blocks and members must be verified.
+    /// Checks the recipe's claims in order. All its blocks and members must be verified first.
     fn check_claims(&self, campaign: &mut Campaign, stop: &Stop) -> Result<(Conclusions, Totals)> {
         let (store, WrittenRecipe { goals, steps, .. }) = (campaign.store().clone(), self.written);
         let (mut conclusions, mut journal) = (Conclusions::default(), JournalChecker::default());
@@ -245,7 +247,7 @@ impl<'a> RecipeCheck<'a> {
         let has_period =
             catalogue.blocks().any(|it| matches!(it.verified.tail, Tail::Periodic { .. }));
         conclusions.theorems.extend(has_period.then_some(Theorem::Periodicity));
-        // Finite search rests on it wherever a move leads to a symmetric position.
+        // Finite search rests on this theorem wherever a move leads to a symmetric position.
         conclusions.theorems.extend((!self.members.is_empty()).then_some(Theorem::Symmetric));
         let totals = Totals {
             finite_positions: catalogue.members_in(catalogue.verified_batches())

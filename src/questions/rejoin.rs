@@ -39,7 +39,8 @@ pub fn rejoin_orphans(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
                 &mut CheckedJournal::assuming(&mut slot, all, &*store, &pool, stop)?.checker;
             let lacking = match threads.install(|| checker.lacking(&batch, stop)) {
                 Ok(Some(lacking)) => lacking,
-                // It is back already, or is false. Later ones can do without a false one.
+                // The batch is back in the journal already, or is false. Later batches can do without a
+                // false one.
                 Ok(None) | Err(Error::Rejected(_)) => return Ok(()),
                 Err(error) => return Err(error),
             };
@@ -49,7 +50,7 @@ pub fn rejoin_orphans(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
                 }
                 let all = (store.journal_length(), false);
                 let held = CheckedJournal::assuming(&mut slot, all, &*store, &pool, stop)?;
-                // The search for one mostly finds the next ones too.
+                // The search for one lacking member mostly finds the next ones too.
                 if !held.checker.contains(&generators)
                     && search_to_the_end(campaign, &Position::named(generators), stop)?
                         != Verdict::P

@@ -32,17 +32,18 @@ pub struct Response {
 
 #[derive(Debug, Default)]
 pub struct Strategy {
-    /// By ascending move.
+    /// The answers to single moves, by ascending move.
     pub responses: Vec<Response>,
     pub families: Vec<Family>,
     /// Why some moves are left without an answer.
     pub shortfall: Option<String>,
-    /// The checker has accepted the outcome, every answer and, unless there is a shortfall, that
-    /// every move has one.
+    /// Whether the checker has accepted the outcome, every answer and, unless there is a shortfall, that
+    /// every move has an answer.
     pub verified: bool,
 }
 
-/// `solved` must say P. A limit reached gives part of the strategy, not an error.
+/// The strategy for a position that `solved` must give as P. Reaching a limit gives part of the strategy,
+/// not an error.
 pub fn strategy(
     campaign: &mut Campaign,
     solved: &Answer,
@@ -91,7 +92,8 @@ impl Lister<'_> {
         Ok(())
     }
 
-    /// Whether the checker has confirmed it. It is asked only about a position that is verified.
+    /// Has the checker confirm a statement, and returns true. If the position is not verified, the checker
+    /// is not asked and this returns false.
     fn confirm(&self, statement: Statement, grounds: &[Ground]) -> Result<bool> {
         self.stop.check()?;
         if self.solved.verified {

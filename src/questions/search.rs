@@ -37,9 +37,9 @@ pub enum Target {
         max_reply: Option<u32>,
     },
     Position(Position),
-    /// The first segment of its root.
+    /// The whole cone of a position, named by the first segment of that position's block.
     WholeCone(SegmentId),
-    /// With the core-time for each undecided position.
+    /// Every position of a scope, with the core-time that each undecided one may take.
     Survey(Scope, Duration),
 }
 
@@ -110,7 +110,7 @@ pub fn search(
     stopped.and_then(|stopped| wound_up.and(closed).map(|()| stopped))
 }
 
-/// Says whether the target is decided.
+/// Works on one target, and says whether it is then decided.
 fn work_on(campaign: &mut Campaign, target: Target, bounds: Bounds, stop: &Stop) -> Result<bool> {
     let decide = |campaign: &mut Campaign, goals: Goals| {
         let aim = Aim::Goals { goals, bounds, most_price: f64::INFINITY };

@@ -86,7 +86,7 @@ pub fn establish(campaign: &mut Campaign, grounds: &[Ground], stop: &Stop) -> Re
     Ok(are_verified(campaign))
 }
 
-/// Draws the conclusions still to be drawn, and then does as [`check_all`].
+/// Draws the conclusions still to be drawn, and then checks everything as [`check_all`] does.
 pub fn verify_pending(campaign: &mut Campaign, stop: &Stop) -> Result<bool> {
     check_all_segments(campaign, stop)?;
     campaign.knowledge.derive_from_blocks()?;
@@ -113,7 +113,7 @@ pub fn check_all(campaign: &mut Campaign, stop: &Stop) -> Result<bool> {
         && catalogue.claims().iter().all(|stored| catalogue.is_verified(stored)))
 }
 
-/// The words for a limit that ended some work. Any other error stays one.
+/// Turns an error that means a limit was reached into `Ok(Err(words))`. Any other error stays an error.
 pub fn limit_reached<T>(result: Result<T>, stop: &Stop) -> Result<Result<T, String>> {
     match result {
         Ok(value) => Ok(Ok(value)),

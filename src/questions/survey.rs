@@ -13,10 +13,10 @@ use crate::position::Position;
 use crate::stop::Stop;
 use std::time::Duration;
 
-/// When it is stopped, the genera that it has not reached get this long to be counted.
+/// When the survey is stopped, the genera that it has not reached get this long to be counted.
 const COUNTING_TIME: Duration = Duration::from_millis(400);
 
-/// So many blocks are wanted at once.
+/// How many blocks are asked for at once.
 const BLOCKS_AT_ONCE: usize = 16_384;
 
 pub struct Survey<'a> {
@@ -27,7 +27,7 @@ pub struct Survey<'a> {
 }
 
 impl Survey<'_> {
-    /// Leaves in `account` what is known, also after an error.
+    /// Runs the survey. It leaves what is known in `account`, even after an error.
     pub fn run(
         &self,
         campaign: &mut Campaign,

@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 /// A strategy with more moves than this is too long to print.
 const MOST_MOVES: usize = 50_000;
 
-/// Beyond that limit it is followed for this long, to tell its size.
+/// A strategy beyond `MOST_MOVES` is still followed for this long, so that the error can tell its size.
 const COUNTING_TIME: Duration = Duration::from_secs(5);
 
 /// An infinite position's further winning moves are looked for only where that takes about so many seconds.
@@ -29,10 +29,11 @@ const FURTHER_MOVES_PRICE: f64 = 0.02;
 
 #[derive(Serialize)]
 pub struct NumberedPosition {
-    /// From 1. An answer always leads to a higher number.
+    /// The position's number in the strategy, from 1. An answer always leads to a higher number.
     pub number: usize,
     pub position: Position,
-    /// By ascending move. In a paired position they lead to paired ones, which are not all listed.
+    /// The answers, by ascending move. In a paired position they lead to paired ones, which are not all
+    /// listed.
     pub responses: Vec<StrategyAnswer>,
     pub families: Vec<Family>,
 }
@@ -45,7 +46,8 @@ impl NumberedPosition {
     }
 }
 
-/// The store must have `root` as P. A strategy that is too long is an `Error::TooLarge`, with its size.
+/// The whole strategy for `root`, which the store must have as P. A strategy that is too long is an
+/// `Error::TooLarge`, with its size.
 pub fn whole_strategy(
     campaign: &mut Campaign,
     root: &Position,
@@ -114,7 +116,7 @@ pub fn verify_strategy(
     Ok(())
 }
 
-/// A move always leads to a smaller size.
+/// An order on positions in which a move always leads to a smaller size.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Size {
     gcd: u32,
@@ -181,7 +183,7 @@ struct Link {
 
 #[derive(Default)]
 struct Draft {
-    /// The root is the first.
+    /// The P-positions listed so far, starting with the root.
     entries: Vec<Entry>,
     places: FxHashMap<Position, usize>,
     unanswered: BinaryHeap<Reverse<(Size, Position)>>,

@@ -37,7 +37,8 @@ pub fn text(explained: &Explanation) -> Vec<String> {
     lines
 }
 
-/// Trust is told unless it is that of the line above.
+/// One sentence on a position. It says whether the outcome is verified only if `tells_trust`, which is
+/// false where the line above has said the same.
 fn sentence(Line { position, finding, reason, .. }: &Line, tells_trust: bool) -> String {
     let winners = show_winners(&finding.winning_moves, &finding.one_of);
     let trust = finding

@@ -46,7 +46,7 @@ impl Workshop {
         ));
     }
 
-    /// Its store must have been closed.
+    /// Deletes the workshop's directory. Its store must have been closed.
     pub fn clear_away(self) {
         // The verdict stands even if some of the work is left behind.
         let _ = fs::remove_dir_all(&self.directory);

@@ -25,7 +25,8 @@ const SECONDS_PER_MEMBER: f64 = 1e-5;
 pub enum Vigilance {
     #[default]
     Nothing,
-    /// What may grow for as long as a question lasts: the journal, and the gcd-3 blocks.
+    /// Only the pieces that can keep growing for as long as a question lasts: the journal, and the gcd-3
+    /// blocks.
     Searches,
     Everything,
 }
@@ -34,17 +35,19 @@ pub enum Vigilance {
 pub struct Certifier {
     vigilance: Vigilance,
     segments: Planner,
-    /// The journal is wanted up to the first of these batches, and is out up to the second.
+    /// How many of the journal's batches, from its start, are to be checked, and how many have been
+    /// submitted.
     batches_wanted: usize,
     batches_submitted: usize,
-    /// Whose search added to the journal last.
+    /// The account of the search that last added to the journal. Checks of batches are charged to it.
     journal_account: Account,
-    /// Batches may be checked side by side, but each mark waits for those before it.
+    /// Digests of batches that are accepted but not yet marked. Batches may be checked side by side, but
+    /// must be marked in order.
     accepted_batches: FxHashSet<Digest>,
     /// The first batch that cannot be checked in this run.
     failed_batch: Option<usize>,
     claims: ClaimQueue,
-    /// The store's claims before this place have been wanted.
+    /// How many of the store's claims have already been queued under `Vigilance::Everything`.
     claims_seen: usize,
 }
 
@@ -88,8 +91,9 @@ impl Certifier {
         self.segments.want(Want { need: Need::Verified, segment, account });
     }
 
-    /// Wants every known segment that does not count as verified, and returns their shapes. They come
-    /// in the order in which they were built, so that what one needs is likely to be in the cache.
+    /// Queues a check of every known segment that does not count as verified, and returns their total of
+    /// shapes. They are queued in the order in which they were built, so that what one needs is likely to
+    /// be in the cache.
     pub fn want_all_segments(&mut self, store: &Store) -> Result<u64> {
         let (catalogue, mut shapes) = (store.catalogue(), 0);
         for block in catalogue.blocks().filter(|it| it.verified.segments < it.found.segments) {
@@ -103,8 +107,8 @@ impl Certifier {
         Ok(shapes)
     }
 
-    /// Submits the checks that can start, and the work that makes their inputs again. A search is among
-    /// that only if it `may_search`.
+    /// Submits the checks that can start, and the work that rebuilds their evicted inputs. That work
+    /// includes finite searches only if `may_search`.
     pub fn feed(&mut self, knowledge: &Knowledge, executor: &mut dyn Executor, may_search: bool) {
         let store = knowledge.store();
         if self.vigilance >= Vigilance::Searches {
@@ -134,7 +138,8 @@ impl Certifier {
     }
 
     fn submit_segments(&mut self, store: &Store, executor: &mut dyn Executor) {
-        // One plan goes in whatever the capacity, or building would keep the checks out.
+        // One round of planning is submitted even if the executor is full, or building would starve the
+        // checks.
         while self.segments.has_wants() {
             self.segments.plan_wanted(store).into_iter().for_each(|task| executor.submit(task));
             if !executor.capacity().takes_segments {
@@ -240,14 +245,14 @@ impl Certifier {
         self.batches_submitted = 0;
     }
 
-    /// The journal has been evicted, while no task was using it.
+    /// Forgets all checks of batches. Call it when the journal is evicted, while no task is using it.
     pub fn forget_journal(&mut self) {
         self.claims.forget_journal();
         self.accepted_batches.clear();
         (self.batches_wanted, self.batches_submitted, self.failed_batch) = (0, 0, None);
     }
 
-    /// Wants nothing any more. The executor must have dropped its tasks.
+    /// Empties all the queues of checks. The executor must have dropped its tasks.
     pub fn clear(&mut self) {
         self.recall();
         self.segments.clear();
@@ -258,8 +263,9 @@ impl Certifier {
     }
 }
 
-/// False if the checked cells have another digest than the ledger has for them. A mark stands for all
-/// that its segment rests on, so the executor's order is not taken on trust.
+/// Marks a segment as verified, or returns false if the checked cells have another digest than the ledger
+/// has for them. A mark also vouches for all that the segment rests on, so this confirms that those are
+/// verified instead of trusting the executor's order.
 fn mark_segment(
     store: &Store,
     SegmentJob { segment, .. }: &SegmentJob,

@@ -21,7 +21,7 @@ const CLAIMS_PER_JOB: usize = 256;
 /// An estimate of checking one claim, on one core.
 const SECONDS_PER_CLAIM: f64 = 1e-4;
 
-/// A search for a member is taken up again after this long, which lets the checks of batches in.
+/// A search for a lost member of the journal pauses after this long, so that checks of batches get a turn.
 const SEARCH_SLICE: Duration = Duration::from_secs(2);
 
 /// A claim whose inputs have been made again this often, and are gone once more, does not fit the disk.
@@ -31,9 +31,9 @@ struct WaitingClaim {
     stored: StoredClaim,
     /// The claims and segments that must be verified first.
     to_verify: Vec<Ground>,
-    /// The segments whose cells it reads.
+    /// The segments whose cells the check of this claim reads.
     cells: Vec<SegmentId>,
-    /// The members of the journal that it rests on, and how many batches are likely to hold them.
+    /// The members of the journal that the claim rests on, and how many batches are likely to hold them.
     members: Vec<Vec<u32>>,
     batches: usize,
     /// How often its cells or members have had to be made again.
@@ -46,7 +46,7 @@ struct WaitingClaim {
 enum Front {
     #[default]
     Nothing,
-    /// It is out, with the claims after it.
+    /// A job is running that checks the first claim, and perhaps some after it.
     Check,
     /// The journal lacks this member, and no search for it is out.
     Member(Position),
@@ -59,19 +59,20 @@ pub struct ClaimQueue {
     front: Front,
     /// The digests of the claims that are waiting, or whose premises are being looked for.
     wanted: FxHashSet<Digest>,
-    /// The digests of those that cannot be checked in this run.
+    /// The digests of the claims that cannot be checked in this run.
     failed: FxHashSet<Digest>,
     /// The most batches that any waiting claim has asked for.
     batches_wanted: usize,
 }
 
 impl ClaimQueue {
-    /// False if the claim is wanted already.
+    /// Notes that the claim is to be checked. Returns false if that was noted before.
     pub fn begin_wanting(&mut self, stored: &StoredClaim) -> bool {
         self.wanted.insert(stored.digest)
     }
 
-    /// The claims among `to_verify` must be verified, or have been pushed before.
+    /// Adds a claim to the end of the queue. The claims among `to_verify` must be verified, or have been
+    /// pushed before.
     pub fn push(
         &mut self,
         stored: StoredClaim,
@@ -171,7 +172,8 @@ impl ClaimQueue {
         self.front = Front::Nothing;
     }
 
-    /// The first claims, as far as their grounds are verified or among them, and their cells readable.
+    /// A job for the longest run of claims, from the front of the queue, that can be checked now: their
+    /// cells are readable, and their grounds are verified or come earlier in the same job.
     fn ready_claims(&self, store: &Store) -> ClaimsJob {
         let was_searched_again = self.waiting.front().is_some_and(|first| first.remakes > 0);
         let (mut job, mut taken) =
@@ -197,7 +199,8 @@ impl ClaimQueue {
         job
     }
 
-    /// It waits until the planner has nothing else to do, so that nothing is asked for twice.
+    /// Asks the planner for the first claim's evicted cells. It does so only when the planner has nothing
+    /// else to do, so that nothing is asked for twice.
     fn rebuild_cells_of_first(&mut self, store: &Store, planner: &mut Planner) {
         let is_free = !planner.has_wants() && planner.tasks_out() == 0;
         let Some(first) = self.waiting.front_mut().filter(|_| is_free) else { return };
@@ -258,18 +261,19 @@ impl ClaimQueue {
         Some(stored)
     }
 
-    /// The executor has dropped its tasks.
+    /// Stops waiting for the check or search in progress, because the executor has dropped its tasks.
     pub fn recall(&mut self) {
         self.front = Front::Nothing;
     }
 
-    /// The journal has been evicted. A check finds out which members it lacks.
+    /// Stops waiting for batches, because the journal has been evicted. The check of each claim will find
+    /// out which members it lacks.
     pub fn forget_journal(&mut self) {
         self.waiting.iter_mut().for_each(|claim| claim.batches = 0);
         self.batches_wanted = 0;
     }
 
-    /// Wants nothing any more, and says whether any claim was still waiting.
+    /// Empties the queue, and says whether any claim was still waiting. Failed claims are still remembered.
     pub fn clear(&mut self) -> bool {
         let failed = std::mem::take(&mut self.failed);
         !std::mem::replace(self, ClaimQueue { failed, ..ClaimQueue::default() }).waiting.is_empty()

@@ -24,7 +24,7 @@ pub enum CheckedPiece {
 /// leaves a sound store, and can simply be repeated.
 pub struct Merge<'a> {
     store: &'a Store,
-    /// The pieces that the store lacked.
+    /// Counts the pieces that were new to the store.
     added: &'a mut Totals,
     /// False once the store has a segment that differs from the checked one. The pieces from there on
     /// are left unmarked, to be checked again with what the store does hold.
@@ -126,8 +126,8 @@ impl<'a> Merge<'a> {
     }
 }
 
-/// Makes these members the store's whole journal. They go through a fresh checker on the current rayon
-/// pool, and `checked` hears of each count of them.
+/// Replaces the store's journal by just these members. They go through `checker`, which must be fresh, on
+/// the current rayon pool. `checked` is called with the number of members in each batch that passes.
 pub fn keep_only(
     store: &Store,
     members: &NeededMembers,

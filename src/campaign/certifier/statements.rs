@@ -10,8 +10,9 @@ use crate::position::Position;
 use crate::stop::Stop;
 use crate::verify::{ClaimChecker, Statement};
 
-/// The checker sees the verified blocks, and the verified claims among `grounds`. A rejection voids
-/// the claims that may have led to the statement, so no task may be running.
+/// Has the checker confirm a statement about a position. The checker sees the verified blocks, and the
+/// verified claims among `grounds`. A rejection voids the claims that may have led to the statement, so no
+/// task may be running.
 pub fn confirm(
     knowledge: &Knowledge,
     position: &Position,

@@ -40,9 +40,9 @@ impl<'a> Culprit<'a> {
     }
 }
 
-/// Any claim without a mark may have been derived from the culprit, so all of those go too. Those with
-/// a mark are noted, to be derived again as far as they are true. No task may be running, as it could
-/// build on what is voided.
+/// Voids the culprit, the `suspects` and all that rests on them. Any claim without a mark may have been
+/// derived from the culprit, so all such claims go too. Voided claims that had a mark are noted, to be
+/// derived again as far as they are true. No task may be running, as it could build on what is voided.
 pub fn void_rejected(
     knowledge: &Knowledge,
     culprit: Culprit<'_>,

@@ -12,18 +12,20 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A search starts from its root each time, so a shorter slice would get nowhere. A longer one
-/// would keep the checker waiting.
+/// The limits on one slice of a finite search, in seconds. A search starts from its root each time, so a
+/// shorter slice would get nowhere. A longer one would keep the checker waiting.
 const SHORTEST_SLICE: f64 = 0.005;
 const LONGEST_SLICE: f64 = 2.0;
 
-/// A check comes soon after the task that it follows, so older accounts are not needed.
+/// How many of the latest accounts are remembered. A check comes soon after the task that it follows, so
+/// older accounts are not needed.
 const ACCOUNTS_KEPT: usize = 8192;
 
 /// Why an action is taken.
 #[derive(Default)]
 pub struct Purpose {
-    /// Each from a goal down to the position that the action is about.
+    /// The lines of play that the action serves. Each runs from a goal down to the position that the action
+    /// is about.
     pub lines: Vec<Vec<Position>>,
     pub bets: Vec<Bet>,
     pub is_for_blocked: bool,
@@ -51,7 +53,7 @@ impl Accounts {
     }
 }
 
-/// Gathers attempts. One that serves several goals counts for all of them.
+/// An agenda in the making. It gathers attempts, and one that serves several goals counts for all of them.
 #[derive(Default)]
 pub struct Draft {
     places: FxHashMap<Action, usize>,
@@ -59,8 +61,8 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// `rate` is the worth that it is expected to gain in a core-second. A goal's attempts must come
-    /// together and best first, as only the first for each action counts.
+    /// Adds an attempt, which is expected to gain `rate` of worth in a core-second. A goal's attempts must
+    /// come together and best first, as only its first attempt with each action counts.
     pub fn add(&mut self, attempt: &Attempt, rate: f64) {
         let place = *self.places.entry(attempt.action.clone()).or_insert(self.entries.len());
         if place == self.entries.len() {
@@ -78,7 +80,8 @@ impl Draft {
         }
     }
 
-    /// Keeps those with at least `least_rate`, and returns the best rate of the others.
+    /// Makes an agenda of the actions whose rate is at least `least_rate`. Also returns the best rate among
+    /// the actions left out.
     pub fn finish(mut self, least_rate: f64, is_for_blocked: bool) -> (Agenda, Option<f64>) {
         self.entries.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut agenda = Agenda::default();
@@ -105,12 +108,12 @@ struct Item {
     seconds: f64,
     purpose: Arc<Purpose>,
     account: Option<Account>,
-    /// Nothing more can be planned for it while this task is out.
+    /// A task that must end before any more can be planned for this item.
     waits_for: Option<SegmentJob>,
 }
 
 impl Item {
-    /// Whether a goal still needs it.
+    /// Whether the item still serves a goal, along a line on which no position is decided yet.
     fn is_wanted(
         &self,
         knowledge: &Knowledge,
@@ -160,11 +163,12 @@ pub struct Dispatch<'a> {
 pub struct Agenda {
     cones: VecDeque<Item>,
     searches: VecDeque<Item>,
-    /// What all its items were expected to take.
+    /// The core-seconds that all the items together were expected to take when the agenda was made.
     pub seconds: f64,
-    /// A cone was dropped, as a block in it cannot be built.
+    /// Whether a cone was dropped because a block in it cannot be built.
     pub has_met_failure: bool,
-    /// It has only moments beside other work, which stays the activity that the user sees.
+    /// Whether this agenda is only a sideline to other work. Its items are then not shown as the current
+    /// activity.
     pub is_aside: bool,
 }
 

@@ -21,15 +21,15 @@ use crate::position::{ListedMoves, Outcome, Position, Semigroup, moves_keeping_g
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-/// That twice the rows decide a block that is still open.
+/// The chance that doubling its rows decides a block that is still open.
 const DEEPER_CHANCE: f64 = 0.3;
-/// That a position is P once none of its moves to a smaller gcd has won.
+/// The chance that a position is P, given that none of its moves to a smaller gcd has won.
 const SURVIVOR_CHANCE: f64 = 0.5;
-/// That a child is N in the end when nothing but far moves is left to show it.
+/// The chance that a child turns out N when nothing but far moves is left to show it.
 const STALLED_CHANCE: f64 = 0.05;
 const LEAST_CHANCE: f64 = 1e-4;
 
-/// A child that must fall is priced by as many of its ways as leave it this chance to stand.
+/// To price showing a child N, its ways are added up until the chance that they all fail is at most this.
 const STANDING_CHANCE: f64 = 0.3;
 
 /// Proving a short position P costs about this many times what refuting its finite children does.
@@ -45,19 +45,22 @@ const SECONDS_PER_LOOK_UP: f64 = 4e-6;
 /// Reading a cell takes as long as so many look-ups.
 const LOOK_UPS_PER_CELL: u64 = 4;
 
-/// In a finite position beyond the engines' limits, the moves up to this are tried, by ways of this price.
+/// In a finite position beyond the engines' limits, the moves up to `LAST_SMALL_MOVE` are tried, by ways
+/// that cost at most `SMALL_MOVE_PRICE`.
 const LAST_SMALL_MOVE: u32 = 64;
 const SMALL_MOVE_PRICE: f64 = 0.1;
 
 /// The cells after the odd moves up to this lie in small blocks, which are quick to read.
 const LAST_SMALL_ODD_MOVE: u32 = 15;
 
-/// Beyond this many moves of one position, each further look has a price too.
+/// Looking at the first `FREE_LOOKS` moves of a position is free. Beyond them, the looks count against the
+/// ceiling too.
 const FREE_LOOKS: u32 = 256;
 const PRICE_PER_LOOK: f64 = 2e-4;
 
-/// Of 181 long positions with gcd 3 and a coprime winner, none has its least above this. A block that takes
-/// no more than these seconds for each doubling is built that far before its position counts as blocked.
+/// Of 181 long positions with gcd 3 and a coprime winner, none has its least winner above this move. A
+/// block that takes at most `QUICK_BLOCK_SECONDS` for each doubling is built that far before its position
+/// counts as blocked.
 const LAST_LIKELY_WINNER: u32 = 400;
 const QUICK_BLOCK_SECONDS: f64 = 2.0;
 
@@ -74,13 +77,15 @@ pub struct Appraiser<'a> {
     pub(super) terms: Terms<'a>,
     pub(super) leaves: Leaves<'a>,
     pub(super) assuming: Assuming,
-    /// By position, the outcome wanted and `is_refuting`, each with its ceiling.
+    /// The appraisals made so far, each with the ceiling that it was made under. The key is the position,
+    /// the outcome wanted, and the value of `is_refuting` at the time.
     appraised: FxHashMap<(Position, Outcome, bool), (f64, Rc<Appraisal>)>,
     concluded: FxHashMap<Position, Outcome>,
-    /// Lines along which an outcome follows, each after those that it needs.
+    /// Lines of play along which an outcome can be derived. Each comes after the lines that it needs.
     pub findings: Vec<Vec<Position>>,
     pub stalled: Vec<Position>,
-    /// The goal whose likeliest way is wanted. Only its short children are likely enough.
+    /// The goal whose likeliest way is being priced for display. Only its short children are likely enough
+    /// to count.
     shown: Option<Position>,
     is_refuting: bool,
     look_ups: u64,
@@ -106,7 +111,7 @@ impl<'a> Appraiser<'a> {
         }
     }
 
-    /// An estimate of the seconds that it has taken, which does not depend on the clock.
+    /// An estimate of the seconds that this appraiser has used so far. It does not depend on the clock.
     pub fn effort(&self) -> f64 {
         (self.look_ups + self.assuming.looks() as u64) as f64 * SECONDS_PER_LOOK_UP
             + self.leaves.state.costs.effort
@@ -140,7 +145,7 @@ impl<'a> Appraiser<'a> {
         }
     }
 
-    /// N by a move to `winner`, or else P.
+    /// Notes that a position's outcome follows: it is N by a move to `winner`, or P if there is no winner.
     pub(super) fn conclude(&mut self, position: &Position, winner: Option<Position>) -> Appraisal {
         let outcome = if winner.is_some() { Outcome::N } else { Outcome::P };
         self.findings.push([position.clone()].into_iter().chain(winner).collect());
@@ -148,7 +153,7 @@ impl<'a> Appraiser<'a> {
         Appraisal::decided(outcome)
     }
 
-    /// The ways to either outcome. Those to N come first, as most positions are N.
+    /// Appraises the ways to either outcome of a goal. The ways to N come first, as most positions are N.
     pub fn goal(&mut self, position: &Position, ceiling: f64) -> Result<Appraisal> {
         if let Some(outcome) = self.outcome_with_cells(position)? {
             self.findings.push(vec![position.clone()]);
@@ -210,8 +215,8 @@ impl<'a> Appraiser<'a> {
         Ok(all)
     }
 
-    /// A goal is blocked only when all that its short positions lead to has been tried, even where
-    /// that alone could not decide it.
+    /// Adds the ways to refute each undecided position that the goal reaches through short ones. The goal
+    /// counts as blocked only when all of these have been tried, even where they alone could not decide it.
     fn add_long_shots(&mut self, goal: &Position, all: &mut Appraisal, ceiling: f64) -> Result<()> {
         for position in undecided_through_short(self.terms.knowledge, goal)? {
             let appraisal = self.appraise(&position, Outcome::N, ceiling)?;
@@ -321,7 +326,7 @@ impl<'a> Appraiser<'a> {
         }))
     }
 
-    /// A way to P that begins with the cheap ways to N, which may spare the rest.
+    /// Puts the cheap ways to N in front of a dear way to P, since one of them may make the proof needless.
     pub(super) fn refuted_first(&mut self, position: &Position, mut way: Way) -> Result<Appraisal> {
         // A refutation is not itself refuted first, or the walk would grow with a power of the ceiling.
         if way.seconds > DEAR_SECONDS && self.terms.pricing == Pricing::ForWork && !self.is_refuting
@@ -337,7 +342,8 @@ impl<'a> Appraiser<'a> {
         Ok(Appraisal::with(way))
     }
 
-    /// The block tries every odd move at once, but a child's smaller cone or search may spare it.
+    /// The ways to N for a position with gcd 2 whose block is not begun. The block tries every odd move at
+    /// once, but a child's smaller cone or search may make it needless.
     fn new_block_as_n(
         &mut self,
         position: &Position,
@@ -365,7 +371,8 @@ impl<'a> Appraiser<'a> {
         Ok(appraisal)
     }
 
-    /// Gcd 2, where no odd move has won so far: what is left is deeper rows, and the even moves.
+    /// Appraises a position with gcd 2 whose block is begun and has no odd winner so far. What is left to
+    /// try is deeper rows, and the even moves.
     fn begun_block(
         &mut self,
         position: &Position,
@@ -391,7 +398,7 @@ impl<'a> Appraiser<'a> {
             }
         }
         if want == Outcome::P && needs_rows {
-            // The rows come first, and they take the children along.
+            // Deeper rows must come first, and building them deepens the children's blocks too.
             return Ok(own);
         } else if want == Outcome::P {
             return self.all_must_lose(position, &open, ceiling);
@@ -406,7 +413,8 @@ impl<'a> Appraiser<'a> {
         Ok(own)
     }
 
-    /// The undecided children after these moves; or N, if one of them is P.
+    /// The undecided children after these moves. If one child is P, gives `Err` with the position's
+    /// appraisal as N instead.
     fn open_children(
         &mut self,
         position: &Position,
@@ -424,8 +432,8 @@ impl<'a> Appraiser<'a> {
         Ok(Ok(open))
     }
 
-    /// By the Short rule, which is the only one left. The finite children come first, and the others
-    /// have only a rough price until those are all N.
+    /// The way to P for a position with no gcd-2 block, for which the Short rule is the only one left. The
+    /// finite children come first, and the others have only a rough price until those are all N.
     fn short_as_p(&mut self, position: &Position, ceiling: f64) -> Result<Appraisal> {
         let Some(ListedMoves { same_gcd, loud, .. }) = ListedMoves::if_short(position) else {
             let is_too_large = theorems::is_prime(position.gcd())
@@ -493,7 +501,7 @@ impl<'a> Appraiser<'a> {
         Ok(appraisal)
     }
 
-    /// The one way to P, in which every open child is shown N. It costs the sum of theirs.
+    /// The one way to P, in which every open child is shown N. Its cost is the sum of the children's costs.
     fn all_must_lose(
         &mut self,
         position: &Position,
@@ -558,7 +566,7 @@ impl<'a> Appraiser<'a> {
         };
         let has_near_moves = bound.no_winner_up_to + 2 < last_near_move(hinge, &core);
         let most = match bound.no_winner_up_to {
-            // Finite search is always left for these, so a dear block need not be noted as a way.
+            // Finite search can always try the near moves, so a dear block need not be noted as a way.
             _ if has_near_moves => ceiling.max(QUICK_BLOCK_SECONDS),
             ..LAST_LIKELY_WINNER => QUICK_BLOCK_SECONDS,
             _ => return Ok(appraisal),

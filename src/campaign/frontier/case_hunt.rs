@@ -19,14 +19,16 @@ pub fn nearly_spent(checkpoint: &Checkpoint) -> FxHashSet<String> {
 
 #[derive(Default)]
 pub struct CaseHunt {
-    /// The goals for which, or after which, there are cases to claim.
+    /// The goals where a proof by cases has been found, of the goal itself or of a later position, and is
+    /// still to be claimed.
     pub promising: Vec<Position>,
     /// When each goal was last tried, and what was undecided after it then.
     tried: FxHashMap<Position, (f64, Vec<Position>)>,
 }
 
 impl CaseHunt {
-    /// Says whether the goal has become promising.
+    /// Looks for a proof by cases if that is due for this goal. If there is one, adds the goal to
+    /// `promising` and returns true.
     pub fn consider(
         &mut self,
         goal: &Position,

@@ -17,7 +17,7 @@ pub struct Checkpoint {
     pub goals: BTreeMap<String, GoalState>,
     /// Core-seconds spent so far on each finite position that is not yet decided.
     pub finite_seconds: BTreeMap<String, f64>,
-    /// What the search of each of those has added to the journal, in bytes.
+    /// The bytes that the search of each undecided finite position has added to the journal.
     pub finite_bytes: BTreeMap<String, u64>,
     /// The disk budget of the latest run.
     pub disk_budget_bytes: Option<u64>,
@@ -27,7 +27,7 @@ pub struct Checkpoint {
     pub bets: Vec<Tally>,
     pub citations: Citations,
     pub latest_run: Option<RunGains>,
-    /// The runs before that one, from the oldest that is kept.
+    /// The runs before `latest_run`, from the oldest that is kept.
     pub earlier_runs: Vec<RunGains>,
     pub history: Vec<Sample>,
 }
@@ -36,20 +36,20 @@ pub struct Checkpoint {
 #[serde(default)]
 pub struct GoalState {
     pub core_seconds: f64,
-    /// Its likeliest way to be decided, in words, and the whole cost of that way in core-seconds.
-    /// With no cost, the words say why there is no way.
+    /// The goal's likeliest way to be decided, in words, and the whole cost of that way in core-seconds. If
+    /// there is no cost, the words say why there is no way.
     pub next_task: Option<String>,
     pub next_seconds: Option<f64>,
-    /// That the way succeeds.
+    /// The chance that the likeliest way succeeds.
     pub chance: Option<f64>,
     /// The move that the way hopes to show winning, and the position after it.
     pub hoped_for: Option<(u32, Vec<u32>)>,
-    /// Its hinges, if it is blocked.
+    /// The goal's hinges, if it is blocked.
     pub blocked_on: Vec<Vec<u32>>,
 }
 
 impl GoalState {
-    /// With these words in place of its way.
+    /// A copy that keeps only the time spent, and has these words in place of a way.
     pub fn saying(&self, words: String) -> Self {
         GoalState { core_seconds: self.core_seconds, next_task: Some(words), ..Default::default() }
     }
@@ -66,9 +66,9 @@ pub struct TimeSpent {
     pub rebuilding: f64,
     /// Searching and checking for blocked goals.
     pub blocked: f64,
-    /// On no task.
+    /// Time in which a core ran no task.
     pub idle: f64,
-    /// In runs that did not record their time by kind.
+    /// Time from runs that did not record it by kind.
     pub unrecorded: f64,
 }
 
@@ -106,7 +106,7 @@ impl TimeSpent {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunGains {
-    /// In UTC, such as `2027-01-02T23:00:00Z`.
+    /// When the run began, in UTC, such as `2027-01-02T23:00:00Z`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub began: Option<String>,
     /// The replies that it ruled out, to the openings that were still open at its end.
@@ -115,11 +115,11 @@ pub struct RunGains {
     pub replies_answered: u64,
     /// The different positions among those replies: {16,54} is a reply to both 16 and 54.
     pub positions_answered: u64,
-    /// With gcd above 1.
+    /// How many P-positions with gcd above 1 the run found.
     pub p_positions: u64,
     pub core_seconds: f64,
     pub core_seconds_by_kind: TimeSpent,
-    /// By the clock.
+    /// How long the run took by the wall clock.
     pub seconds: f64,
     pub disk_bytes: u64,
 }
@@ -128,7 +128,8 @@ pub struct RunGains {
 pub struct NewResult {
     pub opening: u32,
     pub reply: u32,
-    /// `None` for a reply that loses by cases, to `one_of` some moves.
+    /// The move that refutes the reply. It is `None` if the reply loses by cases, to one of the moves in
+    /// `one_of`.
     pub answer: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub one_of: Vec<u32>,
@@ -149,7 +150,7 @@ pub struct Sample {
 }
 
 impl Checkpoint {
-    /// Whether a search has written it. An import writes only the openings.
+    /// Whether a search has written this checkpoint. An import writes only the openings.
     pub fn has_run(&self) -> bool {
         self.latest_run.is_some() || self.core_seconds > 0.0
     }

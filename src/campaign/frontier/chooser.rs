@@ -17,14 +17,14 @@ use crate::stop::Stop;
 use crate::store::Store;
 use std::time::Duration;
 
-/// A search that must end is taken up again after this long, which lets the checker in.
+/// A search for `Aim::Search` pauses after this long, so that checks get a turn.
 const SEARCH_SLICE: Duration = Duration::from_secs(10);
 
 /// What the frontier works toward.
 pub enum Aim {
-    /// Nothing, so that only the certifier has tasks.
+    /// The frontier hands out nothing, so that only the certifier has tasks.
     Checks,
-    /// Decide these, by ways of at most this price.
+    /// Decide these goals, by ways that cost at most `most_price`.
     Goals { goals: Goals, bounds: Bounds, most_price: f64 },
     /// Make these segments known, or readable.
     Segments(Need, Vec<SegmentId>),
@@ -35,11 +35,11 @@ pub enum Aim {
 /// How an aim ended.
 #[derive(Clone, Debug, Default)]
 pub struct Conclusion {
-    /// Of goals: whether each has an outcome.
+    /// For `Aim::Goals`: whether every goal has an outcome.
     pub all_decided: bool,
-    /// Of goals: whether any is left with nothing to try within the bounds and budgets.
+    /// For `Aim::Goals`: whether any goal is left with nothing to try within the bounds and budgets.
     pub any_exhausted: bool,
-    /// Of a search.
+    /// For `Aim::Search`: the search's result, if it reached one.
     pub verdict: Option<Verdict>,
     /// The first reason why some work could not be done.
     pub obstacle: Option<String>,
@@ -47,7 +47,7 @@ pub struct Conclusion {
 
 #[derive(Default)]
 enum Course {
-    /// Whatever the planner wants.
+    /// Build the segments that have been asked of the planner, if there are any.
     #[default]
     Listed,
     Goals(Box<Pursuit>),
@@ -120,7 +120,7 @@ impl Frontier {
             && self.state.has_tasks_out()
     }
 
-    /// The executor has dropped its tasks.
+    /// Forgets the tasks that were handed out, because the executor has dropped them.
     pub fn drop_tasks(&mut self) {
         self.state.planner.clear();
         self.state.searching.clear();
@@ -171,7 +171,7 @@ impl Frontier {
         self.state.planner.failure(Stage::Build, segment)
     }
 
-    /// `None` if there is nothing to do until a task ends.
+    /// What to do next toward the aim, or `None` if there is nothing to do until a task ends.
     pub fn next(
         &mut self,
         knowledge: &Knowledge,
@@ -198,7 +198,7 @@ impl Frontier {
         Ok((!tasks.is_empty()).then_some(Next::Run(tasks)))
     }
 
-    /// The one place where a task's time is charged.
+    /// Takes in a task that has ended. This is the one place where a task's time is charged.
     pub fn record(&mut self, done: &Done, knowledge: &Knowledge) {
         let Frontier { state, course, conclusion, .. } = self;
         state.planner.record(done);

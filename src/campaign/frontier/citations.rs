@@ -12,7 +12,8 @@ use crate::units::{show_count, show_winners};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// The checkpoint is written every few seconds, so it must stay small.
+/// The most citations that a store keeps. The checkpoint is written every few seconds, so it must stay
+/// small.
 const MOST_CITATIONS: usize = 20_000;
 
 /// A table says that a position is N.
@@ -26,7 +27,7 @@ pub struct Citation {
     contradiction: Option<String>,
 }
 
-/// By the name of the position that a reply leads to.
+/// All of a store's citations, keyed by the name of the position that a reply leads to.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Citations(BTreeMap<String, Citation>);
 
@@ -92,7 +93,7 @@ impl Citations {
         news
     }
 
-    /// Those that the last review found, in words.
+    /// The contradictions that the last review found, in words.
     pub fn contradictions(&self) -> Vec<String> {
         self.0.values().filter_map(|citation| citation.contradiction.clone()).collect()
     }

@@ -14,7 +14,8 @@ use crate::error::Result;
 use crate::position::{Outcome, Position};
 use rustc_hash::FxHashSet;
 
-/// That a child with gcd 3 would be P: of which nothing is known, and which has outlived all usual winners.
+/// The chance that a child with gcd 3 would be P. It is `FIRST_CHANCE` while nothing is known, and rises
+/// toward `SURVIVOR_CHANCE` as the child's block passes the move `USUAL_WINNERS` with no winner.
 const FIRST_CHANCE: f64 = 0.1;
 const SURVIVOR_CHANCE: f64 = 0.35;
 const USUAL_WINNERS: f64 = 100.0;
@@ -24,7 +25,8 @@ const COST_IF_REFUTED: f64 = 0.3;
 
 const FAR_MOVES_AT_ONCE: usize = 16;
 
-/// The first doublings are quick, and one for each walk would leave most of their share of the time unused.
+/// How many doublings of a bound one walk plans. The first doublings are quick, so one for each walk would
+/// leave most of their share of the time unused.
 const DOUBLINGS_AHEAD: usize = 4;
 
 impl Appraiser<'_> {
@@ -93,8 +95,8 @@ impl Appraiser<'_> {
         if must_be_p { self.refuted_first(position, way) } else { Ok(Appraisal::with(way)) }
     }
 
-    /// The next attempts on a hinge's far moves. They are by its block
-    /// if that takes at most `most_seconds`, and else on its first few open moves, one at a time.
+    /// The next attempts on a hinge's far moves. They extend its block if that takes at most
+    /// `most_seconds`, and otherwise search its first few open moves, one at a time.
     pub fn far_moves(&mut self, hinge: &Position, most_seconds: f64) -> Result<Vec<Attempt>> {
         let bound = Bound::of(&self.terms.knowledge.store().catalogue(), hinge);
         let first = bound.map_or(0, |bound| bound.no_winner_up_to) + 1;

@@ -17,13 +17,15 @@ use rustc_hash::FxHashMap;
 /// Estimates are dropped beyond this many, as all can be made again.
 const MOST_KEPT: usize = 200_000;
 
-/// A cone found too dear is summed this much further, so that the sum serves for a while.
+/// The sum of a cone's cost goes on to this many times the limit asked about, so that it still serves when
+/// the limit rises.
 const OVERSHOOT: f64 = 4.0;
 
-/// It is summed again once the building done in this run has grown by this factor.
+/// A cone that was too dear is summed again once the building done in this run has grown by this factor.
 const STALE_GROWTH: f64 = 1.5;
 
-/// The estimates count as right for this many seconds, beside those measured.
+/// The measured pace starts as if this many seconds of work had matched their estimates exactly, so that
+/// the first few tasks cannot swing it.
 const PACE_SECONDS: f64 = 2.0;
 
 /// What it costs the campaign's thread to look at one half of a cone, and to count its shapes.
@@ -58,7 +60,7 @@ pub fn stock(store: &Store, engine: Engine, core: &Semigroup) -> Stock {
 #[derive(Clone, Copy)]
 struct Estimate {
     seconds: f64,
-    /// The seconds of rebuilding among those, before their markup.
+    /// The part of `seconds` that is for rebuilding evicted blocks, before `REBUILDING_MARKUP` is applied.
     rebuilding_seconds: f64,
     /// What the rows after the first segments will take in the cache.
     deep_bytes: f64,
@@ -73,11 +75,11 @@ pub struct Costs {
     shapes: FxHashMap<Vec<u32>, u64>,
     close_shapes: FxHashMap<Vec<u32>, u64>,
     cones: FxHashMap<SegmentName, Estimate>,
-    /// What each segment's cone takes in the cache, but for its deep bytes.
+    /// The bytes that each segment's cone takes in the cache, not counting `Estimate::deep_bytes`.
     cone_bytes: FxHashMap<SegmentName, f64>,
-    /// The estimates of all the segments built in this run.
+    /// The sum of the estimated seconds of all the segments built in this run.
     built_seconds: f64,
-    /// What all segments so far were estimated at, and what they took.
+    /// The seconds that all segments so far were estimated at, and the seconds that they really took.
     pace: (f64, f64),
     /// The seconds that estimating has taken, itself an estimate.
     pub effort: f64,
@@ -99,13 +101,14 @@ impl Costs {
             if stage == Stage::Build { self.on_this_machine(estimate) } else { 0.0 };
     }
 
-    /// What building so many estimated seconds takes here, with its checks.
+    /// Converts an estimate of building time to this machine's pace, and adds the time for checks if they
+    /// are on.
     fn on_this_machine(&self, build_seconds: f64) -> f64 {
         self.with_checks(build_seconds) * (self.pace.1 + PACE_SECONDS)
             / (self.pace.0 + PACE_SECONDS)
     }
 
-    /// A rough estimate.
+    /// A rough estimate of the number of shapes in the block of this half.
     pub fn shapes(&mut self, half: &Semigroup) -> u64 {
         if let Some(&shapes) = self.shapes.get(half.generators()) {
             return shapes;
@@ -117,7 +120,8 @@ impl Costs {
         *self.shapes.entry(half.generators().to_vec()).or_insert(rough_shapes(half))
     }
 
-    /// An estimate that is close where that decides whether the block is allowed, or fits the memory.
+    /// An estimate of the shapes in a segment's block. It is a close one only where the number decides
+    /// whether the block is allowed, or fits the memory.
     pub fn shapes_to_admit(&mut self, segment: &SegmentId, memory: BlockMemory) -> u64 {
         let (core, shapes) = (&segment.core, self.shapes(&segment.core));
         let load = segment.at(0).memory_needed(shapes) as f64 / memory.pool as f64;

@@ -8,11 +8,13 @@ use crate::position::{MAX_NUMBER, Position};
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::Peekable;
 
-/// An open reply is worth this part of the one below it, and an open opening likewise.
+/// Each open reply is worth this fraction of the open reply below it. `OPENING_RATIO` does the same for
+/// openings.
 const REPLY_RATIO: f64 = 0.96;
 const OPENING_RATIO: f64 = 0.8;
 
-/// The least open replies to the least openings are the record, and are worth this much more.
+/// The least open replies to the least openings mark how far the game is solved, so they get a bonus. It
+/// falls with rank by the two ratios below.
 const RECORD_BONUS: f64 = 1.0;
 const RECORD_REPLY_RATIO: f64 = 0.4;
 const RECORD_OPENING_RATIO: f64 = 0.4;
@@ -51,34 +53,35 @@ pub enum Prospect {
 
 #[derive(Clone, Debug, Default)]
 pub struct Goal {
-    /// The sum over the openings that it serves.
+    /// The goal's worth, summed over the openings that it serves.
     pub worth: f64,
     pub prospect: Prospect,
     /// No way had a lower price than this, when the clock stood at `appraised_at`.
     pub least_price: f64,
     pub appraised_at: f64,
-    /// When its likeliest way was last looked for.
+    /// When the goal's likeliest way was last looked for.
     pub described_at: Option<f64>,
-    /// The position that this way is to decide, unless no likely way was found.
+    /// The position that the likeliest way is to decide, or `None` if no likely way was found.
     pub likeliest: Option<Position>,
-    /// The way's cost is only a guess.
+    /// Whether the cost of the likeliest way is only a guess.
     pub is_roughly_priced: bool,
-    /// The best of its unlikely ways, to show if it has no other.
+    /// The best of the goal's unlikely ways, to show if it has no other.
     pub long_shot: Option<Way>,
-    /// The assumptions of its conditional result, if it has one.
+    /// The assumptions of the goal's conditional result, if it has one.
     pub assumes: Vec<Position>,
-    /// That result is P, so each opening that the goal is a reply to has one too.
+    /// Whether the goal's conditional result is P. Each opening that it is a reply to then has a
+    /// conditional result too.
     pub would_be_p: bool,
 }
 
 /// What a conditional result is good for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConditionalUse {
-    /// Nothing, so none is looked for.
+    /// Conditional results are of no use, so none is looked for.
     Nothing,
-    /// It answers the question, unless a proof is at hand.
+    /// A conditional result answers the question, unless a proof is at hand.
     Answer,
-    /// It is progress, and its assumptions are searched further and further.
+    /// A conditional result counts as progress, and its assumptions are searched further and further.
     Progress,
 }
 
@@ -86,14 +89,14 @@ pub type Numbers = Box<dyn Iterator<Item = u32> + Send>;
 
 struct Opening {
     number: u32,
-    /// Those taken up that are still open, ascending.
+    /// The replies that have been taken up and are still open, ascending, each with the position after it.
     replies: Vec<(u32, Position)>,
-    /// Those passed over because a cited table answers them.
+    /// The replies that were passed over because a cited table answers them.
     cited_replies: Vec<(u32, Position)>,
     later_replies: Peekable<Numbers>,
 }
 
-/// Each position is one goal, however many openings it serves.
+/// The positions that the frontier works to decide. Each is one goal, however many openings it serves.
 pub struct Goals {
     pub open: BTreeMap<Position, Goal>,
     pub conditional_use: ConditionalUse,
@@ -105,7 +108,7 @@ pub struct Goals {
 }
 
 impl Goals {
-    /// Each is worth as much as any other.
+    /// Makes goals of just these positions, all of equal worth.
     pub fn named(positions: Vec<Position>, conditional_use: ConditionalUse) -> Self {
         let goal = Goal { worth: 1.0, ..Goal::default() };
         let open = positions.iter().map(|position| (position.clone(), goal.clone())).collect();
@@ -202,7 +205,7 @@ impl Goals {
         next_entry
     }
 
-    /// False if the next opening is decided already.
+    /// Takes up the next opening, or passes it over and returns false if it is decided already.
     fn take_up_opening(&mut self, knowledge: &Knowledge, state: &mut FrontierState) -> bool {
         let (number, last) = (self.later_openings.next().expect("there is one"), self.last_reply);
         let position = Position::generated_by([number]);
@@ -223,7 +226,9 @@ impl Goals {
         true
     }
 
-    /// Says whether the opening has a goal that is not blocked, exhausted or conditional. Only those hold a rank.
+    /// Takes up more replies to the opening at `place`, and adds to the worth of their goals. Returns
+    /// whether the opening holds a rank: it does while it has replies left to take up, or a goal that is
+    /// not blocked, exhausted or conditional.
     fn weigh_replies(
         &mut self,
         place: usize,
@@ -260,8 +265,8 @@ impl Goals {
             let is_conditional = has_conditional_result || !goal.assumes.is_empty();
             goal.worth +=
                 worth(opening_rank, rank) * if is_conditional { WORTH_IF_CONDITIONAL } else { 1.0 };
-            // If one reply would win, it would answer nearly all the others. Those must hold their ranks, or
-            // ever more of them would be taken up.
+            // A reply that would win would also answer nearly all the others. The others must then keep
+            // their ranks, or ever more of them would be taken up.
             let holds_rank = goal.assumes.is_empty() || has_conditional_result && !goal.would_be_p;
             i32::from(goal.prospect == Prospect::Open && holds_rank)
         };

@@ -18,14 +18,14 @@ use crate::stop::Stop;
 use rustc_hash::FxHashSet;
 use std::fmt::Display;
 
-/// Costing a cone would take longer than a search of this price.
+/// A search with at most this price is simply run, as estimating a cone instead would take longer.
 const QUICK_SEARCH: f64 = 1e-3;
 
 /// What any task costs at least.
 const SECONDS_PER_TASK: f64 = 1e-4;
 
-/// That the first segment of a hinge's block has a winner. The chance of the next stretch falls as the
-/// block passes the moves by which most winners have come.
+/// The chance that the first segment of a hinge's block has a winner. The chance of each later stretch
+/// falls as the block passes `USUAL_WINNERS`, the move by which most winners have come.
 const FIRST_WINNER_CHANCE: f64 = 0.5;
 const USUAL_WINNERS: f64 = 50.0;
 
@@ -49,7 +49,8 @@ pub struct Terms<'a> {
 pub enum Pricing {
     ForWork,
     ForShow,
-    /// A new cone is then priced by its own block alone, which is quick enough for every goal.
+    /// As `ForShow`, but a new cone is priced by its own block alone, which is quick enough to do for every
+    /// goal.
     RoughlyForShow,
 }
 
@@ -87,7 +88,8 @@ impl Leaves<'_> {
         Ok(seconds)
     }
 
-    /// As [`Leaves::cone`], for one that no proof depends on. If it does not fit, the run has not lacked disk.
+    /// As [`Leaves::cone`], for a cone that no proof depends on. If it does not fit the disk, that is not
+    /// recorded in `has_lacked_disk`.
     pub fn optional_cone(&mut self, segment: &SegmentId, most: f64) -> Result<f64, String> {
         let has_lacked_disk = self.state.has_lacked_disk;
         let seconds = self.cone(segment, most);
@@ -153,8 +155,9 @@ impl Leaves<'_> {
         Appraisal { bars_harder: appraisal.ways.is_empty(), ..appraisal }
     }
 
-    /// For a finite goal, whichever is cheaper. Among the many finite children of other goals, costing
-    /// a cone for each would take longer than it could save.
+    /// For a finite goal, the cheaper of searching it and building the block that holds its cell. This is
+    /// not done for the many finite children of other goals, where estimating a cone for each would take
+    /// longer than it could save.
     pub fn search_or_cell(
         &mut self,
         position: &Position,
@@ -178,8 +181,8 @@ impl Leaves<'_> {
         appraisal
     }
 
-    /// What it takes to show an infinite position N, if its least winning move is about its last move
-    /// that keeps the gcd.
+    /// The typical seconds to show an infinite position N, supposing that its least winning move is near
+    /// its last move that keeps the gcd.
     pub fn typical_refutation(&self, position: &Position) -> f64 {
         let last = position.reduced().map(|core| core.frobenius() * u64::from(position.gcd()));
         let winner = last.and_then(|last| u32::try_from(last + 1).ok()).filter(|&n| n > 1);

@@ -14,14 +14,16 @@ static PRIORS: LazyLock<Vec<Tally>> = LazyLock::new(|| {
 /// A prior counts as no more bets than this, so that a store's own record soon outweighs it.
 const PRIOR_BETS: f64 = 60.0;
 
-/// Each size leans on the one below it as on this many bets, or on this many wins.
+/// The odds of each size are blended with those of the size below. That size counts as this many bets for
+/// the chance, and as `NEIGHBOUR_WINS` bets for the cost ratios.
 const NEIGHBOUR_BETS: f64 = 12.0;
 const NEIGHBOUR_WINS: f64 = 3.0;
 
 /// A search that is ten times as long to prove P is refuted in about four times as long.
 const LOST_SEARCH_RATIO_A_SIZE: f64 = 0.4;
 
-/// One bet that far outran its estimate must not set the price of all others.
+/// The cap on a bet's cost over its estimate. One bet that far outran its estimate must not set the price
+/// of all others.
 const MOST_COST_RATIO: f64 = 8.0;
 
 const SIZES: usize = 16;
@@ -29,7 +31,7 @@ const SIZES: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BetKind {
-    /// With gcd 2, by its cone.
+    /// A short position with gcd 2, decided by building its cone. `LongEven` is the same for a long one.
     ShortEven,
     LongEven,
     /// A short position, by the outcomes of all its children.
@@ -91,7 +93,7 @@ pub fn tally(record: &mut Vec<Tally>, class: BetClass, has_won: bool, cost: f64,
 #[derive(Clone, Copy, Debug)]
 pub struct Odds {
     pub chance: f64,
-    /// Its cost over its estimate, if it is won and if it is lost.
+    /// The bet's cost divided by its estimate, if it is won and if it is lost.
     pub won_ratio: f64,
     pub lost_ratio: f64,
 }

@@ -19,13 +19,15 @@ const ROUGH_SHARE: f64 = 0.02;
 const CLOSE_SHARE: f64 = 0.005;
 const FIRST_SECONDS: f64 = 0.01;
 
-/// No task is handed out meanwhile, so it must end before the executor runs dry.
+/// The limit on one round of this pricing. No task is handed out meanwhile, so a round must end before the
+/// executor runs out of work.
 const MOST_SECONDS_AT_ONCE: f64 = 0.15;
 
 /// The ceiling is raised by this factor until a way is found.
 const CEILING_GROWTH: f64 = 4.0;
 
-/// A finite or a long child is seldom P. It may be the best buy, but it is no likely answer.
+/// Whether a way hopes that a finite or a long child is P, which is seldom so. Such a way may have the
+/// lowest price, but it is no likely answer.
 fn is_long_shot(goal: &Position, way: &Way) -> bool {
     !hinges::is_hinge(goal) && way.by_move.is_some_and(|n| !theorems::is_short(&goal.adjoin(n)))
 }
@@ -50,7 +52,7 @@ pub fn describe(
         return Ok(false);
     }
     if !appraisal.is_barren() {
-        // What was said of it, also by an earlier run, stands until the forecaster comes to it.
+        // The goal's description, even from an earlier run, stands until the forecaster comes to the goal.
         if before != Prospect::Open || known.next_task.is_none() {
             (*known, goal.described_at) = (known.saying("no estimate yet".into()), None);
         }
@@ -125,7 +127,7 @@ pub fn withdraw_spent_ways(checkpoint: &mut Checkpoint, catalogue: &Catalogue) {
 pub struct Forecaster {
     rough_seconds: f64,
     close_seconds: f64,
-    /// When it last ran.
+    /// When the forecaster last ran, on the clock that `price_dear_goals` is given as `now`.
     pub at: f64,
 }
 
@@ -150,7 +152,7 @@ impl Forecaster {
             if needs_price {
                 unpriced.push((goal.worth, position, goal));
             } else if let Some(at) = goal.described_at.filter(|&at| at < now) {
-                // Words age faster for a goal that is worth more.
+                // A description is refreshed sooner for a goal that is worth more.
                 let age = if goal.is_roughly_priced { now } else { now - at };
                 priced.push((goal.worth * age, position, goal));
             }
@@ -191,7 +193,8 @@ impl Forecaster {
     }
 }
 
-/// The first appraisal that has a way or can have none. `None` once the `budget` is used up.
+/// Raises the ceiling until the goal's appraisal has a way or can have none, and returns that appraisal.
+/// Returns `None` once `budget` seconds of effort are used up.
 fn cheapest_ways(
     appraiser: &mut Appraiser<'_>,
     goal: &Position,

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub enum Next {
     Run(Vec<Task>),
-    /// Something may follow along this line of play, from its end back to its start.
+    /// An outcome may follow along this line of play, working from its end back to its start.
     Derive(Vec<Position>),
     /// This position, or a later one, can be shown N by cases.
     DeriveByCases(Position),
@@ -29,7 +29,7 @@ pub enum News {
         reply: u32,
         why: String,
     },
-    /// Work is beginning that takes so many core-seconds to build evicted blocks again.
+    /// Work is beginning that will spend this many core-seconds on building evicted blocks again.
     Rebuilding {
         seconds: f64,
     },
@@ -45,9 +45,9 @@ pub struct FrontierState {
     pub checkpoint: Checkpoint,
     pub costs: Costs,
     pub planner: Planner,
-    /// The finite positions whose search is out.
+    /// The finite positions whose search has been handed to the executor and has not ended.
     pub searching: FxHashSet<Position>,
-    /// Those whose search has failed for good in this run, and why.
+    /// The finite positions whose search has failed for good in this run, each with the reason.
     pub failed_searches: FxHashMap<Position, String>,
     /// Whether a way has been ruled out because it does not fit the disk.
     pub has_lacked_disk: bool,

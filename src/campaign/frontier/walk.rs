@@ -17,21 +17,22 @@ const OUT_OF_REACH: f64 = 3.0;
 /// A conditional result gains this part of a goal's worth. So a proof is taken wherever it is as cheap.
 const CONDITIONAL_GAIN: f64 = 0.6;
 
-/// A hinge's block is taken further only by a step of at most these core-seconds, and all those so far.
+/// One step that deepens a hinge's block may cost these core-seconds plus all those spent so far, and no
+/// more.
 const FIRST_FAR_STEP: f64 = 30.0;
 
 /// The assumptions of a reply that would win count for this many times the reply's own worth.
 const OPENING_STAKE: f64 = 100.0;
 
-/// What a walk goes by.
+/// The settings of one walk.
 #[derive(Clone, Copy)]
 pub struct WalkRules {
     pub allowance: f64,
-    /// The core-seconds of this pursuit, and of all runs.
+    /// The core-seconds spent so far on this pursuit (`now`), and in all runs (`all_seconds`).
     pub now: f64,
     pub all_seconds: f64,
     pub conditional_use: ConditionalUse,
-    /// Whether far moves are tried, of which there may be no end: in hinges, and in assumptions.
+    /// Whether far moves are tried in hinges, and whether in assumptions. There may be no end of either.
     pub tries_hinges: bool,
     pub deepens_assumptions: bool,
 }
@@ -42,7 +43,7 @@ pub struct Walk<'a> {
     /// The attempts toward outcomes and conditional results, and those on far moves.
     pub draft: Draft,
     pub far_draft: Draft,
-    /// Allowances at which it would have found more.
+    /// Higher allowances at which this walk would have found more to do.
     pub further_allowances: Vec<f64>,
 }
 
@@ -70,7 +71,8 @@ impl<'a> Walk<'a> {
         Ok(Some(appraisal))
     }
 
-    /// `gain` is the worth that any of its ways would gain.
+    /// Adds the attempts of an appraisal's ways to the draft. `gain` is the worth that any of those ways
+    /// would gain.
     fn take_in(&mut self, appraisal: &Appraisal, gain: f64) {
         for way in &appraisal.ways {
             way.attempts.iter().for_each(|attempt| self.draft.add(attempt, gain / way.price));
@@ -121,7 +123,8 @@ impl<'a> Walk<'a> {
                 );
             }
         }
-        // An opening's result depends on it too, which is what the search is for.
+        // If the goal would be P, an opening's result depends on it too, and openings are what the search
+        // is for.
         let stake = if goal.would_be_p { OPENING_STAKE * goal.worth } else { goal.worth };
         for mut attempt in attempts {
             attempt.line.push(position.clone());

@@ -39,9 +39,10 @@ pub struct Bet {
 #[derive(Clone, Debug)]
 pub struct Attempt {
     pub action: Action,
-    /// What it is expected to take.
+    /// The core-seconds that the action is expected to take.
     pub seconds: f64,
-    /// From the position that it is about back to the one appraised. Deciding any makes it moot.
+    /// The line of play from the position that the action is about back to the one appraised. Once any
+    /// position on it is decided, the attempt is pointless.
     pub line: Vec<Position>,
     pub bets: Vec<Bet>,
 }
@@ -53,20 +54,20 @@ pub struct Way {
     pub chance: f64,
     /// The expected cost of one success, with the failures that go with it.
     pub price: f64,
-    /// The move that it hopes to show winning.
+    /// The move that this way hopes to show winning.
     pub by_move: Option<u32>,
-    /// What can be done for it now, in order.
+    /// The attempts that can be made for this way now, in order.
     pub attempts: Vec<Attempt>,
 }
 
 impl Way {
-    /// One that has just this action on `position`.
+    /// A way that consists of a single action on `position`.
     pub fn direct(position: &Position, action: Action, seconds: f64, chance: f64) -> Self {
         let attempt = Attempt { action, seconds, line: vec![position.clone()], bets: vec![] };
         Way { seconds, chance, price: seconds / chance, by_move: None, attempts: vec![attempt] }
     }
 
-    /// This way to show a child P, as a way to show `parent` N by the move `n`.
+    /// Turns this way to show a child P into a way to show `parent` N by the move `n`.
     pub fn as_move(&self, parent: &Position, n: u32) -> Self {
         let mut way = Way { by_move: Some(n), ..self.clone() };
         way.attempts.iter_mut().for_each(|attempt| attempt.line.push(parent.clone()));
@@ -102,13 +103,14 @@ impl Way {
 pub struct Appraisal {
     /// The outcome, if it is known or follows at once. There are then no ways.
     pub outcome: Option<Outcome>,
-    /// Cheapest first.
+    /// The ways within the ceiling, lowest price first.
     pub ways: Vec<Way>,
     /// A lower bound on the prices above the ceiling. `None` means that no way was left out.
     pub beyond: Option<f64>,
     /// The first limit met, other than the ceiling.
     pub obstacle: Option<String>,
-    /// A position that lies inside this one, and so is harder, cannot be shown P within the ceiling.
+    /// Whether positions that lie inside this one, and so are harder, can be skipped: they cannot be shown
+    /// P within the ceiling either.
     pub bars_harder: bool,
 }
 
@@ -121,13 +123,13 @@ impl Appraisal {
         Appraisal { ways: vec![way], ..Appraisal::default() }
     }
 
-    /// With each of its ways as part of a bet.
+    /// Makes each of the ways part of a bet.
     pub fn betting(self, bet: Bet) -> Self {
         let ways = self.ways.into_iter().map(|way| way.betting(bet.clone())).collect();
         Appraisal { ways, ..self }
     }
 
-    /// No way has a lower price than this, unless there is none at any price.
+    /// A lower bound on the price of every way, or `None` if there is no way at any price.
     pub fn least_price(&self) -> Option<f64> {
         self.ways.first().map(|way| way.price).or(self.beyond)
     }
@@ -162,7 +164,7 @@ impl Appraisal {
         }
     }
 
-    /// Whether it is undecided, and has no way at any price.
+    /// Whether the position is undecided, and has no way at any price.
     pub fn is_barren(&self) -> bool {
         self.outcome.is_none() && self.ways.is_empty() && self.beyond.is_none()
     }

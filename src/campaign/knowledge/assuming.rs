@@ -48,12 +48,13 @@ pub fn moves_to_gcd_3(position: &Position) -> Vec<(u32, Position)> {
 
 /// Why a position has an outcome, which may be on assumptions.
 struct Support {
-    /// `None` if the ledger has the outcome, on `grounds`.
+    /// The step that gives the outcome. It is `None` if the outcome is proved already, on `grounds` or by a
+    /// theorem.
     claim: Option<ConditionalClaim>,
     premises: Vec<Rc<Support>>,
     grounds: Vec<Ground>,
     assumes: BTreeSet<Position>,
-    /// The least bound among those.
+    /// The least of the bounds up to which the positions in `assumes` have been searched.
     least_searched: u32,
 }
 
@@ -84,7 +85,7 @@ impl Support {
 pub struct Derivation {
     pub implication: Implication,
     pub grounds: Vec<Ground>,
-    /// Those of its steps that depend on an assumption.
+    /// The steps of the implication that depend on an assumption.
     pub conditional_steps: Vec<ConditionalClaim>,
 }
 
@@ -111,7 +112,8 @@ impl Derivation {
     }
 }
 
-/// It remembers what it has worked out, so it must not outlast a change to the ledger that matters.
+/// Derives conditional results. It remembers what it has worked out, so make a new one after any change to
+/// the ledger that could affect them.
 #[derive(Default)]
 pub struct Assuming {
     /// The positions that may be assumed, however far they have been searched. Without such a list, any
@@ -125,7 +127,7 @@ impl Assuming {
         Assuming { listed: Some(positions.to_vec()), ..Assuming::default() }
     }
 
-    /// How many positions it has looked at.
+    /// How many look-ups of a position and an outcome have been worked out so far.
     pub fn looks(&self) -> usize {
         self.supports.len()
     }
@@ -190,7 +192,8 @@ impl Assuming {
         support
     }
 
-    /// It prefers a move that wins with no assumption, and then the fewest and best searched assumptions.
+    /// Shows a position N by a move to gcd 3. It prefers a move that wins with no assumption, and then the
+    /// fewest and best searched assumptions.
     fn by_best_move(&mut self, catalogue: &Catalogue, position: &Position) -> Option<Support> {
         let winners = moves_to_gcd_3(position).into_iter();
         let winners = winners
@@ -200,7 +203,8 @@ impl Assuming {
         Some(Support::by_step(position, ConditionalStep::Move(n), vec![premise]))
     }
 
-    /// The coprime moves come first, as they rule out most positions in one look.
+    /// Shows a position with gcd 3 to be P, by showing that all its moves lose. The coprime moves come
+    /// first, as they rule out most positions in one look.
     fn by_all_moves(&mut self, catalogue: &Catalogue, position: &Position) -> Option<Support> {
         let core = SegmentId::first_of(position).filter(|_| position.gcd() == 3)?.core;
         if core.frobenius() > MOST_FROBENIUS || position.generators() == [3] {
@@ -235,7 +239,8 @@ impl Assuming {
         let bound = || Some(Bound::of(catalogue, position)?.no_winner_up_to);
         match &self.listed {
             Some(listed) => listed.contains(position).then(|| bound().unwrap_or(0)),
-            // Only a block gets that far, and looking for one is quicker than working out a bound.
+            // Only a block can reach the least bound, and looking for a block is quicker than working out a
+            // bound.
             None => {
                 catalogue.block(crate::format::name::Engine::Gcd3, core.generators())?;
                 // A winner beyond the bound may have been found by a question about that one move.

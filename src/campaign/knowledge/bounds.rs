@@ -33,9 +33,10 @@ pub struct Bound {
 }
 
 impl Bound {
-    /// `None` if the position has another gcd, or its block has a winner. Checks run behind a search, so the
-    /// figure is the verified one as long as that is at least half of what has been found, and serves an
-    /// assumption as well.
+    /// The position's bound, or `None` if its gcd is not 2 or 3, or its block has a winner.
+    ///
+    /// Checks run behind a search, so there are two figures. The verified one is given if it is at least
+    /// half of the one found, unless only the one found is enough for the position to be assumed.
     pub(crate) fn of(catalogue: &Catalogue, position: &Position) -> Option<Self> {
         let first = SegmentId::first_of(position)?;
         let reach =
@@ -51,7 +52,7 @@ impl Bound {
         })
     }
 
-    /// One that the checker has just accepted.
+    /// A bound that the checker has just accepted.
     pub(crate) fn checked(no_winner_up_to: u32) -> Self {
         Bound { no_winner_up_to: no_winner_up_to.min(MAX_NUMBER), verified: true }
     }
@@ -60,7 +61,7 @@ impl Bound {
         self.no_winner_up_to == MAX_NUMBER
     }
 
-    /// What it says of a position with this gcd, in words.
+    /// The bound in words, for a position with this gcd.
     pub(crate) fn describe(self, gcd: u32) -> String {
         let moves = if gcd == 2 { "odd move".into() } else { format!("move coprime to {gcd}") };
         let up_to = match self.is_every_move() {
@@ -87,7 +88,8 @@ pub struct Reach {
 }
 
 impl Reach {
-    /// As far as anything is known, checked or not, but no further than it takes to pass the move `most`.
+    /// The bound from all that is known, checked or not. It looks no further than it takes to pass the move
+    /// `most`.
     pub fn found(catalogue: &Catalogue, position: &Position, most: u32) -> Option<Self> {
         Self::of(catalogue, position, &SegmentId::first_of(position)?, (false, most))
     }

@@ -9,8 +9,8 @@ const MOST_NESTED_SPLITS: usize = 4;
 /// How many moves one search may follow, which takes some hundredths of a second.
 const MOST_LOOKS: usize = 10_000_000;
 
-/// So many ways to fill in all that is unknown are tried first. One in which a position is not won
-/// shows that no cases can win it.
+/// How many random guesses at all the unknown outcomes are tried first. If a position is not won under one
+/// such guess, no proof by cases can win it.
 const TRIAL_WORLDS: u64 = 64;
 
 /// An undecided position, with its moves that are not known to lose.
@@ -19,11 +19,11 @@ pub struct Node {
     pub position: Position,
     /// Each move, with the place of the node that it leads to.
     pub moves: Vec<(u32, usize)>,
-    /// The step that makes it P if all those lose.
+    /// The step that makes the position P if all of `moves` lose.
     pub if_all_lose: Option<Step>,
 }
 
-/// Each node comes after those that its moves lead to.
+/// A graph of undecided positions, in which each node comes after the nodes that its moves lead to.
 #[derive(Clone, Debug, Default)]
 pub struct Graph(pub Vec<Node>);
 
@@ -71,8 +71,8 @@ impl Graph {
         self.values(|place| assumed.iter().find(|it| it.0 == place).map(|it| it.1))
     }
 
-    /// Cases for the last node if there are any, and otherwise for another. They nest as little as
-    /// they can.
+    /// Finds a proof by cases for the last node if it can, and otherwise for another node. The cases nest
+    /// as little as they can.
     pub fn find_cases(&self) -> Option<Cases> {
         let plain = self.values(|_| None);
         let mut hopeful =
@@ -118,7 +118,7 @@ impl Graph {
         })
     }
 
-    /// With just the claims that the goal's own rests on.
+    /// The branch of a proof for these assumptions, with only the claims that the goal's claim rests on.
     fn branch(&self, goal: usize, assumed: &Assumed) -> Branch {
         let (values, mut is_needed, mut claims) =
             (self.values_if(assumed), vec![false; goal + 1], vec![]);

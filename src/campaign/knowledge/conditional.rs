@@ -62,7 +62,7 @@ impl Conditional {
         Some(Self::by(catalogue, &Assuming::default().result(catalogue, position)?))
     }
 
-    /// With the bounds that the ledger has.
+    /// The result of a derivation, with the bounds that the ledger has for its assumptions.
     pub(crate) fn by(catalogue: &Catalogue, derivation: &Derivation) -> Self {
         let bound_of = |position: &Position| Some(Bound::of(catalogue, position)?.no_winner_up_to);
         let unchecked = Self::unchecked(&derivation.implication, bound_of);
@@ -95,7 +95,8 @@ impl Conditional {
         }
     }
 
-    /// Whether it only repeats the conditional result of a smaller position. That of an opening never does.
+    /// Whether this only repeats the conditional result of a smaller position. An opening's result never
+    /// does.
     pub(crate) fn is_routine(&self, position: &Position) -> bool {
         position.generators().len() > 1
             && self
@@ -104,7 +105,7 @@ impl Conditional {
                 .any(|&n| crate::position::theorems::is_routine_answer(position, n))
     }
 
-    /// Such as `N by 15`. It must never be shown without its condition.
+    /// The conclusion in words, such as `N by 15`. It must never be shown without its condition.
     pub(crate) fn conclusion(&self) -> String {
         format!("{:?}{}", self.outcome, show_winners(&self.winning_moves, &[]))
     }

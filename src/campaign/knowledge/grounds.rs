@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub enum Ground {
     Claim(StoredClaim),
     Segment(SegmentId),
-    /// This many batches of the journal.
+    /// The first so many batches of the journal.
     Journal(usize),
 }
 
@@ -43,7 +43,8 @@ impl Ground {
     }
 }
 
-/// The outcome that a claim or a winning row gives a position, with that piece. A verified one comes first.
+/// The outcome that a claim or a winning row gives a position, with that claim or segment. A verified one
+/// is preferred.
 pub fn in_ledger(catalogue: &Catalogue, position: &Position) -> Option<(Outcome, Ground)> {
     let claims = catalogue.claims_on(position.generators());
     let claims =
@@ -106,7 +107,8 @@ pub fn of_outcome(lookup: &Lookup, position: &Position, outcome: Outcome) -> Opt
     }
 }
 
-/// The grounds that the ledger has for a claim. Only for one from an older store are they worked out.
+/// The grounds that the ledger records for a claim. A claim from an older store has none recorded, so its
+/// grounds are worked out.
 pub fn of_stored(lookup: &Lookup, stored: &StoredClaim) -> Arc<Grounds> {
     stored.grounds.clone().unwrap_or_else(|| match &stored.cases {
         Some(cases) => of_cases(lookup, cases).into(),

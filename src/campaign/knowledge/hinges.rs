@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::position::{ListedMoves, Position, theorems};
 use std::collections::BTreeSet;
 
-/// Whether a position is long, with a gcd of 3 or more.
+/// Whether a position is long, with a prime gcd of 3 or more.
 pub fn is_hinge(position: &Position) -> bool {
     position.gcd() >= 3 && theorems::is_prime(position.gcd()) && !theorems::is_short(position)
 }
@@ -41,7 +41,8 @@ pub fn undecided_through_short(
     undecided_from(knowledge, start, children_if_short)
 }
 
-/// The hinges of a position: the long ones among those, ascending.
+/// The hinges of a position, ascending: the long positions among those that [`undecided_through_short`]
+/// gives.
 pub fn hinges(knowledge: &Knowledge, start: &Position) -> Result<Vec<Position>> {
     Ok(undecided_through_short(knowledge, start)?.into_iter().filter(is_hinge).collect())
 }
@@ -60,7 +61,8 @@ pub fn among(graph: &Graph) -> Vec<Position> {
     Vec::from_iter(hinges)
 }
 
-/// Its hinges, and those of their undecided short children, which could yet win in them.
+/// The position's hinges, and the hinges of their undecided short children, since a move to such a child
+/// could yet win in a hinge.
 pub fn all_that_could_help(knowledge: &Knowledge, start: &Position) -> Result<Vec<Position>> {
     let children = |position: &Position| match position.reduced().filter(|_| is_hinge(position)) {
         Some(core) => {

@@ -21,7 +21,7 @@ pub fn outcome_of(step: Step) -> Outcome {
     if step.proves_p() { Outcome::P } else { Outcome::N }
 }
 
-/// The P-positions claimed from place `from` on.
+/// The P-positions among the ledger's claims, skipping the first `from` claims.
 pub fn claimed_p_positions(catalogue: &Catalogue, from: usize) -> impl Iterator<Item = &[u32]> {
     let claims = catalogue.claims().iter().skip(from).map(|stored| &stored.claim);
     claims.filter(|claim| claim.step.proves_p()).map(|claim| &claim.position[..])
@@ -49,8 +49,9 @@ pub fn p_by_theorem(position: &Position) -> Option<Step> {
 
 pub struct Lookup {
     store: Arc<Store>,
-    /// Without the tablebase, the store's blocks are left alone, and so are its claims, which may
-    /// rest on them. These are then the outcomes claimed since.
+    /// The outcomes claimed since this was made, if the tablebase is turned off. The store's blocks are
+    /// then ignored, and so are its earlier claims, which may rest on them. It is `None` while the
+    /// tablebase is in use.
     pub(super) own_claims: Option<FxHashMap<Position, Outcome>>,
     /// The outcomes read from cells so far, as reading one means unpacking its segment.
     cells: RefCell<FxHashMap<Position, Outcome>>,
@@ -80,7 +81,7 @@ impl Lookup {
         self.own_claims.is_none().then(|| SegmentId::first_of(position)).flatten()
     }
 
-    /// What the winning rows of blocks say of a position, if those may be used.
+    /// What the winning rows of blocks say of a position, if the tablebase may be used.
     pub(super) fn block_facts(&self, position: &Position) -> SmallVec<[BlockFact; 2]> {
         let catalogue = self.own_claims.is_none().then(|| self.store.catalogue());
         catalogue.iter().flat_map(|catalogue| block_facts(catalogue, position)).collect()
@@ -96,7 +97,7 @@ impl Lookup {
         position.half().filter(|_| self.own_claims.is_none())
     }
 
-    /// The cell of a finite position, likewise.
+    /// The cell of a finite position, if the tablebase may be used for it.
     pub fn cell(&self, position: &Position) -> Option<Cell> {
         (self.own_claims.is_none() && position.gcd() == 1).then(|| Cell::of(position)).flatten()
     }

@@ -35,7 +35,7 @@ impl Knowledge {
         Knowledge(Lookup::new(store, use_tablebase))
     }
 
-    /// To be called when something in the store has been voided or lost.
+    /// Drops all that is remembered. Call it when something in the store has been voided or lost.
     pub fn forget(&mut self) {
         *self = Knowledge::new(self.store().clone(), self.own_claims.is_none());
     }
@@ -63,8 +63,8 @@ impl Knowledge {
         }
     }
 
-    /// The undecided positions that moves lead to from `start`, which is the last. It is empty if
-    /// `start` is decided.
+    /// The graph of the undecided positions that moves lead to from `start`, which is its last node. It is
+    /// empty if `start` is decided.
     pub fn undecided_graph(&self, start: &Position) -> Result<Graph> {
         let (mut graph, mut looks_left) = (Graph::default(), MOST_GRAPH_LOOKS);
         if self.outcome(start)?.is_none() {
@@ -90,7 +90,7 @@ impl Knowledge {
             let child = position.adjoin(n);
             match self.outcome_after_move(&child) {
                 Some(Outcome::N) => {}
-                // This position is N, which is for the usual steps to say.
+                // This position is N, but claiming that is left to the usual steps.
                 Some(Outcome::P) => if_all_lose = None,
                 None => open.push((n, child)),
             }
@@ -151,10 +151,10 @@ impl Knowledge {
         if_all_lose
     }
 
-    /// Draws what a task's result says about its own position.
+    /// Claims whatever a task's result shows about the task's own position.
     pub fn record(&mut self, Done { task, ending, .. }: &Done) -> Result<()> {
         match (&task.job, ending) {
-            // What is made again was drawn on when it was first made.
+            // The conclusions from rebuilt work were drawn when it was first done.
             _ if task.is_rebuilding => Ok(()),
             (Job::Segment(job), Ending::Built(_)) => self.derive(&job.segment.position()).map(drop),
             (Job::Search(position, _), Ending::Decided(Verdict::P)) => {
@@ -167,8 +167,9 @@ impl Knowledge {
         }
     }
 
-    /// The search has left the position after the move in the journal. That is the ground, unless the
-    /// ledger has one: a cell may have been evicted, and be dear to build again.
+    /// Claims the winning move `n` that a search found. The search has put the position after `n` into the
+    /// journal, and the claim rests on that member unless the ledger has the outcome. It does not rest on a
+    /// cell, which may have been evicted and be dear to build again.
     fn claim_searched_move(&mut self, position: &Position, n: u32) -> Result<()> {
         let child = position.adjoin(n);
         if self.outcome(&child)?.is_some() {

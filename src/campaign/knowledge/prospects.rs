@@ -10,7 +10,8 @@ use crate::position::{Outcome, Position, moves_keeping_gcd, theorems};
 use crate::stop::Stop;
 use crate::units::show_joined;
 
-/// So many undecided moves are passed over.
+/// A statement that no move up to some number wins may name at most this many undecided moves as
+/// exceptions.
 const MOST_EXCEPTIONS: usize = 4;
 
 /// Whether the move is illegal, or is known to lose.
@@ -31,7 +32,7 @@ struct Exclusions {
 }
 
 impl Exclusions {
-    /// As far as the stop allows.
+    /// Goes through the moves in order, until there are too many exceptions or the stop is due.
     fn of(knowledge: &Knowledge, position: &Position, stop: &Stop) -> Self {
         const LAST_MOVE: u32 = 1000;
         let mut exclusions = Exclusions::default();
@@ -48,7 +49,7 @@ impl Exclusions {
         exclusions
     }
 
-    /// `None` if it says next to nothing.
+    /// The exclusions in words, or `None` if they reach no further than the move 3.
     fn describe(&self) -> Option<String> {
         let Exclusions { up_to, except } = self;
         let but = if except.is_empty() {
@@ -61,7 +62,8 @@ impl Exclusions {
 }
 
 /// What is known of the moves of an undecided position, in words. With gcd 2 or 3 that is its bound, and
-/// its first undecided moves that keep the gcd. With any other gcd no checker has a say in it.
+/// its first undecided moves that keep the gcd. With any other gcd the words are not confirmed by the
+/// checker.
 pub fn what_is_established(knowledge: &Knowledge, position: &Position, stop: &Stop) -> Vec<String> {
     let (bound, gcd) = (Bound::of(&knowledge.store().catalogue(), position), position.gcd());
     let (Some(bound), Some(core)) = (bound, position.reduced()) else {

@@ -52,7 +52,8 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
             source.display()
         )));
     }
-    // A locked store should be heard of before the check, and a failed check should make no store.
+    // An existing store is opened now, so that a lock on it is reported before the long check. A new store
+    // is made only afterwards, so that a failed check leaves none.
     let options = common.store_options();
     let open = || Store::open_writer(path, &options);
     let store = Store::exists(path).then(open).transpose()?;

@@ -29,7 +29,7 @@ pub fn run(command: Command, common: &Common) -> Result<Exit> {
     }
 }
 
-/// Stands in a verdict that rests on the checks of an earlier run too.
+/// The sentence added to a verdict that also rests on the checks of an earlier run.
 const RESUMED: &str =
     "This went on from a check that was stopped, and rests on the part done then.";
 

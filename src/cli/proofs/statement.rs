@@ -20,7 +20,7 @@ pub struct Statement {
     one_of: Vec<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     period: Option<u64>,
-    /// It is about the outcome, so it is false beside an unknown one.
+    /// Whether the outcome is verified. It is false whenever the outcome is unknown.
     verified: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     bound: Option<Bound>,
@@ -31,7 +31,7 @@ pub struct Statement {
 }
 
 impl Statement {
-    /// Those of all the goals of a file that the checker has accepted.
+    /// The statements for all the goals of a file that the checker has accepted.
     pub fn all(
         claims: &[ProvedGoal],
         bounds: &[evidence::Bound],
