@@ -48,7 +48,7 @@ impl Destination {
         Ok(Destination::File(file))
     }
 
-    /// What messages call it.
+    /// What messages call this destination.
     pub fn name(&self) -> &Path {
         match self {
             Destination::StandardOutput => Path::new("standard output"),
@@ -60,8 +60,8 @@ impl Destination {
         matches!(self, Destination::StandardOutput)
     }
 
-    /// Returns what `write` does, and the bytes that it wrote. A file stays as it is unless that
-    /// succeeds, and then keeps its mode.
+    /// Runs `write` on the destination, and returns its value with the number of bytes written. An existing
+    /// file stays as it is unless that succeeds, and then keeps its mode.
     pub fn write<T>(&self, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<(T, u64)> {
         let counting = |output: &mut dyn Write| {
             let mut counted = Counted { output, bytes: 0 };

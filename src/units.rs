@@ -55,12 +55,12 @@ pub fn show_chance(chance: f64) -> String {
     }
 }
 
-/// `a, b, c`.
+/// Joins items with commas, as in `a, b, c`.
 pub fn show_list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-/// `a, b and 7 more`, with as many of the items as fit so many characters, and at least one.
+/// A list such as `a, b and 7 more`, with as many of the items as fit `width` characters, and at least one.
 pub fn show_some(items: &[String], width: usize) -> String {
     let mut used = 0;
     let fits = |item: &&String| {
@@ -74,7 +74,7 @@ pub fn show_some(items: &[String], width: usize) -> String {
     }
 }
 
-/// `a, b or c`, with this word before the last.
+/// A list such as `a, b or c`, with `word` before the last item.
 pub fn show_joined<T: ToString>(items: &[T], word: &str) -> String {
     let shown = |items: &[T]| show_list(items.iter().map(T::to_string));
     match items {

@@ -13,13 +13,14 @@ use std::collections::BTreeMap;
 /// journal gets this part of the cache, or its part of the recent time if that is more.
 const LEAST_JOURNAL_SHARE: f64 = 0.15;
 
-/// With this part of the recent time, finite work is all there is, and may fill the cache.
+/// If finite work takes this fraction of the recent time, it counts as the only work, and the journal may
+/// fill the cache.
 const SOLE_WORK_SHARE: f64 = 0.9;
 
 /// Work counts for half as much in the recent time after so many core-seconds for each core.
 const HALF_LIFE_SECONDS: f64 = 10.0;
 
-/// The cache counts as full when less than this part of it is free.
+/// The cache counts as full when less than one part in this many is free.
 const FULL_PART: u64 = 16;
 
 /// The journal is measured again after work of this many core-seconds.
@@ -54,7 +55,8 @@ pub struct Housekeeper {
 }
 
 impl Housekeeper {
-    /// To be called before any task is submitted, and again whenever the journal has shrunk.
+    /// Notes the journal's size. Call it before any task is submitted, and again whenever the journal has
+    /// shrunk.
     pub fn note_journal(&mut self, store: &Store) {
         self.batch_bytes = Some(store.catalogue().batch_bytes());
     }
@@ -101,7 +103,8 @@ impl Housekeeper {
         }
     }
 
-    /// Evicting the journal would not help a search that has filled most of it, or has done so in turns.
+    /// Whether a search cannot fit the disk, even if the journal is evicted for it. That is so if it has
+    /// filled most of the journal itself, or has added twice the cache's room over all its slices.
     fn outgrows_disk(
         &mut self,
         position: &Position,

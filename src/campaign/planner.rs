@@ -10,12 +10,14 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
 
-/// A plan ends at either size. Each walks down from its root again, so it should not be tiny, and
-/// its goal may be decided meanwhile, so it should not be long.
+/// A plan ends once it has this many seconds of work for each core, or `PLAN_TASKS` tasks. Each plan walks
+/// down from its root again, so it should not be tiny, and its goal may be decided meanwhile, so it should
+/// not be long.
 const PLAN_SECONDS_PER_CORE: f64 = 0.1;
 const PLAN_TASKS: usize = 256;
 
-/// A root for which one segment has been rebuilt this often does not fit the disk, and is given up.
+/// A root is a wanted segment that a plan works toward. If one segment has been rebuilt this often for the
+/// same root, the root does not fit the disk, and is given up.
 const MOST_REBUILDS: u8 = 4;
 
 /// The counts of rebuilds start afresh when they are kept for this many roots.
@@ -24,11 +26,11 @@ const MOST_ROOTS_COUNTED: usize = 4096;
 /// What is wanted of the rows of a segment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
-    /// The ledger has what they say.
+    /// The ledger records the segment's results.
     Known,
-    /// The cache has their cells too.
+    /// The segment is known, and the cache has its cells too.
     Readable,
-    /// The checker has accepted them.
+    /// The checker has accepted the segment.
     Verified,
 }
 
@@ -43,11 +45,11 @@ pub struct Want {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Standing {
     Covered,
-    /// The last task that it takes is out.
+    /// The last task that the segment needs has been handed to the executor.
     Submitted(SegmentJob),
-    /// Nothing more can be planned until this task is done, as it may end its block.
+    /// Nothing more can be planned until this task is done, as the task may end its block.
     Behind(SegmentJob),
-    /// The plan is full.
+    /// The plan became full before it reached the segment.
     Unfinished,
     Failed(String),
 }
@@ -55,12 +57,13 @@ pub enum Standing {
 /// The next job toward a need.
 struct NextJob {
     job: SegmentJob,
-    /// The need is met once this job is done.
+    /// Whether the need is met once this job is done.
     is_last: bool,
     is_rebuilding: bool,
 }
 
-/// `None` if the need is met. Cells that are wanted and are there count as used.
+/// The next job toward a need, or `None` if the need is met. Wanted cells that are in the cache are noted
+/// as used, which puts off their eviction.
 fn next_job(store: &Store, need: Need, segment: &SegmentId) -> Option<NextJob> {
     let (catalogue, (engine, core)) = (store.catalogue(), segment.block());
     let block = catalogue.block(engine, core);
@@ -105,13 +108,13 @@ fn block_key(stage: Stage, segment: &SegmentId) -> BlockKey {
 }
 
 /// A hash of a segment's name. A collision can only make a root seem too large for the disk.
-type Tag = u64;
+type SegmentHash = u64;
 
 /// A task that has been handed to the executor, and has not ended yet.
-struct Out {
+struct SubmittedTask {
     account: Account,
-    /// The segment that it was planned for.
-    root: Tag,
+    /// The wanted segment that the task was planned for.
+    root: SegmentHash,
 }
 
 #[derive(Default)]
@@ -120,14 +123,14 @@ pub struct Planner {
     pub cores: usize,
     /// Whether a root has been given up because it does not fit the disk.
     pub has_lacked_disk: bool,
-    submitted: FxHashMap<SegmentJob, Out>,
+    submitted: FxHashMap<SegmentJob, SubmittedTask>,
     /// What has failed for good in this run, and why.
     failures: FxHashMap<BlockKey, String>,
     wanted: VecDeque<Want>,
-    /// Wanted too, once this task is done.
+    /// Wants that are set aside until a task is done, keyed by that task.
     parked: FxHashMap<SegmentJob, Vec<Want>>,
     /// For each root that is not reached yet, how often each segment has been rebuilt for it.
-    rebuilds: FxHashMap<Tag, FxHashMap<Tag, u8>>,
+    rebuilds: FxHashMap<SegmentHash, FxHashMap<SegmentHash, u8>>,
 }
 
 impl Planner {
@@ -177,7 +180,7 @@ impl Planner {
 
     pub fn record(&mut self, Done { task, ending, .. }: &Done) {
         let Job::Segment(job) = &task.job else { return };
-        let Some(Out { root, .. }) =
+        let Some(SubmittedTask { root, .. }) =
             (!ending.is_cut_short()).then(|| self.submitted.remove(job)).flatten()
         else {
             return;
@@ -196,10 +199,10 @@ impl Planner {
         }
     }
 
-    /// The executor has dropped its tasks, so they are wanted again, before anything else.
+    /// Wants the submitted tasks again, before anything else, because the executor has dropped them.
     pub fn recall(&mut self) {
         let parked = self.parked.drain().flat_map(|(_, wants)| wants);
-        let submitted = self.submitted.drain().map(|(job, Out { account, .. })| {
+        let submitted = self.submitted.drain().map(|(job, SubmittedTask { account, .. })| {
             let need = if job.stage == Stage::Check { Need::Verified } else { Need::Readable };
             Want { need, segment: job.segment, account }
         });
@@ -208,7 +211,7 @@ impl Planner {
         recalled.into_iter().for_each(|want| self.wanted.push_front(want));
     }
 
-    /// Wants nothing any more. The executor must have dropped its tasks.
+    /// Forgets all wants and submitted tasks. The executor must have dropped its tasks.
     pub fn clear(&mut self) {
         (self.submitted, self.wanted, self.parked) = Default::default();
     }
@@ -312,21 +315,22 @@ impl Planner {
             _hold: Some(hold.into()),
             ..task
         });
-        self.submitted.insert(job.clone(), Out { account: plan.account, root: plan.root });
+        self.submitted
+            .insert(job.clone(), SubmittedTask { account: plan.account, root: plan.root });
         Standing::Submitted(job.clone())
     }
 }
 
 #[derive(Default)]
 struct Plan {
-    /// The account and the tag of the root that is being planned for.
+    /// The account and the hash of the root that is being planned for.
     account: Account,
-    root: Tag,
+    root: SegmentHash,
     tasks: Vec<Task>,
     seconds_left: f64,
-    /// The jobs found to be behind another task, which need no second walk.
+    /// The jobs found to be behind another task, each with that task. They need no second walk.
     held_up: FxHashMap<SegmentJob, SegmentJob>,
-    /// The root needs a segment that has been rebuilt for it too often.
+    /// Whether the root needs a segment that has been rebuilt for it too often.
     is_thrashing: bool,
 }
 

@@ -19,7 +19,7 @@ pub struct Scope {
     pub max_shapes: Option<u64>,
 }
 
-/// The cores of one genus, with those that only lead to cores in the scope.
+/// The cores of one genus, including those that are not in the scope but lead to cores that are.
 pub struct Level {
     pub genus: u32,
     cores: Vec<Semigroup>,
@@ -32,7 +32,7 @@ impl Level {
 }
 
 impl Scope {
-    /// `None` if no position with this gcd contains `within`.
+    /// The level of genus 0, or `None` if no position with this gcd contains `within`.
     pub fn first_level(&self) -> Option<Level> {
         let naturals = Semigroup::generated_by([1]).expect("1 generates the naturals");
         self.within
@@ -41,7 +41,9 @@ impl Scope {
             .then(|| Level { genus: 0, cores: vec![naturals] })
     }
 
-    /// Every core comes from one of the genus before, which holds all that it does and has fewer shapes.
+    /// The level of the next genus, or `None` if it is empty. Every core comes from a core of the genus
+    /// before, which contains it and has fewer shapes, so nothing is lost by dropping cores that do not
+    /// fit.
     pub fn level_after(&self, level: &Level, stop: &Stop) -> Result<Option<Level>> {
         let fits = |core: &Semigroup| {
             self.within.generators().iter().all(|n| core.contains((n / self.gcd).into()))
@@ -81,7 +83,7 @@ impl Scope {
     }
 }
 
-/// Of the positions in a scope, up to a genus.
+/// How many of the positions in a scope, up to some genus, are P, N or undecided.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Classification {
     pub gcd: u32,
@@ -91,7 +93,7 @@ pub struct Classification {
     pub p: u64,
     pub n: u64,
     pub undecided: Vec<Vec<u32>>,
-    /// By ascending genus.
+    /// The P-positions, by ascending genus.
     #[serde(skip)]
     pub p_positions: Vec<Position>,
 }
@@ -121,7 +123,7 @@ impl Classification {
         Ok(())
     }
 
-    /// Work on a later level can decide a position that was left.
+    /// Looks the undecided positions up again, since work on a later level can decide one of them.
     pub fn recount(
         &mut self,
         outcome: impl Fn(&Position) -> Result<Option<Outcome>>,

@@ -11,7 +11,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Checks come first, so that results are verified soon after they are found.
+/// Whether a job checks or builds. `Check` sorts first and so runs first, so that results are verified soon
+/// after they are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Stage {
     Check,
@@ -37,7 +38,8 @@ pub struct SegmentJob {
 }
 
 impl SegmentJob {
-    /// The segments whose rows it reads: those that its own needs, and for a check its own too.
+    /// The segments whose rows this job reads: those that its segment needs, and for a check that segment
+    /// too.
     pub fn inputs(&self) -> Vec<SegmentId> {
         let mut inputs = self.segment.needs();
         inputs.extend((self.stage == Stage::Check).then(|| self.segment.clone()));
@@ -49,7 +51,7 @@ impl SegmentJob {
 #[derive(Clone, Debug, Default)]
 pub struct ClaimsJob {
     pub claims: Vec<ClaimToCheck>,
-    /// The verified claims that they rest on.
+    /// The verified claims that `claims` rest on.
     pub premises: Vec<Claim>,
     /// Whether a member of the first claim has been searched for again already.
     pub was_searched_again: bool,
@@ -58,7 +60,7 @@ pub struct ClaimsJob {
 #[derive(Clone, Debug)]
 pub struct ClaimToCheck {
     pub stored: StoredClaim,
-    /// The members of the journal that it rests on.
+    /// The members of the journal that the claim rests on.
     pub members: Vec<Vec<u32>>,
 }
 
@@ -103,20 +105,20 @@ pub struct Account(pub u64);
 #[derive(Clone, Debug)]
 pub struct Task {
     pub job: Job,
-    /// Those of the tasks submitted earlier that must succeed first.
+    /// The tasks submitted earlier that must succeed before this one starts.
     pub after: Vec<SegmentJob>,
-    /// Estimates: the shapes of its block if it has one, and its time on one core.
+    /// Estimates of the shapes in the task's block, if it has one, and of the task's time on one core.
     pub shapes: u64,
     pub seconds: f64,
     pub account: Account,
-    /// It makes again what the store has evicted.
+    /// Whether the task makes again what the store has evicted.
     pub is_rebuilding: bool,
-    /// Keeps its inputs in the cache for as long as the task exists.
+    /// Keeps the task's inputs in the cache for as long as the task exists.
     pub _hold: Option<Arc<Hold>>,
 }
 
 impl Task {
-    /// One that has no block, and waits for no other.
+    /// A task that has no block, and waits for no other task.
     pub fn new(job: Job, seconds: f64, account: Account) -> Self {
         Task { job, after: vec![], shapes: 0, seconds, account, is_rebuilding: false, _hold: None }
     }
@@ -129,7 +131,8 @@ pub enum Ending {
     Built(u64),
     /// The checker accepted the segment or the batch that has this digest.
     Accepted(Digest),
-    /// It accepted the job's first claims, one for each of these lists of what it used.
+    /// The checker accepted the job's first few claims. For each of them, this has the grounds that it
+    /// used.
     ClaimsAccepted(Vec<Grounds>),
     /// The job's first claim rests on this position, which is not among the journal's verified members.
     LacksMember(Position),
@@ -139,15 +142,16 @@ pub enum Ending {
         reason: String,
         suspects: Vec<SegmentId>,
     },
-    /// The P-position that this rests on is in the store's journal.
+    /// A search has decided its position. The P-position that the verdict rests on is in the store's
+    /// journal.
     Decided(Verdict),
-    /// A search ran out of its time, after this many core-seconds beside loading the journal.
+    /// A search ran out of its time, after this many core-seconds, not counting the loading of the journal.
     Paused(f64),
-    /// It cannot be done in this run, for this reason.
+    /// The task cannot be done in this run, for this reason.
     Failed(String),
-    /// Something that it had to read was evicted after it was planned.
+    /// Something that the task had to read was evicted after the task was planned.
     InputEvicted,
-    /// There was no room on disk for what it made, for this reason.
+    /// There was no room on disk for what the task made, for this reason.
     OutOfDisk(String),
     Cancelled,
 }
@@ -170,13 +174,14 @@ pub struct Done {
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
     pub cores: usize,
-    /// Its clock: the time since it began, times its cores.
+    /// The executor's clock: the time since it began, times its cores.
     pub core_seconds: f64,
-    /// It has no task at all.
+    /// Whether the executor has no task at all.
     pub is_idle: bool,
     pub takes_segments: bool,
     pub takes_searches: bool,
-    /// It has a search, or a check of batches or claims, whose result has not been collected.
+    /// Whether the executor has a search, or a check of batches or claims, whose result has not been
+    /// collected.
     pub has_finite_tasks: bool,
     pub memory: BlockMemory,
 }
@@ -184,8 +189,8 @@ pub struct Capacity {
 /// The memory for building one block.
 #[derive(Clone, Copy, Debug)]
 pub struct BlockMemory {
-    /// The largest pool.
+    /// The size in bytes of the largest memory pool that a block can be built in.
     pub pool: u64,
-    /// The `--memory` that this is a part of.
+    /// The whole `--memory` budget that `pool` is a part of.
     pub budget: u64,
 }

@@ -6,12 +6,13 @@ use crate::campaign::{Campaign, Settings};
 use crate::error::Result;
 use std::sync::Arc;
 
-/// What a claim takes in a store's catalogue, and the part of the memory that new ones may fill.
+/// The bytes that a claim takes in a store's catalogue. New claims may fill one part in `CLAIMS_PART` of
+/// the memory.
 const BYTES_PER_CLAIM: u64 = 600;
 const CLAIMS_PART: u64 = 16;
 
-/// It opens the store at the first question. Work that is not kept anyway is dropped once its
-/// claims fill their part of the memory.
+/// Asks many questions of one campaign, whose store it opens at the first question. If that store is not
+/// kept, it is dropped and opened afresh once its new claims fill their part of the memory.
 pub struct Questions<'a> {
     common: &'a Common,
     settings: Settings,
@@ -31,7 +32,7 @@ impl<'a> Questions<'a> {
         Ok(Questions { common, settings, most_claims, opened: None })
     }
 
-    /// Leaves the terminal clear for the answer.
+    /// Runs one question, and then clears the progress bars so that the answer can be printed.
     pub fn ask<T>(&mut self, question: impl FnOnce(&mut Campaign) -> Result<T>) -> Result<T> {
         let Opened { campaign, progress, .. } = self.open()?;
         let answer = question(campaign);

@@ -140,13 +140,13 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let signals = stop_on_signals()?;
     let stop = signals.within(common.time);
     let targets = arguments.targets()?;
-    // A bad budget must be heard of before a store is made.
+    // A bad budget must be reported before a store is made.
     common.budget()?;
     let cited = arguments.cite.iter().map(|path| CitedTable::read(path, &signals));
     let cited = cited.collect::<Result<Vec<_>>>()?;
     let settings = Settings { verify_as_it_goes: !arguments.no_verify, ..Settings::default() };
     let bounds = arguments.bounds();
-    // Asked of a reader, as a writer would put damage right before anyone had heard of it.
+    // This opens a reader, since a writer would repair any damage before the user had been told of it.
     let holds_a_run =
         |path| Store::open_reader(path).map(|it| Checkpoint::decode(it.checkpoint()).has_run());
     if !arguments.resume && Store::exists(common.store_path()) && holds_a_run(common.store_path())?

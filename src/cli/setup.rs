@@ -12,12 +12,12 @@ use std::time::Duration;
 /// Work that has lasted this long is worth keeping.
 const LONG_WORK: Duration = Duration::from_secs(2);
 
-/// For a command that answers questions. It starts from the default store if there is one, and
+/// A campaign for a command that answers questions. It starts from the default store if there is one, and
 /// writes only to a store that is named, if it can.
 ///
 /// Call [`Progress::clear`] before printing a result, and [`Campaign::close`] at the end.
 pub fn for_questions(common: &Common, settings: Settings) -> Result<(Campaign, Arc<Progress>)> {
-    // A bad budget must be heard of before a store is made.
+    // A bad budget must be reported before a store is made.
     common.budget()?;
     let store = match &common.store {
         Some(named) => {
@@ -55,7 +55,8 @@ pub fn remind_of_store(common: &Common, progress: &Arc<Progress>) {
     }
 }
 
-/// Says so before work begins on an opening that the conjecture is about.
+/// Tells the user if the position is an opening whose outcome is an open problem. Call it before the work
+/// begins.
 pub fn tell_if_open_problem(campaign: &Campaign, position: &Position) {
     if let [opening] = *position.generators()
         && opening >= theorems::LEAST_OPEN_OPENING
@@ -85,7 +86,7 @@ pub fn over(
     Ok((campaign, progress))
 }
 
-/// For a command that only reads, also beside a writer.
+/// Opens the store for a command that only reads, which is safe beside a writer.
 pub fn reader(common: &Common) -> Result<Store> {
     Store::require(common.store_path())?;
     let store = Store::open_scratch(Some(common.store_path()), common.disk_budget())?;

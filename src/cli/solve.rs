@@ -89,7 +89,7 @@ struct Answering<'a> {
     question: Question,
     stop: Stop,
     questions: Questions<'a>,
-    /// A bad line outranks an unknown.
+    /// The exit code so far. A bad line outranks an unknown outcome.
     exit: Exit,
 }
 
@@ -102,7 +102,8 @@ impl Answering<'_> {
     ) -> Result<()> {
         let rows = file.clone().map(|file| Feed::of_positions(file, naming)).transpose()?;
         let next_row = |stop: &Stop| rows.as_ref().map_or(Ok(None), |rows| rows.next(stop));
-        // A fault of the whole file comes first, before there is any answer or store.
+        // The first row is read now, so that an error in the whole file comes before any answer is printed
+        // or any store is made.
         let mut row = match next_row(&self.stop) {
             Err(error) if !matches!(error, Error::Stopped) => return Err(error),
             row => row,

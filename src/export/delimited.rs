@@ -14,7 +14,8 @@ impl<W: Write> Delimited<W> {
         )
     }
 
-    /// An error keeps its kind, since a closed pipe and a full disk have exit codes of their own.
+    /// Writes one row. An I/O error keeps its kind, since a closed pipe and a full disk have exit codes of
+    /// their own.
     pub fn write(&mut self, cells: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<()> {
         self.0.write_record(cells).map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,

@@ -10,20 +10,21 @@ use std::fs::File;
 use std::hash::BuildHasher;
 use std::io::{BufWriter, Read, Seek, Write};
 
-/// A bucket of this many takes a few megabytes to sift.
+/// The positions aimed for in one temporary file. This many take a few megabytes to sift for repeats.
 const POSITIONS_A_BUCKET: u64 = 1 << 17;
 
-/// Well within the 256 open files that some systems allow.
+/// The most temporary files, which is well within the 256 open files that some systems allow.
 const MOST_BUCKETS: u64 = 128;
 
-/// Equal positions go to the same temporary file, and those are sifted one at a time.
+/// A set of positions on disk. Equal positions go to the same temporary file, so the files can be sifted
+/// for repeats one at a time.
 pub struct Distinct {
     buckets: Vec<BufWriter<File>>,
     space: Reservation,
 }
 
 impl Distinct {
-    /// For about `count` positions.
+    /// An empty set, sized for about `count` positions.
     pub fn new(count: u64, disk: &DiskBudget) -> Result<Self> {
         let buckets = (count / POSITIONS_A_BUCKET + 1).min(MOST_BUCKETS);
         let files = (0..buckets).map(|_| tempfile::tempfile().map(BufWriter::new));

@@ -14,7 +14,7 @@ const LATEX_TITLE: &str = r"\documentclass{article}
 \begin{document}
 \section*{P-positions of Sylver coinage}";
 
-/// The widths are fixed, so that one run of LaTeX aligns every page.
+/// The start of the LaTeX table. Its widths are fixed, so that one run of LaTeX aligns every page.
 const LATEX_HEAD: &str = r"\begin{longtable}{p{0.62\linewidth}p{0.12\linewidth}p{0.14\linewidth}}
 Position & gcd & Kind \\
 \hline
@@ -51,24 +51,25 @@ impl fmt::Display for Joined<'_> {
 /// A list being written. It is whole only after [`ListWriter::finish`].
 pub struct ListWriter<W: Write> {
     format: Format,
-    output: Output<W>,
+    output: ListOutput<W>,
     rows: u64,
 }
 
-enum Output<W: Write> {
+enum ListOutput<W: Write> {
     Table(Box<Delimited<W>>),
     Text(BufWriter<W>),
 }
 
 impl<W: Write> ListWriter<W> {
-    /// `scope` says in what sense the list is complete, in the formats that have room for that.
+    /// Begins a list. `scope` says in what sense the list is complete, in the formats that have room for
+    /// that.
     pub fn new(format: Format, scope: Option<&str>, output: W) -> Result<Self> {
         let head: String = match format {
             Format::Tsv | Format::Csv => {
                 let mut table =
                     Delimited::new(if format == Format::Tsv { b'\t' } else { b',' }, output);
                 table.write(["position", "gcd", "kind"])?;
-                return Ok(ListWriter { format, output: Output::Table(table.into()), rows: 0 });
+                return Ok(ListWriter { format, output: ListOutput::Table(table.into()), rows: 0 });
             }
             Format::Jsonl => "".into(),
             Format::Json => "[".into(),
@@ -84,7 +85,7 @@ impl<W: Write> ListWriter<W> {
         };
         let mut output = BufWriter::with_capacity(1 << 16, output);
         output.write_all(head.as_bytes())?;
-        Ok(ListWriter { format, output: Output::Text(output), rows: 0 })
+        Ok(ListWriter { format, output: ListOutput::Text(output), rows: 0 })
     }
 
     pub fn write(&mut self, position: &Position) -> Result<()> {
@@ -93,10 +94,10 @@ impl<W: Write> ListWriter<W> {
         self.rows += 1;
         let output = match &mut self.output {
             // The braces keep a spreadsheet from reading 16,260 as a number, or 4,6,9 as a date.
-            Output::Table(table) => {
+            ListOutput::Table(table) => {
                 return table.write([&format!("{{{}}}", joined(",")), &gcd.to_string(), kind]);
             }
-            Output::Text(output) => output,
+            ListOutput::Text(output) => output,
         };
         match self.format {
             Format::Tsv | Format::Csv => unreachable!("those are tables"),
@@ -132,8 +133,8 @@ impl<W: Write> ListWriter<W> {
             Format::Latex => "\\end{longtable}\n\\end{document}\n",
         };
         match &mut self.output {
-            Output::Table(table) => table.flush()?,
-            Output::Text(output) => {
+            ListOutput::Table(table) => table.flush()?,
+            ListOutput::Text(output) => {
                 output.write_all(tail.as_bytes()).and_then(|()| output.flush())?
             }
         }

@@ -21,7 +21,8 @@ pub enum GridFormat {
 }
 
 impl GridFormat {
-    /// Programs get a column for each fact, and readers get marks and notes.
+    /// Whether the format is read by programs, which get a column for each fact. People get marks and notes
+    /// instead.
     pub fn is_for_programs(self) -> bool {
         matches!(self, GridFormat::Tsv | GridFormat::Csv)
     }
@@ -42,7 +43,7 @@ pub enum Layout {
 pub struct Grid {
     pub title: String,
     pub layout: Layout,
-    /// The first is the header.
+    /// The rows of cells, of which the first is the header.
     pub rows: Vec<Vec<String>>,
     pub notes: Vec<String>,
 }
@@ -66,7 +67,8 @@ impl Grid {
         lines.iter().try_for_each(|line| writeln!(output, "{line}"))
     }
 
-    /// A list for programs has a column for each fact. A matrix has marks, so its notes must go with it.
+    /// Writes TSV or CSV. Only a matrix gets its notes, since its cells have marks; a list has a column for
+    /// each fact instead.
     fn write_delimited(&self, delimiter: u8, output: &mut dyn Write) -> Result<()> {
         let mut table = Delimited::new(delimiter, output);
         self.rows.iter().try_for_each(|row| table.write(row))?;

@@ -69,7 +69,7 @@ fn notes(grid: &Grid) -> impl Iterator<Item = String> {
     grid.notes.iter().map(|note| format!(r"{{\footnotesize\raggedright {}\par}}", escaped(note)))
 }
 
-/// One `tabular` for each run of rows with at most `most_lines`, each under the header.
+/// Cuts the rows into `tabular`s of at most `most_lines` lines, each under its own copy of the header.
 fn tabulars(
     grid: &Grid,
     specification: &str,

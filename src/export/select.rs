@@ -28,11 +28,12 @@ use std::collections::BTreeSet;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Filter {
-    /// Only those that contain this one. Every position contains the start of the game, which is the default.
+    /// Only positions that contain this one. Every position contains the start of the game, which is the
+    /// default.
     pub within: Position,
-    /// `None` for any above 1.
+    /// Only positions with this gcd, or with any gcd above 1 if it is `None`.
     pub gcd: Option<u32>,
-    /// Of the position over its gcd.
+    /// Only positions that have at most this genus when divided by their gcd.
     pub max_genus: Option<u32>,
 }
 
@@ -57,7 +58,7 @@ impl Filter {
         segments
     }
 
-    /// Shows the positions that pass among the P cells of one of those segments.
+    /// Calls `visit` on each position that passes among the P cells of a segment from [`Self::segments`].
     pub(crate) fn for_each_in(
         &self,
         segment: &Segment,
@@ -95,7 +96,7 @@ impl Filter {
             && self.max_genus.is_none_or(is_small)
     }
 
-    /// The positions with a P claim that has a mark, or that has none.
+    /// The positions that pass and have a verified P claim, or an unverified one if `is_marked` is false.
     pub(crate) fn claimed(&self, store: &Store, is_marked: bool) -> BTreeSet<Position> {
         let catalogue = store.catalogue();
         let claims = catalogue.claims().iter().filter(|stored| {

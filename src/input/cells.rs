@@ -10,9 +10,9 @@ pub(super) const ALIGNED: char = ' ';
 
 /// A cell's text, without its quotes and padding.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Cell<'a> {
+pub(super) struct CellText<'a> {
     pub text: &'a str,
-    /// Quotes or brackets show where the cell ends.
+    /// Whether quotes, brackets or aligned columns show where the cell ends.
     pub enclosed: bool,
 }
 
@@ -22,10 +22,10 @@ pub(super) fn first_line(text: &str) -> &str {
 
 /// The cells of the row that `text` starts with, and the row's length without its line end.
 /// A quoted cell may hold line ends.
-pub(super) fn split_row(text: &str, delimiter: char) -> (Vec<Cell<'_>>, usize) {
+pub(super) fn split_row(text: &str, delimiter: char) -> (Vec<CellText<'_>>, usize) {
     if delimiter == ALIGNED {
         let line = first_line(text);
-        let cells = aligned_cells(line).map(|(_, text)| Cell { text, enclosed: true });
+        let cells = aligned_cells(line).map(|(_, text)| CellText { text, enclosed: true });
         return (cells.collect(), line.len());
     }
     let ends_cell = |c| c == delimiter || c == '\n';
@@ -40,7 +40,7 @@ pub(super) fn split_row(text: &str, delimiter: char) -> (Vec<Cell<'_>>, usize) {
             .filter(|(_, after)| after.chars().next().is_none_or(ends_cell));
         let (inside, after) =
             enclosed.unwrap_or_else(|| rest.split_at(rest.find(ends_cell).unwrap_or(rest.len())));
-        cells.push(Cell { text: inside.trim(), enclosed: enclosed.is_some() });
+        cells.push(CellText { text: inside.trim(), enclosed: enclosed.is_some() });
         match after.strip_prefix(delimiter) {
             Some(next) => rest = next,
             None => return (cells, text.len() - after.len()),

@@ -12,13 +12,14 @@ const FILLERS: [&str; 9] = ["", "-", "–", "—", "na", "n/a", "nan", "none", "
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Claimed {
     pub outcome: Option<Outcome>,
-    /// Each is said to win. Others may win too.
+    /// Moves that are each said to win. Others may win too.
     pub moves: Vec<u32>,
-    /// At least one is said to win.
+    /// Moves of which at least one is said to win.
     pub one_of: Vec<u32>,
-    /// If there are any, the row claims only what follows if no move coprime to 3 wins in them.
+    /// The positions that the row assumes. If there are any, it claims only what follows if no move coprime
+    /// to 3 wins in them.
     pub assumes: Vec<Position>,
-    /// The row says that the outcome is not known.
+    /// Whether the row says that the outcome is not known.
     pub is_marked_unknown: bool,
     /// The names of the columns that have something in this row, and are no part of the claim.
     pub unchecked_columns: Vec<String>,
@@ -34,7 +35,7 @@ pub(super) fn claims_nothing(cell: &str) -> bool {
     says_unknown(cell) || FILLERS.iter().any(|filler| cell.eq_ignore_ascii_case(filler))
 }
 
-/// The letter may be in any typeface, such as 𝓟, and may carry the star of a note.
+/// Reads a word as P or N. The letter may be in any typeface, such as 𝓟, and may carry the star of a note.
 pub(super) fn outcome(word: &str) -> Option<Outcome> {
     let word = String::from_iter(word.trim_matches(['*', '$']).nfkc()).to_lowercase();
     match word.trim_end_matches("position").trim_end_matches(['-', ' ']) {
@@ -127,7 +128,7 @@ impl Claimed {
         Err(Error::Input(flaw.into()))
     }
 
-    /// What follows a position on its line, such as `: N [13]`, `P` or `is N by 8`.
+    /// Reads the claim in what follows a position on its line, such as `: N [13]`, `P` or `is N by 8`.
     pub(super) fn of_remark(remark: &str) -> Result<Self> {
         let is_padding = |c: char| c.is_whitespace() || "*:=,;\"".contains(c);
         let after = |text: &'_ str, word: &str| {

@@ -19,18 +19,19 @@ const NOT_WINNERS: [&str; 9] =
 /// What the name of a column says that it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Role {
-    /// It must hold P, N or nothing, as `outcome` does.
+    /// A column such as `outcome`, which must hold P, N or nothing.
     Outcome,
-    /// Such as `published outcome`, which counts where it says P or N.
+    /// A column such as `published outcome`, which counts only in rows where it says P or N.
     FurtherOutcome,
-    /// It lists moves that are said to win, as `best move` does.
+    /// A column such as `best move`, which lists moves that are said to win.
     WinningMoves,
-    /// Such as `reply`: the winning moves, unless another column may have those.
+    /// A column such as `reply`, which is taken to list winning moves unless a `WinningMoves` column does.
     Moves,
-    /// Such as `first move`, or `winner`, which may be the number of a player.
+    /// A column that may or may not list winning moves, such as `first move`, or `winner`, which may be the
+    /// number of a player.
     PerhapsMoves,
     OneOf,
-    /// It lists the positions on which the rest of the row is conditional.
+    /// A column that lists the positions on which the rest of the row is conditional.
     Assumptions,
     Other,
 }
@@ -58,8 +59,8 @@ impl Role {
 struct Column {
     /// The name as the header has it, for messages.
     name: String,
-    /// A spreadsheet may have one move a cell, under `move 1` and `move 2` or under no name. Those
-    /// columns have the same plain name.
+    /// The name in lower case, with only its letters and `#`. A spreadsheet may have one move a cell, under
+    /// `move 1` and `move 2` or under no name, and those columns then have the same plain name.
     plain_name: String,
     role: Role,
 }
@@ -96,7 +97,8 @@ impl Columns {
         !self.0.iter().any(|column| is_plain(column.role))
     }
 
-    /// `cells` has the row's text for each column, but none for those that give its position.
+    /// Reads a row's claim. `cells` has the row's text for each column, but none for those that give its
+    /// position.
     pub fn claim(&self, cells: &[&str], position: Option<&Position>) -> Result<Claimed> {
         let fields = self.0.iter().zip(cells).map(|(column, text)| Field { column, text });
         let mut fields = Vec::from_iter(fields);
@@ -133,7 +135,7 @@ fn position_after_opening(fields: &[Field<'_>]) -> Option<Position> {
     Position::new(&[numbers("opening")?, numbers("reply")?].concat()).ok()
 }
 
-/// The outcome on which the fields about it agree. It takes those out.
+/// Removes the fields that are about the outcome, and returns the outcome on which they agree.
 fn take_outcome(fields: &mut Vec<Field<'_>>) -> Result<Option<Outcome>> {
     let named = |name| fields.iter().find(|it| it.column.plain_name == name);
     let main = OUTCOME_NAMES.into_iter().find_map(named);

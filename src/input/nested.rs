@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 const POSITION_FIELDS: [&str; 3] = ["position", "generators", "gaps"];
 
-/// Whether a text is such a list, if this is its first line but for comments.
+/// Whether a text is a list of lists in JSON or GAP, judging by its first line that is not a comment.
 pub(super) fn begins(line: &str) -> bool {
     let line = line.trim();
     let is_assignment = line.split_once(":=").is_some_and(|(name, _)| is_name(name.trim()));
@@ -58,14 +58,15 @@ fn gap_as_json(text: &str) -> String {
                 lost_lines = 0;
             }
         }
-        // A string cannot hold a line end, so that waits until the list is known to be innermost or not.
+        // A JSON string cannot hold a line end, so the line end is put off until it is known whether this
+        // list is an innermost one.
         lost_lines += usize::from(list_start.is_some());
         json.push_str(if list_start.is_some() { end } else { "\n" });
     }
     json
 }
 
-/// Shows each row. A fault of the whole text comes before any, with what `refuse` makes of its cause.
+/// Calls `visit` on each row. An error in the whole text is returned before any row, as `refuse` words it.
 pub(super) fn read(
     text: &str,
     naming: Naming,

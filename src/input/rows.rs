@@ -2,7 +2,7 @@
 
 use super::cells::MAX_LINE;
 use super::nested;
-use super::table::{Overview, Reader, Row, is_skipped};
+use super::table::{FirstPass, Row, RowReader, is_skipped};
 use super::text::{Text, name_of};
 use crate::error::{AtPath, Error, Result};
 use crate::position::Naming;
@@ -10,15 +10,15 @@ use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
 use tempfile::SpooledTempFile;
 
-/// A longer text waits in a temporary file.
+/// The most bytes of text that are kept in memory. A longer text waits in a temporary file.
 const MOST_IN_MEMORY: usize = 1 << 20;
 
 pub type Visit<'a> = &'a mut dyn FnMut(Row) -> Result<()>;
 
-/// Shows each row of a list or table. A row's error names neither the file nor the line.
+/// Calls `visit` on each row of a list or table. A row's error names neither the file nor the line.
 ///
-/// A fault of a whole file comes before any row. From a pipe or a terminal, the rows of a plain list
-/// are shown as they arrive.
+/// An error in the whole file is returned before any row. From a pipe or a terminal, however, the rows of a
+/// plain list are visited as they arrive.
 pub fn read_positions(path: &Path, naming: Naming, visit: Visit<'_>) -> Result<()> {
     let is_stream = path == Path::new("-") || !path.is_file();
     read_positions_from(Text::open(path)?, name_of(path), naming, is_stream, visit)
@@ -48,8 +48,8 @@ pub fn read_positions_from(
     }
     let text = (!start.is_empty()).then_some(Ok(start)).into_iter().chain(text);
     let (mut spool, temporary) = (SpooledTempFile::new(MOST_IN_MEMORY), tempfile::env::temp_dir());
-    let mut list = is_stream.then(|| Reader::new(naming, Overview::default()));
-    // The line of the first position shown so far, and that of the last row.
+    let mut list = is_stream.then(|| RowReader::new(naming, FirstPass::default()));
+    // The line of the first row visited so far, and that of the last.
     let (mut first_shown, mut last_shown) = (None, 0);
     for piece in text {
         let piece = piece?;
@@ -73,10 +73,10 @@ pub fn read_positions_from(
         return Ok(());
     }
     // How a row reads can depend on later ones, so a first pass looks the whole text over.
-    let mut pass = |overview: Overview, visit: Visit<'_>| {
+    let mut pass = |first_pass: FirstPass, visit: Visit<'_>| {
         spool.rewind().at(&temporary)?;
         let mut window = Window::over(BufReader::new(&mut spool));
-        let mut reader = Reader::new(naming, overview);
+        let mut reader = RowReader::new(naming, first_pass);
         while let Some(text) = window.rest().at(&temporary)? {
             let (length, row) = reader.read(text).map_err(refuse)?;
             window.start += length;
@@ -84,13 +84,14 @@ pub fn read_positions_from(
         }
         reader.finish().map_err(refuse)
     };
-    let overview = pass(Overview::default(), &mut |_| Ok(()))?;
-    // A header may have come after all, which makes a title of what was shown.
+    let first_pass = pass(FirstPass::default(), &mut |_| Ok(()))?;
+    // If a header came after all, the first row that was visited is now an error, and is visited again as
+    // one.
     let is_new = |row: &Row| row.line > last_shown || Some(row.line) == first_shown && row.is_bad();
-    pass(overview, &mut |row| if is_new(&row) { visit(row) } else { Ok(()) }).map(drop)
+    pass(first_pass, &mut |row| if is_new(&row) { visit(row) } else { Ok(()) }).map(drop)
 }
 
-/// The lines from some place on, as many as one row can take.
+/// A sliding window over the lines of a text, long enough to hold any one row.
 struct Window<R> {
     source: R,
     text: String,
@@ -102,7 +103,8 @@ impl<R: BufRead> Window<R> {
         Window { source, text: String::new(), start: 0 }
     }
 
-    /// `None` at the end. A line that is too long is cut, and is still too long then.
+    /// The text from `start` on, or `None` at the end. A line that is too long is cut, but stays over the
+    /// limit so that the reader refuses it.
     fn rest(&mut self) -> std::io::Result<Option<&str>> {
         if self.text.len() < self.start + MAX_LINE && !self.source.fill_buf()?.is_empty() {
             self.text.drain(..std::mem::take(&mut self.start));

@@ -1,6 +1,6 @@
 //! Finds the positions in a list or table. A row that can be read in two ways is an error.
 
-use super::cells::{ALIGNED, Cell, MAX_LINE, aligned_cells, first_line, split_row};
+use super::cells::{ALIGNED, CellText, MAX_LINE, aligned_cells, first_line, split_row};
 use super::claims::{Claimed, split_remark};
 use super::columns::Columns;
 use crate::error::{Error, Result};
@@ -18,16 +18,19 @@ const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#N
 /// A position, or why its row cannot be read.
 #[derive(Debug)]
 pub struct Row {
-    /// From 1.
+    /// The number of the row's first line, from 1.
     pub line: usize,
-    /// As it was written.
+    /// The row as it was written.
     pub input: String,
     pub position: Result<Position>,
     pub claim: Result<Claimed>,
 }
 
 /// A row's position and claim.
-type Reading = (Result<Position>, Result<Claimed>);
+struct RowContent {
+    position: Result<Position>,
+    claim: Result<Claimed>,
+}
 
 pub(super) fn too_many_rows() -> String {
     format!("a file may have at most {} rows", show_count(MAX_ROWS as u64))
@@ -39,66 +42,75 @@ impl Row {
     }
 }
 
-/// What only the whole text shows.
+/// What a first pass learns of the whole text, which a single row cannot show.
 #[derive(Default)]
-pub(super) struct Overview {
+pub(super) struct FirstPass {
+    /// The line of the first header, if there is one.
     first_header: Option<usize>,
-    /// For each table, whether a row beyond doubt has a number in the column after ours. Rows such
-    /// as `16,26` are then as they seem, and otherwise may be one position without its quotes.
+    /// For each table, whether some row with a plainly whole position has a number in the column after
+    /// `position`. A row such as `16,26` is then two cells, and otherwise may be one position without its
+    /// quotes.
     numbers_follow: Vec<bool>,
 }
 
-/// Its rows are final only if it knows the overview from an earlier pass, or they are of a plain list.
+/// Reads a list or table, a row at a time. Its rows are final only if it has the result of an earlier pass,
+/// or they are those of a plain list.
 #[derive(Default)]
-pub(super) struct Reader {
+pub(super) struct RowReader {
     naming: Naming,
-    known: Overview,
-    seen: Overview,
+    /// What an earlier pass found, and what this pass has found so far.
+    known: FirstPass,
+    seen: FirstPass,
     lines: usize,
     rows: usize,
     declared_delimiter: Option<char>,
-    table: Option<Table>,
-    /// The first two rows, in case they belong to a table that lacks our column.
-    opening: Vec<String>,
-    /// The last line left a list open, so that this one is only a part of something.
+    table: Option<TableHeader>,
+    /// The first two rows, in case they belong to a table that has no `position` column.
+    first_rows: Vec<String>,
+    /// Whether the last line left a bracket open, so that this line only continues it.
     is_in_brackets: bool,
 }
 
-impl Reader {
-    pub fn new(naming: Naming, known: Overview) -> Self {
-        Reader { naming, known, ..Reader::default() }
+impl RowReader {
+    pub fn new(naming: Naming, known: FirstPass) -> Self {
+        RowReader { naming, known, ..RowReader::default() }
     }
 
     pub fn is_in_list(&self) -> bool {
-        self.table.as_ref().is_none_or(|table| table.is_list() && self.opening.is_empty())
+        self.table.as_ref().is_none_or(|table| table.is_list() && self.first_rows.is_empty())
     }
 
     /// Reads the row that `text` starts with, and returns its length with its line end. An error
     /// says why none of the text can be read.
     pub fn read(&mut self, text: &str) -> Result<(usize, Option<Row>), String> {
         let line = self.lines + 1;
-        let (length, reading) =
+        let (length, content) =
             self.read_row(text).map_err(|cause| format!("line {line} {cause}"))?;
         self.lines = line + text[..length].matches('\n').count();
-        self.rows += usize::from(reading.is_some());
+        self.rows += usize::from(content.is_some());
         if self.rows > MAX_ROWS {
             return Err(too_many_rows());
         }
         // What comes before a header is a title, unless it reads as a position: that must not vanish.
-        let reading = match self.known.first_header.filter(|&header| line < header) {
-            None => reading,
-            Some(header) => reading.filter(|(position, _)| position.is_ok()).map(|_| {
+        let content = match self.known.first_header.filter(|&header| line < header) {
+            None => content,
+            Some(header) => content.filter(|it| it.position.is_ok()).map(|_| {
                 unclaimed(bad(format!(
                     "these numbers stand above the header on line {header}; move them below it, or \
                      start a title with #"
                 )))
             }),
         };
-        let row = |(position, claim)| Row { line, input: text[..length].into(), position, claim };
-        Ok((text.len().min(length + 1), reading.map(row)))
+        let row = |RowContent { position, claim }| Row {
+            line,
+            input: text[..length].into(),
+            position,
+            claim,
+        };
+        Ok((text.len().min(length + 1), content.map(row)))
     }
 
-    fn read_row(&mut self, text: &str) -> Result<(usize, Option<Reading>), String> {
+    fn read_row(&mut self, text: &str) -> Result<(usize, Option<RowContent>), String> {
         let line = first_line(text);
         if line.len() > MAX_LINE {
             let limit = show_size(MAX_LINE as u64);
@@ -125,17 +137,17 @@ impl Reader {
                     .require_alignment(line)
                     .and_then(|()| table.position(&cells, numbers_follow, self.naming));
                 let claim = table.claim(&cells, position.as_ref().ok());
-                return Ok((length, Some((position, claim))));
+                return Ok((length, Some(RowContent { position, claim })));
             }
-            if self.opening.len() < 2 && self.table.is_none() {
-                self.opening.push(line.into());
+            if self.first_rows.len() < 2 && self.table.is_none() {
+                self.first_rows.push(line.into());
             }
             return Ok((line.len(), Some(self.listed_with_remark(line))));
         }
         Ok((line.len(), None))
     }
 
-    fn listed_with_remark(&mut self, line: &str) -> Reading {
+    fn listed_with_remark(&mut self, line: &str) -> RowContent {
         let text = without_comment(line).trim_end();
         let [opened, closed] =
             [['[', '{', '('], [']', '}', ')']].map(|it| text.matches(it).count());
@@ -148,11 +160,11 @@ impl Reader {
             ));
         }
         let (position, remark) = split_remark(text.trim_matches(is_padding));
-        (listed(position, self.naming), Claimed::of_remark(remark))
+        RowContent { position: listed(position, self.naming), claim: Claimed::of_remark(remark) }
     }
 
     /// The table whose header `text` starts with, if it does, and the header's length.
-    fn header(&self, text: &str) -> Result<Option<(Table, usize)>, String> {
+    fn header(&self, text: &str) -> Result<Option<(TableHeader, usize)>, String> {
         let line = first_line(text);
         let commented = is_comment(line);
         let has = |name: &[u8]| {
@@ -186,7 +198,7 @@ impl Reader {
             if names[column + 1..].iter().any(is_ours) {
                 return Err("has two columns named `position`; rename one".into());
             }
-            let table = Table {
+            let table = TableHeader {
                 delimiter,
                 claim_columns: Columns::among(&names),
                 names: names.into_iter().map(Into::into).collect(),
@@ -199,8 +211,8 @@ impl Reader {
         Ok(None)
     }
 
-    pub fn finish(self) -> Result<Overview, String> {
-        match (self.table, &self.opening[..]) {
+    pub fn finish(self) -> Result<FirstPass, String> {
+        match (self.table, &self.first_rows[..]) {
             (None, [header, row]) if is_other_table(header, row) => {
                 Err("this looks like a table, but no column is named `position`; \
                      separate columns by tabs, commas or semicolons"
@@ -211,7 +223,8 @@ impl Reader {
     }
 }
 
-struct Table {
+/// What a table's header says about how to read the rows under it.
+struct TableHeader {
     delimiter: char,
     names: Vec<String>,
     /// The column of the position, or of the opening if there is a `reply_column`.
@@ -222,7 +235,7 @@ struct Table {
     starts: Vec<usize>,
 }
 
-impl Table {
+impl TableHeader {
     fn is_list(&self) -> bool {
         self.column == 0 && self.names[1..].iter().all(|name| name.is_empty())
     }
@@ -236,7 +249,8 @@ impl Table {
             && (is_sentence || line.chars().all(|c| "|-=:+ ".contains(c)))
     }
 
-    /// Where spaces divide the cells, only their places show which of them are empty.
+    /// Refuses a row of an aligned table that does not line up with the header. Where spaces divide the
+    /// cells, only their places show which of them are empty.
     fn require_alignment(&self, line: &str) -> Result<()> {
         let starts = || Vec::from_iter(aligned_cells(line).map(|(start, _)| start));
         match (self.delimiter == ALIGNED).then(starts) {
@@ -249,7 +263,7 @@ impl Table {
         }
     }
 
-    fn claim(&self, cells: &[Cell], position: Option<&Position>) -> Result<Claimed> {
+    fn claim(&self, cells: &[CellText], position: Option<&Position>) -> Result<Claimed> {
         let text = |column: usize| match cells.get(column) {
             Some(_) if column == self.column && self.reply_column.is_none() => String::new(),
             // Markdown writes a star as `\*`.
@@ -262,7 +276,7 @@ impl Table {
 
     fn position(
         &self,
-        cells: &[Cell],
+        cells: &[CellText],
         numbers_follow: &mut bool,
         naming: Naming,
     ) -> Result<Position> {
@@ -305,8 +319,8 @@ impl Table {
     }
 }
 
-fn unclaimed(position: Result<Position>) -> Reading {
-    (position, Ok(Claimed::default()))
+fn unclaimed(position: Result<Position>) -> RowContent {
+    RowContent { position, claim: Ok(Claimed::default()) }
 }
 
 fn bad(cause: String) -> Result<Position> {
@@ -318,7 +332,7 @@ fn spilled() -> Result<Position> {
         .into())
 }
 
-/// A line that holds a position and nothing else, but for padding and a comment.
+/// Reads a line that should hold a position and nothing else, but for padding and a comment.
 fn listed(line: &str, naming: Naming) -> Result<Position> {
     let text = without_comment(line).trim_matches(is_padding);
     let has_columns = |delimiter| {
@@ -379,7 +393,7 @@ fn is_comment(line: &str) -> bool {
     text.starts_with('#') && !SPREADSHEET_ERRORS.iter().any(|error| text.starts_with(error))
 }
 
-/// Excel's `sep=;` line.
+/// The delimiter that a line such as Excel's `sep=;` declares.
 fn declared_delimiter(line: &str) -> Option<char> {
     let (key, value) = line.trim_start_matches('"').split_at_checked(4)?;
     value.chars().next().filter(|_| key.eq_ignore_ascii_case("sep="))

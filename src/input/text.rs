@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) const MAX_FILE: u64 = 64 << 20;
 
-/// So much is read at a time.
+/// How many bytes are read at a time.
 const PIECE_BYTES: usize = 1 << 17;
 
 const NOT_TEXT: [(&[u8], &str); 7] = [
@@ -34,11 +34,12 @@ pub fn read_text(path: &Path) -> Result<String> {
     Text::open(path)?.collect()
 }
 
-/// That text in pieces, as they arrive. A piece ends with a line, unless the line is very long.
+/// The text that [`read_text`] gives, in pieces as they arrive. A piece ends at a line end, unless the line
+/// is very long.
 pub struct Text {
     name: PathBuf,
     source: Box<dyn BufRead>,
-    /// `None` once the source has ended.
+    /// The decoder, or `None` once the source has ended.
     decoder: Option<Decoder>,
     /// The text that has been decoded, and not yet handed on.
     waiting: String,
@@ -82,7 +83,7 @@ impl Text {
         self.waiting.rfind('\n').map(|last| last + 1).or(inside_line).filter(|&end| end > 0)
     }
 
-    /// It is empty at the end of the text.
+    /// The next piece of text, which is empty only at the end.
     fn next_piece(&mut self) -> io::Result<String> {
         loop {
             if let Some(end) = self.end_of_piece() {
@@ -124,7 +125,7 @@ impl Iterator for Text {
     }
 }
 
-/// Fails where a plain `Take` would end.
+/// A reader that fails at its limit, where a plain `Take` would silently end.
 struct Limited<R>(io::Take<R>);
 
 impl<R: Read> Read for Limited<R> {

@@ -28,11 +28,11 @@ pub struct Options {
     pub max_answer: Option<u32>,
     /// Let [`Solver::prove`](crate::Solver::prove) take a conditional result in place of an outcome.
     pub conditional: bool,
-    /// Without a limit, a position that is out of reach is worked on for ever.
+    /// The time limit of one call. Without one, a position that is out of reach is worked on for ever.
     pub time: Option<Duration>,
-    /// By default, the cores that this process may use.
+    /// How many threads to compute on. By default, the cores that this process may use.
     pub threads: Option<usize>,
-    /// In bytes. By default, half of what the machine or control group allows.
+    /// The memory budget in bytes. By default, half of what the machine or control group allows.
     pub memory: Option<u64>,
     /// Ends the call early, as its time limit would.
     pub cancel: Cancel,

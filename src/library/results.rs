@@ -25,7 +25,7 @@ use std::fmt;
 pub struct Explanation(pub(super) analyse::Explanation);
 
 impl Explanation {
-    /// `None` if it is unknown. See [`Explanation`] for an example.
+    /// The position's outcome, or `None` if it is unknown. See [`Explanation`] for an example.
     pub fn outcome(&self) -> Option<Outcome> {
         self.0.line.finding.outcome
     }
@@ -64,21 +64,29 @@ pub enum Event {
 
 type Watcher = Box<dyn FnMut(Event) + Send>;
 
-/// Passes a campaign's news on. Warnings wait for a watcher.
+/// Passes a campaign's news on to the watcher, as events. Warnings are kept until there is a watcher.
 #[derive(Default)]
-pub struct Relay(Mutex<(Option<Watcher>, Vec<Event>)>);
+pub struct Relay(Mutex<Audience>);
+
+#[derive(Default)]
+struct Audience {
+    watcher: Option<Watcher>,
+    /// The warnings that came before there was a watcher.
+    waiting: Vec<Event>,
+}
 
 impl Relay {
     pub fn watch(&self, mut watcher: Watcher) {
-        let (current, waiting) = &mut *self.0.lock();
-        waiting.drain(..).for_each(&mut watcher);
-        *current = Some(watcher);
+        let mut audience = self.0.lock();
+        audience.waiting.drain(..).for_each(&mut watcher);
+        audience.watcher = Some(watcher);
     }
 
     fn tell(&self, event: Event) {
-        match &mut *self.0.lock() {
-            (Some(watcher), _) => watcher(event),
-            (None, waiting) => waiting.extend(matches!(event, Event::Warning(_)).then_some(event)),
+        let Audience { watcher, waiting } = &mut *self.0.lock();
+        match watcher {
+            Some(watcher) => watcher(event),
+            None => waiting.extend(matches!(event, Event::Warning(_)).then_some(event)),
         }
     }
 }

@@ -16,7 +16,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// What a position takes in a list, here and in a caller that copies it.
+/// The bytes that a position takes in a list, here and in a caller that copies it.
 const BYTES_PER_LISTED: u64 = 256;
 
 /// Finds the outcome of a position. A limit reached is no error: the outcome is then `None`.
@@ -48,7 +48,8 @@ pub fn solve(position: &Position, options: &Options) -> Result<Answer> {
 /// # Ok::<(), sylver::Error>(())
 /// ```
 pub struct Solver {
-    /// Listing takes a shared solver, and may have to build evicted blocks again.
+    /// The campaign is in a cell because `p_positions` takes `&self`, and may have to build evicted blocks
+    /// again.
     campaign: RefCell<Campaign>,
     relay: Arc<Relay>,
     store: PathBuf,

@@ -26,7 +26,7 @@ pub fn html(history: &[Sample], now: Sample) -> Markup {
     html! { .charts { @for chart in charts { (chart) } } }
 }
 
-/// There must be a sample, and the last must be at a positive time.
+/// Draws one count against time. There must be a sample, and the last must be at a positive time.
 fn chart(title: &str, samples: &[Sample], count: fn(&Sample) -> u64) -> Markup {
     let seconds = samples.iter().map(|sample| sample.core_seconds).fold(0.0, f64::max);
     let most = samples.iter().map(count).max().unwrap_or(0).max(1) as f64;

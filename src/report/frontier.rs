@@ -13,13 +13,13 @@ use std::time::Duration;
 /// A full bar: about eleven days. The scale is logarithmic, from one second.
 const FULL_BAR_SECONDS: f64 = 1e6;
 
-/// What is looked up of the goals, from the least on, ends after this long.
+/// The time allowed for looking up what is established of the goals. The least goals are looked up first.
 const LOOKING_TIME: Duration = Duration::from_secs(3);
 
 pub struct Goal {
     position: Position,
     outlook: Outlook,
-    /// What is established of its moves or its hinges.
+    /// Sentences on what is established of the goal's moves or its hinges.
     established: Vec<String>,
 }
 

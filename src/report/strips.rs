@@ -8,10 +8,11 @@ use crate::units::{show_joined, show_list, show_winners};
 use maud::{Markup, html};
 use std::collections::BTreeMap;
 
-/// The least openings get most of the time. Any more are folded away.
+/// How many openings are shown unfolded. The least openings get most of the time, so any more are folded
+/// away.
 const UNFOLDED_OPENINGS: usize = 4;
 
-/// And so are a strip's cells beyond these.
+/// How many cells of a strip are shown before the rest are folded away.
 const UNFOLDED_CELLS: usize = 40;
 
 pub fn html(status: &Status) -> Markup {
@@ -123,7 +124,7 @@ fn strip(title: &str, note: &str, cells: impl Iterator<Item = Markup>) -> Markup
     }
 }
 
-/// Fill, border and sign each tell the states apart, so none depends on colour.
+/// One cell of a strip. Fill, border and sign each tell the states apart, so none depends on colour.
 fn cell(
     label: &str,
     position: &Position,

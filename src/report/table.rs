@@ -11,7 +11,8 @@ use std::collections::BTreeMap;
 #[derive(Default, Serialize)]
 pub struct Table {
     classes: Vec<Class>,
-    /// The place of a position's class, then its generators. Sorted by the generators.
+    /// Each row is the index of a position's class in `classes`, followed by its generators. The rows are
+    /// sorted by the generators.
     rows: Vec<Vec<u32>>,
 }
 

@@ -28,7 +28,7 @@ const SHADES: [f64; 3] = [0.0, 0.01, 0.1];
 
 /// One stretch of x. Each array is for the upper and the lower half.
 #[derive(Clone, Default)]
-struct Column {
+struct Stretch {
     cells: [[u64; BANDS]; 2],
     /// How far toward the edge a pure line has a P cell, from 0 to 1.
     pure_reach: [Option<f64>; 2],
@@ -36,13 +36,14 @@ struct Column {
 
 pub struct Wedge {
     last_move: u32,
-    columns: Vec<Column>,
+    columns: Vec<Stretch>,
 }
 
 impl Wedge {
-    /// It reads all the short segments and a sample of the others, as far as the cache still has them.
+    /// Makes the picture of the block that `first` begins. It reads all the early segments and a sample of
+    /// the later ones, as far as the cache still has them.
     pub fn of(store: &Store, first: &SegmentId, last_move: u32) -> Result<Self> {
-        let mut wedge = Wedge { last_move, columns: vec![Column::default(); COLUMNS] };
+        let mut wedge = Wedge { last_move, columns: vec![Stretch::default(); COLUMNS] };
         let is_cached = |index: &u32| {
             store.catalogue().segment(&first.at(*index).name()).is_some_and(|it| it.place.is_some())
         };

@@ -69,8 +69,8 @@ impl Engines {
         }
     }
 
-    /// Segments may run side by side. Any other job takes the threads of the current rayon pool,
-    /// and only one of those may run at a time.
+    /// Runs one job. Jobs on segments may run side by side. Any other job takes the threads of the current
+    /// rayon pool, and only one of those may run at a time.
     pub fn run(&self, job: &Job, storage: &dyn Storage, stop: &Stop) -> Result<Ending> {
         let attempt = || {
             #[cfg(test)]
@@ -99,7 +99,8 @@ impl Engines {
         }
     }
 
-    /// No search, and no check of batches or claims, may be running.
+    /// Drops what the searcher and the checker hold of the journal. No search, and no check of batches or
+    /// claims, may be running.
     pub fn forget_journal(&self) {
         self.searcher.with(|slot| *slot = None);
         self.checked.with(|slot| *slot = None);
@@ -144,7 +145,7 @@ impl Engines {
             || slice.get_or_insert_with(|| (Instant::now(), stop.within(Some(limit)))).1.clone();
         let keep = |batch| storage.keep_batch(batch);
         let verdict = self.searcher.with(|slot| {
-            Searcher::decide(slot, position, (storage, &keep), &self.pool, stop, search_stop)
+            Searcher::decide(slot, position, storage, &keep, &self.pool, stop, search_stop)
         });
         let seconds = slice.map_or(0.0, |(start, _)| start.elapsed().as_secs_f64());
         match verdict {
@@ -193,7 +194,7 @@ impl Engines {
                 });
                 match (verdict, lacking) {
                     (Ok(used), _) => accepted.push(used.grounds),
-                    // This one comes first in the next job, and meets its error there.
+                    // This claim will come first in the next job, and its error is reported there.
                     (Err(_), _) if !accepted.is_empty() => break,
                     (Err(error @ (Error::Rejected(_) | Error::Evicted { .. })), Some(member)) => {
                         let member = Position::new(member).ok().filter(|it| it.gcd() == 1);

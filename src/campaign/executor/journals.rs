@@ -17,12 +17,14 @@ use rustc_hash::FxHashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Asking the tables makes a search about half as slow again. So searches that last earn as much time
-/// again for loading the journal, from its end back, if that is at most this part of the pool.
+/// Looking members up in the tables makes a search take about half as long again. So once searches have run
+/// for `LEAST_CREDIT`, as much time again goes to loading the journal into memory, from its end back. That
+/// is done only if the journal takes at most one part in `LOADED_PART` of the pool.
 const LOADED_PART: u64 = 8;
 const LEAST_CREDIT: Duration = Duration::from_millis(if cfg!(test) { 1 } else { 1000 });
 
-/// Seals what is due, with the memory for that. The caller must hold no loan.
+/// Seals the batches that are due into tables, borrowing memory for that, and returns how many batches the
+/// tables cover. The caller must hold no loan.
 pub fn seal(journal: &dyn Journal, length: u32, pool: &Arc<Pool>, stop: &Stop) -> Result<u32> {
     let sealing = Sealing::within(pool.size());
     let _loan = pool.borrow(2 * sealing.draft, stop)?;
@@ -30,7 +32,7 @@ pub fn seal(journal: &dyn Journal, length: u32, pool: &Arc<Pool>, stop: &Stop) -
     Ok(tables.last().map_or(0, |table| table.batches().end))
 }
 
-/// Seals what is due, unless that would mean waiting for memory. A later start is then quick.
+/// Seals the batches that are due, unless that would mean waiting for memory. A later start is then quick.
 pub fn seal_for_later(journal: &dyn Journal, pool: &Arc<Pool>, stop: &Stop) -> Result<()> {
     let (sealing, length) = (Sealing::within(pool.size()), journal.journal_length());
     let mut loan = pool.empty_loan();
@@ -60,7 +62,7 @@ fn tables_before(
 
 pub struct Searcher {
     engine: FiniteEngine,
-    /// Its memory holds the batches from the first of these up to the second, and its own.
+    /// The engine's memory holds the batches in `start..loaded`, and those in `own`, which it wrote itself.
     start: u32,
     loaded: u32,
     own: Mutex<FxHashSet<u32>>,
@@ -75,14 +77,16 @@ impl Borrower for Searcher {
 }
 
 /// Appends a batch to the journal, and returns its index.
-pub type Keep<'a> = &'a (dyn Fn(Batch) -> Result<u32> + Sync);
+pub type KeepBatch<'a> = &'a (dyn Fn(Batch) -> Result<u32> + Sync);
 
 impl Searcher {
-    /// `search_stop` is asked when the search itself begins.
+    /// Searches a position with the searcher in `slot`, and makes a new one if that is missing or runs out
+    /// of room. `search_stop` is called when the search itself begins, after the journal has been loaded.
     pub fn decide(
         slot: &mut Option<Self>,
         position: &Position,
-        (journal, keep): (&dyn Journal, Keep<'_>),
+        journal: &dyn Journal,
+        keep: KeepBatch<'_>,
         pool: &Arc<Pool>,
         stop: &Stop,
         mut search_stop: impl FnMut() -> Stop,
@@ -130,7 +134,7 @@ impl Searcher {
             }
             let has_found_some = !searcher.own.get_mut().is_empty();
             *slot = None;
-            // All that it held goes into the tables, or the next would only be full again.
+            // All that the searcher held goes into the tables, or the next one would only be full again.
             let sealing = Sealing::within(pool.size());
             let loan = pool.borrow(2 * sealing.draft, stop)?;
             let length = journal.journal_length();
@@ -175,11 +179,13 @@ impl Searcher {
 pub struct CheckedJournal {
     pub checker: JournalChecker,
     loan: Loan,
-    /// It holds the batches before `length`: those from `start` on in its memory.
+    /// The checker holds the batches before `length`: those from `start` on in its memory, and the earlier
+    /// ones in tables.
     start: u32,
     length: u32,
     last: Digest,
-    /// It has itself accepted all from this one on.
+    /// The checker has itself accepted all the batches from this index on. The earlier ones are taken as
+    /// true.
     assumed: u32,
 }
 
@@ -202,7 +208,7 @@ impl CheckedJournal {
         let (tail, spare) = (Sealing::within(pool.size()).tail, (pool.size() / 32).min(16 << 20));
         if let Some(held) = slot.as_mut() {
             let trusted = if may_hold_more { held.assumed } else { held.length };
-            // Its table may have to double, and is copied for that.
+            // The checker's hash table may have to double, and is copied for that.
             let bytes = 2 * held.checker.bytes_in_memory() + spare;
             if trusted > length
                 || !journal.is_within(held.length..length, 4 * tail)?

@@ -31,16 +31,17 @@ pub struct Local {
 struct Shared {
     store: Arc<Store>,
     budget: Budget,
-    state: Mutex<State>,
+    state: Mutex<LocalState>,
     has_work: Condvar,
     has_results: Condvar,
-    /// While it is set, tasks stop and none starts.
+    /// While this flag is set, running tasks stop and no new one starts.
     is_cancelling: Arc<AtomicBool>,
-    /// For the jobs that take several threads, by their count. Each is made when it is first needed.
+    /// Thread pools for the jobs that take several threads, keyed by their number of threads. Each is made
+    /// when it is first needed.
     pools: Mutex<FxHashMap<usize, Arc<ThreadPool>>>,
 }
 
-struct State {
+struct LocalState {
     queue: TaskQueue,
     cores: Cores,
     engines: Arc<Engines>,
@@ -51,7 +52,7 @@ struct State {
 impl Local {
     pub fn new(store: Arc<Store>, budget: Budget) -> Result<Self> {
         let pool = budget.memory_pool(0);
-        let state = State {
+        let state = LocalState {
             queue: TaskQueue::default(),
             cores: Cores::new(budget.threads),
             engines: Arc::new(Engines::new(&pool)),
@@ -77,7 +78,7 @@ impl Shared {
         let stop = Stop::on_signal(self.is_cancelling.clone());
         let mut state = self.state.lock();
         while !state.is_closing {
-            let State { queue, cores, engines, error, .. } = &mut *state;
+            let LocalState { queue, cores, engines, error, .. } = &mut *state;
             let may_start = error.is_none() && !stop.signalled();
             let Some((id, width)) = may_start.then(|| cores.start(queue)).flatten() else {
                 self.has_work.wait(&mut state);

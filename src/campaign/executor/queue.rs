@@ -4,26 +4,27 @@ use crate::campaign::task::{Done, Ending, Job, SegmentJob, Stage, Task};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
-/// Seconds of work for each core. This much is kept ready, to last while the frontier thinks.
+/// The seconds of work for each core that are kept ready, to last while the frontier chooses more.
 const READY_SECONDS: f64 = 0.4;
 
-/// Tasks that wait for others are taken up to this much, as their goal may be decided meanwhile.
-/// While none is ready, more are taken, so as to reach some that are.
+/// The queue takes segments up to this many seconds for each core, counting those that wait for others.
+/// More could be wasted, as their goal may be decided meanwhile. While none is ready the limit is higher,
+/// so as to reach some that are.
 const HELD_SECONDS: f64 = 1.5;
 const HELD_SECONDS_WHILE_STARVING: f64 = 4.0;
 const MOST_TASKS: usize = 100_000;
 
-/// A cone's chains are as long on any number of cores, so to fill more than this many, the queue
-/// must reach further into it for each.
+/// Beyond this many cores, the queue holds more seconds of work for each core. A cone's chains of dependent
+/// tasks are as long on any machine, so filling more cores means reaching further into the cone.
 pub const FEW_CORES: usize = 16;
 
-/// A search that outlasts this is worth several cores.
+/// A search or check that is estimated at more than this many seconds gets several cores.
 const WIDE_SECONDS: f64 = 0.05;
 
 /// Numbers tasks in the order of their submission.
 pub type TaskId = u64;
 
-struct Entry {
+struct QueuedTask {
     task: Task,
     waiting_for: usize,
     followers: Vec<TaskId>,
@@ -31,18 +32,18 @@ struct Entry {
 
 #[derive(Default)]
 pub struct TaskQueue {
-    entries: FxHashMap<TaskId, Entry>,
+    entries: FxHashMap<TaskId, QueuedTask>,
     next_id: TaskId,
     segments: FxHashMap<SegmentJob, TaskId>,
     failures: FxHashMap<SegmentJob, String>,
     ready_segments: BTreeSet<(Stage, TaskId)>,
     /// Searches, and checks of the journal and of claims. A machine runs one of these at a time.
     ready_finite: BTreeSet<(Stage, TaskId)>,
-    /// Of the segments that are ready, and of all segments.
+    /// The estimated seconds of the segments that are ready, and of all the segments in the queue.
     ready_seconds: f64,
     held_seconds: f64,
     searches: usize,
-    /// The tasks other than segments, until their results are taken.
+    /// How many tasks other than segments there are, counting ended ones until their results are taken.
     finite_tasks: usize,
     finished: Vec<Done>,
 }
@@ -67,7 +68,7 @@ impl TaskQueue {
             Job::CheckBatch(..) | Job::CheckClaims(_) => {}
         }
         self.finite_tasks += usize::from(!matches!(task.job, Job::Segment(_)));
-        self.entries.insert(id, Entry { task, waiting_for: earlier.len(), followers: vec![] });
+        self.entries.insert(id, QueuedTask { task, waiting_for: earlier.len(), followers: vec![] });
         match failure {
             Some(reason) => self.finish(id, Ending::Failed(reason), 0.0),
             None if earlier.is_empty() => self.make_ready(id),
@@ -103,7 +104,9 @@ impl TaskQueue {
     pub fn finish(&mut self, id: TaskId, ending: Ending, core_seconds: f64) {
         let mut ended = vec![(id, core_seconds)];
         while let Some((id, core_seconds)) = ended.pop() {
-            let Some(Entry { task, followers, .. }) = self.entries.remove(&id) else { continue };
+            let Some(QueuedTask { task, followers, .. }) = self.entries.remove(&id) else {
+                continue;
+            };
             match &task.job {
                 Job::Segment(job) => {
                     self.held_seconds -= task.seconds;
@@ -122,7 +125,8 @@ impl TaskQueue {
             }
             match ending {
                 Ending::Failed(_) => ended.extend(followers.into_iter().map(|id| (id, 0.0))),
-                // The campaign cancels all tasks after these.
+                // The followers need not be released, as the campaign cancels all tasks after these
+                // endings.
                 Ending::Rejected { .. } => {}
                 _ if ending.is_cut_short() => {}
                 _ => followers.into_iter().for_each(|follower| self.release(follower)),
@@ -158,7 +162,7 @@ impl TaskQueue {
         std::mem::take(self).finished
     }
 
-    /// The tasks that have not ended.
+    /// How many tasks have not ended.
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -167,7 +171,8 @@ impl TaskQueue {
         self.entries.is_empty() && self.finished.is_empty()
     }
 
-    /// `(count, seconds)` are those of the segments that were taken and have not begun.
+    /// Whether the queue has room for more segments on this many cores. `(count, seconds)` describe the
+    /// segments that were taken from the queue and have not begun.
     pub fn takes_segments(&self, cores: usize, (count, seconds): (usize, f64)) -> bool {
         let (count, seconds) = (count + self.ready_segments.len(), seconds + self.ready_seconds);
         let most_held = if count == 0 { HELD_SECONDS_WHILE_STARVING } else { HELD_SECONDS };
@@ -179,7 +184,8 @@ impl TaskQueue {
             && self.entries.len() < MOST_TASKS
     }
 
-    /// Each machine has a search in hand, and the next one waiting.
+    /// Whether the queue has room for another search. Each machine gets one to run, and the next one
+    /// waiting.
     pub fn takes_searches(&self, machines: usize) -> bool {
         self.searches < 2 * machines
     }
@@ -188,7 +194,8 @@ impl TaskQueue {
 /// Shares one machine's cores among the tasks of a queue.
 pub struct Cores {
     pub count: usize,
-    /// A wide task may take cores that are still busy, so this may exceed the count.
+    /// How many cores are in use. A task on several cores may take some that are still busy, so this may
+    /// exceed `count`.
     pub busy: usize,
     runs_finite: bool,
 }

@@ -36,9 +36,15 @@ pub enum World {
 /// What a simulation has done.
 #[derive(Default)]
 pub struct Trace {
-    /// In the order of their start.
+    /// The jobs, in the order in which they started.
     pub jobs: Vec<Job>,
     pub busy_core_seconds: f64,
+}
+
+struct RunningTask {
+    start: Duration,
+    /// How many cores the task takes.
+    width: usize,
 }
 
 pub struct Simulated {
@@ -48,13 +54,14 @@ pub struct Simulated {
     pool: rayon::ThreadPool,
     queue: TaskQueue,
     cores: Cores,
-    /// By their end, each with its start and its cores.
-    running: BTreeMap<(Duration, TaskId), (Duration, usize)>,
+    /// The running tasks, keyed by the time at which they end.
+    running: BTreeMap<(Duration, TaskId), RunningTask>,
     now: Duration,
     /// The run is stopped at this time.
     end: Duration,
     searched: FxHashMap<Position, f64>,
-    /// If the campaign's own real time is to pass on the clock too: when it last got control.
+    /// When the campaign last got control, if the real time that it takes is to pass on the virtual clock
+    /// too.
     thinking_since: Option<Instant>,
     pub trace: Arc<Mutex<Trace>>,
 }
@@ -77,7 +84,8 @@ impl Simulated {
         }
     }
 
-    /// The run is then no longer the same every time.
+    /// Lets the campaign's own real time pass on the virtual clock too. The run is then no longer the same
+    /// every time.
     pub fn with_thinking_time(self) -> Self {
         Simulated { thinking_since: Some(Instant::now()), ..self }
     }
@@ -98,8 +106,10 @@ impl Simulated {
                 _ => task.seconds / width as f64,
             };
             self.trace.lock().jobs.push(task.job.clone());
-            self.running
-                .insert((self.now + Duration::from_secs_f64(seconds), id), (self.now, width));
+            self.running.insert(
+                (self.now + Duration::from_secs_f64(seconds), id),
+                RunningTask { start: self.now, width },
+            );
         }
     }
 
@@ -110,11 +120,11 @@ impl Simulated {
         self.now = until;
     }
 
-    /// Lets the cores work until then, while the campaign does nothing.
+    /// Lets the cores work up to the time `until`, while the campaign does nothing.
     fn advance(&mut self, until: Duration) {
         self.start_tasks();
         while let Some(first) = self.running.first_entry().filter(|first| first.key().0 <= until) {
-            let ((end, id), (start, width)) = first.remove_entry();
+            let ((end, id), RunningTask { start, width }) = first.remove_entry();
             self.pass_time(end);
             let (job, seconds) =
                 (self.queue.task(id).job.clone(), (end - start).as_secs_f64() * width as f64);
@@ -164,7 +174,8 @@ impl Simulated {
     }
 }
 
-/// As in the real game, a position then has a few winning moves, and none to a symmetric one.
+/// Draws whether a position is P in the invented world. As in the real game, a position then has a few
+/// winning moves, and none to a symmetric one.
 fn is_invented_p(position: &Position) -> bool {
     let draw = fastrand::Rng::with_seed(FxBuildHasher.hash_one(position)).f64();
     draw < 0.2

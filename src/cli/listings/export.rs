@@ -33,7 +33,7 @@ Only verified P-positions are listed. Without --gcd 1 those are the ones with gc
 With it they are the finite ones, each once, in no set order. Evicted blocks are built again for that, and it says \
 how many positions from finite search have been dropped. It can run beside a search.";
 
-/// The account of a list goes on to no further genus beyond any of these.
+/// The sentence on how complete a list is stops counting further genera once any of these limits is passed.
 const MOST_UNDECIDED: usize = 10_000;
 const LAST_GENUS: u32 = 100;
 const WIDEST_LEVEL: usize = 500_000;
@@ -77,7 +77,8 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let (mut campaign, progress) =
         setup::over(setup::reader(common)?, common, Settings::default())?;
     let store = campaign.store().clone();
-    // Only a file has a draft to drop. A signal must still end a write to a pipe that nobody reads.
+    // Signals are caught only for a file, which has a draft to delete. A signal must still end a write to a
+    // pipe that nobody reads.
     let stop = if let Destination::File(_) = out { stop_on_signals()? } else { Stop::default() };
     let stop = stop.within(common.time);
     let scope = filter.max_genus.map(|most| completeness(&store, &filter, most, &stop)).transpose();
@@ -126,7 +127,7 @@ fn list_conditional(
     Ok(Exit::Done)
 }
 
-/// In what sense the list is complete, by what is verified.
+/// A sentence that says in what sense the list is complete, going by what is verified.
 fn completeness(store: &Store, filter: &Filter, max_genus: u32, stop: &Stop) -> Result<String> {
     let gcd = filter.gcd.unwrap_or(if filter.within.gcd().is_multiple_of(2) { 2 } else { 3 });
     let scope =

@@ -44,12 +44,12 @@ pub struct Arguments {
 }
 
 #[derive(serde::Serialize)]
-struct Line<'a> {
+struct ResponsesJson<'a> {
     position: &'a [u32],
     outcome: &'static str,
-    /// Every move is in `responses` or in `families`.
+    /// Whether every move is in `responses` or in `families`.
     complete: bool,
-    /// The outcome and every answer are.
+    /// Whether the outcome and every answer are verified.
     verified: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     period: Option<u32>,
@@ -87,7 +87,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let (Strategy { responses, families, shortfall, verified }, solved) = listed?;
     closed?;
 
-    let line = Line {
+    let line = ResponsesJson {
         position: position.generators(),
         outcome: outcome_name(solved.outcome),
         complete: shortfall.is_none(),
@@ -151,7 +151,7 @@ fn run_recursively(position: &Position, arguments: &Arguments, common: &Common) 
     Ok(Exit::Done)
 }
 
-fn table(solved: &Answer, line: &Line<'_>) -> String {
+fn table(solved: &Answer, line: &ResponsesJson<'_>) -> String {
     let Answer { position, reason, .. } = solved;
     if solved.outcome.is_none() {
         return format!("{position} is unknown: {reason}");

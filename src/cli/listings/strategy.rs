@@ -31,14 +31,14 @@ pub struct PrintedStrategy<'a> {
 impl PrintedStrategy<'_> {
     pub fn write_json(&self, output: &mut dyn Write) -> Result<()> {
         #[derive(serde::Serialize)]
-        struct Line<'a> {
+        struct StrategyJson<'a> {
             position: &'a [u32],
             outcome: &'static str,
             verified: bool,
             p_positions: &'a [NumberedPosition],
         }
         let position = self.positions[0].position.generators();
-        let line = Line {
+        let line = StrategyJson {
             position,
             outcome: "P",
             verified: self.is_verified,

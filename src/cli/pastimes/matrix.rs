@@ -20,7 +20,7 @@ Examples:
 
 Limits: 10,000 rows, 100,000 cells in a row and 10,000,000 cells in all.";
 
-/// Any cell may be a winning move, to be listed and then printed.
+/// The memory allowed for each cell, since any cell may be a winning move that is listed and then printed.
 const BYTES_PER_CELL: u64 = 64;
 
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ pub struct Arguments {
 }
 
 #[derive(serde::Serialize)]
-struct Report {
+struct Solution {
     value: String,
     winner: &'static str,
     outcome: &'static str,
@@ -43,7 +43,7 @@ struct Report {
     right_winning_moves: Vec<Move>,
 }
 
-impl Report {
+impl Solution {
     fn new(board: &Board, memory: u64, stop: &Stop) -> Result<Self> {
         let needed = board.cells() as u64 * BYTES_PER_CELL;
         if needed > memory {
@@ -55,7 +55,7 @@ impl Report {
             Some(Player::Right) => ("Right", "R"),
             None => ("second player", "P"),
         };
-        Ok(Report {
+        Ok(Solution {
             value: value.to_string(),
             winner,
             outcome,
@@ -72,16 +72,16 @@ pub fn run(arguments: Arguments, common: &Common, budget: &Budget, stop: &Stop) 
             .parse()
             .map_err(|error| Error::Input(format!("{}: {error}", name_of(path).display())))?,
     };
-    let report = match Report::new(&board, budget.memory, stop) {
-        Ok(report) => report,
+    let solution = match Solution::new(&board, budget.memory, stop) {
+        Ok(solution) => solution,
         Err(error) => return left_unknown("the board's solution", error),
     };
     if common.json {
-        say_json(&report)?;
+        say_json(&solution)?;
     } else {
-        say(&format!("value: {}\nwinner: {}", report.value, report.winner))?;
-        say(&format!("Left's winning moves: {}", show_moves(&report.left_winning_moves)))?;
-        say(&format!("Right's winning moves: {}", show_moves(&report.right_winning_moves)))?;
+        say(&format!("value: {}\nwinner: {}", solution.value, solution.winner))?;
+        say(&format!("Left's winning moves: {}", show_moves(&solution.left_winning_moves)))?;
+        say(&format!("Right's winning moves: {}", show_moves(&solution.right_winning_moves)))?;
     }
     Ok(Exit::Done)
 }

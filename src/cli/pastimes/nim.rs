@@ -164,7 +164,7 @@ fn minimal(
     let count = games.further().len();
     if common.json {
         #[derive(serde::Serialize)]
-        struct Report<'a> {
+        struct MinimalGamesJson<'a> {
             base: &'a [u64],
             board: &'a [u64],
             count: usize,
@@ -172,7 +172,7 @@ fn minimal(
             forced_moves: &'a [Vec<u64>],
             further_moves: Vec<Vec<&'a [u64]>>,
         }
-        say_json(&Report {
+        say_json(&MinimalGamesJson {
             base: base.radices(),
             board: corner,
             count,

@@ -67,7 +67,7 @@ fn solve_large(
 struct Component {
     position: Position,
     value: Option<u16>,
-    /// Only a position that was played out has the values of its moves.
+    /// The values of the position's moves, if it was played out in full.
     played: Option<Grundy>,
     reason: String,
 }

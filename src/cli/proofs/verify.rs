@@ -74,7 +74,7 @@ fn read_claims(table: &Path, proof: &Path, arguments: &Arguments) -> Result<Clai
     Ok(claims)
 }
 
-/// Says which rows the file does not prove, unless it proves them all.
+/// A sentence that names the rows which the file does not prove, or `None` if it proves them all.
 fn unproved_rows(verdict: &Verdict, table: &ClaimTable) -> Option<String> {
     const MOST_NAMED: usize = 10;
     let proved = verdict.claims_by_position();
@@ -102,7 +102,8 @@ fn unproved_rows(verdict: &Verdict, table: &ClaimTable) -> Option<String> {
 fn proof(path: &Path, claims: Option<ClaimTable>, common: &Common) -> Result<Exit> {
     let (budget, progress) = (common.budget()?, Progress::start(common));
     let verdict = Opened::of(path, budget.memory).and_then(|file| {
-        // A proof has nothing to save, so a signal may simply end the process.
+        // Checking a proof, unlike a recipe, leaves no work to save, so a signal may simply end the
+        // process.
         let stop = if let Opened::Recipe(_) = file { stop_on_signals()? } else { Stop::default() };
         let (disk, stop) =
             (common.disk_budget().unwrap_or_else(temporary_budget), &stop.within(common.time));
@@ -131,10 +132,11 @@ fn proof(path: &Path, claims: Option<ClaimTable>, common: &Common) -> Result<Exi
 fn print_proof(verdict: &Verdict, table: Option<&ClaimTable>, common: &Common) -> Result<()> {
     #[derive(serde::Serialize)]
     struct Line<'a> {
-        /// Only for a file whose one goal is an outcome, whose fields then stand here.
+        /// The file's goal, if it has just one and that is an outcome. Its fields then stand at the top
+        /// level.
         #[serde(flatten)]
         only_goal: Option<&'a Statement>,
-        /// That all that the file states holds, and what that is, for any other file.
+        /// For any other file, `verified` says that all of it holds, and `proves` lists what it states.
         #[serde(skip_serializing_if = "Option::is_none")]
         verified: Option<bool>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -201,7 +203,7 @@ fn store(common: &Common) -> Result<Exit> {
         Store::open_writer(path, &StoreOptions { stop: stop.clone(), ..common.store_options() })?;
     let stop = stop.within(common.time);
     store.scrub(Depth::AllPacks)?;
-    // The stop is its only error, and is heard of below.
+    // This can fail only by the stop, which the audit below meets and reports.
     let _ = store.tables().scrub(&stop);
     let mut faults: Vec<String> = store.take_damage().iter().map(Error::to_string).collect();
     let is_resumed = store.has_stopped_audit();

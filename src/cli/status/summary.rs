@@ -21,7 +21,7 @@ const UNVERIFIED: &str = "*";
 const MOST_OPENINGS_IN_FULL: usize = 2;
 const OUTLOOKS_SHOWN: usize = 3;
 
-/// If there are more, so many get a line each.
+/// With more open openings than `MOST_OPENINGS_IN_FULL`, this many get a line each.
 const OPENINGS_SHOWN: usize = 4;
 
 /// A list is cut short after so many characters.
@@ -29,7 +29,7 @@ const LIST_WIDTH: usize = 60;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
-    /// About one screen.
+    /// A summary that fits about one screen.
     Brief,
     EveryReply,
 }
@@ -49,7 +49,8 @@ pub fn print(status: &Status, digest: &Digest<'_>, detail: Detail) -> Result<()>
     lines.iter().try_for_each(|line| say(line))
 }
 
-/// Those on openings are stated, and the others only named.
+/// Lines on the conditional results. The first few on openings are stated in full, and the others only
+/// named.
 fn conditional_results(status: &Status) -> Vec<String> {
     let (of_openings, others): (Vec<_>, Vec<_>) =
         status.conditional_results().into_iter().partition(|(it, _)| it.generators().len() == 1);

@@ -16,7 +16,7 @@ const NOTES: [(&str, &str); 4] = [
 ];
 
 #[derive(Default, Serialize)]
-pub struct Entry {
+pub struct TableEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opening: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,7 +27,7 @@ pub struct Entry {
     pub position: Position,
     #[serde(flatten)]
     pub finding: Finding,
-    /// Of a position that was solved for the table: whether no other move wins.
+    /// Whether no other move wins. It is `None` unless the position was solved for the table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub complete: Option<bool>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -41,7 +41,7 @@ pub struct Entry {
     pub cited_from: Option<String>,
 }
 
-impl Entry {
+impl TableEntry {
     pub fn hinges(&self) -> String {
         show_list(self.blocked_on.iter().cloned().map(Position::named))
     }
@@ -113,7 +113,7 @@ pub fn header(names: &str) -> Vec<String> {
 }
 
 /// The notes on the signs that these rows have, and on all that their entries cite or assume.
-pub fn notes(rows: &[Vec<String>], entries: &[Entry]) -> Vec<String> {
+pub fn notes(rows: &[Vec<String>], entries: &[TableEntry]) -> Vec<String> {
     let is_used = |sign: &str| rows.iter().flatten().any(|cell| cell.contains(sign));
     let signs = NOTES.iter().filter(|(sign, _)| is_used(sign));
     let mut notes = Vec::from_iter(signs.map(|&(_, note)| note.to_owned()));

@@ -10,7 +10,7 @@ use crate::cli::{Common, Exit};
 use crate::error::{AtPath, Error, Result};
 use crate::export::grid::Layout;
 use crate::position::MAX_NUMBER;
-use solved::Family;
+use solved::PositionFamily;
 
 const HELP: &str = "\
 Examples:
@@ -47,13 +47,13 @@ incomplete is marked. The exit code is 3 if an outcome stays unknown.";
 #[command(after_help = HELP)]
 pub struct Arguments {
     #[command(subcommand)]
-    table: Table,
+    table: TableKind,
     #[command(flatten)]
     output: GridOptions,
 }
 
 #[derive(clap::Subcommand)]
-enum Table {
+enum TableKind {
     /// The replies to openings and their answers, from the store
     #[command(after_help = REPLIES_HELP)]
     Replies {
@@ -92,7 +92,9 @@ enum Table {
 pub fn run(Arguments { table, output }: Arguments, common: &Common) -> Result<Exit> {
     let (format, out) = (output.format(common)?, output.destination(common)?);
     let layout = match table {
-        Table::Replies { grid: true, .. } | Table::Pairs { grid: true, .. } => Layout::Matrix,
+        TableKind::Replies { grid: true, .. } | TableKind::Pairs { grid: true, .. } => {
+            Layout::Matrix
+        }
         _ => Layout::List,
     };
     if layout == Layout::Matrix && common.json {
@@ -101,14 +103,14 @@ pub fn run(Arguments { table, output }: Arguments, common: &Common) -> Result<Ex
         ));
     }
     let made = match &table {
-        Table::Replies { opening, max_reply, .. } => {
+        TableKind::Replies { opening, max_reply, .. } => {
             replies::entries(opening, *max_reply, layout, common)
                 .map(|entries| (replies::grid(&entries, layout, format), entries))
         }
-        Table::Pairs { max, .. } => solved::pairs(*max, common)
+        TableKind::Pairs { max, .. } => solved::pairs(*max, common)
             .map(|entries| (solved::grid_of_pairs(&entries, *max, layout, format), entries)),
-        Table::Family { family, max } => {
-            let family = Family::read(family)?;
+        TableKind::Family { family, max } => {
+            let family = PositionFamily::read(family)?;
             family.entries(*max, common).map(|entries| (family.grid(&entries, format), entries))
         }
     };
@@ -124,7 +126,7 @@ pub fn run(Arguments { table, output }: Arguments, common: &Common) -> Result<Ex
         if common.json { entries.iter().try_for_each(as_json) } else { grid.write(format, output) }
             .at(out.name())
     })?;
-    let only_reads = matches!(table, Table::Replies { .. });
+    let only_reads = matches!(table, TableKind::Replies { .. });
     let is_known = entries.iter().all(|entry| entry.finding.outcome.is_some());
     Ok(if only_reads || is_known { Exit::Done } else { Exit::Unknown })
 }

@@ -1,6 +1,6 @@
 //! The table of the replies to openings, as the store has them.
 
-use super::entry::{Entry, header, notes};
+use super::entry::{TableEntry, header, notes};
 use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::knowledge::assuming::Assuming;
 use crate::campaign::knowledge::conditional::Conditional;
@@ -27,7 +27,7 @@ pub fn entries(
     max_reply: Option<u32>,
     layout: Layout,
     common: &Common,
-) -> Result<Vec<Entry>> {
+) -> Result<Vec<TableEntry>> {
     let store = setup::reader(common)?;
     let (catalogue, mut checkpoint) = (store.catalogue(), Checkpoint::decode(store.checkpoint()));
     checkpoint.citations.review(&catalogue);
@@ -56,7 +56,7 @@ pub fn entries(
             let finding = Finding::of(&catalogue, &position);
             let citation = checkpoint.citations.on(&position).filter(|_| finding.outcome.is_none());
             let outlook = status.replies.iter().find(|it| it.reply == reply).map(|it| &it.outlook);
-            entries.push(Entry {
+            entries.push(TableEntry {
                 opening: Some(opening),
                 reply: Some(reply),
                 finding,
@@ -67,14 +67,14 @@ pub fn entries(
                 cited_answer: citation.and_then(|it| it.answer),
                 cited_from: citation.map(|it| it.from.clone()),
                 position,
-                ..Entry::default()
+                ..TableEntry::default()
             });
         }
     }
     Ok(entries)
 }
 
-/// For a decided opening, only the replies that win.
+/// The replies that get a row in the table. For a decided opening those are only the replies that win.
 fn listed_replies(
     catalogue: &Catalogue,
     status: &OpeningStatus,
@@ -94,8 +94,8 @@ fn listed_replies(
     listed
 }
 
-pub fn grid(entries: &[Entry], layout: Layout, format: GridFormat) -> Grid {
-    let list = |names: &str, row: fn(&Entry) -> Vec<String>| {
+pub fn grid(entries: &[TableEntry], layout: Layout, format: GridFormat) -> Grid {
+    let list = |names: &str, row: fn(&TableEntry) -> Vec<String>| {
         Vec::from_iter([header(names)].into_iter().chain(entries.iter().map(row)))
     };
     let rows = match layout {
@@ -115,14 +115,15 @@ fn show(number: Option<u32>) -> String {
     number.map_or(String::new(), |number| number.to_string())
 }
 
-fn row_for_programs(entry: &Entry) -> Vec<String> {
+fn row_for_programs(entry: &TableEntry) -> Vec<String> {
     let source = entry.cited_from.clone().unwrap_or_default();
     let evidence = [entry.hinges(), entry.condition(), show(entry.cited_answer), source];
     [&[show(entry.opening), show(entry.reply)][..], &entry.facts(), &evidence].concat()
 }
 
-/// An entry with no outcome starts with a word that says so, and claims nothing when it is read back.
-fn row_for_readers(entry: &Entry) -> Vec<String> {
+/// An entry's row in a table for people. If it has no outcome, its answer starts with a word that says so,
+/// and claims nothing when the table is read back.
+fn row_for_readers(entry: &TableEntry) -> Vec<String> {
     let answer = match (entry.finding.outcome, entry.cited_words()) {
         (Some(Outcome::P), _) => "none: the reply wins".into(),
         (Some(Outcome::N), _) => entry.winners(),
@@ -137,7 +138,7 @@ fn row_for_readers(entry: &Entry) -> Vec<String> {
     vec![show(entry.opening), show(entry.reply), answer + entry.star()]
 }
 
-fn matrix(entries: &[Entry]) -> Vec<Vec<String>> {
+fn matrix(entries: &[TableEntry]) -> Vec<Vec<String>> {
     let cells = BTreeMap::from_iter(entries.iter().map(|it| ((it.reply, it.opening), it.cell())));
     let openings = BTreeSet::from_iter(entries.iter().map(|it| it.opening));
     let row = |reply: Option<u32>| {

@@ -1,6 +1,6 @@
 //! The tables whose positions are solved for the purpose: all pairs, and a family.
 
-use super::entry::{Entry, header, notes};
+use super::entry::{TableEntry, header, notes};
 use crate::campaign::status::{Finding, outcome_name};
 use crate::campaign::{Campaign, Settings};
 use crate::cli::Common;
@@ -20,32 +20,36 @@ const TIME_PER_POSITION: Duration = Duration::from_secs(10);
 const HOW_TO_READ_THE_MATRIX: &str = "The entry in column m and row n has the winning moves in {m,n}, or P if \
     there is none. It is empty if m divides n.";
 
-pub fn pairs(max: u32, common: &Common) -> Result<Vec<Entry>> {
+pub fn pairs(max: u32, common: &Common) -> Result<Vec<TableEntry>> {
     let with = |m: u32| {
         (m + 1..=max).filter(move |n| n % m != 0).map(move |n| Position::named(vec![m, n]))
     };
     solve_each((2..max).flat_map(with), common)
 }
 
-/// It ends with `Error::Stopped` after a signal.
-fn solve_each(positions: impl Iterator<Item = Position>, common: &Common) -> Result<Vec<Entry>> {
+/// Solves each position for its entry. After a signal it returns `Error::Stopped`.
+fn solve_each(
+    positions: impl Iterator<Item = Position>,
+    common: &Common,
+) -> Result<Vec<TableEntry>> {
     let (stop, mut questions) = (stop_on_signals()?, Questions::new(common, Settings::default())?);
     let time = common.time.unwrap_or(TIME_PER_POSITION);
     let entries = positions
         .take_while(|_| !stop.signalled())
         .map(|position| questions.ask(|campaign| solve(campaign, &position, time, &stop)));
-    let (entries, closed) = (entries.collect::<Result<Vec<Entry>>>(), questions.close());
+    let (entries, closed) = (entries.collect::<Result<Vec<TableEntry>>>(), questions.close());
     let entries = entries.and_then(|entries| closed.map(|()| entries))?;
     stop.check().map(|()| entries)
 }
 
-/// One winning move comes first, so that a position whose list is too dear still has that.
+/// Solves one position. It looks for a single winning move first, so that the entry has one even if the
+/// whole list is too dear.
 fn solve(
     campaign: &mut Campaign,
     position: &Position,
     time: Duration,
     stop: &Stop,
-) -> Result<Entry> {
+) -> Result<TableEntry> {
     let stop = stop.within(Some(time));
     questions::name_a_winner(campaign, position, &stop.within(Some(time.mul_f64(0.6))))?;
     let can_be_listed = position.gcd() <= 2 || theorems::is_short(position);
@@ -68,16 +72,16 @@ fn solve(
     let complete =
         Some(is_complete && answer.verified && finding.winning_moves == answer.winning_moves);
     let (position, conditional) = (position.clone(), answer.conditional);
-    Ok(Entry { position, finding, complete, conditional, ..Entry::default() })
+    Ok(TableEntry { position, finding, complete, conditional, ..TableEntry::default() })
 }
 
 /// The header, and a row for each entry.
-fn list(entries: &[Entry], format: GridFormat) -> Vec<Vec<String>> {
-    let for_programs = |entry: &Entry| {
+fn list(entries: &[TableEntry], format: GridFormat) -> Vec<Vec<String>> {
+    let for_programs = |entry: &TableEntry| {
         let is_complete = entry.complete == Some(true);
         [&entry.facts()[..], &[is_complete.to_string(), entry.condition()]].concat()
     };
-    let for_readers = |entry: &Entry| {
+    let for_readers = |entry: &TableEntry| {
         let moves = match entry.finding.outcome {
             None => entry.marked_as_conditional().unwrap_or_default(),
             Some(Outcome::P) => "none".into(),
@@ -96,14 +100,14 @@ fn list(entries: &[Entry], format: GridFormat) -> Vec<Vec<String>> {
     [vec![header(names)], rows].concat()
 }
 
-pub fn grid_of_pairs(entries: &[Entry], max: u32, layout: Layout, format: GridFormat) -> Grid {
+pub fn grid_of_pairs(entries: &[TableEntry], max: u32, layout: Layout, format: GridFormat) -> Grid {
     let rows = if layout == Layout::Matrix { matrix(entries, max) } else { list(entries, format) };
     let first_note = (layout == Layout::Matrix).then(|| HOW_TO_READ_THE_MATRIX.to_owned());
     let notes = first_note.into_iter().chain(notes(&rows, entries)).collect();
     Grid { title: format!("Pairs up to {max} in Sylver coinage"), layout, rows, notes }
 }
 
-fn matrix(entries: &[Entry], max: u32) -> Vec<Vec<String>> {
+fn matrix(entries: &[TableEntry], max: u32) -> Vec<Vec<String>> {
     let cells =
         FxHashMap::from_iter(entries.iter().map(|it| (it.position.generators(), it.cell())));
     let row = |n: u32| {
@@ -115,12 +119,12 @@ fn matrix(entries: &[Entry], max: u32) -> Vec<Vec<String>> {
 }
 
 /// The positions that one move x leads to from a base.
-pub struct Family {
+pub struct PositionFamily {
     base: Position,
 }
 
-impl Family {
-    /// Reads such as `16,20,28,x`, also in braces or with spaces, and with any one letter.
+impl PositionFamily {
+    /// Reads a family such as `16,20,28,x`, also in braces or with spaces, and with any one letter.
     pub fn read(words: &[String]) -> Result<Self> {
         let text = words.join(" ");
         let parts = text.split(|c: char| c.is_whitespace() || ",;，{}[]()<>⟨⟩".contains(c));
@@ -134,20 +138,20 @@ impl Family {
                 excerpt(&text)
             )));
         }
-        Ok(Family { base: format!("{{{}}}", numbers.join(", ")).parse()? })
+        Ok(PositionFamily { base: format!("{{{}}}", numbers.join(", ")).parse()? })
     }
 
-    pub fn entries(&self, max: u32, common: &Common) -> Result<Vec<Entry>> {
+    pub fn entries(&self, max: u32, common: &Common) -> Result<Vec<TableEntry>> {
         let moves = || (2..=max).filter(|&x| self.base.is_legal(x));
         let entries = solve_each(moves().map(|x| self.base.adjoin(x)), common)?;
         Ok(entries
             .into_iter()
             .zip(moves())
-            .map(|(entry, x)| Entry { x: Some(x), ..entry })
+            .map(|(entry, x)| TableEntry { x: Some(x), ..entry })
             .collect())
     }
 
-    pub fn grid(&self, entries: &[Entry], format: GridFormat) -> Grid {
+    pub fn grid(&self, entries: &[TableEntry], format: GridFormat) -> Grid {
         let mut rows = list(entries, format);
         let firsts = ["x".into()].into_iter().chain(entries.iter().map(|it| show_list(it.x)));
         rows.iter_mut().zip(firsts).for_each(|(row, first)| row.insert(0, first));

@@ -14,7 +14,7 @@ pub struct Keyboard {
 }
 
 impl Keyboard {
-    /// There is a prompt only if it is wanted and someone is typing.
+    /// Starts reading standard input. There is a prompt only if it is wanted and someone is typing.
     pub fn open(wants_prompt: bool) -> Result<Self> {
         let lines = Feed::start(0, |send| {
             let mut input = io::stdin().lock();
@@ -24,7 +24,7 @@ impl Keyboard {
         Ok(Keyboard { lines, prompts: wants_prompt && io::stdin().is_terminal() })
     }
 
-    /// `None` at the end of the input, or on a signal.
+    /// The next line, or `None` at the end of the input or on a signal.
     pub fn next_line(&self, stop: &Stop) -> Result<Option<String>> {
         if !stop.signalled() {
             self.prompt("> ");
@@ -38,7 +38,7 @@ impl Keyboard {
         }
     }
 
-    /// On standard error, which keeps it out of a transcript.
+    /// Writes the prompt to standard error, which keeps it out of a transcript.
     fn prompt(&self, text: &str) {
         if self.prompts {
             let _ = io::stderr().write_all(text.as_bytes());

@@ -127,7 +127,8 @@ impl Game {
         self.pass_to(Player::You)
     }
 
-    /// `None` if a signal cut the thinking short, which also ends the game.
+    /// The engine's advice on the position, or `None` if a signal cut the thinking short, which also ends
+    /// the game.
     fn think(&mut self) -> Result<Option<Advice>> {
         let stop = self.stop.within(Some(self.thinking_time));
         let advice = Advice::on(&self.board, &mut self.campaign, &stop)?;
