@@ -6,9 +6,9 @@
 
 mod announcer;
 pub mod certifier;
-pub mod digest;
 pub mod executor;
 pub mod frontier;
+pub mod gains;
 mod housekeeper;
 pub mod knowledge;
 mod main_loop;

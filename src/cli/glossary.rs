@@ -12,7 +12,7 @@ const WORDS: [(&[&str], &str); 26] = [
     (&["blocked"], "undecided, where only a large winning move in a hinge could still help"),
     (
         &["hinge", "hinges"],
-        "an undecided long position with gcd 3 or more on which another's outcome depends",
+        "an undecided long position with an odd prime gcd, on which another's outcome depends",
     ),
     (
         &["short position", "long position"],

@@ -7,7 +7,7 @@ use super::status::Detail;
 use super::{Common, Exit, overview, setup, status};
 use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::checkpoint::RunGains;
-use crate::campaign::digest::Digest;
+use crate::campaign::gains::GainsSummary;
 use crate::campaign::scope::{Classification, Scope};
 use crate::campaign::status::Status;
 use crate::campaign::{Bounds, Settings};
@@ -198,7 +198,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         let this_run = status.latest_run.clone().unwrap_or_default();
         say_json(&Summary { status, cluster, survey, this_run, stopped })?;
     } else {
-        status::print(&status, &Digest::of_this_run(&status), Detail::Brief)?;
+        status::print(&status, &GainsSummary::of_this_run(&status), Detail::Brief)?;
         cluster.iter().try_for_each(overview::print_overview)?;
         if let (Some(survey), Some(Target::Survey(scope, _))) = (&survey, targets.first()) {
             print_survey(survey, scope, stopped)?;

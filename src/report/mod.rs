@@ -11,7 +11,7 @@ mod table;
 mod wedge;
 
 use crate::campaign::checkpoint::Checkpoint;
-use crate::campaign::digest::Digest;
+use crate::campaign::gains::GainsSummary;
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::run_record::{describe_disk, describe_gains, describe_time};
 use crate::campaign::status::{ReplyStatus, Status};
@@ -164,7 +164,7 @@ impl Report {
             ("Store", describe_disk(status, status.latest_run.as_ref())),
         ];
         html! {
-            ul.digest { @for line in Digest::of_latest_runs(status).lines() { li { (line.trim_start()) } } }
+            ul.digest { @for line in GainsSummary::of_latest_runs(status).lines() { li { (line.trim_start()) } } }
             dl.totals {
                 @for (label, text) in run.chain(all) { div { dt { (label) } dd.text { (text) } } }
             }

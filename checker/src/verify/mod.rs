@@ -1,4 +1,4 @@
-//! The checker: the only code that makes a result verified. docs/verification.md is its guide.
+//! The checker: the only code that makes a result verified. docs/refereeing.md is its guide.
 //!
 //! It sees the record formats and nothing of the engines, and it trusts no input. A false piece gives the
 //! error `Rejected`. A piece beyond its limits gives `TooLarge`, which says nothing of whether it is true.

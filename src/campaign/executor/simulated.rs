@@ -18,7 +18,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const MEMORY: u64 = 64 << 30;
 const TICK: Duration = Duration::from_millis(20);
@@ -60,9 +60,6 @@ pub struct Simulated {
     /// The run is stopped at this time.
     end: Duration,
     searched: FxHashMap<Position, f64>,
-    /// When the campaign last got control, if the real time that it takes is to pass on the virtual clock
-    /// too.
-    thinking_since: Option<Instant>,
     pub trace: Arc<Mutex<Trace>>,
 }
 
@@ -79,15 +76,8 @@ impl Simulated {
             now: Duration::ZERO,
             end: Duration::from_secs_f64(core_seconds / cores as f64),
             searched: FxHashMap::default(),
-            thinking_since: None,
             trace: Arc::default(),
         }
-    }
-
-    /// Lets the campaign's own real time pass on the virtual clock too. The run is then no longer the same
-    /// every time.
-    pub fn with_thinking_time(self) -> Self {
-        Simulated { thinking_since: Some(Instant::now()), ..self }
     }
 
     fn seconds_left(&self, position: &Position) -> f64 {
@@ -134,13 +124,6 @@ impl Simulated {
             self.start_tasks();
         }
         self.pass_time(until);
-        self.thinking_since = self.thinking_since.map(|_| Instant::now());
-    }
-
-    fn catch_up(&mut self) {
-        self.advance(
-            self.now + self.thinking_since.map_or(Duration::ZERO, |since| since.elapsed()),
-        );
     }
 
     fn perform(&mut self, job: &Job, shapes: u64, seconds: f64) -> Result<Ending> {
@@ -206,7 +189,7 @@ fn invented_segment(SegmentJob { segment, .. }: &SegmentJob, shapes: u32) -> Seg
 
 impl Executor for Simulated {
     fn capacity(&mut self) -> Capacity {
-        self.catch_up();
+        self.advance(self.now);
         let cores = self.cores.count;
         Capacity {
             cores,
@@ -220,12 +203,12 @@ impl Executor for Simulated {
     }
 
     fn submit(&mut self, task: Task) {
-        self.catch_up();
+        self.advance(self.now);
         self.queue.push(task);
     }
 
     fn results(&mut self, _: &Stop) -> Result<Vec<Done>> {
-        self.catch_up();
+        self.advance(self.now);
         if self.now >= self.end {
             return Err(Error::Stopped);
         }

@@ -1,4 +1,4 @@
-//! Chooses the next task by what it is likely to yield. docs/search.md has the policy.
+//! Chooses the next task by what it is likely to yield. docs/choosing-work.md has the policy.
 //!
 //! It knows nothing of how or where a task runs, and its only clock is the executor's count of
 //! core-seconds. It never states an outcome: it points to where one follows, and the knowledge

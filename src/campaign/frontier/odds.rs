@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
-/// The output of `sylver status --bets` after the run that docs/search.md names.
+/// The output of `sylver status --bets` after the run that docs/choosing-work.md names.
 static PRIORS: LazyLock<Vec<Tally>> = LazyLock::new(|| {
     let mut table = csv::ReaderBuilder::new();
     let table = table.delimiter(b'\t').from_reader(include_str!("priors.tsv").as_bytes());

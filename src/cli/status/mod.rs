@@ -8,7 +8,7 @@ pub use summary::{Detail, print};
 use super::common::say_json;
 use super::{Common, Exit, overview, setup};
 use crate::campaign::checkpoint::Checkpoint;
-use crate::campaign::digest::Digest;
+use crate::campaign::gains::GainsSummary;
 use crate::campaign::status::Status;
 use crate::cluster::overview::Overview;
 use crate::error::Result;
@@ -70,7 +70,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         Arguments { frontier, opening, .. } => {
             let detail =
                 if frontier || opening.is_some() { Detail::EveryReply } else { Detail::Brief };
-            print(&status, &Digest::of_latest_runs(&status), detail)?;
+            print(&status, &GainsSummary::of_latest_runs(&status), detail)?;
             cluster.iter().try_for_each(overview::print_overview)?;
         }
     }

@@ -1,6 +1,6 @@
 //! The summary of a store in words, for `sylver status` and the end of a search.
 
-use crate::campaign::digest::{Digest, show_decided};
+use crate::campaign::gains::{GainsSummary, show_decided};
 use crate::campaign::run_record::{describe_disk, describe_time};
 use crate::campaign::status::{
     Finding, OpeningStatus, Outlook, PositionStatus, ReplyState, ReplyStatus, RuledOut, Status,
@@ -34,9 +34,9 @@ pub enum Detail {
     EveryReply,
 }
 
-pub fn print(status: &Status, digest: &Digest<'_>, detail: Detail) -> Result<()> {
+pub fn print(status: &Status, gains: &GainsSummary<'_>, detail: Detail) -> Result<()> {
     let mut lines = status.contradicted_citations.clone();
-    lines.extend(digest.lines());
+    lines.extend(gains.lines());
     let open = status.openings.iter().filter(|it| it.finding.outcome.is_none());
     if detail == Detail::EveryReply || open.count() <= MOST_OPENINGS_IN_FULL {
         lines.extend(status.openings.iter().flat_map(|it| opening_in_full(it, detail)));

@@ -1,7 +1,7 @@
 //! The tables that `sylver status` prints in place of its summary.
 
 use crate::campaign::checkpoint::{NewResult, RunGains};
-use crate::campaign::digest::{show_moment, show_result};
+use crate::campaign::gains::{show_moment, show_result};
 use crate::campaign::odds::Tally;
 use crate::campaign::run_record::describe_gains;
 use crate::campaign::status::{OpeningStatus, Outlook, ReplyStatus, Status};

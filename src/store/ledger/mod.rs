@@ -1,4 +1,4 @@
-//! The ledger: what each piece says, its digest and its mark, and the claims with their grounds. It
+//! The ledger: what each piece says, its gains and its mark, and the claims with their grounds. It
 //! is small, and is kept for good. It also notes where the cache has each piece's bulk, if anywhere.
 
 pub mod block;

@@ -9,10 +9,10 @@ use crate::units::{show_counted, show_joined, show_seconds, show_some, show_winn
 /// At most this many openings get a line of their own.
 const OPENINGS_SHOWN: usize = 4;
 
-/// The digest reaches back to a run if all the later runs together took at most this fraction of its time.
+/// The gains reaches back to a run if all the later runs together took at most this fraction of its time.
 const AFTERTHOUGHT: f64 = 0.25;
 
-pub struct Digest<'a> {
+pub struct GainsSummary<'a> {
     status: &'a Status,
     runs: &'a [RunGains],
     /// What the headline calls the runs, such as "this run" or "last 3 runs".
@@ -25,13 +25,13 @@ struct Gain<'a> {
     is_verified: bool,
 }
 
-impl<'a> Digest<'a> {
-    /// The digest of the run that has just ended.
+impl<'a> GainsSummary<'a> {
+    /// The gains of the run that has just ended.
     pub fn of_this_run(status: &'a Status) -> Self {
-        Digest { status, runs: status.latest_run.as_slice(), subject: "this run".into() }
+        GainsSummary { status, runs: status.latest_run.as_slice(), subject: "this run".into() }
     }
 
-    /// The digest of the last long run and any short ones after it, so that a quick look does not hide a
+    /// The gains of the last long run and any short ones after it, so that a quick look does not hide a
     /// night's work. It goes further back if those runs have gained nothing.
     pub fn of_latest_runs(status: &'a Status) -> Self {
         let runs = &status.runs[..];
@@ -44,10 +44,10 @@ impl<'a> Digest<'a> {
             0 | 1 => "latest run".into(),
             count => format!("last {count} runs"),
         };
-        Digest { status, runs: &runs[first..], subject }
+        GainsSummary { status, runs: &runs[first..], subject }
     }
 
-    /// The digest as lines of text. There are none if no search has run.
+    /// The gains as lines of text. There are none if no search has run.
     pub fn lines(&self) -> Vec<String> {
         let Some(first) = self.runs.first() else { return vec![] };
         let sum = |part: fn(&RunGains) -> u64| self.runs.iter().map(part).sum();
