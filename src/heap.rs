@@ -1,7 +1,7 @@
 //! The command's allocator.
 //!
-//! With glibc's, the caches of blocks in many sizes fragment the heap beyond the memory budget, and a
-//! long search spends up to a third of its time looking for free chunks.
+//! It replaces glibc's allocator. With that one, the caches of blocks in many sizes fragment the heap beyond
+//! the memory budget, and a long search spends up to a third of its time looking for free chunks.
 #![allow(unsafe_code)]
 
 use mimalloc::MiMalloc;
@@ -15,10 +15,11 @@ use std::sync::Once;
 const LIMITED_ARENA_KIB: std::ffi::c_long = 32 << 10;
 const LIMITED_OBJECT_KIB: std::ffi::c_long = 4 << 10;
 
-/// It is mimalloc, but it reserves little under a limit, and says what to do when memory runs out.
+/// A wrapper of mimalloc that reserves few addresses under a `ulimit`, and exits with advice if memory runs
+/// out.
 pub struct Heap;
 
-/// The standard library allocates before `main`, so this cannot wait until then.
+/// Sets the allocator's options on the first allocation, which the standard library makes before `main`.
 #[inline]
 fn prepare() {
     static PREPARED: Once = Once::new();
@@ -41,7 +42,7 @@ fn or_exit(memory: *mut u8) -> *mut u8 {
     if memory.is_null() { exit_for_lack_of_memory() } else { memory }
 }
 
-/// To a store this is the same as a kill, so it loses only the tasks in hand.
+/// Prints advice and ends the process. To a store this is like a kill, so only the tasks in hand are lost.
 #[cold]
 fn exit_for_lack_of_memory() -> ! {
     const MESSAGE: &str = "error: the system has refused more memory; give a smaller --memory or \

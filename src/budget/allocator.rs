@@ -2,29 +2,31 @@
 
 use mimalloc::sys::{mi_option_arena_purge_immediate_size, mi_option_arena_purge_min_size};
 
-/// In huge pages the slack is 100 MiB or more, for which a smaller budget has too little room.
+/// The least budget that uses huge pages. They waste 100 MiB or more, which a smaller one cannot spare.
 const LEAST_FOR_HUGE_PAGES: u64 = 1 << 30;
 
-/// Freed memory lingers for a moment, in case it is wanted again. Without huge pages, a piece above this
-/// part of the budget may not. With them the allocator's own limit, 32 MiB, is as low.
+/// The allocator keeps freed memory for a moment, in case it is wanted again. Without huge pages, a piece
+/// larger than the budget divided by this is given back at once. With them, the allocator's own limit of 32 MiB
+/// is low enough.
 const PART_THAT_MAY_LINGER: u64 = 32;
 
 /// The allocator gives back only whole huge pages unless it is told otherwise.
 const SMALL_PURGE_KIB: std::ffi::c_long = 64;
 
-/// Changes settings of the whole process. The allocator's own suit a larger budget.
+/// Tunes the allocator, for the whole process, to a small budget. Its defaults suit a large one.
 pub fn fit_to(memory: u64) {
     if memory < LEAST_FOR_HUGE_PAGES {
         let kib = (memory / PART_THAT_MAY_LINGER) >> 10;
         mimalloc::option_set(mi_option_arena_purge_immediate_size, kib as _);
         purge_small_pieces();
-        // A kernel that refuses has none.
+        // A kernel that refuses this call has no transparent huge pages to disable.
         #[cfg(target_os = "linux")]
         let _ = rustix::thread::disable_transparent_huge_pages(true);
     }
 }
 
-/// Whether the process can do with `most` bytes. True where the system does not tell.
+/// Whether the process holds at most `most` bytes, if need be after giving freed memory back to the system.
+/// True where the system does not tell.
 pub fn can_hold_within(most: u64) -> bool {
     let fits = || private_memory().is_none_or(|held| held <= most);
     fits() || {
@@ -34,7 +36,7 @@ pub fn can_hold_within(most: u64) -> bool {
     }
 }
 
-/// This splits huge pages, and so waits until memory is short.
+/// Lets the allocator give back small pieces. That splits huge pages, so it is done only if memory is short.
 fn purge_small_pieces() {
     mimalloc::option_set(mi_option_arena_purge_min_size, SMALL_PURGE_KIB);
 }

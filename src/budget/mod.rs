@@ -11,10 +11,12 @@ use std::thread::JoinHandle;
 use sysinfo::System;
 
 const MIN_MEMORY: u64 = 32 << 20;
-/// For a system that does not say how much it has, as in a container without `/proc`.
+/// The default budget on a system that does not report its memory, such as a container without `/proc`.
 const BLIND_DEFAULT_MEMORY: u64 = 1 << 30;
+/// The least memory that [`usable`] holds back, unless that is more than half of the budget.
 const MIN_RESERVE: u64 = 16 << 20;
-/// Segments are dropped when less than this part of the budget is left. It covers what is taken between two readings.
+/// Segments are dropped from memory when less than the budget divided by this is left. The margin covers what
+/// is allocated between two readings of the process's size.
 const PART_KEPT_FREE: u64 = 16;
 const STACK_BYTES: usize = 16 << 20;
 const MAX_THREADS: usize = 1024;
@@ -25,7 +27,8 @@ pub struct Budget {
     pub threads: usize,
     pub memory: u64,
     pub disk: Option<u64>,
-    /// Whether all the memory of the process counts, as it does not in a program that uses the library.
+    /// Whether all the memory of the process counts against the budget. In a program that uses the library it
+    /// does not.
     pub is_for_process: bool,
 }
 
@@ -50,13 +53,13 @@ impl Budget {
         Ok(Budget { threads, memory, disk, is_for_process: false })
     }
 
-    /// The same budget, for all that this process holds.
+    /// Makes the budget count all the memory that this process holds, and tunes the allocator to it.
     pub fn for_process(self) -> Self {
         allocator::fit_to(self.memory);
         Budget { is_for_process: true, ..self }
     }
 
-    /// For a part of the work that has one thread.
+    /// A budget of one thread and `memory` bytes, for a part of the work.
     pub const fn single(memory: u64) -> Self {
         Budget { threads: 1, memory, disk: None, is_for_process: false }
     }
@@ -87,8 +90,8 @@ impl Budget {
     }
 }
 
-/// A fifth of a memory budget is kept for bookkeeping and for the allocator's slack. Some of
-/// that does not shrink with the budget, so a small one keeps more, up to half.
+/// The part of a memory budget that the work itself may use. A fifth is kept for bookkeeping and for the
+/// allocator's slack. Some of that does not shrink with the budget, so a small one keeps more, up to half.
 pub fn usable(memory: u64) -> u64 {
     (memory / 5 * 4).min(memory - MIN_RESERVE.min(memory / 2))
 }
@@ -112,10 +115,10 @@ fn allowed_memory(threads: usize) -> Option<u64> {
     total.into_iter().chain(control_group_limit()).chain(process_limit(threads)).min()
 }
 
-/// What `ulimit -d` and `ulimit -v` leave. They also count addresses that are reserved and never used,
-/// which in a search come to over half as much again.
+/// The largest budget that `ulimit -d` and `ulimit -v` allow. They also count addresses that are reserved and
+/// never used, which in a search come to over half as much again.
 fn process_limit(threads: usize) -> Option<u64> {
-    /// For the program itself, and the threads that only wait.
+    /// The addresses taken by the program itself, and by the threads that only wait.
     const FIXED_BYTES: u64 = 64 << 20;
     let limits = [Resource::Data, Resource::As].map(|resource| getrlimit(resource).current);
     let stacks = (threads * STACK_BYTES) as u64;

@@ -12,13 +12,14 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-/// A server that is started together with its clients gets ten such pauses to begin listening.
+/// The wait between attempts to connect. A server started with its clients gets ten of these to begin
+/// listening.
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// Pings notice a server whose machine vanished without closing the connection.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 
-/// It has no `Debug` or `Display`, so that it cannot end up in a message.
+/// What a client proves itself with. It has no `Debug` or `Display`, so that it cannot end up in a message.
 #[derive(Clone)]
 pub enum Secret {
     Token(String),
@@ -32,16 +33,18 @@ pub struct Access {
     pub server: String,
     pub run: String,
     pub secret: Option<Secret>,
+    /// The certificate of the authority to trust for TLS, instead of the system's.
     pub authority: Option<PathBuf>,
-    /// This client's certificate and key.
+    /// The files of this client's TLS certificate and of its key, in that order.
     pub identity: Option<(PathBuf, PathBuf)>,
 }
 
-/// A server that is starting or stopping may break off a handshake, so one refusal proves nothing.
+/// How many refusals in a row count as a denial. One proves nothing, as a server that is starting or stopping
+/// may break off a handshake.
 const REFUSALS_IN_A_ROW: u32 = 3;
 
-/// The client reconnects by itself. `on_denial` hears, as a sentence, of what the server forbids it and
-/// of a server that has come back and refuses it. Neither gets an answer of its own.
+/// Connects a client, which then reconnects by itself. `on_denial` is called with a message if the server
+/// forbids an operation, or comes back and refuses the client. No call would return an error for either.
 pub async fn connect(
     access: &Access,
     on_denial: impl Fn(String) + Send + Sync + 'static,
@@ -55,7 +58,7 @@ pub async fn connect(
         on_denial,
     });
     let options = options.event_callback(move |event| {
-        // The client wants a future that threads can share, which one that connects is not.
+        // The callback's future must be `Sync`, and one that connects is not, so it runs as a task of its own.
         tokio::spawn(watcher.clone().hear(event)).map(drop)
     });
     (|| options.clone().connect(address.clone()))
@@ -173,7 +176,7 @@ fn explain(access: &Access, error: &ConnectError) -> Error {
     })
 }
 
-/// The TLS library's errors reach us only as text.
+/// Advice on a failed TLS connection. It goes by the error's text, as nothing else of the error reaches us.
 fn tls_hint(error: &ConnectError) -> &'static str {
     let says = |words: &str| error.to_string().contains(words);
     if says("CaUsedAsEndEntity") {

@@ -47,7 +47,7 @@ impl Frame {
         Some(Segment { head, packed_rows: frame.bulk.to_vec() })
     }
 
-    /// The batch, after the digest of the one before it.
+    /// The digest of the previous batch, and the batch in this frame. `None` if the frame holds something else.
     pub fn batch(&self) -> Option<(Digest, Batch)> {
         let frame = frame::split(&self.bytes)?;
         let Record::Batch { previous, members } = unarchive(frame.head)? else { return None };

@@ -33,16 +33,18 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// The wait before a call that failed is made again, and between looks at a signal.
 pub const PAUSE: Duration = Duration::from_millis(100);
 
+/// A connection to the server, for one run.
 pub struct Link {
     pub client: Client,
     pub jetstream: jetstream::Context,
     pub names: Names,
     pub server: String,
     pub window: Window,
+    /// The message for the user, once the server has forbidden this client something.
     denial: Arc<SetOnce<String>>,
 }
 
-/// One thread is enough for the network: all computing happens elsewhere.
+/// A runtime for the network. One thread is enough, as all computing happens elsewhere.
 pub fn runtime() -> Result<Runtime> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|error| Error::Internal(format!("cannot set up the network: {error}")))
@@ -145,7 +147,7 @@ impl Link {
         answer.map(drop).map_err(|error| Error::TooLarge(format!("the server's cache: {error}")))
     }
 
-    /// `None` if the frame is not there, or is not whole and true to its digest.
+    /// Fetches a frame from the server's cache. `None` if it is missing, incomplete or not true to its digest.
     pub async fn get(&self, blob: Blob, stop: &Stop) -> Result<Option<Frame>> {
         let numbers = 0..(blob.length as usize).div_ceil(CHUNK_BYTES);
         let chunks = try_join_all(numbers.map(|number| self.get_chunk(blob, number, stop))).await?;

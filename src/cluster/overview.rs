@@ -15,30 +15,31 @@ pub struct Overview {
     pub server: String,
     pub run: String,
     pub running: bool,
-    /// In seconds since 1970.
+    /// When the overview was written, in seconds since 1970.
     pub updated: u64,
     pub workers: Vec<WorkerOverview>,
     pub tasks: Tasks,
     /// The first few tasks that were given up in this run.
     pub failures: Vec<FailedTask>,
-    /// Segments and batches that workers made.
+    /// The bytes of the segments and batches that workers made.
     pub built_bytes: u64,
-    /// Read by workers, from the server or from the store's directory.
+    /// The bytes that workers read, from the server or from the store's directory.
     pub fetched_bytes: u64,
-    /// Sent to the server again, because its cache lacked them.
+    /// The bytes that the coordinator sent to the server because its cache lacked them.
     pub refilled_bytes: u64,
-    /// Pieces checked by their own maker, for want of another worker.
+    /// How many pieces were checked by their own maker, for want of another worker.
     pub self_checked: u64,
 }
 
+/// How many tasks are in each state.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Tasks {
     pub waiting: u64,
-    /// Handed to a worker.
+    /// Tasks that have been handed to a worker.
     pub running: u64,
-    /// They have failed, and are being tried again.
+    /// Tasks that have failed, and are being tried again.
     pub failing: u64,
-    /// Given up until the next run.
+    /// Tasks that have been given up until the next run.
     pub failed: u64,
     pub done: u64,
 }
@@ -54,9 +55,9 @@ pub struct FailedTask {
 pub enum Presence {
     Present,
     Left,
-    /// Silent for longer than a lease.
+    /// The worker has been silent for longer than a lease.
     Lost,
-    /// Sent away for wrong results.
+    /// The worker was sent away for returning wrong results.
     Dismissed,
 }
 
@@ -69,7 +70,7 @@ pub struct WorkerOverview {
     pub running: u64,
     #[serde(flatten)]
     pub totals: Totals,
-    /// Built or checked, over the last minute or so.
+    /// The rate at which the worker built or checked shapes, over the last minute or so.
     pub shapes_per_second: f64,
     pub finite_p_positions_per_second: f64,
 }
@@ -94,7 +95,7 @@ fn path(store: &Path) -> PathBuf {
 }
 
 impl Overview {
-    /// That of the store's latest cluster run, if it has had one.
+    /// Reads the overview of the store's latest cluster run, if it has had one.
     pub fn read(store: &Path) -> Option<Self> {
         let mut overview: Self = serde_json::from_slice(&std::fs::read(path(store)).ok()?).ok()?;
         overview.running &= now() <= overview.updated.saturating_add(SILENT_SECONDS);

@@ -9,19 +9,19 @@ use crate::format::{CHECKER_VERSION, Digest};
 use crate::store::record::Place;
 use rkyv::{Archive, Deserialize, Serialize};
 
-/// Raise it with any change to this file's types or names.
+/// The protocol's version. Raise it with any change to this file's types, subjects or streams.
 const PROTOCOL: u32 = 6;
 
 /// The most bulk in one message. It passes even a slow link well within a lease.
 pub const CHUNK_BYTES: usize = 64 << 10;
 
-/// Drawn at random by each coordinator process, so that nothing meant for one reaches the next.
+/// Each coordinator process draws its id at random, so that nothing meant for one reaches the next.
 pub type CoordinatorId = u64;
 
-/// Drawn at random by each worker process.
+/// Each worker process draws its id at random.
 pub type WorkerId = u64;
 
-/// A coordinator takes only workers for which this is the same.
+/// Names the release, the protocol and the checker. A coordinator takes only workers that agree on all three.
 pub fn version() -> String {
     format!("{} (protocol {PROTOCOL}, checker {CHECKER_VERSION})", env!("CARGO_PKG_VERSION"))
 }
@@ -43,7 +43,7 @@ impl Names {
         format!("sylver-leases-{}", self.0)
     }
 
-    /// `worker` is its id, or `*` for all.
+    /// The subject of a worker's lease. `worker` is the worker's id, or `*` for all workers.
     pub fn lease(&self, coordinator: CoordinatorId, worker: impl std::fmt::Display) -> String {
         format!("sylver.{}.lease.{coordinator}.{worker}", self.0)
     }
@@ -70,7 +70,7 @@ pub struct Hello {
     pub id: WorkerId,
     pub threads: usize,
     pub memory: u64,
-    /// The part of that which its engines may use.
+    /// The bytes of `memory` that the worker's engines may use.
     pub pool: u64,
     pub is_leaving: bool,
 }
@@ -105,22 +105,23 @@ impl From<Place> for Blob {
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub struct Ticket {
     pub number: u64,
-    /// How many results its report has.
+    /// How many tasks the order has, and so how many results its report must have.
     pub tasks: u32,
     /// Names the frame whose head is the [`Order`].
     pub order: Blob,
-    /// That frame, unless it is too long for a message.
+    /// The bytes of the order's frame. If they are too long for a message, the worker downloads them instead.
     pub frame: Option<Vec<u8>>,
 }
 
+/// Some tasks of one kind for one worker, with a list of all that they may read.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub struct Order {
-    /// Changes whenever the store may have lost a piece. All that engines remember is then stale.
+    /// The epoch changes whenever the store may have lost a piece. All that engines remember is then stale.
     pub epoch: u64,
     pub work: Work,
-    /// The blocks that segments read.
+    /// The blocks that the order's segments read.
     pub inputs: Vec<Input>,
-    /// Empty unless the work is finite.
+    /// The state of the journal. It is left empty in an order to build or check segments.
     pub journal: Journal,
 }
 
@@ -128,7 +129,7 @@ pub struct Order {
 pub enum Work {
     Build(Vec<Item>),
     Check(Vec<Item>),
-    /// A position, for so many seconds.
+    /// Search the finite position with these generators, for this many seconds.
     Search(Vec<u32>, f64),
     /// Check these batches, in ascending order, taking all others before them as true.
     CheckJournal(Vec<BatchItem>),
@@ -139,10 +140,11 @@ pub enum Work {
 pub struct Item {
     pub name: SegmentName,
     pub shapes: u64,
-    /// No other worker is there to check it, so its maker may.
+    /// Whether the worker may check this segment though it made it, as no better worker is there.
     pub may_check_own: bool,
 }
 
+/// A batch of the journal to check.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub struct BatchItem {
     pub index: u32,
@@ -165,29 +167,31 @@ impl Input {
     }
 }
 
+/// A segment that an order may read.
 #[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug)]
 pub struct Listed {
     pub index: u32,
     pub place: Place,
-    /// Sure to be read, and so worth fetching ahead.
+    /// Whether the segment is sure to be read, and so worth fetching ahead.
     pub is_needed: bool,
 }
 
-/// The store's journal. Earlier places than the last few are asked for.
+/// The length of the store's journal, and the places of its last few batches. A worker asks for earlier places
+/// with [`Request::ListBatches`].
 #[derive(Archive, Serialize, Deserialize, Clone, Debug, Default)]
 pub struct Journal {
     pub length: u32,
     pub last: Vec<Place>,
 }
 
-/// From a worker to the coordinator. Each may be sent any number of times.
+/// A message from a worker to the coordinator. Each may safely be sent any number of times.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum Request {
     /// Asks for the worker's orders from the number `next` on, and waits a moment if there is none.
     Poll {
         worker: WorkerId,
         next: u64,
-        /// It is waiting for pieces to come or go.
+        /// Whether the worker is waiting for pieces to arrive or to leave.
         is_transferring: bool,
     },
     Report(Report),
@@ -197,14 +201,16 @@ pub enum Request {
         epoch: u64,
         batch: Blob,
     },
-    /// Put this into the server's cache again.
+    /// Put the frame with this name and digest into the server's cache again.
     Refill(FrameName, Digest),
+    /// Asks for the places of the journal's batches, from the index `from` on.
     ListBatches {
         epoch: u64,
         from: u32,
     },
 }
 
+/// Says which frame is meant: a segment by its name, a batch by its index, or an order by its number.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum FrameName {
     Segment(SegmentName),
@@ -218,13 +224,13 @@ pub struct Report {
     pub number: u64,
     /// The digest of the order, and so of every piece that the results rest on.
     pub order: Digest,
-    /// One for each task of the order.
+    /// One result for each task of the order, in the same sequence.
     pub results: Vec<TaskResult>,
     /// The frames of the first few `Built` results, which spares the coordinator fetching them.
     pub enclosed: Vec<Vec<u8>>,
-    /// Since the worker's last report.
+    /// The bytes that the worker has fetched since its last report.
     pub fetched_bytes: u64,
-    /// Spent on computing.
+    /// The time that the worker spent computing for this order.
     pub core_seconds: f64,
 }
 
@@ -233,11 +239,11 @@ pub enum TaskResult {
     Built(Blob),
     Accepted,
     Rejected(String),
-    /// Not checked, because this worker made it.
+    /// The worker did not check the piece, because it made that piece itself.
     Own,
-    /// Not reached, because of an earlier task of the order.
+    /// The worker did not check this batch, because an earlier one of the order was not accepted.
     Skipped,
-    /// N by this move, or else P.
+    /// The position is N by this move, or P if there is none.
     Decided(Option<u32>),
     Paused {
         core_seconds: f64,

@@ -1,15 +1,15 @@
-//! Limits the bulk on its way over one connection to what that carried in the last moment. So a
-//! slow link holds little, and a lease's renewal is never long in line behind it.
+//! Limits the bulk in flight on one connection to about what the connection carried in the last moment. So
+//! little is queued on a slow link, and a lease's renewal never waits long behind it.
 
 use super::protocol::CHUNK_BYTES;
 use parking_lot::Mutex;
 use std::time::Instant;
 use tokio::sync::Notify;
 
-/// The moment, and so about the longest that anything waits in line.
-const SECONDS: f64 = 0.3;
+/// How long carried bytes take to fade from the count, and so about the longest that anything waits in line.
+const DECAY_SECONDS: f64 = 0.3;
 
-/// Far below what makes the server drop a client as too slow.
+/// The most bytes in flight. It is far below what makes the server drop a client as too slow.
 const MOST_BYTES: f64 = 4e6;
 
 #[derive(Default)]
@@ -23,18 +23,26 @@ pub struct Window {
 #[derive(Default)]
 struct Flow {
     in_flight: usize,
-    /// The bytes carried, fading with time, and when that was worked out.
-    carried: Option<(f64, Instant)>,
+    /// What the connection has carried lately, or `None` before the first transfer has finished.
+    carried: Option<Carried>,
+}
+
+/// A count of the bytes carried, as it stood at one moment. It decays exponentially from then on.
+#[derive(Clone, Copy)]
+struct Carried {
+    bytes: f64,
+    at: Instant,
 }
 
 impl Flow {
     fn carried(&self) -> f64 {
-        self.carried
-            .map_or(0.0, |(bytes, at)| bytes * (-at.elapsed().as_secs_f64() / SECONDS).exp())
+        self.carried.map_or(0.0, |Carried { bytes, at }| {
+            bytes * (-at.elapsed().as_secs_f64() / DECAY_SECONDS).exp()
+        })
     }
 }
 
-/// It holds its room until it is dropped.
+/// A transfer that the window has admitted. Its bytes count as in flight until it is dropped.
 pub struct Transfer<'a> {
     window: &'a Window,
     bytes: usize,
@@ -64,7 +72,7 @@ impl Window {
 impl Transfer<'_> {
     pub fn finish(self, carried: usize) {
         let mut flow = self.window.flow.lock();
-        flow.carried = Some((flow.carried() + carried as f64, Instant::now()));
+        flow.carried = Some(Carried { bytes: flow.carried() + carried as f64, at: Instant::now() });
     }
 }
 

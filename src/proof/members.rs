@@ -8,22 +8,36 @@ use crate::store::Store;
 use crate::store::tables::{Journal, Sealing};
 use crate::verify::{Needs, name};
 
-/// As large as a search makes them, so that damage to one loses little.
+/// The size of the new batches. It is the same as a search uses, so that damage to one loses little.
 const BATCH_BYTES: usize = 1 << 18;
 
-/// Some batches, ascending, each with whether each of its members is needed.
-pub struct NeededMembers(Vec<(u32, Vec<bool>)>);
+/// The members of the journal that some positions rest on, by ascending batch.
+pub struct NeededMembers(Vec<NeededInBatch>);
+
+struct NeededInBatch {
+    /// The batch's index in the journal.
+    index: u32,
+    /// For each member of the batch, in order, whether it is needed.
+    needed: Vec<bool>,
+}
+
+/// What to do about a wanted position that is not in the journal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IfAbsent {
+    Reject,
+    Skip,
+}
 
 impl NeededMembers {
-    /// Each position must be a member.
+    /// Finds the members that these positions rest on. A position that is not in the journal is rejected.
     pub fn of(store: &Store, positions: &[Vec<u32>], memory: u64, stop: &Stop) -> Result<Self> {
-        store
-            .tables()
-            .retrying(stop, || Self::trace(store, (positions, true), memory, stop, &mut |_| {}))
+        store.tables().retrying(stop, || {
+            Self::trace(store, positions, IfAbsent::Reject, memory, stop, &mut |_| {})
+        })
     }
 
-    /// The positions that are no members are passed over. The journal is read backwards, and `passed`
-    /// hears of each count of batches that is left behind.
+    /// As [`NeededMembers::of`], but skips positions that are not in the journal. The journal is read
+    /// backwards, and `passed` is told after each step how many more batches have been dealt with.
     pub fn among(
         store: &Store,
         positions: &[Vec<u32>],
@@ -33,12 +47,13 @@ impl NeededMembers {
     ) -> Result<Self> {
         // Damage could hide a member.
         store.tables().scrub(stop)?;
-        Self::trace(store, (positions, false), memory, stop, passed)
+        Self::trace(store, positions, IfAbsent::Skip, memory, stop, passed)
     }
 
     fn trace(
         store: &Store,
-        (positions, are_members): (&[Vec<u32>], bool),
+        positions: &[Vec<u32>],
+        if_absent: IfAbsent,
         memory: u64,
         stop: &Stop,
         passed: &mut dyn FnMut(u32),
@@ -50,13 +65,14 @@ impl NeededMembers {
         let (mut needs, mut batches) = (Needs::new(room, tables), vec![]);
         for position in positions {
             stop.check()?;
-            if !needs.want(position)? && are_members {
+            if !needs.want(position)? && if_absent == IfAbsent::Reject {
                 return Err(Error::Rejected(format!("{} is not in the journal", name(position))));
             }
         }
         let mut unread = length;
         while let Some(index) = needs.last_batch() {
-            batches.push((index, needs.take(&store.batch(index as usize)?, stop)?));
+            let needed = needs.take(&store.batch(index as usize)?, stop)?;
+            batches.push(NeededInBatch { index, needed });
             passed(std::mem::replace(&mut unread, index) - index);
         }
         passed(unread);
@@ -65,10 +81,10 @@ impl NeededMembers {
     }
 
     pub fn count(&self) -> u64 {
-        self.0.iter().flat_map(|(_, needed)| needed).filter(|&&is_needed| is_needed).count() as u64
+        self.0.iter().flat_map(|batch| &batch.needed).filter(|&&is_needed| is_needed).count() as u64
     }
 
-    /// Shows them in new batches, in the journal's order.
+    /// Packs the needed members into new batches, in the journal's order, and calls `visit` with each batch.
     pub fn for_each(
         &self,
         store: &Store,
@@ -76,7 +92,7 @@ impl NeededMembers {
         visit: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
         let mut writer = BatchWriter::default();
-        for (index, needed) in &self.0 {
+        for NeededInBatch { index, needed } in &self.0 {
             stop.check()?;
             let mut needed = needed.iter();
             store.batch(*index as usize)?.for_each(|member| {

@@ -16,7 +16,7 @@ pub fn piece_of(StoredClaim { claim, cases, .. }: &StoredClaim) -> Piece {
     cases.as_deref().cloned().map_or_else(|| Piece::Claim(claim.clone()), Piece::Cases)
 }
 
-/// What the ledger knows, but of finite positions only those that the journal still has.
+/// Counts what the ledger knows. Of finite positions it counts only those that the journal still has.
 pub fn totals_of(store: &Store) -> Totals {
     let catalogue = store.catalogue();
     let blocks = || catalogue.blocks().map(|block| &block.found);
@@ -43,9 +43,9 @@ pub type GroundsOf<'a> = &'a dyn Fn(&StoredClaim) -> Arc<Grounds>;
 
 /// Some goals, with all the claims that they rest on.
 pub struct Selection {
-    /// Each comes after those that it rests on.
+    /// The claims, each after those that it rests on.
     pub claims: Vec<SelectedClaim>,
-    /// What the bounds and implications among the goals use directly.
+    /// The grounds that the evidence, which is the bounds and implications among the goals, uses directly.
     pub of_evidence: Grounds,
 }
 
@@ -96,8 +96,8 @@ impl Selection {
         Ok(())
     }
 
-    /// What a proof file holds beside its goals. The goals that no other claim rests on are left out,
-    /// but not their cases.
+    /// The claims that a proof file holds beside its goals. A goal that no other claim rests on is left out,
+    /// unless it is proved by cases.
     pub fn pieces(&self) -> Vec<Piece> {
         let premises = FxHashSet::from_iter(self.grounds().flat_map(|it| &it.claims));
         let claims = self.claims.iter().map(|it| &it.stored);

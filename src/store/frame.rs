@@ -39,8 +39,8 @@ pub fn version_of(bytes: &[u8]) -> Option<u32> {
     bytes.strip_prefix(MAGIC)?.first_chunk().map(|&version| u32::from_le_bytes(version))
 }
 
-/// A frame whose checksum holds.
-pub struct Frame<'a> {
+/// The parts of a frame, borrowed from its bytes. [`decode`] tests their checksum, and [`split`] does not.
+pub struct FrameParts<'a> {
     pub digest: Digest,
     pub head: &'a [u8],
     pub bulk: &'a [u8],
@@ -61,19 +61,19 @@ pub fn encode(head: &[u8], bulk: &[u8]) -> Result<(Vec<u8>, Digest)> {
 }
 
 /// The frame at the start of `bytes`, if it is whole.
-pub fn decode(bytes: &[u8]) -> Option<Frame<'_>> {
+pub fn decode(bytes: &[u8]) -> Option<FrameParts<'_>> {
     split(bytes).filter(|frame| blake3::hash(&frame.bytes[DIGEST_END..]) == frame.digest)
 }
 
 /// As [`decode`], with the checksum left untested.
-pub fn split(bytes: &[u8]) -> Option<Frame<'_>> {
+pub fn split(bytes: &[u8]) -> Option<FrameParts<'_>> {
     let (&digest, rest) = bytes.strip_prefix(MARKER)?.split_first_chunk()?;
     let (&head, rest) = rest.split_first_chunk()?;
     let (&bulk, rest) = rest.split_first_chunk()?;
     let (head, rest) = rest.split_at_checked(u32::from_le_bytes(head) as usize)?;
     let bulk = rest.get(..u32::from_le_bytes(bulk) as usize)?;
     let bytes = &bytes[..PREFIX_BYTES + head.len() + bulk.len()];
-    Some(Frame { digest, head, bulk, bytes })
+    Some(FrameParts { digest, head, bulk, bytes })
 }
 
 /// Where the next frame after a broken one at `offset` may start.
@@ -88,7 +88,7 @@ where
     rkyv::to_bytes(value).expect("records are far below rkyv's 2 GiB limit")
 }
 
-/// Validates the bytes before reading them.
+/// Reads a value that [`archive`] wrote. Returns `None` if the bytes are not a valid one.
 pub fn unarchive<T>(bytes: &[u8]) -> Option<T>
 where
     T: rkyv::Archive,
@@ -105,7 +105,8 @@ pub fn is_gone(error: &std::io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle)
 }
 
-/// On NFS, a file that is replaced while it is being read has to be opened again.
+/// Reads a file, or returns `None` if it is not there. It tries twice, because on NFS a file that is replaced
+/// while it is being read has to be opened again.
 pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
     match std::fs::read(path).or_else(|_| std::fs::read(path)) {
         Err(error) if is_gone(&error) => Ok(None),
@@ -119,7 +120,7 @@ pub fn write_at(file: &File, path: &Path, bytes: &[u8], offset: u64) -> Result<(
     file.write_all_at(bytes, offset).at(path)
 }
 
-/// A crash leaves the old file or the new one.
+/// Replaces a file's contents in one step, so that a crash leaves either the old file or the new one.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
     write_draft(path, bytes).and_then(|()| adopt_draft(path))
 }
@@ -132,6 +133,7 @@ pub fn write_draft(path: &Path, bytes: &[u8]) -> Result<()> {
     written.inspect_err(|_| drop(discard(&draft))).at(path)
 }
 
+/// Renames the draft that [`write_draft`] wrote to `path`, and syncs the directory.
 pub fn adopt_draft(path: &Path) -> Result<()> {
     rename(&path.with_extension("new"), path).and_then(|()| sync_directory_of(path)).at(path)
 }
@@ -168,7 +170,7 @@ pub mod crash {
 
     static STEPS_LEFT: Mutex<BTreeMap<PathBuf, usize>> = Mutex::new(BTreeMap::new());
 
-    /// Returns the steps that were left before.
+    /// Lets the store take only `steps` more steps. Returns how many were left of an earlier limit.
     pub fn after(steps: usize, store: &Path) -> Option<usize> {
         STEPS_LEFT.lock().insert(store.into(), steps)
     }

@@ -38,6 +38,7 @@ impl Store {
         writer.record_without_evicting(vec![entry]).map(|()| index)
     }
 
+    /// Reads a batch's members from its pack.
     pub fn read(&self, batch: StoredBatch) -> Result<Batch> {
         Ok(Batch { members: batch.members, packed: self.packs.bulk(batch.place)? })
     }
@@ -89,7 +90,8 @@ impl Store {
         }
     }
 
-    /// Deletes the orphans. `lost` of their members have not been appended to the journal again.
+    /// Deletes the orphans, which are the batches that damage has cut off from the journal. `lost` counts those
+    /// of their members that have not been appended to the journal again.
     pub fn discard_orphans(&self, lost: u64) -> Result<()> {
         let dropped = DroppedMembers { discarded: lost, ..DroppedMembers::default() };
         let mut writer = self.writer.lock();
@@ -105,8 +107,9 @@ impl Store {
         self.record(entry)
     }
 
-    /// Makes the batches that `batches` hands over the whole journal, as verified, in one step. Nothing
-    /// is evicted for them. No other thread may be using the store.
+    /// Replaces the whole journal, in one step, with the batches that `batches` passes to its callback, and
+    /// marks them as verified. Nothing is evicted to make room for them. No other thread may be using the
+    /// store.
     pub fn replace_journal(
         &self,
         batches: impl FnOnce(&mut dyn FnMut(Batch) -> Result<()>) -> Result<()>,

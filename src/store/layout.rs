@@ -21,6 +21,7 @@ const OWN_NAMES: [&str; 9] = [
     "cluster.new",
 ];
 
+/// The paths of the files in the store whose directory is `root`.
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub root: PathBuf,
@@ -65,7 +66,7 @@ impl Layout {
         self.manifest().exists() || self.packs().exists()
     }
 
-    /// Stands for this very directory. A copy of it has another inode, or was made at another time.
+    /// A digest that tells this directory from any copy, which has another inode or time of creation.
     pub fn identity(&self) -> Option<Digest> {
         let found = self.root.metadata().ok()?;
         let facts = format!("{} {} {:?}", found.uid(), found.ino(), found.created().ok());
@@ -86,7 +87,7 @@ impl Layout {
     }
 
     pub fn bytes_beside_cache(&self) -> u64 {
-        // The name in the lock comes and goes with the writer.
+        // The lock's file is left out, as it holds a name only while there is a writer.
         let lock = self.lock().metadata().map_or(0, |file| file.len());
         bytes_in(&[self.root.clone(), self.ledger(), self.root.join("damaged")])
             .saturating_sub(lock)
@@ -186,7 +187,7 @@ fn start_of(path: &Path) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// A file that a writer replaces meanwhile is left out.
+/// The total size of the files directly in these directories. A file that vanishes meanwhile is left out.
 fn bytes_in(directories: &[PathBuf]) -> u64 {
     let entries = directories.iter().flat_map(std::fs::read_dir).flatten().flatten();
     let files = entries.flat_map(|entry| entry.metadata()).filter(Metadata::is_file);

@@ -1,8 +1,8 @@
 //! Admits one writer to a store.
 //!
-//! The file `lock` is what every release locks, but someone may delete it. So a writer also locks
-//! the directory, which holds on its own host, and an empty file beside the ledger, which holds
-//! wherever `lock` does.
+//! Every release locks the file `lock`, but someone may delete that file. So a writer takes two more locks. One
+//! is on the directory, and keeps out writers on the same host. The other is on an empty file beside the
+//! ledger, the guard, and works on every file system on which `lock` does.
 
 use super::layout::Layout;
 use crate::error::{AtPath, Error, Result};
@@ -12,18 +12,25 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-/// Held until it is dropped or the process ends.
+/// What a writer does on a file system that has no locks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WithoutLocks {
+    Refuse,
+    GoAhead,
+}
+
+/// The writer's locks on a store. They hold until this is dropped or the process ends.
 pub struct Lock {
     file: File,
     directory: File,
     guard: Option<File>,
-    /// A forked process shares the locks, and must leave them alone.
+    /// The id of the process that took the locks. A forked child shares them, and must not release them.
     process: u32,
 }
 
 impl Lock {
-    /// `may_do_without` accepts a file system that has no locks.
-    pub fn take(layout: &Layout, may_do_without: bool) -> Result<Self> {
+    /// Takes the locks without waiting, and fails if another writer has any of them.
+    pub fn take(layout: &Layout, without_locks: WithoutLocks) -> Result<Self> {
         let path = layout.lock();
         let open = |path: &Path| {
             File::options().read(true).write(true).create(true).truncate(false).open(path)
@@ -40,11 +47,11 @@ impl Lock {
             return Err(taken(layout));
         }
         let file = open(&path).at(&path)?;
-        judge(file.try_lock(), layout, may_do_without)?;
+        judge(file.try_lock(), layout, without_locks)?;
 
         let host = sysinfo::System::host_name().unwrap_or_default();
         let holder = format!("process {} on {host}\n", std::process::id());
-        // The name only improves a message, so a full disk need not fail here.
+        // The holder's name only improves an error message, so a full disk need not fail here.
         let _ = file.set_len(0).and_then(|()| file.write_all_at(holder.as_bytes(), 0));
         Ok(Lock { file, directory, guard, process: std::process::id() })
     }
@@ -53,7 +60,7 @@ impl Lock {
 impl Drop for Lock {
     fn drop(&mut self) {
         if self.process == std::process::id() {
-            // A name that stayed would look like a stale lock.
+            // A holder's name left in the file would look like a stale lock.
             let _ = self.file.set_len(0);
             // Closing the files would not be enough while a forked process has them open too.
             [&self.file, &self.directory]
@@ -64,12 +71,16 @@ impl Drop for Lock {
     }
 }
 
-fn judge(attempt: Result<(), TryLockError>, layout: &Layout, may_do_without: bool) -> Result<()> {
+fn judge(
+    attempt: Result<(), TryLockError>,
+    layout: &Layout,
+    without_locks: WithoutLocks,
+) -> Result<()> {
     match attempt {
         Ok(()) => Ok(()),
         Err(TryLockError::WouldBlock) => Err(taken(layout)),
         Err(TryLockError::Error(error)) if !means_no_locks(&error) => Err(error).at(&layout.lock()),
-        Err(_) if may_do_without => Ok(()),
+        Err(_) if without_locks == WithoutLocks::GoAhead => Ok(()),
         Err(TryLockError::Error(error)) => Err(Error::Input(format!(
             "the file system of {} has no locks ({error}), and two writers would damage the store. \
              Put it elsewhere, or add --no-lock if you are sure to run only one at a time",
@@ -105,12 +116,13 @@ mod tests {
         let layout = Layout { root: "lustre".into() };
         let failing = |code: Errno| Err(TryLockError::Error(code.into()));
         for code in [Errno::NOSYS, Errno::NOLCK, Errno::OPNOTSUPP, Errno::NOTSUP] {
-            let refusal = judge(failing(code), &layout, false).unwrap_err().to_string();
+            let refusal =
+                judge(failing(code), &layout, WithoutLocks::Refuse).unwrap_err().to_string();
             assert!(refusal.contains("has no locks") && refusal.contains("--no-lock"), "{refusal}");
-            assert!(judge(failing(code), &layout, true).is_ok());
+            assert!(judge(failing(code), &layout, WithoutLocks::GoAhead).is_ok());
         }
-        assert!(judge(failing(Errno::IO), &layout, true).is_err());
-        assert!(judge(Err(TryLockError::WouldBlock), &layout, true).is_err());
+        assert!(judge(failing(Errno::IO), &layout, WithoutLocks::GoAhead).is_err());
+        assert!(judge(Err(TryLockError::WouldBlock), &layout, WithoutLocks::GoAhead).is_err());
     }
 
     #[test]
@@ -122,9 +134,9 @@ mod tests {
         let elsewhere = tempfile::tempdir().unwrap();
         std::os::unix::fs::symlink(layout.ledger(), elsewhere.path().join("ledger")).unwrap();
         let seen_from_there = Layout { root: elsewhere.path().into() };
-        assert!(Lock::take(&seen_from_there, false).is_err());
+        assert!(Lock::take(&seen_from_there, WithoutLocks::Refuse).is_err());
         drop(store);
-        assert!(Lock::take(&seen_from_there, false).is_ok());
+        assert!(Lock::take(&seen_from_there, WithoutLocks::Refuse).is_ok());
         assert_eq!(std::fs::read(layout.lock()).unwrap(), b"");
     }
 }

@@ -32,12 +32,13 @@ use crate::format::claim::{Cases, Claim, Grounds};
 use crate::format::name::SegmentName;
 use crate::format::{CHECKER_VERSION, Digest};
 use crate::stop::Stop;
-use cache::packs::{Content, PackReader, Packs};
+use cache::packs::{Content, PackLength, PackReader, Packs};
 use cache::space::Space;
 use cache::tables::Tables;
 use layout::Layout;
 use ledger::entry::{Entry, Subject};
-use lock::Lock;
+use ledger::log::LogFile;
+use lock::{Lock, WithoutLocks};
 use opening::Found;
 use parking_lot::{Mutex, RwLockReadGuard};
 use std::path::{Path, PathBuf};
@@ -48,33 +49,43 @@ use writer::{KeptLedger, Shared, Writer};
 /// How a store's writer may use its disk.
 #[derive(Clone, Debug, Default)]
 pub struct StoreOptions {
-    /// Other files may count against the same budget. Without one, the store takes its default.
+    /// The disk budget, which files outside the store may share. If `None`, the store takes its default.
     pub disk: Option<DiskBudget>,
+    /// Whether to write even on a file system that has no locks, as `--no-lock` asks.
     pub may_do_without_locks: bool,
     /// Where large temporary files go, if not into the store.
     pub scratch: Option<PathBuf>,
     /// Whether the start may take a second longer, to look for damage.
     pub is_thorough: bool,
-    /// Hears how far a migration has come.
+    /// Is called with messages that say how far the migration of an older store has come.
     pub tell: Option<fn(&str)>,
-    /// Ends a migration, which then leaves the store as it was.
+    /// Interrupts a migration, which then leaves the store as it was.
     pub stop: Stop,
+}
+
+/// Whether a process may change a store's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The one process that holds the store's lock.
+    Writer,
+    /// Any other process. The writer may be changing the files meanwhile.
+    Reader,
 }
 
 /// An open store. Every method may be called from many threads at once, unless it says otherwise.
 pub struct Store {
-    /// `None` for a scratch store over nothing.
+    /// The paths of the store's files. `None` for a scratch store that has no base.
     layout: Option<Layout>,
     disk: DiskBudget,
     shared: Arc<Shared>,
     packs: Arc<PackReader>,
     tables: Tables,
-    /// It is locked before the catalogue, so that entries are applied in the order they are written.
+    /// Lock the writer before the catalogue, so that entries are applied in the order they are written.
     writer: Mutex<Writer>,
     damage: Mutex<Vec<Error>>,
     checkpoint: Vec<u8>,
     spill_directory: PathBuf,
-    /// Only a store whose work is kept has one.
+    /// The writer's lock on the directory. Readers and scratch stores have none.
     lock: Option<Lock>,
 }
 
@@ -83,6 +94,7 @@ impl Store {
         Layout { root: root.into() }.exists()
     }
 
+    /// Fails, with advice for the user, unless there is a store at `root`.
     pub fn require(root: &Path) -> Result<()> {
         Self::exists(root).then_some(()).ok_or_else(|| {
             Error::Input(format!(
@@ -102,7 +114,9 @@ impl Store {
         layout.refuse_foreign()?;
         // A store of a later format must be left untouched, even by the lock.
         ledger::manifest::Manifest::read(&layout)?;
-        let lock = Lock::take(&layout, options.may_do_without_locks)?;
+        let without_locks =
+            if options.may_do_without_locks { WithoutLocks::GoAhead } else { WithoutLocks::Refuse };
+        let lock = Lock::take(&layout, without_locks)?;
         let reader = PackReader::new(Some(layout.clone()));
         let (found, log) = opening::to_write(&layout, &reader, options)?;
 
@@ -120,15 +134,15 @@ impl Store {
         store.scrub(Depth::RecentPacks(if options.is_thorough { 1 << 30 } else { 32 << 20 }))?;
         store.take_up_packs();
         let patience = Duration::from_millis(if options.is_thorough { 700 } else { 20 });
-        // The stop is its only error.
+        // The scrub can fail only by running out of time, which does no harm here.
         let _ = store.tables.scrub(&Stop::default().within(Some(patience)));
         let needed = store.catalogue().needed_batches() as u32;
         store.tables.note_gap(&store, needed)?;
         Ok(store)
     }
 
-    /// As [`Store::open_writer`]. But a store that is there and cannot be written to, as it is locked or
-    /// read-only, becomes the base of a scratch store, which comes with the reason.
+    /// Opens the store as [`Store::open_writer`] does. If it exists but is locked or read-only, this returns a
+    /// scratch store that starts from it, together with the reason why it cannot be written to.
     pub fn open_writer_or_scratch(
         root: &Path,
         options: &StoreOptions,
@@ -144,11 +158,11 @@ impl Store {
             }
             opened => return opened.map(|store| (store, None)),
         };
-        // The budget has counted nothing yet, as a writer first takes the lock.
+        // The failed attempt has charged nothing to the budget, as a writer takes the lock before it counts.
         Self::open_scratch(Some(root), options.disk.clone()).map(|store| (store, Some(refusal)))
     }
 
-    /// The store as it is now, also beside a writer. Whatever is added to it is not kept.
+    /// Opens a snapshot of the store, even while a writer is at work. Whatever is added to it is not kept.
     pub fn open_reader(root: &Path) -> Result<Self> {
         Self::require(root).and_then(|()| Self::open_scratch(Some(root), None))
     }
@@ -173,8 +187,8 @@ impl Store {
         ledger: Option<KeptLedger>,
         disk: DiskBudget,
     ) -> Self {
-        let tables =
-            Tables::open(layout.as_ref().map(Layout::tables), ledger.is_some(), disk.clone());
+        let role = if ledger.is_some() { Role::Writer } else { Role::Reader };
+        let tables = Tables::open(layout.as_ref().map(Layout::tables), role, disk.clone());
         let shared = Arc::new(Shared { catalogue: catalogue.into(), ..Shared::default() });
         let home =
             ledger.as_ref().map_or_else(tempfile::env::temp_dir, |it| it.layout.root.clone());
@@ -194,16 +208,16 @@ impl Store {
         }
     }
 
-    /// Takes the packs of earlier runs to have been used in the order of their numbers, and goes on
-    /// filling the newest that have room.
+    /// Takes over the packs of earlier runs. For eviction, a lower number counts as less recently used. The
+    /// newest packs that have room go on being filled.
     fn take_up_packs(&self) {
         let (mut writer, catalogue) = (self.writer.lock(), self.catalogue());
         let lengths = Vec::from_iter(writer.packs.lengths());
-        lengths
-            .iter()
-            .for_each(|&(pack, length)| self.shared.recency.lock().note_write(pack, length));
+        lengths.iter().for_each(|&PackLength { pack, length }| {
+            self.shared.recency.lock().note_write(pack, length)
+        });
         let of_journal = cache::eviction::packs_of_journal(&catalogue);
-        for &(pack, _) in lengths.iter().rev() {
+        for &PackLength { pack, .. } in lengths.iter().rev() {
             match (catalogue.segments_in(pack).next(), of_journal.contains(&pack)) {
                 (Some((_, first)), false) => {
                     writer.packs.reopen(pack, Content::Segment, first.facts.bytes.into())
@@ -215,7 +229,7 @@ impl Store {
         }
     }
 
-    /// Do not write to the store while holding this.
+    /// Locks the catalogue for reading. Writing to the store while holding the guard would deadlock.
     pub fn catalogue(&self) -> RwLockReadGuard<'_, Catalogue> {
         self.shared.catalogue.read_recursive()
     }
@@ -287,8 +301,8 @@ impl Store {
         self.writer.lock().make_room(bytes)
     }
 
-    /// Takes in an error. If one of its own files has met a full disk, as happens under a quota, the store
-    /// stays below its present size from now on. Says whether that has made room for another try.
+    /// If `error` says that one of the store's own files has met a full disk or a quota, the store evicts, and
+    /// stays below its present size from now on. Returns whether the write is worth another try.
     pub fn give_way_to_full_disk(&self, error: &Error) -> Result<bool> {
         let is_own = |path: &Path| match self.layout.as_ref().filter(|_| self.is_kept()) {
             Some(layout) => layout.claims_name(path),
@@ -308,7 +322,7 @@ impl Store {
         self.writer.lock().record(vec![entry])
     }
 
-    /// Does nothing if the store has that claim, with just these cases. Returns its digest.
+    /// Adds a claim, unless the store already has it with the same cases. Returns the claim's digest.
     pub fn add_claim(
         &self,
         claim: Claim,
@@ -361,6 +375,7 @@ impl Store {
         writer.record_and_sweep(entries)
     }
 
+    /// Records that all the withdrawn claims have been derived again, as far as they are true.
     pub fn note_mended(&self) -> Result<()> {
         self.record(Entry::Mended)
     }
@@ -375,8 +390,8 @@ impl Store {
         self.layout.as_ref().filter(|_| self.is_kept())?.identity()
     }
 
-    /// From now on only the checks of an audit count as verified in this process, with those of one that
-    /// was stopped here. Everywhere else all marks still do.
+    /// Begins an audit, or resumes one that was stopped in this directory. In this process only the audit's own
+    /// checks then count as verified. Other processes still count all marks.
     pub fn begin_audit(&self) -> Result<()> {
         if !self.has_stopped_audit() {
             // A fresh check takes nothing from tables that someone else may have written.
@@ -397,7 +412,7 @@ impl Store {
     pub fn sync(&self, checkpoint: Option<Vec<u8>>) -> Result<()> {
         // Most of the waiting is done here, where it holds up no other thread.
         let files = self.writer.lock().ledger.as_ref().map(|ledger| ledger.log.files());
-        files.iter().flatten().try_for_each(|(file, path)| file.sync_data().at(path))?;
+        files.iter().flatten().try_for_each(LogFile::sync)?;
         let (mut writer, has_checkpoint) = (self.writer.lock(), checkpoint.is_some());
         if let (Some(ledger), Some(checkpoint)) = (&mut writer.ledger, checkpoint) {
             ledger.checkpoint = checkpoint;

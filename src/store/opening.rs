@@ -1,14 +1,14 @@
 //! Finds out what a store's directory holds, in any format, and gets it ready for its writer.
 
-use super::StoreOptions;
 use super::cache::packs::PackReader;
 use super::cache::space::is_out_of_space;
 use super::frame;
 use super::layout::Layout;
 use super::ledger::catalogue::Catalogue;
-use super::ledger::log::{Edition, Log, Reading};
-use super::ledger::manifest::{Contents, Manifest, Promise};
+use super::ledger::log::{Edition, Log, LogFile, Reading};
+use super::ledger::manifest::{Manifest, ManifestHead, Promise};
 use super::released::ReleasedStore;
+use super::{Role, StoreOptions};
 use crate::error::{AtPath, Error, Result};
 
 /// What opening a store has read from its files.
@@ -20,23 +20,26 @@ pub struct Found {
     pub damage: Vec<Error>,
 }
 
+/// The store's results as they were read: from a ledger, with the manifest's promise if that is readable, or
+/// from the packs of format 1 or 2.
 enum Results {
     Ledger(Box<Reading>, Option<Promise>),
     Released(Box<ReleasedStore>),
 }
 
-/// The results, and all else but the catalogue.
-fn read(layout: &Layout, is_writer: bool) -> Result<(Results, Found)> {
+/// Reads the store's files. The catalogue in the returned [`Found`] is empty, for the caller to fill from the
+/// [`Results`].
+fn read(layout: &Layout, role: Role) -> Result<(Results, Found)> {
     // The manifest comes first: beside a writer, the other files only ever run ahead of it.
-    let Manifest { contents, checkpoint, flaw } = Manifest::read(layout)?;
+    let Manifest { head, checkpoint, flaw } = Manifest::read(layout)?;
     let released =
         |manifest| ReleasedStore::read(layout, manifest).map(Box::new).map(Results::Released);
-    let mut results = match contents {
-        Contents::Released(manifest) => released(Some(manifest))?,
-        Contents::Current(promise) => {
-            Results::Ledger(Reading::of(layout, Some(promise), is_writer)?.into(), Some(promise))
+    let mut results = match head {
+        ManifestHead::Released(manifest) => released(Some(manifest))?,
+        ManifestHead::Current(promise) => {
+            Results::Ledger(Reading::of(layout, Some(promise), role)?.into(), Some(promise))
         }
-        Contents::Unknown => match Reading::of(layout, None, is_writer)? {
+        ManifestHead::Unknown => match Reading::of(layout, None, role)? {
             reading if !reading.is_present() && !layout.pack_numbers()?.is_empty() => {
                 released(None)?
             }
@@ -59,14 +62,14 @@ fn read(layout: &Layout, is_writer: bool) -> Result<(Results, Found)> {
     Ok((results, Found { checkpoint, damage, ..Found::default() }))
 }
 
-/// The store as it is now, also beside a writer.
+/// Reads the store without changing it, even while a writer is at work.
 pub fn to_read(layout: &Layout) -> Result<Found> {
-    let (results, mut found) = read(layout, false)?;
+    let (results, mut found) = read(layout, Role::Reader)?;
     match results {
         Results::Ledger(reading, _) => found.catalogue = reading.catalogue,
         Results::Released(mut store) => {
             // A writer that has migrated the store meanwhile has deleted the files that were being read.
-            if matches!(Manifest::read(layout)?.contents, Contents::Current(_)) {
+            if matches!(Manifest::read(layout)?.head, ManifestHead::Current(_)) {
                 return to_read(layout);
             }
             found.catalogue = store.catalogue_to_read();
@@ -83,7 +86,7 @@ pub fn to_write(
     packs: &PackReader,
     options: &StoreOptions,
 ) -> Result<(Found, Log)> {
-    let (results, mut found) = read(layout, true)?;
+    let (results, mut found) = read(layout, Role::Writer)?;
     layout.discard_drafts();
     if matches!(&results, Results::Ledger(reading, None) if !reading.is_present()) {
         // The manifest comes first, as it is what shows the directory to be a store.
@@ -94,7 +97,11 @@ pub fn to_write(
     }
     let (log, promise) = match results {
         Results::Ledger(reading, promise) => {
-            let log = making_room(layout, || Log::resume(layout, &reading, promise), true)?;
+            let log = making_room(
+                layout,
+                || Log::resume(layout, &reading, promise),
+                Expendable::AlsoPacks,
+            )?;
             found.catalogue = reading.catalogue;
             (log, promise)
         }
@@ -103,24 +110,40 @@ pub fn to_write(
             found.catalogue = store.catalogue_to_keep(packs, tell, &options.stop)?;
             found.damage.append(&mut store.damage);
             let edition = Edition::of(&found.catalogue, 0);
-            (making_room(layout, || Log::create(layout, &edition), false)?, None)
+            (
+                making_room(
+                    layout,
+                    || Log::create(layout, &edition),
+                    Expendable::TablesAndIndexes,
+                )?,
+                None,
+            )
         }
     };
     // Until a migration has written the manifest, the store keeps its old format.
     if promise.map(|it| it.edition) != Some(log.promise().edition) || !found.damage.is_empty() {
-        log.files().iter().try_for_each(|(file, path)| file.sync_data().at(path))?;
+        log.files().iter().try_for_each(LogFile::sync)?;
         Manifest::write(layout, log.promise(), &found.checkpoint)?;
     }
     layout.discard_indexes();
     Ok((found, log))
 }
 
-/// Does `write`. On a full disk the tables and the indexes make way, as they hold nothing that the packs
-/// do not. If `packs_may_go`, as they may once the store has a ledger, the oldest of those follow.
+/// Which files may be deleted to make room for the ledger on a full disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Expendable {
+    /// These hold nothing that the packs do not.
+    TablesAndIndexes,
+    /// Packs may go too once the store has a ledger, as they then hold no results.
+    AlsoPacks,
+}
+
+/// Calls `write`. While that fails on a full disk, it deletes what is expendable and tries again: first the
+/// tables and the indexes, and then one pack at a time, oldest first.
 fn making_room(
     layout: &Layout,
     write: impl Fn() -> Result<Log>,
-    packs_may_go: bool,
+    expendable: Expendable,
 ) -> Result<Log> {
     let is_full = |written: &Result<Log>| written.as_ref().is_err_and(is_out_of_space);
     let mut written = write();
@@ -129,6 +152,7 @@ fn making_room(
         layout.discard_indexes();
         written = write();
     }
+    let packs_may_go = expendable == Expendable::AlsoPacks;
     let mut packs = if is_full(&written) && packs_may_go { layout.pack_numbers()? } else { vec![] };
     packs.sort_unstable_by(|a, b| b.cmp(a));
     while let Some(oldest) = packs.pop().filter(|_| is_full(&written)) {

@@ -6,8 +6,9 @@ use crate::format::name::Engine;
 use crate::format::segment::{SegmentHead, Tail};
 use rkyv::{Archive, Deserialize, Serialize};
 
-/// The head of a frame in a pack. Only segments and batches are written. The others are in the packs
-/// of formats 1 and 2. The layout of each kind depends on all of them, so a new one goes last and is no larger.
+/// The head of a frame in a pack. The present format writes only segments and batches, and the other variants
+/// occur in packs of formats 1 and 2. The archived layout of each variant depends on all of them, so a new one
+/// must go last and be no larger than the largest.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum Record {
     /// A segment with gcd 2. Its packed rows are the frame's bulk.
@@ -38,7 +39,7 @@ pub enum Record {
     Gcd3Segment(FramedHead),
 }
 
-/// The head of a segment, but for its engine.
+/// The head of a segment without its engine, which the variant of [`Record`] gives.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub struct FramedHead {
     core: Vec<u32>,
@@ -58,7 +59,7 @@ impl Record {
         }
     }
 
-    /// `None` unless it is the head of a segment.
+    /// Returns `None` unless this record is the head of a segment.
     pub fn into_segment_head(self) -> Option<SegmentHead> {
         let (engine, FramedHead { core, index, shapes, winning_rows, tail }) = match self {
             Record::Segment(framed) => (Engine::Gcd2, framed),
@@ -96,6 +97,7 @@ impl Place {
     }
 }
 
+/// In formats 1 and 2, one record that a pack's index lists.
 #[derive(Archive, Deserialize)]
 pub struct IndexedRecord {
     pub record: Record,
@@ -115,10 +117,12 @@ pub struct ReleasedManifest {
     pub packs: Vec<PackState>,
 }
 
+/// In formats 1 and 2, what the manifest says of one pack.
 #[derive(Archive, Deserialize, Clone, Copy, Default)]
 pub struct PackState {
     pub number: u32,
-    /// So many of the pack's bytes are known to be on disk.
+    /// How many of the pack's bytes are known to be on disk.
     pub synced: u64,
+    /// Whether the pack should have an index file.
     pub indexed: bool,
 }

@@ -24,7 +24,8 @@ use std::time::{Duration, Instant};
 
 const NOTICE_INTERVAL: Duration = Duration::from_secs(5);
 
-/// What the log amounts to, by the rules of those formats. Pieces go by the digests of their frames.
+/// The contents of a store of format 1 or 2, as earlier releases wrote it. In those formats a piece is named by
+/// the digest of its frame.
 #[derive(Default)]
 pub struct ReleasedStore {
     segments: Vec<(SegmentHead, Place)>,
@@ -48,7 +49,7 @@ struct ReleasedClaim {
 }
 
 impl ReleasedStore {
-    /// It changes nothing on disk.
+    /// Replays the records of all the packs, in order. Nothing on disk is changed.
     pub fn read(layout: &Layout, manifest: Option<ReleasedManifest>) -> Result<Self> {
         let present = layout.pack_numbers()?.into_iter().chain(layout.index_numbers()?);
         let unlisted = present.map(|number| PackState { number, ..PackState::default() });
@@ -115,7 +116,8 @@ impl ReleasedStore {
                     self.apply(record, Place { pack, offset: offset as u64, length, digest });
                     offset += frame.bytes.len();
                 }
-                // With no promise on record, whole frames further on are worth looking for.
+                // Stop at a broken frame beyond the promised bytes. If none were promised, whole frames further
+                // on are still worth looking for.
                 None if offset as u64 >= promised && promised > 0 => break,
                 None => {
                     let next = frame::next_marker(bytes, offset);
@@ -172,7 +174,8 @@ impl ReleasedStore {
         self.to_mend.get_or_insert_default();
     }
 
-    /// For a command that leaves the store as it is. Reading every segment for its digest would take too long.
+    /// The catalogue for a command that only reads. Its segments have [`NO_DIGEST_YET`], as reading every one
+    /// of them for its digest would take too long.
     pub fn catalogue_to_read(&mut self) -> Catalogue {
         let is_there = |place: &Place| place.end() <= self.pack_lengths[&place.pack];
         let places = self.segments.iter().map(|(_, place)| place);
@@ -180,7 +183,7 @@ impl ReleasedStore {
         self.catalogue(digests)
     }
 
-    /// For a migration, which reads every segment to give it the digest of its cells.
+    /// The catalogue for a migration. This reads every segment, to give it the digest of its cells.
     pub fn catalogue_to_keep(
         &mut self,
         packs: &PackReader,
@@ -222,7 +225,7 @@ impl ReleasedStore {
         Ok(self.catalogue(digests))
     }
 
-    /// `segment_digests` has one for each segment, or `None` if the segment is lost.
+    /// Builds the catalogue. `segment_digests` has each segment's digest, in order, or `None` if it is lost.
     fn catalogue(&mut self, segment_digests: Vec<Option<Digest>>) -> Catalogue {
         if self.has_loss {
             self.withdraw_claims();

@@ -19,6 +19,7 @@ pub enum Depth<'a> {
     Listing,
     /// The newest packs, up to so many bytes, for as long as a start may take.
     RecentPacks(u64),
+    /// Only the pack with this path is read.
     Pack(&'a PathBuf),
     AllPacks,
 }
@@ -36,7 +37,8 @@ pub fn placed_packs(catalogue: &Catalogue) -> BTreeSet<u32> {
 }
 
 impl Store {
-    /// Goes on without what is damaged; [`Store::take_damage`] names it. No task may be running.
+    /// Looks for damaged bulk, and drops it from the store. [`Store::take_damage`] then names the files. No
+    /// task may be running.
     pub fn scrub(&self, depth: Depth<'_>) -> Result<()> {
         let lost = self.lost_places(depth)?;
         let is_lost = |place: Place| lost.contains(&(place.pack, place.offset));
@@ -61,7 +63,7 @@ impl Store {
         if entries.is_empty() { writer.sweep() } else { writer.record_and_sweep(entries) }
     }
 
-    /// Each by its pack and its offset.
+    /// The frames that are damaged or gone, each as the number of its pack and its offset there.
     fn lost_places(&self, depth: Depth<'_>) -> Result<FxHashSet<(u32, u64)>> {
         let mut lost = FxHashSet::default();
         let Some(layout) = &self.layout else { return Ok(lost) };

@@ -14,10 +14,11 @@ use crate::format::segment::{BlockSummary, Segment, SegmentSource};
 /// How a segment that was handed to the store compares with what the ledger says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Added {
+    /// The ledger did not know the segment, and now does.
     New,
-    /// It has the digest that the ledger has for it, and so keeps its mark.
+    /// The segment has the digest that the ledger has for it, and so keeps its mark.
     Same,
-    /// The ledger has another digest for it. The store has not changed.
+    /// The ledger has another digest for this segment. The store has not changed.
     Different,
 }
 
@@ -58,7 +59,7 @@ impl Store {
         }
     }
 
-    /// [`Error::Evicted`] if it is known, and its cells are not in the cache.
+    /// Reads a segment with its cells. Fails with [`Error::Evicted`] if it is known but no longer in the cache.
     pub fn read_segment(&self, name: &SegmentName) -> Result<Segment> {
         loop {
             let catalogue = self.catalogue();
@@ -91,13 +92,13 @@ impl Store {
         places.for_each(|place| self.shared.recency.lock().note_use(place.pack));
     }
 
-    /// The verified blocks alone.
+    /// A view of the store in which each block's summary counts only its verified segments.
     pub fn verified(&self) -> Verified<'_> {
         Verified(self)
     }
 }
 
-/// The blocks, verified or not.
+/// The store itself offers all the segments that it knows, verified or not.
 impl SegmentSource for Store {
     fn summary(&self, engine: Engine, core: &[u32]) -> BlockSummary {
         let catalogue = self.catalogue();

@@ -8,15 +8,15 @@ use super::frame;
 use super::layout::Layout;
 use super::ledger::catalogue::Catalogue;
 use super::ledger::entry::Entry;
-use super::ledger::log::{Edition, Log};
+use super::ledger::log::{Edition, Log, LogFile};
 use super::ledger::manifest::Manifest;
 use super::record::{Place, Record};
 use crate::disk::{DiskBudget, Reservation};
-use crate::error::{AtPath, Result};
+use crate::error::Result;
 use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
 
-/// Ranking the packs takes a moment, so each round frees this part of the budget beyond the need.
+/// Ranking the packs takes a moment, so each eviction frees an extra share of the limit: one part in this many.
 const PART_FREED_AHEAD: u64 = 128;
 
 /// What the writer shares with the store's readers.
@@ -45,7 +45,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Entries still go in when bulk no longer does, as they say what the bulk has already shown.
+    /// Records entries, after evicting if the store is over its limit. They go in even if there is no room for
+    /// bulk, as they say what the bulk has already shown.
     pub fn record(&mut self, entries: Vec<Entry>) -> Result<()> {
         if self.ledger.is_some() {
             self.evict_for(0)?;
@@ -89,7 +90,7 @@ impl Writer {
         }
     }
 
-    /// Says whether `bytes` more fit afterwards.
+    /// Evicts if `bytes` more do not fit, and says whether they fit afterwards.
     fn evict_for(&mut self, bytes: u64) -> Result<bool> {
         let shortage = self.space.shortage(bytes);
         Ok(shortage == 0
@@ -123,8 +124,8 @@ impl Writer {
         Ok(freed)
     }
 
-    /// The ledger hears of it first, or a kill would leave the pack to be reported as missing. On a full
-    /// disk it has to be the other way round.
+    /// Evicts one pack, and returns the bytes freed. The eviction is recorded before the file is deleted, or a
+    /// kill would leave the pack to be reported as missing. On a full disk it has to be the other way round.
     fn evict_pack(&mut self, pack: u32) -> Result<u64> {
         let entry = || vec![Entry::Evicted { pack }];
         match self.record_without_evicting(entry()) {
@@ -154,7 +155,7 @@ impl Writer {
         let is_unused = |pack: &u32| {
             !of_journal.contains(pack) && catalogue.segments_in(*pack).next().is_none()
         };
-        let unused = Vec::from_iter(self.packs.lengths().map(|(pack, _)| pack).filter(is_unused));
+        let unused = Vec::from_iter(self.packs.lengths().map(|it| it.pack).filter(is_unused));
         drop(catalogue);
         unused.into_iter().try_for_each(|pack| self.delete(pack).map(drop))
     }
@@ -197,7 +198,7 @@ impl Writer {
         self.evict_for(manifest_bytes)?;
         let KeptLedger { layout, log, checkpoint, space } =
             self.ledger.as_mut().expect("it is there");
-        log.files().iter().try_for_each(|(file, path)| file.sync_data().at(path))?;
+        log.files().iter().try_for_each(LogFile::sync)?;
         space.add(manifest_bytes);
         let written = Manifest::write(layout, log.promise(), checkpoint);
         *space = self.disk.count(layout.bytes_beside_cache());

@@ -4,7 +4,8 @@
 use super::gateway::{Event, Gateway};
 use super::inputs::order_for;
 use super::referee::{Referee, Submission};
-use super::scheduler::{Assignment, Scheduler};
+use super::roster::{LastPoll, RunState, SentOrder};
+use super::scheduler::{AssignedTask, Assignment, Attendance, Scheduler, TooLarge};
 use super::terms::Terms;
 use crate::budget::Budget;
 use crate::campaign::Observer;
@@ -38,42 +39,74 @@ const MOST_ATTEMPTS: usize = 3;
 
 const TICK: Duration = Duration::from_millis(50);
 
-/// Workers that were waiting for the run have joined by then.
+/// How long the workers that were waiting for the run get to join it.
 const SETTLING_TIME: Duration = Duration::from_millis(1500);
 
 /// A stall is explained after this long, or after three leases if that is sooner.
 const LONGEST_QUIET: Duration = Duration::from_secs(60);
 
+/// The most places of batches in one reply to a worker.
 const BATCHES_LISTED: usize = 1024;
 
-/// An order that is out.
+/// An order that has been given to a worker, and not yet reported on.
 struct PendingOrder {
     assignment: Assignment,
-    /// For each check, the piece that it is about.
+    /// For each task, the digest of the piece that it checks, or `None` if it is no check.
     subjects: Vec<Option<Digest>>,
-    /// What its checks take as true.
+    /// The segments that the order's checks take as true.
     grounds: Vec<SegmentId>,
+}
+
+/// The thread on which the gateway runs.
+struct NetworkThread {
+    /// Dropping this tells the thread to clear up and end.
+    close: oneshot::Sender<()>,
+    handle: JoinHandle<()>,
+}
+
+/// The state of the roster that the scheduler was last told of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct RosterSeen {
+    version: u64,
+    attendance: Attendance,
+}
+
+/// The time that the workers' cores have offered, whether or not it was used.
+struct CoreClock {
+    core_seconds: f64,
+    counted_until: Instant,
+}
+
+/// The time since a worker last delivered something, or since an idle cluster was given work.
+struct Quiet {
+    since: Instant,
+    /// How often the user has been warned of this stall.
+    warnings: u32,
+}
+
+impl Quiet {
+    fn starting(since: Instant) -> Self {
+        Quiet { since, warnings: 0 }
+    }
 }
 
 pub struct Coordinator {
     store: Arc<Store>,
     gateway: Arc<Gateway>,
-    thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    thread: Option<NetworkThread>,
     events: Receiver<Event>,
     queue: TaskQueue,
-    /// Claims rest on the store's marks, so they are checked on this machine. That may mean sealing and
-    /// merging tables, for which the workers must not wait.
+    /// Checks claims on this machine, as they rest on the store's marks. It has a thread of its own, because a
+    /// check may mean sealing and merging tables, for which the workers must not wait.
     claims: Local,
     scheduler: Scheduler,
     referee: Referee,
     pending: BTreeMap<u64, PendingOrder>,
+    /// For each task that is being tried again, the worker of each failed attempt.
     failed_on: FxHashMap<TaskId, Vec<WorkerId>>,
-    /// The roster's version that the scheduler has, and whether it was settled.
-    roster_seen: Option<(u64, bool)>,
-    /// The core-seconds of the workers that were present, up to this moment.
-    clock: (f64, Instant),
-    /// When a worker last delivered something, and how many stalls have been explained since.
-    progress: (Instant, u32),
+    roster_seen: Option<RosterSeen>,
+    clock: CoreClock,
+    quiet: Quiet,
 }
 
 impl Coordinator {
@@ -86,10 +119,10 @@ impl Coordinator {
     ) -> Result<Self> {
         let claims = Local::new(store.clone(), Budget::single(terms.memory))?;
         let (runtime, (sender, events)) = (link::runtime()?, channel::unbounded());
-        let (gateway, subscribers) =
+        let (gateway, subscriptions) =
             runtime.block_on(Gateway::open(access, terms, observer, sender))?;
         let ((close, closing), start) = (oneshot::channel(), Instant::now());
-        let serving = gateway.clone().serve(subscribers, closing);
+        let serving = gateway.clone().serve(subscriptions, closing);
         let thread = std::thread::Builder::new().spawn(move || runtime.block_on(serving));
         let thread =
             thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))?;
@@ -97,7 +130,7 @@ impl Coordinator {
             referee: Referee::new(store.clone(), gateway.clone()),
             store,
             gateway,
-            thread: Some((close, thread)),
+            thread: Some(NetworkThread { close, handle: thread }),
             events,
             queue: TaskQueue::default(),
             claims,
@@ -105,8 +138,8 @@ impl Coordinator {
             pending: BTreeMap::new(),
             failed_on: FxHashMap::default(),
             roster_seen: None,
-            clock: (0.0, start),
-            progress: (start, 0),
+            clock: CoreClock { core_seconds: 0.0, counted_until: start },
+            quiet: Quiet::starting(start),
         })
     }
 
@@ -115,31 +148,32 @@ impl Coordinator {
     fn follow_roster(&mut self) {
         let mut roster = self.gateway.roster.lock();
         let is_settled = roster.reopened.is_some_and(|at| at.elapsed() > SETTLING_TIME);
-        if self.roster_seen.replace((roster.version, is_settled))
-            == Some((roster.version, is_settled))
-        {
+        let attendance = if is_settled { Attendance::Settled } else { Attendance::Joining };
+        let seen = RosterSeen { version: roster.version, attendance };
+        if self.roster_seen.replace(seen) == Some(seen) {
             return;
         }
-        self.scheduler.set_workers(roster.present(), is_settled);
+        self.scheduler.set_workers(roster.present(), attendance);
         if is_settled && roster.present().is_empty() {
             let (server, run) = (&roster.counts.server, &roster.counts.run);
             self.gateway.observer.announce(&format!(
                 "waiting for a worker; start one with `sylver worker --server {server} --run {run}`"
             ));
         }
-        let gone =
-            roster.members.values_mut().filter(|member| member.presence != Presence::Present);
-        let orders = gone.map(|m| (std::mem::take(&mut m.orders), m.presence == Presence::Lost));
+        let gone = roster.workers.values_mut().filter(|known| known.presence != Presence::Present);
+        let orders = gone.map(|known| (std::mem::take(&mut known.orders), known.presence));
         let orders = Vec::from_iter(orders);
         drop(roster);
-        for (orders, is_lost) in orders {
+        for (orders, presence) in orders {
             for PendingOrder { assignment, .. } in
                 Vec::from_iter(orders.keys().filter_map(|number| self.pending.remove(number)))
             {
-                for (id, _) in assignment.tasks {
-                    match is_lost {
-                        true => self.fail(id, assignment.worker, "the worker died or fell silent"),
-                        false => self.offer(id),
+                for AssignedTask { id, .. } in assignment.tasks {
+                    match presence {
+                        Presence::Lost => {
+                            self.fail(id, assignment.worker, "the worker died or fell silent")
+                        }
+                        _ => self.offer(id),
                     }
                 }
             }
@@ -159,7 +193,7 @@ impl Coordinator {
         if failed_on.len() < MOST_ATTEMPTS {
             return self.offer(id);
         }
-        let name = self.gateway.roster.lock().member(worker).hello.name.clone();
+        let name = self.gateway.roster.lock().known(worker).hello.name.clone();
         self.give_up(
             id,
             format!("it failed {MOST_ATTEMPTS} times, last on the worker {name}: {reason}"),
@@ -179,7 +213,7 @@ impl Coordinator {
         while let Some(id) = self.queue.take_finite().or_else(|| self.queue.take_segment()) {
             self.offer(id);
         }
-        for (id, need) in self.scheduler.take_too_large() {
+        for TooLarge { id, need } in self.scheduler.take_too_large() {
             let (need, most) = (show_size(need), show_size(self.scheduler.memory().pool));
             self.give_up(
                 id,
@@ -195,15 +229,14 @@ impl Coordinator {
             }
             let (order, grounds) = order?;
             let frame = Frame::of_order(&order)?;
-            let subject =
-                |&(id, _): &(TaskId, bool)| self.referee.subject(&self.queue.task(id).job);
+            let subject = |task: &AssignedTask| self.referee.subject(&self.queue.task(task.id).job);
             let subjects = Vec::from_iter(assignment.tasks.iter().map(subject));
             let mut roster = self.gateway.roster.lock();
             let number = roster.next_number;
             roster.next_number += 1;
-            let member = roster.member(assignment.worker);
-            member.orders.insert(number, (frame, subjects.len()));
-            member.has_news.notify_one();
+            let known = roster.known(assignment.worker);
+            known.orders.insert(number, SentOrder { frame, tasks: subjects.len() });
+            known.has_news.notify_one();
             self.pending.insert(number, PendingOrder { assignment, subjects, grounds });
         }
         let running: usize = self.pending.values().map(|order| order.subjects.len()).sum();
@@ -215,13 +248,13 @@ impl Coordinator {
 
     /// Ends the tasks of an order unfinished. The campaign then cancels all the others.
     fn cut_short(&mut self, assignment: &Assignment, ending: &Ending) {
-        assignment.tasks.iter().for_each(|&(id, _)| self.queue.finish(id, ending.clone(), 0.0));
+        assignment.tasks.iter().for_each(|task| self.queue.finish(task.id, ending.clone(), 0.0));
     }
 
-    /// A batch of this worker does not fit the disk, which ends its searches.
+    /// Ends this worker's searches, because a batch that it found does not fit the disk.
     fn end_searches_of(&mut self, worker: WorkerId, reason: String) {
         let is_search = |order: &PendingOrder| {
-            matches!(self.queue.task(order.assignment.tasks[0].0).job, Job::Search(..))
+            matches!(self.queue.task(order.assignment.tasks[0].id).job, Job::Search(..))
         };
         let own =
             self.pending.iter().filter(|(_, it)| it.assignment.worker == worker && is_search(it));
@@ -240,7 +273,7 @@ impl Coordinator {
         match event {
             Event::Report(report, frames, _room) => self.take_in(report, frames, stop)?,
             Event::Append { worker, epoch, batch, reply } => {
-                self.progress = (Instant::now(), 0);
+                self.quiet = Quiet::starting(Instant::now());
                 let _ = reply.send(match self.referee.append(worker, epoch, &batch) {
                     Err(Error::Disk(reason)) => {
                         self.end_searches_of(worker, reason);
@@ -261,23 +294,23 @@ impl Coordinator {
         Ok(())
     }
 
-    /// Only the first report on an order counts.
+    /// Judges each result of a worker's report. Only the first report on an order counts.
     fn take_in(&mut self, report: Report, frames: Vec<Frame>, stop: &Stop) -> Result<()> {
         let (worker, mut roster) = (report.worker, self.gateway.roster.lock());
         let order = roster.awaits(&report).then(|| self.pending.remove(&report.number)).flatten();
         let Some(PendingOrder { assignment, subjects, grounds }) = order else { return Ok(()) };
-        roster.member(worker).orders.remove(&report.number);
-        roster.member(worker).totals.fetched_bytes += report.fetched_bytes;
+        roster.known(worker).orders.remove(&report.number);
+        roster.known(worker).totals.fetched_bytes += report.fetched_bytes;
         drop(roster);
         self.scheduler.release(worker, assignment.kind);
-        self.progress = (Instant::now(), 0);
+        self.quiet = Quiet::starting(Instant::now());
         let is_grounded = grounds.iter().all(|it| is_met(&self.store, Need::Verified, it));
         let spent =
             Duration::try_from_secs_f64(report.core_seconds).unwrap_or_default().as_secs_f64();
         let estimate = |id: TaskId, queue: &TaskQueue| queue.task(id).seconds.max(1e-9);
-        let whole: f64 = assignment.tasks.iter().map(|&(id, _)| estimate(id, &self.queue)).sum();
+        let whole: f64 = assignment.tasks.iter().map(|task| estimate(task.id, &self.queue)).sum();
         let mut frames = frames.into_iter();
-        for (((id, may_check_own), subject), result) in
+        for ((AssignedTask { id, may_check_own }, subject), result) in
             assignment.tasks.into_iter().zip(subjects).zip(report.results)
         {
             let (job, core_seconds) =
@@ -294,7 +327,7 @@ impl Coordinator {
                 Some(Ending::Failed(reason)) => self.fail(id, worker, &reason),
                 Some(ending) => {
                     let is_rejected = matches!(ending, Ending::Rejected { .. });
-                    self.gateway.roster.lock().member(worker).totals.tasks += 1;
+                    self.gateway.roster.lock().known(worker).totals.tasks += 1;
                     self.failed_on.remove(&id);
                     self.queue.finish(id, ending, core_seconds);
                     // All tasks are about to be cancelled, and one fault must not be blamed twice.
@@ -326,7 +359,8 @@ impl Coordinator {
             }
             FrameName::Order(number) => {
                 let roster = self.gateway.roster.lock();
-                Ok(roster.members.values().find_map(|m| Some(m.orders.get(&number)?.0.clone())))
+                let order = roster.workers.values().find_map(|known| known.orders.get(&number));
+                Ok(order.map(|order| order.frame.clone()))
             }
             FrameName::Segment(..) | FrameName::Batch(_) => Ok(None),
         }
@@ -334,7 +368,7 @@ impl Coordinator {
 
     /// Says why nothing has come back for a while, and again whenever that while has doubled.
     fn explain_any_stall(&mut self) {
-        let (quiet, told) = (self.progress.0.elapsed(), &mut self.progress.1);
+        let (quiet, told) = (self.quiet.since.elapsed(), &mut self.quiet.warnings);
         if quiet < LONGEST_QUIET.min(3 * self.gateway.terms.lease) * (1 << *told) {
             return;
         }
@@ -344,14 +378,16 @@ impl Coordinator {
             _ if roster.reopened.is_none() => "the server does not answer".into(),
             None => "no worker is present".into(),
             Some((number, PendingOrder { assignment, .. })) => {
-                let member = roster.member(assignment.worker);
-                let state = match member.received {
-                    (next, _) if next <= *number => "has not collected its order",
-                    (_, true) => "is waiting for its link to the server",
-                    (_, false) => "is still computing",
+                let known = roster.known(assignment.worker);
+                let state = match known.last_poll {
+                    LastPoll { next, .. } if next <= *number => "has not collected its order",
+                    LastPoll { is_transferring: true, .. } => {
+                        "is waiting for its link to the server"
+                    }
+                    LastPoll { is_transferring: false, .. } => "is still computing",
                 };
-                let job = &self.queue.task(assignment.tasks[0].0).job;
-                format!("the worker {} {state}, with the task of {job}", member.hello.name)
+                let job = &self.queue.task(assignment.tasks[0].id).job;
+                format!("the worker {} {state}, with the task of {job}", known.hello.name)
             }
         };
         let (tasks, quiet) =
@@ -364,8 +400,9 @@ impl Executor for Coordinator {
     fn capacity(&mut self) -> Capacity {
         self.follow_roster();
         let (cores, now) = (self.scheduler.cores(), Instant::now());
-        self.clock = (self.clock.0 + (now - self.clock.1).as_secs_f64() * cores as f64, now);
-        let capacity = self.scheduler.capacity(&self.queue, self.clock.0);
+        self.clock.core_seconds += (now - self.clock.counted_until).as_secs_f64() * cores as f64;
+        self.clock.counted_until = now;
+        let capacity = self.scheduler.capacity(&self.queue, self.clock.core_seconds);
         let has_claims = !self.claims.capacity().is_idle;
         let has_finite_tasks = capacity.has_finite_tasks || has_claims;
         Capacity { is_idle: capacity.is_idle && !has_claims, has_finite_tasks, ..capacity }
@@ -376,13 +413,13 @@ impl Executor for Coordinator {
             return self.claims.submit(task);
         }
         if self.queue.is_idle() {
-            self.progress = (Instant::now(), 0);
+            self.quiet = Quiet::starting(Instant::now());
         }
         self.queue.push(task);
     }
 
-    /// It returns after each report. The marks that follow from one are then in the store before the
-    /// next order rests on them.
+    /// Handles at most one report in each call. So the marks that follow from a report are in the store before
+    /// the next order rests on them.
     fn results(&mut self, stop: &Stop) -> Result<Vec<Done>> {
         self.send_orders()?;
         let mut done =
@@ -398,12 +435,12 @@ impl Executor for Coordinator {
         Ok(done)
     }
 
-    /// No order is out afterwards, so a late report finds nothing to act on.
+    /// Withdraws every order, so that a late report finds nothing to act on.
     fn cancel(&mut self) -> Vec<Done> {
         let mut roster = self.gateway.roster.lock();
-        for member in roster.members.values_mut().filter(|member| !member.orders.is_empty()) {
-            member.orders.clear();
-            member.has_news.notify_one();
+        for known in roster.workers.values_mut().filter(|known| !known.orders.is_empty()) {
+            known.orders.clear();
+            known.has_news.notify_one();
         }
         (roster.counts.tasks.waiting, roster.counts.tasks.failing) = (0, 0);
         (self.pending, self.failed_on) = Default::default();
@@ -425,10 +462,10 @@ impl Executor for Coordinator {
 
 impl Drop for Coordinator {
     fn drop(&mut self) {
-        if let Some((close, thread)) = self.thread.take() {
+        if let Some(NetworkThread { close, handle }) = self.thread.take() {
             drop(close);
-            let _ = thread.join();
+            let _ = handle.join();
         }
-        self.gateway.write_overview(false);
+        self.gateway.write_overview(RunState::Ended);
     }
 }

@@ -1,7 +1,7 @@
 //! The coordinator's network thread. It greets workers, hands them their orders, and brings what
 //! needs the store to the campaign's thread.
 
-use super::roster::Roster;
+use super::roster::{LastPoll, Roster, RunState};
 use super::streams::Streams;
 use super::terms::Terms;
 use crate::campaign::Observer;
@@ -30,13 +30,13 @@ use tokio::time::timeout;
 /// to wait for an order.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
 
-/// The frames on their way through this process, in KiB. It bounds the memory that they take.
+/// The most KiB of reported frames that may wait in this process at once. It bounds their memory.
 const KIB_IN_TRANSIT: u32 = 64 << 10;
 const REFILLS_AT_ONCE: usize = 32;
 
 /// Something that needs the store, or the campaign's attention.
 pub enum Event {
-    /// With the frames of its `Built` results, in order, and the room that they take.
+    /// A worker's report, the frames of its `Built` results in order, and the permit for those frames' memory.
     Report(Report, Vec<Frame>, OwnedSemaphorePermit),
     Append {
         worker: WorkerId,
@@ -49,9 +49,17 @@ pub enum Event {
         from: u32,
         reply: oneshot::Sender<Reply>,
     },
+    /// Asks for a frame from the store or the roster, to refill the server's cache.
     Read(FrameName, oneshot::Sender<Frame>),
+    /// A worker has greeted. This only wakes the campaign's thread.
     Greeted,
     Fatal(Error),
+}
+
+/// The two kinds of message that the coordinator listens for.
+pub struct Subscriptions {
+    greetings: Subscriber,
+    requests: Subscriber,
 }
 
 pub struct Gateway {
@@ -66,13 +74,13 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// The gateway, and its subscriptions to greetings and to requests.
+    /// Connects, takes the run over unless another coordinator answers for it, and starts listening.
     pub async fn open(
         access: &Access,
         terms: Terms,
         observer: Arc<dyn Observer>,
         events: Sender<Event>,
-    ) -> Result<(Arc<Self>, [Subscriber; 2])> {
+    ) -> Result<(Arc<Self>, Subscriptions)> {
         let Access { server, run, .. } = access;
         let gateway = Arc::new(Gateway {
             link: Link::open(access).await?,
@@ -99,10 +107,10 @@ impl Gateway {
             gateway.streams().make().await?;
             gateway.roster.lock().reopened = Some(std::time::Instant::now());
             let requests = subscribe(names.requests(gateway.id)).await?;
-            Ok([subscribe(names.hello()).await?, requests])
+            Ok(Subscriptions { greetings: subscribe(names.hello()).await?, requests })
         };
-        let subscribers = gateway.link.unless_denied(take_over).await?;
-        Ok((gateway, subscribers))
+        let subscriptions = gateway.link.unless_denied(take_over).await?;
+        Ok((gateway, subscriptions))
     }
 
     fn streams(&self) -> Streams<'_> {
@@ -117,7 +125,7 @@ impl Gateway {
     /// Works until the sender of `closing` is dropped.
     pub async fn serve(
         self: Arc<Self>,
-        [mut greetings, mut requests]: [Subscriber; 2],
+        Subscriptions { mut greetings, mut requests }: Subscriptions,
         closing: oneshot::Receiver<()>,
     ) {
         let listen = async {
@@ -131,9 +139,11 @@ impl Gateway {
         };
         let keep_overview = async {
             loop {
-                // It is only for display, so a slow disk must not disturb the run.
+                // The overview is only for display, so a slow disk must not disturb the run.
                 let gateway = self.clone();
-                let _ = tokio::task::spawn_blocking(move || gateway.write_overview(true)).await;
+                let _ =
+                    tokio::task::spawn_blocking(move || gateway.write_overview(RunState::Running))
+                        .await;
                 tokio::time::sleep(REFRESH_INTERVAL).await;
             }
         };
@@ -147,8 +157,8 @@ impl Gateway {
         let _ = timeout(SHORT_WAIT, self.link.once(streams.delete())).await;
     }
 
-    pub fn write_overview(&self, running: bool) {
-        let overview = self.roster.lock().overview(running);
+    pub fn write_overview(&self, state: RunState) {
+        let overview = self.roster.lock().overview(state);
         let _ = overview.write(&self.terms.store);
     }
 
@@ -171,7 +181,7 @@ impl Gateway {
         self.reply(message, serde_json::to_vec(&greeting).expect("its keys are strings")).await;
     }
 
-    /// A reply that is lost only makes the worker ask again.
+    /// Replies to a message. A failure is ignored, as a lost reply only makes the worker ask again.
     async fn reply(&self, message: Message, bytes: Vec<u8>) {
         if let Some(subject) = message.reply {
             let _ = self.link.client.publish(subject, bytes.into()).await;
@@ -191,7 +201,7 @@ impl Gateway {
             Some(Request::ListBatches { epoch, from }) => {
                 self.ask(|reply| Event::ListBatches { epoch, from, reply }).await
             }
-            // It was damaged on its way, and this makes the worker send it again.
+            // The request was damaged on its way. This reply makes the worker send it again.
             None => Some(Reply::Missing),
         };
         self.reply(message, archive(&reply.unwrap_or(Reply::Stale)).to_vec()).await;
@@ -200,9 +210,9 @@ impl Gateway {
     async fn poll(&self, worker: WorkerId, next: u64, is_transferring: bool) -> Option<Reply> {
         let has_news = {
             let mut roster = self.roster.lock();
-            let member = roster.members.get_mut(&worker)?;
-            member.received = (next, is_transferring);
-            member.orders.range(next..).next().is_none().then(|| member.has_news.clone())
+            let known = roster.workers.get_mut(&worker)?;
+            known.last_poll = LastPoll { next, is_transferring };
+            known.orders.range(next..).next().is_none().then(|| known.has_news.clone())
         };
         if let Some(has_news) = has_news {
             let _ = timeout(SHORT_WAIT, has_news.notified()).await;

@@ -3,13 +3,19 @@
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
-/// Workers are taken to hold no more than so many of the segments that were read last.
+/// How many segments are tracked. Those that were assigned longest ago are forgotten first.
 const SEGMENTS_HELD: usize = 1 << 17;
 
-/// A hash of a half and an index. A collision can only place a task less well.
+/// A hash of a segment's name. A collision can only send a task to a worker that has more to fetch.
 pub type Tag = u64;
 
-/// Workers go by their places in the scheduler's list.
+/// A segment that a task reads. Its count of shapes stands for its size.
+pub struct SegmentRead {
+    pub tag: Tag,
+    pub shapes: u64,
+}
+
+/// The workers that probably hold each segment. A worker is named by its index in the scheduler's list.
 pub struct Holdings(LruCache<Tag, Vec<usize>, FxBuildHasher>);
 
 impl Default for Holdings {
@@ -31,19 +37,20 @@ impl Holdings {
         }
     }
 
-    /// For each worker, the sizes of the `reads` that it would have to fetch.
-    pub fn lacks(&self, reads: &[(Tag, u64)], workers: usize) -> Vec<u64> {
-        let mut lacks = vec![reads.iter().map(|(_, size)| size).sum(); workers];
-        for (tag, size) in reads {
-            self.0.peek(tag).into_iter().flatten().for_each(|&holder| lacks[holder] -= size);
+    /// For each worker, the total shapes of those `reads` that it would have to fetch.
+    pub fn lacks(&self, reads: &[SegmentRead], workers: usize) -> Vec<u64> {
+        let mut lacks = vec![reads.iter().map(|read| read.shapes).sum(); workers];
+        for SegmentRead { tag, shapes } in reads {
+            self.0.peek(tag).into_iter().flatten().for_each(|&holder| lacks[holder] -= shapes);
         }
         lacks
     }
 
-    /// `places` has the new place of each worker that stays.
-    pub fn renumber(&mut self, places: &[Option<usize>]) {
+    /// Follows a change in the list of workers. `new_indexes` maps each old index to the new, or to `None` if
+    /// that worker has gone.
+    pub fn renumber(&mut self, new_indexes: &[Option<usize>]) {
         for (_, holders) in &mut self.0 {
-            *holders = Vec::from_iter(holders.iter().filter_map(|&holder| places[holder]));
+            *holders = Vec::from_iter(holders.iter().filter_map(|&holder| new_indexes[holder]));
         }
     }
 }

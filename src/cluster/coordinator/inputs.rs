@@ -1,6 +1,6 @@
 //! Writes an order, which lists every stored piece that it may read by its digest.
 
-use super::scheduler::Assignment;
+use super::scheduler::{AssignedTask, Assignment};
 use crate::campaign::executor::queue::TaskQueue;
 use crate::campaign::task::{Job, SegmentJob, Stage};
 use crate::cluster::protocol::{BatchItem, Input, Item, Journal, Listed, Order, Work};
@@ -10,10 +10,11 @@ use crate::format::name::Engine;
 use crate::store::Catalogue;
 use rustc_hash::FxHashMap;
 
-/// The places of so many batches go with an order. A worker asks for earlier ones.
+/// An order has the places of this many of the journal's last batches. A worker asks for earlier ones.
 const LAST_BATCHES: usize = 32;
 
-/// The order, and the segments that its checks take as true. `Error::Evicted` if an input has been.
+/// Returns the order for an assignment, and the segments that its checks take as true. Fails with
+/// [`Error::Evicted`] if an input has been evicted.
 pub fn order_for(
     Assignment { tasks, .. }: &Assignment,
     epoch: u64,
@@ -22,7 +23,7 @@ pub fn order_for(
 ) -> Result<(Order, Vec<SegmentId>)> {
     let mut inputs = Inputs { catalogue, blocks: FxHashMap::default(), grounds: vec![] };
     let (mut items, mut batches) = (vec![], vec![]);
-    for &(id, may_check_own) in tasks {
+    for &AssignedTask { id, may_check_own } in tasks {
         let shapes = queue.task(id).shapes;
         match queue.task(id).job {
             Job::Segment(ref job) => {
@@ -38,7 +39,7 @@ pub fn order_for(
     let stored = if items.is_empty() { catalogue.batches() } else { &[] };
     let last = stored[stored.len().saturating_sub(LAST_BATCHES)..].iter().map(|batch| batch.place);
     let journal = Journal { length: stored.len() as u32, last: last.collect() };
-    let work = match &queue.task(tasks[0].0).job {
+    let work = match &queue.task(tasks[0].id).job {
         Job::Segment(job) if job.stage == Stage::Build => Work::Build(items),
         Job::Segment(_) => Work::Check(items),
         Job::Search(at, limit) => Work::Search(at.generators().to_vec(), limit.as_secs_f64()),

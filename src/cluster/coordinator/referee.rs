@@ -22,7 +22,7 @@ pub struct Submission<'a> {
     pub worker: WorkerId,
     pub job: &'a Job,
     pub result: TaskResult,
-    /// That of a `Built` result.
+    /// The segment's frame, if the result is `Built`.
     pub frame: Option<Frame>,
     /// For a check, the piece that the order named, if all that it took as true is verified.
     pub subject: Option<Digest>,
@@ -31,7 +31,7 @@ pub struct Submission<'a> {
 }
 
 pub struct Referee {
-    /// Changes whenever the store may have lost a piece.
+    /// Names the present state of the store. It changes whenever the store may have lost a piece.
     pub epoch: u64,
     store: Arc<Store>,
     gateway: Arc<Gateway>,
@@ -47,7 +47,8 @@ impl Referee {
         Referee { epoch: fastrand::u64(..), store, gateway, makers, appended }
     }
 
-    /// Makes the workers drop all that they remember of the store, as it does itself.
+    /// Starts a new epoch, which makes the workers drop all that they remember of the store. The referee keeps
+    /// only the makers of batches and unverified segments that the store still has.
     pub fn begin_epoch(&mut self) {
         let (store, mut makers) = (self.store.clone(), std::mem::take(&mut self.makers));
         let catalogue = store.catalogue();
@@ -91,15 +92,16 @@ impl Referee {
     }
 
     fn credit(&self, worker: WorkerId, add: impl FnOnce(&mut Totals)) {
-        add(&mut self.gateway.roster.lock().member(worker).totals);
+        add(&mut self.gateway.roster.lock().known(worker).totals);
     }
 
     fn blame(&self, worker: WorkerId, fault: &str) {
         self.gateway.roster.lock().blame(worker, fault);
     }
 
-    /// `None` if the task must go to another worker, through no fault of this one. An acceptance counts
-    /// only for the very piece that the store holds, and its maker's only if the order allowed that.
+    /// Decides how a task has ended. `None` if it must go to another worker, through no fault of this one. An
+    /// acceptance counts only for the very piece that the store holds, and one by the piece's maker only if the
+    /// order allowed that.
     pub fn judge(&mut self, submission: Submission<'_>, stop: &Stop) -> Result<Option<Ending>> {
         let Submission { worker, job, result, frame, subject, may_check_own, .. } = submission;
         let subject = subject.filter(|_| subject == self.subject(job));
@@ -181,8 +183,9 @@ impl Referee {
         }
     }
 
-    /// A worker's batches rest on its earlier ones and on the journal, so they may go in between
-    /// those of others. It does not matter whether the search that found them is still wanted.
+    /// Appends a worker's batch to the journal. It rests only on the journal and on that worker's earlier
+    /// batches, so it may go in between those of others. It is kept even if the search that found it is no
+    /// longer wanted.
     pub fn append(&mut self, worker: WorkerId, epoch: u64, frame: &Frame) -> Result<Reply> {
         let is_current =
             epoch == self.epoch && self.gateway.roster.lock().trusted(worker).is_some();
@@ -243,7 +246,8 @@ impl Referee {
     }
 }
 
-/// The campaign computes with a head before any check, so its numbers must be in range.
+/// Whether this is the segment that the job asked for, with the numbers in its head in range. The campaign
+/// computes with those before any check.
 fn is_well_formed(Segment { head, .. }: &Segment, job: &SegmentJob) -> bool {
     let rows = job.segment.engine.rows_of_segment(job.segment.index);
     let tail_fits = match head.tail {

@@ -4,7 +4,7 @@
 //! A segment goes to the worker that has most of what it reads. Each thread has one order to compute,
 //! and one to fetch for meanwhile.
 
-use super::holdings::{Holdings, Tag};
+use super::holdings::{Holdings, SegmentRead, Tag};
 use crate::campaign::executor::queue::{FEW_CORES, TaskId, TaskQueue};
 use crate::campaign::task::{BlockMemory, Capacity, Job, SegmentJob, Stage, Task};
 use crate::cluster::protocol::WorkerId;
@@ -15,26 +15,27 @@ use std::hash::BuildHasher;
 
 const ORDERS_PER_THREAD: usize = 2;
 
-/// An order is filled up to this much work, and more in a large cluster, so that the coordinator
-/// handles no more than some hundreds a second.
+/// An order is filled up to this many seconds of work, or this many for each core if that is more, so that the
+/// coordinator handles no more than some hundreds of orders a second.
 const ORDER_SECONDS: f64 = 0.2;
 const ORDER_SECONDS_PER_CORE: f64 = 0.002;
 
-/// Orders are made up from so many of the most urgent segments, by what they would fetch. One that so
-/// many others have overtaken goes first.
+/// Orders are made up from this many of the most urgent segments. Those that need the least fetching go first.
 const CANDIDATES: usize = 64;
+/// A candidate goes first, whatever it must fetch, once more than this many tasks have overtaken it.
 const MOST_OVERTAKEN: u64 = 256;
 
-/// The report on so many batches fits the smallest message that a server may allow.
+/// The most batches in an order. The report on them fits the smallest message that a server may allow.
 const BATCHES_PER_ORDER: usize = 128;
 
-/// A segment waits for a busy worker that would fetch less, by this many times the segment's size for
-/// each thread that is idle meanwhile.
+/// A segment waits for a busy worker if that saves fetching more than this many times the segment's own size,
+/// for each thread that stays idle meanwhile.
 const TOLERATED_FETCH: u64 = 3;
 
-/// The largest children, which are nearly all that a segment reads.
+/// Only this many of a segment's inputs, the largest, count in placing it. They are nearly all that it reads.
 const READS_WEIGHED: usize = 32;
 
+/// What the scheduler knows of a worker that is present.
 #[derive(Clone, Copy, Debug)]
 pub struct WorkerSlot {
     pub id: WorkerId,
@@ -50,18 +51,84 @@ pub enum OrderKind {
     Journal,
 }
 
+/// The tasks that go to one worker as one order.
 pub struct Assignment {
     pub worker: WorkerId,
     pub kind: OrderKind,
-    /// Each with whether the worker made what it checks.
-    pub tasks: Vec<(TaskId, bool)>,
+    pub tasks: Vec<AssignedTask>,
 }
 
-/// For a segment the first number is its account. The frontier opens those best first, so a cone is
-/// finished before a lesser one is begun. The second is its half's genus, if the cores are many: low genus
-/// has the longest chain of blocks above it, so taking it first keeps many tasks ready. Few cores do better
-/// with the planner's order, which refutes a candidate sooner. For a batch the second is its index.
-type Turn = (OrderKind, (u64, u64), TaskId);
+#[derive(Clone, Copy)]
+pub struct AssignedTask {
+    pub id: TaskId,
+    /// The worker made the piece that this task checks, and is given it for want of a better worker.
+    pub may_check_own: bool,
+}
+
+/// A task that no worker has the memory for.
+#[derive(Debug, PartialEq, Eq)]
+pub struct TooLarge {
+    pub id: TaskId,
+    /// The bytes of memory that it needs.
+    pub need: u64,
+}
+
+/// Whether more workers are expected to join in a moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Attendance {
+    /// The run has just opened, or its server is away or has just come back.
+    #[default]
+    Joining,
+    /// Every worker that was waiting for the run has had the time to join.
+    Settled,
+}
+
+/// A task's position in the line of ready tasks. The fields are compared in order, and the least goes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    kind: OrderKind,
+    /// A segment's account, and 0 for other tasks. The frontier opens accounts best first, so a cone is
+    /// finished before a lesser one is begun.
+    account: u64,
+    /// A batch's index, or the genus of a segment's core if the cluster has many cores, or else 0. Low genus
+    /// has the longest chain of blocks above it, so taking it first keeps many tasks ready. Few cores do
+    /// better with the planner's order, which refutes a candidate sooner.
+    rank: u64,
+    id: TaskId,
+}
+
+/// What speaks against giving a task to a worker. The weightiest field comes first, and the least is best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Objection {
+    lacks_memory: bool,
+    /// The worker made the piece that the task checks.
+    made_it: bool,
+    /// How often the task has failed on this worker.
+    failures: usize,
+}
+
+/// How many segments are ready, and the sum of their estimated times.
+#[derive(Clone, Copy, Default)]
+struct Backlog {
+    count: usize,
+    seconds: f64,
+}
+
+/// A segment, with the worker that could take it now.
+struct Offer {
+    /// The shapes that the worker would fetch for each second of work. The lowest price goes first.
+    price: f64,
+    /// The worker's index in the scheduler's list.
+    at: usize,
+    turn: Turn,
+}
+
+/// The segments chosen for one order, and the sum of their estimated times.
+#[derive(Default)]
+struct Bundle {
+    seconds: f64,
+    turns: Vec<Turn>,
+}
 
 #[derive(Default)]
 struct ReadyTask {
@@ -69,9 +136,10 @@ struct ReadyTask {
     seconds: f64,
     memory: u64,
     shapes: u64,
+    /// A hash of the task's segment, or for a search, of the position's least generators.
     tag: Tag,
-    /// With their shapes.
-    reads: Vec<(Tag, u64)>,
+    /// The largest segments that the task reads.
+    reads: Vec<SegmentRead>,
     makers: Vec<WorkerId>,
     failed_on: Vec<WorkerId>,
     /// How many tasks had been assigned when it became a candidate.
@@ -79,25 +147,31 @@ struct ReadyTask {
 }
 
 impl ReadyTask {
-    /// What speaks against a worker. The least is best.
-    fn objection(&self, WorkerSlot { id, memory, .. }: &WorkerSlot) -> (bool, bool, usize) {
+    fn objection(&self, WorkerSlot { id, memory, .. }: &WorkerSlot) -> Objection {
         let failures = self.failed_on.iter().filter(|other| *other == id).count();
-        (memory.pool < self.memory, self.makers.contains(id), failures)
+        Objection {
+            lacks_memory: memory.pool < self.memory,
+            made_it: self.makers.contains(id),
+            failures,
+        }
     }
 }
 
 struct WorkerLoad {
     slot: WorkerSlot,
-    /// The orders that are out, by their kind.
+    /// How many orders the worker has, indexed by [`OrderKind`].
     orders: [usize; 3],
 }
 
 impl WorkerLoad {
-    /// That may take long, so nothing waits behind it.
+    /// Whether the worker is searching or checking the journal. That may take long, so no order queues behind
+    /// it.
     fn has_finite_work(&self) -> bool {
         self.orders[OrderKind::Search as usize] + self.orders[OrderKind::Journal as usize] > 0
     }
 
+    /// Whether the worker has fewer than `depth` orders for each thread, or fewer than one if it has finite
+    /// work.
     fn has_room(&self, depth: usize) -> bool {
         let depth = if self.has_finite_work() { 1 } else { depth };
         self.orders.iter().sum::<usize>() < depth * self.slot.threads
@@ -112,26 +186,31 @@ impl WorkerLoad {
 pub struct Scheduler {
     workers: Vec<WorkerLoad>,
     holdings: Holdings,
-    /// Whether every worker that was waiting for the run has had the time to join.
-    is_settled: bool,
+    attendance: Attendance,
     ready: BTreeMap<Turn, ReadyTask>,
-    /// The count of the segments among those, and their seconds.
-    segments: (usize, f64),
-    /// No task that is ready needs more memory.
+    segments: Backlog,
+    /// An upper bound on the memory that any ready task needs.
     largest: u64,
+    /// How many tasks have been assigned so far.
     assigned: u64,
-    /// It moves the searches to other workers when the run starts over after a fault.
+    /// Varies the choice of searchers, so that searches move to other workers when a run starts over after a
+    /// fault.
     salt: u64,
 }
 
 impl Scheduler {
-    pub fn set_workers(&mut self, slots: Vec<WorkerSlot>, is_settled: bool) {
-        let place = |worker: &WorkerLoad| slots.iter().position(|slot| slot.id == worker.slot.id);
-        self.holdings.renumber(&Vec::from_iter(self.workers.iter().map(place)));
+    pub fn set_workers(&mut self, slots: Vec<WorkerSlot>, attendance: Attendance) {
+        let new_index =
+            |worker: &WorkerLoad| slots.iter().position(|slot| slot.id == worker.slot.id);
+        self.holdings.renumber(&Vec::from_iter(self.workers.iter().map(new_index)));
         let mut earlier = FxHashMap::from_iter(self.workers.drain(..).map(|w| (w.slot.id, w)));
         let new = |slot| WorkerLoad { slot, orders: [0; 3] };
         self.workers.extend(slots.into_iter().map(|s| earlier.remove(&s.id).unwrap_or(new(s))));
-        self.is_settled = is_settled;
+        self.attendance = attendance;
+    }
+
+    fn is_settled(&self) -> bool {
+        self.attendance == Attendance::Settled
     }
 
     fn workers(&self) -> impl Iterator<Item = &WorkerSlot> {
@@ -142,10 +221,11 @@ impl Scheduler {
         self.workers().map(|slot| slot.threads).sum::<usize>().max(1)
     }
 
-    /// Until it is known who the workers are, no block is too large.
+    /// The memory of the largest worker. It is unlimited until it is known who the workers are.
     pub fn memory(&self) -> BlockMemory {
         let most = self.workers().map(|slot| slot.memory).max_by_key(|memory| memory.pool);
-        most.filter(|_| self.is_settled).unwrap_or(BlockMemory { pool: u64::MAX, budget: u64::MAX })
+        most.filter(|_| self.is_settled())
+            .unwrap_or(BlockMemory { pool: u64::MAX, budget: u64::MAX })
     }
 
     pub fn capacity(&self, queue: &TaskQueue, core_seconds: f64) -> Capacity {
@@ -153,14 +233,15 @@ impl Scheduler {
             cores: self.cores(),
             core_seconds,
             is_idle: queue.is_idle(),
-            takes_segments: queue.takes_segments(self.cores(), self.segments),
+            takes_segments: queue
+                .takes_segments(self.cores(), (self.segments.count, self.segments.seconds)),
             takes_searches: queue.takes_searches(self.searchers().len().max(1)),
             has_finite_tasks: queue.has_finite_tasks(),
             memory: self.memory(),
         }
     }
 
-    /// For a check, `makers` are the workers that made its piece.
+    /// Adds a task that may start. For a check, `makers` are the workers that made its piece.
     pub fn add(
         &mut self,
         (id, task): (TaskId, &Task),
@@ -170,38 +251,42 @@ impl Scheduler {
     ) {
         let (seconds, shapes) = (task.seconds, task.shapes);
         let mut ready = ReadyTask { seconds, shapes, makers, failed_on, ..ReadyTask::default() };
-        let (kind, number) = match &task.job {
+        let turn = match &task.job {
             Job::Segment(job @ SegmentJob { stage, segment }) => {
                 ready.is_check = *stage == Stage::Check;
                 ready.memory = segment.memory_needed(shapes);
                 ready.tag = FxBuildHasher.hash_one(segment);
                 ready.reads = largest_reads(job, store);
-                self.segments = (self.segments.0 + 1, self.segments.1 + seconds);
+                self.segments.count += 1;
+                self.segments.seconds += seconds;
                 let genus = if self.cores() > FEW_CORES { segment.core.genus() } else { 0 };
-                (OrderKind::Segments, (task.account.0, genus))
+                Turn { kind: OrderKind::Segments, account: task.account.0, rank: genus, id }
             }
             Job::Search(position, _) => {
                 // Positions that agree in their least generators meet the same P-positions.
                 ready.tag = FxBuildHasher.hash_one(position.generators().chunks(3).next());
-                (OrderKind::Search, (0, 0))
+                Turn { kind: OrderKind::Search, account: 0, rank: 0, id }
             }
-            Job::CheckBatch(index, _) => (OrderKind::Journal, (0, u64::from(*index))),
+            Job::CheckBatch(index, _) => {
+                Turn { kind: OrderKind::Journal, account: 0, rank: u64::from(*index), id }
+            }
             Job::CheckClaims(_) => unreachable!("the coordinator checks claims itself"),
         };
         self.largest = self.largest.max(ready.memory);
-        self.ready.insert((kind, number, id), ready);
+        self.ready.insert(turn, ready);
     }
 
     fn remove(&mut self, turn: &Turn) -> ReadyTask {
         let task = self.ready.remove(turn).expect("it is ready");
-        if turn.0 == OrderKind::Segments {
-            self.segments = (self.segments.0 - 1, self.segments.1 - task.seconds);
+        if turn.kind == OrderKind::Segments {
+            self.segments.count -= 1;
+            self.segments.seconds -= task.seconds;
         }
         task
     }
 
     /// Takes out the tasks that no worker has the memory for, each with what it needs.
-    pub fn take_too_large(&mut self) -> Vec<(TaskId, u64)> {
+    pub fn take_too_large(&mut self) -> Vec<TooLarge> {
         let most = self.memory().pool;
         if self.largest <= most {
             return vec![];
@@ -209,10 +294,10 @@ impl Scheduler {
         self.largest = most;
         let turns =
             Vec::from_iter(self.ready.iter().filter(|(_, t)| t.memory > most).map(|t| *t.0));
-        turns.iter().map(|turn| (turn.2, self.remove(turn).memory)).collect()
+        turns.iter().map(|turn| TooLarge { id: turn.id, need: self.remove(turn).memory }).collect()
     }
 
-    /// An order has been reported on, or taken back.
+    /// Frees a worker's room for one order, which has been reported on or taken back.
     pub fn release(&mut self, worker: WorkerId, kind: OrderKind) {
         if let Some(worker) = self.workers.iter_mut().find(|load| load.slot.id == worker) {
             worker.orders[kind as usize] -= 1;
@@ -223,7 +308,7 @@ impl Scheduler {
     pub fn clear(&mut self) {
         self.workers.iter_mut().for_each(|worker| worker.orders = [0; 3]);
         self.ready.clear();
-        (self.segments, self.salt) = ((0, 0.0), self.salt + 1);
+        (self.segments, self.salt) = (Backlog::default(), self.salt + 1);
     }
 
     /// The orders that workers have room for now. Idle threads are served first.
@@ -239,19 +324,23 @@ impl Scheduler {
     }
 
     fn of_kind(&self, kind: OrderKind) -> impl Iterator<Item = (&Turn, &ReadyTask)> {
-        self.ready.range((kind, (0, 0), 0)..=(kind, (u64::MAX, u64::MAX), TaskId::MAX))
+        let first = Turn { kind, account: 0, rank: 0, id: 0 };
+        let last = Turn { kind, account: u64::MAX, rank: u64::MAX, id: TaskId::MAX };
+        self.ready.range(first..=last)
     }
 
-    /// The places of those workers, `among` some, than which none is better for the task. A maker
-    /// checks its own work only once it is clear that no other worker is coming.
+    /// Filters `among`, which are indexes of workers, down to those that suit the task as well as any worker
+    /// does. A maker checks its own work only once it is clear that no other worker is coming.
     fn suited<'a>(
         &'a self,
         task: &'a ReadyTask,
         among: impl IntoIterator<Item = usize> + 'a,
     ) -> impl Iterator<Item = usize> + 'a {
         among.into_iter().filter(move |&at| match task.objection(&self.workers[at].slot) {
-            (false, false, 0) => true,
-            own @ (false, made_it, _) if self.is_settled || !made_it => {
+            Objection { lacks_memory: false, made_it: false, failures: 0 } => true,
+            own @ Objection { lacks_memory: false, made_it, .. }
+                if self.is_settled() || !made_it =>
+            {
                 self.workers().all(|other| task.objection(other) >= own)
             }
             _ => false,
@@ -259,13 +348,13 @@ impl Scheduler {
     }
 
     fn commit(&mut self, at: usize, turns: &[Turn]) -> Assignment {
-        let (worker, kind, mut tasks) = (self.workers[at].slot.id, turns[0].0, vec![]);
+        let (worker, kind, mut tasks) = (self.workers[at].slot.id, turns[0].kind, vec![]);
         self.workers[at].orders[kind as usize] += 1;
         self.assigned += turns.len() as u64;
         for turn in turns {
             let task = self.remove(turn);
-            self.holdings.add(at, task.reads.iter().map(|read| read.0).chain([task.tag]));
-            tasks.push((turn.2, task.makers.contains(&worker)));
+            self.holdings.add(at, task.reads.iter().map(|read| read.tag).chain([task.tag]));
+            tasks.push(AssignedTask { id: turn.id, may_check_own: task.makers.contains(&worker) });
         }
         Assignment { worker, kind, tasks }
     }
@@ -293,16 +382,16 @@ impl Scheduler {
         orders.iter().map(|(at, turns)| self.commit(*at, turns)).collect()
     }
 
-    /// The places of the workers that search. Each must load all that the others find, so while
-    /// there are blocks to work on, they are always the same half.
+    /// The indexes of the workers that may search. Each must load all that the others find, so while there are
+    /// blocks to work on, only half of the workers search, and always the same half.
     fn searchers(&self) -> Vec<usize> {
-        let mut places = Vec::from_iter(0..self.workers.len());
+        let mut indexes = Vec::from_iter(0..self.workers.len());
         let has_segments = |worker: &WorkerLoad| worker.orders[OrderKind::Segments as usize] > 0;
-        if self.segments.0 > 0 || self.workers.iter().any(has_segments) {
-            places.sort_by_key(|&at| self.workers[at].slot.id.wrapping_mul(2 * self.salt + 1));
-            places.truncate(self.workers.len().div_ceil(2));
+        if self.segments.count > 0 || self.workers.iter().any(has_segments) {
+            indexes.sort_by_key(|&at| self.workers[at].slot.id.wrapping_mul(2 * self.salt + 1));
+            indexes.truncate(self.workers.len().div_ceil(2));
         }
-        places
+        indexes
     }
 
     /// Whether a search would take a worker's last thread from an earlier segment that only a searcher can
@@ -311,7 +400,7 @@ impl Scheduler {
     fn would_hold_up_segment(&self, at: usize, search: TaskId, searchers: &[usize]) -> bool {
         let builders = || (0..self.workers.len()).filter(|other| !searchers.contains(other));
         self.workers[at].idle_threads() <= 1
-            && self.of_kind(OrderKind::Segments).any(|(&(.., id), task)| {
+            && self.of_kind(OrderKind::Segments).any(|(&Turn { id, .. }, task)| {
                 id < search
                     && self.suited(task, [at]).next().is_some()
                     && self.suited(task, builders()).next().is_none()
@@ -326,7 +415,7 @@ impl Scheduler {
                 let is_free = |at: &usize| {
                     this.workers[*at].orders[OrderKind::Search as usize] == 0
                         && (searchers.contains(at) || !task.failed_on.is_empty())
-                        && !this.would_hold_up_segment(*at, turn.2, &searchers)
+                        && !this.would_hold_up_segment(*at, turn.id, &searchers)
                 };
                 let seed = |at: &usize| task.tag ^ this.salt ^ this.workers[*at].slot.id;
                 let free = this.suited(task, (0..this.workers.len()).filter(is_free));
@@ -336,7 +425,8 @@ impl Scheduler {
         std::iter::from_fn(|| first(self).map(|(at, turn)| self.commit(at, &[turn]))).collect()
     }
 
-    /// At most one order for each worker that has fewer than `depth` a thread.
+    /// Chooses the segments of at most one order for each worker that has fewer than `depth` orders a thread.
+    /// Each order comes with the index of its worker.
     fn assign_segments(&mut self, depth: usize) -> Vec<(usize, Vec<Turn>)> {
         let everyone = 0..self.workers.len();
         let open = Vec::from_iter(everyone.clone().filter(|&at| self.workers[at].has_room(depth)));
@@ -354,22 +444,23 @@ impl Scheduler {
                     && !self.workers[other].has_finite_work()
             };
             if self.suited(task, everyone.clone().filter(is_worth_the_wait)).next().is_none() {
-                offers.push((lacks[at] as f64 / task.seconds, at, *turn));
+                offers.push(Offer { price: lacks[at] as f64 / task.seconds, at, turn: *turn });
             }
         }
-        for (price, _, turn) in &mut offers {
+        for Offer { price, turn, .. } in &mut offers {
             let task = self.ready.get_mut(turn).expect("it is ready");
             if self.assigned - *task.candidate_since.get_or_insert(self.assigned) > MOST_OVERTAKEN {
                 *price = 0.0;
             }
         }
-        offers.sort_by(|a, b| a.0.total_cmp(&b.0));
+        offers.sort_by(|a, b| a.price.total_cmp(&b.price));
         let cores = self.cores() as f64;
         let longest = ORDER_SECONDS.max(ORDER_SECONDS_PER_CORE * cores);
-        let longest = longest.min(self.segments.1 / cores / ORDERS_PER_THREAD as f64);
-        let mut orders: BTreeMap<usize, (f64, Vec<Turn>)> = BTreeMap::new();
-        for (_, at, turn) in offers {
-            let (task, (seconds, turns)) = (&self.ready[&turn], orders.entry(at).or_default());
+        let longest = longest.min(self.segments.seconds / cores / ORDERS_PER_THREAD as f64);
+        let mut orders: BTreeMap<usize, Bundle> = BTreeMap::new();
+        for Offer { at, turn, .. } in offers {
+            let (task, Bundle { seconds, turns }) =
+                (&self.ready[&turn], orders.entry(at).or_default());
             // A task that has failed goes alone, so that it takes no others down with it.
             let may_join = |first: &ReadyTask| {
                 (first.is_check == task.is_check && *seconds + task.seconds <= longest)
@@ -380,18 +471,21 @@ impl Scheduler {
                 turns.push(turn);
             }
         }
-        orders.into_iter().map(|(at, (_, turns))| (at, turns)).collect()
+        orders.into_iter().map(|(at, bundle)| (at, bundle.turns)).collect()
     }
 }
 
-fn largest_reads(job: &SegmentJob, store: &Store) -> Vec<(Tag, u64)> {
+fn largest_reads(job: &SegmentJob, store: &Store) -> Vec<SegmentRead> {
     let catalogue = store.catalogue();
     let mut reads = Vec::from_iter(job.inputs().iter().filter_map(|input| {
         let (engine, core) = input.block();
         let segment = catalogue.block(engine, core)?.segment(input.index)?;
-        Some((FxBuildHasher.hash_one(input), u64::from(segment.facts.shapes)))
+        Some(SegmentRead {
+            tag: FxBuildHasher.hash_one(input),
+            shapes: segment.facts.shapes.into(),
+        })
     }));
-    reads.sort_unstable_by_key(|&(_, shapes)| std::cmp::Reverse(shapes));
+    reads.sort_unstable_by_key(|read| std::cmp::Reverse(read.shapes));
     reads.truncate(READS_WEIGHED);
     reads
 }
@@ -420,12 +514,20 @@ mod tests {
         scheduler.add((n.into(), &task), makers.to_vec(), vec![], &store);
     }
 
-    /// Each task, its worker, and whether that may check its own.
-    fn assign_all(scheduler: &mut Scheduler) -> Vec<(TaskId, WorkerId, bool)> {
+    #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+    struct Placement {
+        task: TaskId,
+        worker: WorkerId,
+        may_check_own: bool,
+    }
+
+    fn assign_all(scheduler: &mut Scheduler) -> Vec<Placement> {
         let mut assigned = vec![];
         while let assignments @ [_, ..] = &scheduler.assign()[..] {
             for Assignment { worker, kind, tasks } in assignments {
-                assigned.extend(tasks.iter().map(|&(id, is_own)| (id, *worker, is_own)));
+                assigned.extend(tasks.iter().map(|&AssignedTask { id, may_check_own }| {
+                    Placement { task: id, worker: *worker, may_check_own }
+                }));
                 scheduler.release(*worker, *kind);
             }
         }
@@ -436,11 +538,15 @@ mod tests {
     #[test]
     fn an_idle_worker_takes_neither_its_own_work_to_check_nor_more_than_it_can_hold() {
         let mut scheduler = Scheduler::default();
-        scheduler.set_workers(vec![SMALL, LARGE], true);
+        scheduler.set_workers(vec![SMALL, LARGE], Attendance::Settled);
         (0..30).for_each(|n| add(&mut scheduler, n, 10, &[SMALL.id]));
         (30..60).for_each(|n| add(&mut scheduler, n, 10_000, &[]));
         assert_eq!(scheduler.take_too_large(), []);
-        let all_to_large = Vec::from_iter((0..60).map(|id| (id, LARGE.id, false)));
+        let all_to_large = Vec::from_iter((0..60).map(|task| Placement {
+            task,
+            worker: LARGE.id,
+            may_check_own: false,
+        }));
         assert_eq!(assign_all(&mut scheduler), all_to_large);
     }
 
@@ -448,22 +554,22 @@ mod tests {
     fn a_long_backlog_of_batches_goes_out_in_order_and_in_short_orders() {
         let (mut scheduler, store) =
             (Scheduler::default(), Store::open_scratch(None, None).unwrap());
-        scheduler.set_workers(vec![LARGE], true);
+        scheduler.set_workers(vec![LARGE], Attendance::Settled);
         for index in 0..1000 {
             let task = Task::new(Job::CheckBatch(index, [0; 32]), 0.01, Account(0));
             scheduler.add((index.into(), &task), vec![], vec![], &store);
         }
         let [first] = &scheduler.assign()[..] else { panic!("one worker gets one order") };
-        assert!(first.tasks.iter().map(|task| task.0).eq(0..BATCHES_PER_ORDER as u64));
+        assert!(first.tasks.iter().map(|task| task.id).eq(0..BATCHES_PER_ORDER as u64));
     }
 
     #[test]
     fn beside_blocks_one_of_two_workers_searches_unless_a_search_has_failed_on_it() {
-        let searchers = |has_blocks: bool, failed_on: &[WorkerId]| {
+        let searchers = |blocks: u32, failed_on: &[WorkerId]| {
             let (mut scheduler, store) =
                 (Scheduler::default(), Store::open_scratch(None, None).unwrap());
-            scheduler.set_workers(vec![SMALL, LARGE], true);
-            (10..10 + u32::from(has_blocks)).for_each(|n| add(&mut scheduler, n, 10, &[]));
+            scheduler.set_workers(vec![SMALL, LARGE], Attendance::Settled);
+            (10..10 + blocks).for_each(|n| add(&mut scheduler, n, 10, &[]));
             for n in 5..9 {
                 let job = Job::Search(Position::new(&[n, n + 1]).unwrap(), Duration::ZERO);
                 let task = Task::new(job, 0.01, Account(0));
@@ -472,9 +578,9 @@ mod tests {
             let searches = scheduler.assign().into_iter().filter(|a| a.kind == OrderKind::Search);
             BTreeSet::from_iter(searches.map(|search| search.worker))
         };
-        assert_eq!(searchers(false, &[]), [SMALL.id, LARGE.id].into());
-        assert_eq!(searchers(true, &[]), [SMALL.id].into());
-        assert_eq!(searchers(true, &[SMALL.id]), [LARGE.id].into());
+        assert_eq!(searchers(0, &[]), [SMALL.id, LARGE.id].into());
+        assert_eq!(searchers(1, &[]), [SMALL.id].into());
+        assert_eq!(searchers(1, &[SMALL.id]), [LARGE.id].into());
     }
 
     #[test]
@@ -482,7 +588,7 @@ mod tests {
         for workers in [vec![SMALL, LARGE], vec![SMALL]] {
             let (mut scheduler, store) =
                 (Scheduler::default(), Store::open_scratch(None, None).unwrap());
-            scheduler.set_workers(workers, true);
+            scheduler.set_workers(workers, Attendance::Settled);
             add(&mut scheduler, 7, 10, &[LARGE.id]);
             let mut order = vec![];
             for n in [5, 6, 8, 9] {
@@ -494,7 +600,7 @@ mod tests {
                     &store,
                 );
                 for Assignment { worker, kind, tasks } in scheduler.assign() {
-                    order.extend(tasks.iter().map(|task| task.0));
+                    order.extend(tasks.iter().map(|task| task.id));
                     scheduler.release(worker, kind);
                 }
             }
@@ -505,12 +611,15 @@ mod tests {
     #[test]
     fn a_lone_worker_gets_its_own_work_or_a_refusal_only_once_no_other_is_coming() {
         let mut scheduler = Scheduler::default();
-        scheduler.set_workers(vec![SMALL], false);
+        scheduler.set_workers(vec![SMALL], Attendance::Joining);
         add(&mut scheduler, 0, 10, &[SMALL.id]);
         add(&mut scheduler, 1, 10_000, &[SMALL.id]);
         assert!(scheduler.take_too_large().is_empty() && scheduler.assign().is_empty());
-        scheduler.set_workers(vec![SMALL], true);
-        assert!(matches!(scheduler.take_too_large()[..], [(1, _)]));
-        assert_eq!(assign_all(&mut scheduler), [(0, SMALL.id, true)]);
+        scheduler.set_workers(vec![SMALL], Attendance::Settled);
+        assert!(matches!(scheduler.take_too_large()[..], [TooLarge { id: 1, .. }]));
+        assert_eq!(
+            assign_all(&mut scheduler),
+            [Placement { task: 0, worker: SMALL.id, may_check_own: true }]
+        );
     }
 }

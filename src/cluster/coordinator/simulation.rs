@@ -3,7 +3,7 @@
 //! A task takes its estimated time, and its result is invented. An order is sent, fetched for,
 //! computed on one of its worker's threads, and returned. Each link carries one transfer at a time.
 
-use super::scheduler::{Assignment, Scheduler, WorkerSlot};
+use super::scheduler::{AssignedTask, Assignment, Attendance, Scheduler, WorkerSlot};
 use crate::budget::Budget;
 use crate::campaign::executor::Executor;
 use crate::campaign::executor::queue::TaskQueue;
@@ -35,7 +35,7 @@ struct Model {
     workers: usize,
     threads: usize,
     has_shared_store: bool,
-    /// The real time of the campaign's thread passes on the clock too.
+    /// Whether the real time that the campaign's thread takes is added to the virtual clock.
     counts_thinking: bool,
 }
 
@@ -56,10 +56,17 @@ struct Machine {
     fetched: VecDeque<Assignment>,
 }
 
-enum Step {
+enum Milestone {
     Fetched,
     Computed,
     Returned,
+}
+
+/// When the server's link is next free, in each direction.
+#[derive(Default)]
+struct ServerLink {
+    outward: Duration,
+    inward: Duration,
 }
 
 struct Cluster {
@@ -68,10 +75,9 @@ struct Cluster {
     queue: TaskQueue,
     scheduler: Scheduler,
     machines: Vec<Machine>,
-    /// When the server's link is next free, outward and inward.
-    server: [Duration; 2],
-    /// By their time, and an order's first task.
-    steps: BTreeMap<(Duration, u64), (Step, Assignment)>,
+    server: ServerLink,
+    /// What will happen next to each order, keyed by when it happens and then by the order's first task.
+    milestones: BTreeMap<(Duration, u64), (Milestone, Assignment)>,
     makers: FxHashMap<Semigroup, WorkerId>,
     thinking_since: Instant,
     tally: Tally,
@@ -103,15 +109,15 @@ fn invented(half: &Semigroup, shapes: u64) -> Segment {
 }
 
 impl Cluster {
-    fn schedule(&mut self, at: Duration, step: Step, order: Assignment) {
-        self.steps.insert((at, order.tasks[0].0), (step, order));
+    fn schedule(&mut self, at: Duration, milestone: Milestone, order: Assignment) {
+        self.milestones.insert((at, order.tasks[0].id), (milestone, order));
     }
 
     fn send(&mut self, order: Assignment) {
         let (machine, catalogue) =
             (&mut self.machines[order.worker as usize], self.store.catalogue());
         let mut bytes = 0.0;
-        for &(id, _) in &order.tasks {
+        for &AssignedTask { id, .. } in &order.tasks {
             let Job::Segment(job) = &self.queue.task(id).job else { continue };
             for half in job
                 .segment
@@ -133,26 +139,26 @@ impl Cluster {
         let served = if self.model.has_shared_store {
             start
         } else {
-            carry(&mut self.server[0], start, bytes)
+            carry(&mut self.server.outward, start, bytes)
         };
         let end = carry(&mut machine.link, start, bytes).max(served);
-        self.schedule(end, Step::Fetched, order);
+        self.schedule(end, Milestone::Fetched, order);
     }
 
-    fn take_step(&mut self, now: Duration, step: Step, order: Assignment) {
-        let (worker, tasks) = (order.worker as usize, order.tasks.iter().map(|&(id, _)| id));
-        match step {
-            Step::Fetched => self.machines[worker].fetched.push_back(order),
-            Step::Computed => {
+    fn reach(&mut self, now: Duration, milestone: Milestone, order: Assignment) {
+        let (worker, tasks) = (order.worker as usize, order.tasks.iter().map(|task| task.id));
+        match milestone {
+            Milestone::Fetched => self.machines[worker].fetched.push_back(order),
+            Milestone::Computed => {
                 let builds =
                     tasks.map(|id| self.queue.task(id)).filter(|t| t.job.stage() == Stage::Build);
                 let bytes = BYTES_PER_SHAPE * builds.map(|task| task.shapes as f64).sum::<f64>();
                 self.tally.built_bytes += bytes;
                 self.machines[worker].busy_threads -= 1;
-                let end = carry(&mut self.server[1], now, bytes) + LATENCY;
-                self.schedule(end, Step::Returned, order);
+                let end = carry(&mut self.server.inward, now, bytes) + LATENCY;
+                self.schedule(end, Milestone::Returned, order);
             }
-            Step::Returned => {
+            Milestone::Returned => {
                 for id in tasks {
                     let &Task { ref job, shapes, seconds, .. } = self.queue.task(id);
                     let ending = match job {
@@ -177,10 +183,10 @@ impl Cluster {
         if self.machines[worker].busy_threads < self.model.threads
             && let Some(order) = self.machines[worker].fetched.pop_front()
         {
-            let seconds = order.tasks.iter().map(|&(id, _)| self.queue.task(id).seconds).sum();
+            let seconds = order.tasks.iter().map(|task| self.queue.task(task.id).seconds).sum();
             self.tally.busy_seconds += seconds;
             self.machines[worker].busy_threads += 1;
-            self.schedule(now + Duration::from_secs_f64(seconds), Step::Computed, order);
+            self.schedule(now + Duration::from_secs_f64(seconds), Milestone::Computed, order);
         }
     }
 }
@@ -216,11 +222,11 @@ impl Executor for Cluster {
         self.tally.now += if self.model.counts_thinking { thinking } else { Duration::ZERO };
         let end = self.tally.now + TICK;
         while !self.queue.has_results() && !self.queue.is_idle() && self.tally.now < end {
-            match self.steps.first_entry().filter(|first| first.key().0 <= end) {
+            match self.milestones.first_entry().filter(|first| first.key().0 <= end) {
                 Some(first) => {
-                    let ((at, _), (step, order)) = first.remove_entry();
+                    let ((at, _), (milestone, order)) = first.remove_entry();
                     self.tally.now = self.tally.now.max(at);
-                    self.take_step(at, step, order);
+                    self.reach(at, milestone, order);
                 }
                 None => self.tally.now = end,
             }
@@ -230,23 +236,29 @@ impl Executor for Cluster {
     }
 
     fn cancel(&mut self) -> Vec<Done> {
-        assert!(self.steps.is_empty(), "a whole cone leaves no task unfinished");
+        assert!(self.milestones.is_empty(), "a whole cone leaves no task unfinished");
         self.queue.clear()
     }
 
     fn forget(&mut self) {}
 }
 
-/// The speed-up over one core with no link, and the bytes fetched for each byte built.
-fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
+struct Figures {
+    /// The speed-up over one core with no link.
+    speed_up: f64,
+    /// The bytes fetched for each byte built.
+    traffic: f64,
+}
+
+fn simulate(half: [u32; 2], model: Model) -> Figures {
     let (store, outcome) =
         (Arc::new(Store::open_scratch(None, None).unwrap()), Arc::new(Mutex::default()));
     let (mut scheduler, memory) =
         (Scheduler::default(), BlockMemory { pool: 1 << 40, budget: 1 << 40 });
     let slot = |id| WorkerSlot { id, threads: model.threads, memory };
-    scheduler.set_workers(Vec::from_iter((0..model.workers as u64).map(slot)), true);
+    scheduler.set_workers(Vec::from_iter((0..model.workers as u64).map(slot)), Attendance::Settled);
     let machines = Vec::from_iter((0..model.workers).map(|_| Machine::default()));
-    let (queue, server, steps, makers, tally) = Default::default();
+    let (queue, server, milestones, makers, tally) = Default::default();
     let budget = Budget::single(1 << 28);
     let settings = Settings { verify_as_it_goes: true, ..Settings::default() };
     let mut campaign = Campaign::new(store.clone(), budget, settings, Arc::new(Silent)).unwrap();
@@ -258,7 +270,7 @@ fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
         scheduler,
         machines,
         server,
-        steps,
+        milestones,
         makers,
         thinking_since,
         tally,
@@ -274,24 +286,25 @@ fn simulate(half: [u32; 2], model: Model) -> (f64, f64) {
         "{model:?}: {} blocks in {seconds:.1} s; speed-up and traffic {figures:.1?}",
         status.blocks
     );
-    figures
+    let (speed_up, traffic) = figures;
+    Figures { speed_up, traffic }
 }
 
 #[test]
 fn sixteen_workers_fetch_at_most_five_bytes_for_each_that_they_build() {
     let model = Model { workers: 16, threads: 1, has_shared_store: false, counts_thinking: false };
-    let (speed_up, traffic) = simulate([8, 15], model);
+    let Figures { speed_up, traffic } = simulate([8, 15], model);
     assert!(speed_up > 7.0 && traffic <= 5.0, "{speed_up} {traffic}");
 }
 
 #[test]
 #[ignore = "takes many minutes; docs/performance.md has the command"]
 fn the_cone_of_16_62_scales_to_a_thousand_cores() {
-    let speed_up = |workers, has_shared_store, counts_thinking| {
-        simulate([8, 31], Model { workers, threads: 25, has_shared_store, counts_thinking }).0
-    };
-    let (hundred, thousand) = (speed_up(4, false, false), speed_up(40, true, false));
-    speed_up(40, false, false);
-    speed_up(40, true, true);
+    let speed_up = |model| simulate([8, 31], model).speed_up;
+    let large = Model { workers: 40, threads: 25, has_shared_store: false, counts_thinking: false };
+    let hundred = speed_up(Model { workers: 4, ..large });
+    let thousand = speed_up(Model { has_shared_store: true, ..large });
+    speed_up(large);
+    speed_up(Model { has_shared_store: true, counts_thinking: true, ..large });
     assert!(hundred >= 85.0 && thousand >= 450.0, "{hundred} {thousand}");
 }

@@ -27,13 +27,16 @@ const SMALLEST_CACHE: u64 = 16 << 20;
 const LACKS_OF_ROOM: [ErrorCode; 2] =
     [ErrorCode::STORAGE_RESOURCES_EXCEEDED, ErrorCode::STREAM_MAX_STREAM_BYTES_EXCEEDED];
 
-/// Enough for some tens of thousands of workers.
+/// The size of the stream of leases, which is enough for some tens of thousands of workers.
 const LEASE_BYTES: i64 = 4 << 20;
 
-enum Finding {
-    /// With the subjects of the leases.
+/// The state in which the run's streams were found.
+enum Inspection {
+    /// Both streams are in order. The keys are the subjects of the leases that have not expired.
     Sound(FxHashMap<String, usize>),
+    /// The server no longer has one of the streams.
     Lost,
+    /// The stream of leases now belongs to another coordinator.
     TakenOver,
 }
 
@@ -107,8 +110,8 @@ impl Streams<'_> {
         })
     }
 
-    /// `None` if the server does not say.
-    async fn inspect(&self) -> Option<Finding> {
+    /// Asks the server for the state of the streams. `None` if it gives no usable answer.
+    async fn inspect(&self) -> Option<Inspection> {
         let Link { names, jetstream, .. } = self.link;
         let streams = futures_util::future::try_join(
             jetstream.get_stream(names.lease_stream()),
@@ -116,15 +119,15 @@ impl Streams<'_> {
         );
         match streams.await {
             Ok((leases, _)) if leases.cached_info().config.subjects != [self.leases()] => {
-                Some(Finding::TakenOver)
+                Some(Inspection::TakenOver)
             }
             Ok((leases, _)) => {
                 let subjects = leases.info_with_subjects(self.leases()).await.ok()?;
-                subjects.try_collect().await.ok().map(Finding::Sound)
+                subjects.try_collect().await.ok().map(Inspection::Sound)
             }
             Err(error) => matches!(error.kind(), GetStreamErrorKind::JetStream(error)
                 if error.error_code() == ErrorCode::STREAM_NOT_FOUND)
-            .then_some(Finding::Lost),
+            .then_some(Inspection::Lost),
         }
     }
 
@@ -135,17 +138,17 @@ impl Streams<'_> {
             tokio::time::sleep(INSPECTION_INTERVAL).await;
             let deadline = Instant::now().checked_sub(self.terms.lease);
             let state = match self.link.once(self.inspect()).await.flatten() {
-                Some(Finding::Sound(leases)) => {
+                Some(Inspection::Sound(leases)) => {
                     let has_lease = |id| leases.contains_key(&names.lease(self.coordinator, id));
                     deadline.inspect(|&deadline| roster.lock().expire(has_lease, deadline));
                     Ok(())
                 }
-                Some(Finding::Lost) => {
+                Some(Inspection::Lost) => {
                     self.observer
                         .announce("the server has lost the run's streams; making them again");
                     self.make().await.map(|()| roster.lock().reopened = Some(Instant::now()))
                 }
-                Some(Finding::TakenOver) => {
+                Some(Inspection::TakenOver) => {
                     return Err(Error::Input(format!(
                         "another coordinator has taken over the run `{}` on {server}; give each its \
                          own --run",
@@ -176,7 +179,7 @@ impl Streams<'_> {
 
     /// Frees the server's disk and memory, unless another coordinator is using them now.
     pub async fn delete(&self) {
-        if let Some(Finding::Sound(_) | Finding::Lost) = self.inspect().await {
+        if let Some(Inspection::Sound(_) | Inspection::Lost) = self.inspect().await {
             for name in [self.link.names.lease_stream(), self.link.names.blob_stream()] {
                 let _ = self.link.jetstream.delete_stream(name).await;
             }

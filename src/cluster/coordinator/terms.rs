@@ -11,6 +11,7 @@ pub struct Terms {
     pub longest_outage: Duration,
     /// The most bytes in the server's cache.
     pub server_cache: u64,
+    /// Whether pieces are checked during the run. Only then does the coordinator note who made each.
     pub checks_as_it_goes: bool,
     /// The store's directory, which gets the overview.
     pub store: PathBuf,

@@ -17,12 +17,15 @@ const MOST_SEGMENTS_SEEN: usize = 1 << 20;
 
 pub struct Epoch {
     pub id: u64,
-    /// The journal, as far as it has been heard of.
+    /// How many batches the journal has, as far as this worker has heard.
     pub journal_length: AtomicU32,
+    /// The places of the batches that this worker has heard of, by their indexes.
     pub places: Mutex<FxHashMap<u32, Place>>,
     pub tables: Tables,
+    /// Whether the worker has fetched the journal and sealed it into tables in this epoch.
     pub has_caught_up: AtomicBool,
-    /// Held while a search or a check of the journal runs, as each takes all the threads.
+    /// The engines for finite work. A search or a check of the journal locks them, as each takes all the
+    /// threads.
     pub finite: Arc<tokio::sync::Mutex<Engines>>,
     blocks: Mutex<Arc<BlockEngines>>,
     pool: Arc<Pool>,
@@ -32,7 +35,7 @@ pub struct Epoch {
 /// that agree on the digest of every segment that it has seen.
 pub struct BlockEngines {
     pub engines: Engines,
-    /// `None` once these engines must not be used any more.
+    /// The digest of each segment that these engines have seen, or `None` once they must not be used any more.
     seen: Mutex<Option<Digests>>,
 }
 
@@ -46,7 +49,8 @@ impl BlockEngines {
         })
     }
 
-    /// False if these engines must not be used any more.
+    /// Notes a segment's digest. Returns false if these engines have ever seen two digests for one segment, and
+    /// so must not be used any more.
     pub fn admit(&self, name: SegmentName, digest: Digest) -> bool {
         let mut seen = self.seen.lock();
         seen.take_if(|seen| *seen.entry(name).or_insert(digest) != digest);
@@ -69,6 +73,7 @@ impl Epoch {
         Epoch { id, journal_length, places, tables, has_caught_up, finite, blocks, pool }
     }
 
+    /// Engines that may serve an order with these inputs: the present ones if they can, or else new ones.
     pub fn engines_for(&self, inputs: &[Input]) -> Arc<BlockEngines> {
         let admits = |engines: &BlockEngines| {
             listed(inputs).all(|(name, it)| engines.admit(name, it.place.digest))
@@ -90,6 +95,7 @@ mod tests {
     use crate::disk::DiskBudget;
     use crate::format::name::Engine;
     use crate::format::segment::BlockSummary;
+    use crate::store::Role;
 
     fn input(half: &[u32], digest: u8) -> Input {
         let place = Place { pack: 0, offset: 0, length: 0, digest: [digest; 32] };
@@ -99,7 +105,7 @@ mod tests {
 
     #[test]
     fn engines_that_saw_other_bytes_for_a_segment_are_not_used_again() {
-        let tables = Tables::open(None, false, DiskBudget::new(None));
+        let tables = Tables::open(None, Role::Reader, DiskBudget::new(None));
         let epoch = Epoch::new(0, &Pool::new(32 << 20), tables);
         let first = epoch.engines_for(&[input(&[2, 3], 1)]);
         let agreeing = epoch.engines_for(&[input(&[2, 5], 2), input(&[2, 3], 1)]);

@@ -1,6 +1,6 @@
 //! The life of an order at a worker: collected, done, and reported.
 
-use super::resources::Worker;
+use super::resources::{Computed, Worker};
 use super::storage::OrderStorage;
 use super::supply::OrderContext;
 use super::work;
@@ -29,7 +29,7 @@ impl Session {
         Session { welcome, worker, next: 0, in_hand: BTreeMap::new() }
     }
 
-    /// Returns when the coordinator does not answer, or wants another greeting.
+    /// Collects orders and starts each, until the coordinator does not answer or wants another greeting.
     pub async fn take_orders(&mut self) -> Option<()> {
         let worker = self.worker.clone();
         let link = &worker.supply.link;
@@ -75,7 +75,7 @@ impl Drop for Session {
 /// as failed too.
 async fn fulfil(worker: Arc<Worker>, ticket: Ticket, context: OrderContext) -> Result<()> {
     let (supply, Ticket { number, order: blob, tasks, frame }) = (&worker.supply, ticket);
-    let report = async |(results, core_seconds), frames: Vec<Frame>| {
+    let report = async |Computed { results, core_seconds }, frames: Vec<Frame>| {
         let mut room = CHUNK_BYTES;
         let enclosed = Vec::from_iter(frames.iter().map_while(|frame| {
             room = room.checked_sub(frame.bytes().len())?;
@@ -99,13 +99,13 @@ async fn fulfil(worker: Arc<Worker>, ticket: Ticket, context: OrderContext) -> R
         let storage = Arc::new(storage);
         let results = work::perform(work, storage.clone()).await?;
         let frames = std::mem::take(&mut *storage.built.lock());
-        // It would keep the epoch's engines alive for as long as the link is down.
+        // The storage would keep the epoch's engines alive for as long as the link is down.
         drop(storage);
         report(results, frames).await
     };
     if let Err(error) = done.await {
         let results = vec![work::failure(&worker, &error, &context)?; tasks as usize];
-        return report((results, 0.0), vec![]).await;
+        return report(Computed { results, core_seconds: 0.0 }, vec![]).await;
     }
     worker.tasks_done.fetch_add(tasks.into(), Relaxed);
     Ok(())

@@ -12,7 +12,7 @@ use crate::format::Digest;
 use crate::pool::Pool;
 use crate::store::layout::Layout;
 use crate::store::tables::Tables;
-use crate::store::temporary_budget;
+use crate::store::{Role, temporary_budget};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -23,6 +23,20 @@ use std::time::Instant;
 
 /// The record of what this worker made starts afresh at this size. The coordinator has its own.
 const MOST_REMEMBERED: usize = 1 << 18;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WorkKind {
+    /// Building or checking segments, which is counted as one thread's time.
+    Segments,
+    /// A finite search or a check of the journal, which takes all the threads for finite work.
+    Finite,
+}
+
+/// What some work has returned, and the time that it took.
+pub struct Computed<T> {
+    pub results: T,
+    pub core_seconds: f64,
+}
 
 pub struct Worker {
     pub id: WorkerId,
@@ -38,7 +52,7 @@ pub struct Worker {
     /// could wait for ever for the memory that its own search holds.
     finite_threads: rayon::ThreadPool,
     epoch: Mutex<Option<Arc<Epoch>>>,
-    /// The pieces made here. It lets a resumed run still have them checked elsewhere.
+    /// The digests of the pieces made here, so that even a resumed run can have them checked by another worker.
     made: Mutex<FxHashSet<Digest>>,
 }
 
@@ -66,10 +80,11 @@ impl Worker {
         })
     }
 
+    /// The worker's state for the epoch with this id. Its state for any other epoch is dropped.
     pub fn epoch(&self, id: u64) -> Arc<Epoch> {
         let mut current = self.epoch.lock();
         current.take_if(|epoch| epoch.id != id);
-        let tables = || Tables::open(self.tables.clone(), false, self.disk.clone());
+        let tables = || Tables::open(self.tables.clone(), Role::Reader, self.disk.clone());
         current.get_or_insert_with(|| Arc::new(Epoch::new(id, &self.memory, tables()))).clone()
     }
 
@@ -94,13 +109,13 @@ impl Worker {
     /// that thread waits for the finite ones. A panic fails the order, and not the worker.
     pub async fn compute<T: Send + 'static>(
         self: &Arc<Self>,
-        is_finite: bool,
+        kind: WorkKind,
         work: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Result<(T, f64)> {
+    ) -> Result<Computed<T>> {
         let (worker, (sender, computed)) = (self.clone(), tokio::sync::oneshot::channel());
         self.threads.spawn_fifo(move || {
             let (start, finite) = (Instant::now(), &worker.finite_threads);
-            let (result, threads) = if is_finite {
+            let (result, threads) = if kind == WorkKind::Finite {
                 let result =
                     std::thread::scope(|scope| scope.spawn(|| finite.install(work)).join());
                 (result, finite.current_num_threads())
@@ -110,7 +125,7 @@ impl Worker {
             let _ = sender.send((result, start.elapsed().as_secs_f64() * threads as f64));
         });
         match computed.await {
-            Ok((Ok(result), core_seconds)) => Ok((result?, core_seconds)),
+            Ok((Ok(result), core_seconds)) => Ok(Computed { results: result?, core_seconds }),
             _ => Err(Error::Internal("the task failed with an internal error".into())),
         }
     }

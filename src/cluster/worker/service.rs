@@ -122,7 +122,7 @@ async fn attend(
     }
 }
 
-/// Returns when a renewal fails, as it does once the coordinator has gone or been replaced.
+/// Renews the worker's lease until a renewal fails, as it does once the coordinator has gone or been replaced.
 async fn keep_lease(
     link: &Link,
     Welcome { coordinator, lease }: Welcome,

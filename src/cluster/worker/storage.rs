@@ -18,8 +18,8 @@ use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A batch has this digest wherever it is in the journal.
-pub fn content(batch: &Batch) -> Digest {
+/// A digest of a batch's members alone. Unlike its frame's, it does not depend on the batch before it.
+pub fn content_digest(batch: &Batch) -> Digest {
     blake3::hash(&batch.packed).into()
 }
 
@@ -27,7 +27,7 @@ pub struct OrderStorage {
     pub worker: Arc<Worker>,
     pub context: OrderContext,
     pub epoch: Arc<Epoch>,
-    /// Sorted by engine and core.
+    /// The blocks that the order may read, sorted by engine and core.
     pub inputs: Vec<Input>,
     /// The segments built, which go with the report.
     pub built: Mutex<Vec<Frame>>,
@@ -91,7 +91,7 @@ impl Storage for OrderStorage {
         let frame = Frame::of_batch(Digest::default(), &batch)?;
         let request =
             Request::Append { worker: worker.id, epoch: self.epoch.id, batch: frame.blob() };
-        worker.note_made(content(&batch));
+        worker.note_made(content_digest(&batch));
         let Reply::Appended { index } =
             context.network.block_on(worker.supply.deliver(&[frame], &request, context))?
         else {

@@ -23,36 +23,47 @@ use tokio::runtime::Handle;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::sleep;
 
-/// Under way in the whole worker.
+/// The most pieces that the whole worker fetches at once.
 const DOWNLOADS_AT_ONCE: usize = 32;
 
 /// A frame that vanishes from the server this often before it is read does not fit its cache.
 const MOST_MISSES: usize = 8;
 
-/// What an entry of the cache costs besides its frame.
-const ENTRY_BYTES: u64 = 300;
+/// What a slot of the cache costs in memory besides its frame.
+const SLOT_BYTES: u64 = 300;
 
 /// What a computing thread needs to wait for the network on behalf of an order.
 #[derive(Clone)]
 pub struct OrderContext {
     pub network: Handle,
-    /// The subject of the order's coordinator.
+    /// The subject on which the order's coordinator takes requests.
     pub requests: String,
-    /// Due once the order is cancelled.
+    /// Tells the work to stop once the order is cancelled.
     pub stop: Stop,
 }
 
-/// An entry is made before its frame arrives, so that two orders do not both fetch it.
-type Entries = LruCache<Digest, (Arc<OnceCell<Frame>>, u64)>;
+/// The frames that the worker has used lately, by their digests.
+struct FrameCache {
+    slots: LruCache<Digest, CacheSlot>,
+    /// The bytes of all the slots together.
+    total: u64,
+}
+
+/// A slot is made before its frame arrives, so that two orders do not both fetch the frame.
+struct CacheSlot {
+    frame: Arc<OnceCell<Frame>>,
+    bytes: u64,
+}
 
 pub struct Supply {
     pub link: Link,
     store: Option<Layout>,
+    /// The most bytes that the worker's cache of frames may hold.
     pub capacity: u64,
-    /// The entries, and their bytes in all.
-    cache: Mutex<(Entries, u64)>,
+    cache: Mutex<FrameCache>,
     downloads: Semaphore,
     fetched: AtomicU64,
+    /// How many of the `fetched` bytes have been reported to the coordinator.
     reported: AtomicU64,
 }
 
@@ -62,7 +73,7 @@ impl Supply {
             link,
             store,
             capacity,
-            cache: Mutex::new((LruCache::unbounded(), 0)),
+            cache: Mutex::new(FrameCache { slots: LruCache::unbounded(), total: 0 }),
             downloads: Semaphore::new(DOWNLOADS_AT_ONCE),
             fetched: 0.into(),
             reported: 0.into(),
@@ -78,31 +89,31 @@ impl Supply {
         fetched.saturating_sub(self.reported.fetch_max(fetched, Relaxed))
     }
 
-    fn entry(&self, blob: Blob) -> Arc<OnceCell<Frame>> {
-        let (entries, total) = &mut *self.cache.lock();
-        if let Some((entry, _)) = entries.get(&blob.digest) {
-            return entry.clone();
+    fn cell_for(&self, blob: Blob) -> Arc<OnceCell<Frame>> {
+        let FrameCache { slots, total } = &mut *self.cache.lock();
+        if let Some(slot) = slots.get(&blob.digest) {
+            return slot.frame.clone();
         }
-        let (entry, bytes) = (Arc::new(OnceCell::new()), u64::from(blob.length) + ENTRY_BYTES);
-        entries.put(blob.digest, (entry.clone(), bytes));
+        let (frame, bytes) = (Arc::new(OnceCell::new()), u64::from(blob.length) + SLOT_BYTES);
+        slots.put(blob.digest, CacheSlot { frame: frame.clone(), bytes });
         *total += bytes;
         while *total > self.capacity
-            && let Some((_, (_, freed))) = entries.pop_lru()
+            && let Some((_, oldest)) = slots.pop_lru()
         {
-            *total -= freed;
+            *total -= oldest.bytes;
         }
-        entry
+        frame
     }
 
     pub fn keep(&self, frame: &Frame) {
-        let _ = self.entry(frame.blob()).set(frame.clone());
+        let _ = self.cell_for(frame.blob()).set(frame.clone());
     }
 
     pub fn holds(&self, digest: &Digest) -> bool {
-        self.cache.lock().0.get(digest).is_some_and(|(entry, _)| entry.initialized())
+        self.cache.lock().slots.get(digest).is_some_and(|slot| slot.frame.initialized())
     }
 
-    /// A stored piece, through the cache.
+    /// Gets a stored piece from the worker's cache, or else fetches it and keeps it there.
     pub async fn fetch(
         &self,
         piece: FrameName,
@@ -118,10 +129,11 @@ impl Supply {
             self.fetched.fetch_add(place.length.into(), Relaxed);
             Ok(frame)
         };
-        self.entry(place.into()).get_or_try_init(fetch).await.cloned()
+        self.cell_for(place.into()).get_or_try_init(fetch).await.cloned()
     }
 
-    /// A network file system may not show the newest frames yet, and then the server has them.
+    /// Reads a frame from the store's directory, if this machine can see it. A network file system may not show
+    /// the newest frames yet, and the caller then turns to the server.
     async fn read_from_store(&self, place: Place) -> Option<Frame> {
         let path = self.store.as_ref()?.pack(place.pack);
         let read = move || {

@@ -1,8 +1,8 @@
 //! Does the work of one order, from exactly the pieces that it lists.
 
 use super::epoch::listed;
-use super::resources::Worker;
-use super::storage::{OrderStorage, content};
+use super::resources::{Computed, WorkKind, Worker};
+use super::storage::{OrderStorage, content_digest};
 use super::supply::OrderContext;
 use crate::campaign::executor::engines::Engines;
 use crate::campaign::executor::journals::seal;
@@ -19,9 +19,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// A result for each task, and the core-seconds spent on them.
-type Results = (Vec<TaskResult>, f64);
+type OrderResults = Computed<Vec<TaskResult>>;
 
-pub async fn perform(work: Work, storage: Arc<OrderStorage>) -> Result<Results> {
+pub async fn perform(work: Work, storage: Arc<OrderStorage>) -> Result<OrderResults> {
     match work {
         Work::Build(items) => segments(storage, Stage::Build, items).await,
         Work::Check(items) => segments(storage, Stage::Check, items).await,
@@ -37,7 +37,11 @@ pub async fn perform(work: Work, storage: Arc<OrderStorage>) -> Result<Results> 
 }
 
 /// Fetches ahead what the order is sure to read, and then takes each item through `stage`.
-async fn segments(storage: Arc<OrderStorage>, stage: Stage, items: Vec<Item>) -> Result<Results> {
+async fn segments(
+    storage: Arc<OrderStorage>,
+    stage: Stage,
+    items: Vec<Item>,
+) -> Result<OrderResults> {
     let (worker, blocks) = (storage.worker.clone(), storage.epoch.engines_for(&storage.inputs));
     let (mut room, mut fetches) = (worker.supply.capacity / 2, vec![]);
     for (name, Listed { place, is_needed, .. }) in listed(&storage.inputs) {
@@ -65,7 +69,7 @@ async fn segments(storage: Arc<OrderStorage>, stage: Stage, items: Vec<Item>) ->
         }
         Ok(result)
     };
-    worker.compute(false, move || items.into_iter().map(result).collect()).await
+    worker.compute(WorkKind::Segments, move || items.into_iter().map(result).collect()).await
 }
 
 /// Finite orders run one at a time. The first one seals the journal up to its tail. For a worker that
@@ -73,7 +77,7 @@ async fn segments(storage: Arc<OrderStorage>, stage: Stage, items: Vec<Item>) ->
 async fn finite(
     storage: Arc<OrderStorage>,
     work: impl FnOnce(&Engines, &OrderStorage) -> Result<Vec<TaskResult>> + Send + 'static,
-) -> Result<Results> {
+) -> Result<OrderResults> {
     let engines = storage.epoch.finite.clone().lock_owned().await;
     if !storage.epoch.has_caught_up.load(Relaxed) {
         let own = storage.clone();
@@ -83,7 +87,7 @@ async fn finite(
         sealed.map_err(|_| Error::Internal("fetching the journal failed".into()))??;
         storage.epoch.has_caught_up.store(true, Relaxed);
     }
-    storage.worker.clone().compute(true, move || work(&engines, &storage)).await
+    storage.worker.clone().compute(WorkKind::Finite, move || work(&engines, &storage)).await
 }
 
 fn check_batches(
@@ -93,7 +97,9 @@ fn check_batches(
 ) -> Result<Vec<TaskResult>> {
     let mut results = vec![];
     for &BatchItem { index, digest, may_check_own } in batches {
-        if !may_check_own && storage.worker.has_made(&content(&storage.read_batch(index)?.batch)) {
+        if !may_check_own
+            && storage.worker.has_made(&content_digest(&storage.read_batch(index)?.batch))
+        {
             results.push(TaskResult::Own);
             continue;
         }

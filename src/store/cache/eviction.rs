@@ -4,6 +4,7 @@
 //! read. Small blocks lie in every cone, while the top blocks of a finished cone are seldom read again.
 
 use super::holds::{Holds, Recency};
+use super::packs::PackLength;
 use crate::store::ledger::catalogue::Catalogue;
 use crate::store::ledger::entry::Trust;
 use rustc_hash::FxHashSet;
@@ -16,9 +17,9 @@ pub fn packs_of_journal(catalogue: &Catalogue) -> FxHashSet<u32> {
     catalogue.batches().iter().chain(catalogue.orphans()).map(|batch| batch.place.pack).collect()
 }
 
-/// `packs` are numbers with sizes. Returns those that may be evicted, the first to go first.
+/// Returns the numbers of the packs that may be evicted, in the order in which they should go.
 pub fn order(
-    packs: impl Iterator<Item = (u32, u64)>,
+    packs: impl Iterator<Item = PackLength>,
     catalogue: &Catalogue,
     recency: &Recency,
 ) -> Vec<u32> {
@@ -37,12 +38,13 @@ pub fn order(
         let (idle, waste) = (recency.idle_bytes(pack) as f64 + 1.0, bytes as f64 / live_bytes);
         idle * (live_bytes / count).sqrt() * waste / patience
     };
-    let packs = packs.filter(|(pack, _)| !of_journal.contains(pack));
-    let mut ranked = Vec::from_iter(packs.map(|(pack, bytes)| (dispensability(pack, bytes), pack)));
+    let packs = packs.filter(|it| !of_journal.contains(&it.pack));
+    let mut ranked = Vec::from_iter(packs.map(|it| (dispensability(it.pack, it.length), it.pack)));
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     ranked.into_iter().map(|(_, pack)| pack).collect()
 }
 
+/// Whether the pack has a segment of a block that someone holds against eviction.
 pub fn is_held(pack: u32, catalogue: &Catalogue, holds: &Holds) -> bool {
     catalogue.segments_in(pack).any(|(block, _)| holds.is_held(block.engine, block.core()))
 }

@@ -8,42 +8,42 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 /// A hash of a block's name. A collision can only keep a block in the cache for longer.
-type Tag = u64;
+type BlockHash = u64;
 
-fn tag(engine: Engine, core: &[u32]) -> Tag {
+fn hash_of(engine: Engine, core: &[u32]) -> BlockHash {
     FxBuildHasher.hash_one((engine, core))
 }
 
 /// How many holds there are on each block that has any.
 #[derive(Debug, Default)]
-pub struct Holds(Mutex<FxHashMap<Tag, u32>>);
+pub struct Holds(Mutex<FxHashMap<BlockHash, u32>>);
 
 impl Holds {
     pub fn is_held(&self, engine: Engine, core: &[u32]) -> bool {
-        self.0.lock().contains_key(&tag(engine, core))
+        self.0.lock().contains_key(&hash_of(engine, core))
     }
 
-    /// The blocks need not exist yet.
+    /// Holds these blocks, each named by its engine and core. They need not exist yet.
     pub fn hold<'a>(self: &Arc<Self>, blocks: impl Iterator<Item = (Engine, &'a [u32])>) -> Hold {
-        let tags = Vec::from_iter(blocks.map(|(engine, core)| tag(engine, core)));
+        let hashes = Vec::from_iter(blocks.map(|(engine, core)| hash_of(engine, core)));
         let mut counts = self.0.lock();
-        tags.iter().for_each(|&tag| *counts.entry(tag).or_default() += 1);
-        Hold { holds: self.clone(), tags }
+        hashes.iter().for_each(|&hash| *counts.entry(hash).or_default() += 1);
+        Hold { holds: self.clone(), hashes }
     }
 }
 
-/// Until it is dropped, its blocks are evicted only if nothing else is left to evict.
+/// A hold on some blocks. Until it is dropped, they are evicted only if nothing else is left to evict.
 #[derive(Debug)]
 pub struct Hold {
     holds: Arc<Holds>,
-    tags: Vec<Tag>,
+    hashes: Vec<BlockHash>,
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
         let mut counts = self.holds.0.lock();
-        for &tag in &self.tags {
-            if let Entry::Occupied(mut count) = counts.entry(tag) {
+        for &hash in &self.hashes {
+            if let Entry::Occupied(mut count) = counts.entry(hash) {
                 *count.get_mut() -= 1;
                 if *count.get() == 0 {
                     count.remove();

@@ -21,7 +21,8 @@ use std::sync::Arc;
 /// Packs from this number on are temporary files with no name.
 const FIRST_TEMPORARY: u32 = 1 << 31;
 
-/// A pack is full at this part of the budget. Each temporary one stays open, so those are fewer.
+/// A pack is full at the budget divided by one of these counts. Temporary packs are fewer, as each keeps a file
+/// open.
 const PACKS_IN_BUDGET: u64 = 1024;
 const TEMPORARY_PACKS_IN_BUDGET: u64 = 32;
 const PACK_BYTES: std::ops::RangeInclusive<u64> = 16 << 10..=16 << 20;
@@ -39,7 +40,7 @@ pub enum Content {
     Batch,
 }
 
-/// The frames that go into the same pack. Segments go by the logarithm of their size.
+/// A class of frames that share packs. Segments are classed by the logarithm of their size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Shelf {
     Segments(u32),
@@ -58,7 +59,7 @@ impl PackReader {
         Arc::new(PackReader { layout, temporary: RwLock::default() })
     }
 
-    /// For a temporary pack, its directory.
+    /// The path of a pack's file. A temporary pack has no name, so this gives its directory instead.
     pub fn path(&self, pack: u32) -> PathBuf {
         let layout = self.layout.as_ref().filter(|_| pack < FIRST_TEMPORARY);
         layout.map_or_else(tempfile::env::temp_dir, |layout| layout.pack(pack))
@@ -85,6 +86,19 @@ impl PackReader {
     }
 }
 
+/// A pack's number, and the length of its file in bytes.
+#[derive(Clone, Copy)]
+pub struct PackLength {
+    pub pack: u32,
+    pub length: u64,
+}
+
+/// A pack that is open for appending.
+struct OpenPack {
+    number: u32,
+    file: Arc<File>,
+}
+
 struct Pack {
     length: u64,
     space: Reservation,
@@ -93,13 +107,14 @@ struct Pack {
 /// The packs that this process may append to and delete.
 pub struct Packs {
     reader: Arc<PackReader>,
-    /// The store that they belong to. Without one they are temporary.
+    /// The store that the packs belong to. Without one they are temporary files.
     home: Option<Layout>,
     disk: DiskBudget,
+    /// A pack that has reached this length gets no more frames.
     full_bytes: u64,
     all: BTreeMap<u32, Pack>,
     /// The pack that each shelf is filling.
-    filling: FxHashMap<Shelf, (u32, Arc<File>)>,
+    filling: FxHashMap<Shelf, OpenPack>,
     next_number: u32,
 }
 
@@ -111,7 +126,7 @@ impl Packs {
         Packs { reader, home: None, disk, full_bytes, all, filling, next_number: FIRST_TEMPORARY }
     }
 
-    /// Takes over a store's packs. New ones get numbers above `last_number`, and above these.
+    /// Takes over a store's packs. New ones get numbers above `last_number` and above every existing pack's.
     pub fn of_store(
         reader: Arc<PackReader>,
         home: Layout,
@@ -130,16 +145,16 @@ impl Packs {
         Ok(Packs { reader, home: Some(home), disk, full_bytes, all, filling, next_number })
     }
 
-    /// Each pack's number and length.
-    pub fn lengths(&self) -> impl Iterator<Item = (u32, u64)> + '_ {
-        self.all.iter().map(|(&number, pack)| (number, pack.length))
+    /// All the packs, by ascending number.
+    pub fn lengths(&self) -> impl Iterator<Item = PackLength> + '_ {
+        self.all.iter().map(|(&number, pack)| PackLength { pack: number, length: pack.length })
     }
 
     pub fn length(&self, pack: u32) -> Option<u64> {
         self.all.get(&pack).map(|pack| pack.length)
     }
 
-    /// What they all take on disk.
+    /// The bytes that all the packs take on disk.
     pub fn bytes(&self) -> u64 {
         self.all.values().map(|pack| pack.space.bytes()).sum()
     }
@@ -159,7 +174,7 @@ impl Packs {
     }
 
     /// Goes on filling a pack of an earlier run, so that many short runs do not leave many small files.
-    /// It holds `content`, such as a frame of `frame_bytes`.
+    /// `content` and `frame_bytes` describe a frame in the pack, and decide which shelf it serves.
     pub fn reopen(&mut self, pack: u32, content: Content, frame_bytes: u64) {
         let shelf = self.shelf(content, frame_bytes);
         let has_room = self.length(pack).is_some_and(|length| length < self.full_bytes);
@@ -167,7 +182,7 @@ impl Packs {
             && !self.filling.contains_key(&shelf)
             && let Ok(file) = File::options().write(true).open(self.reader.path(pack))
         {
-            self.filling.insert(shelf, (pack, Arc::new(file)));
+            self.filling.insert(shelf, OpenPack { number: pack, file: Arc::new(file) });
         }
     }
 
@@ -176,10 +191,10 @@ impl Packs {
         self.filling.retain(|&shelf, _| (shelf == Shelf::Batches) != (content == Content::Batch));
     }
 
-    /// The caller has made room for it.
+    /// Appends a frame to the pack that its shelf is filling. The caller must have made room for the frame.
     pub fn append(&mut self, content: Content, frame: &[u8], digest: Digest) -> Result<Place> {
         let shelf = self.shelf(content, frame.len() as u64);
-        let (number, file) = match self.filling.remove(&shelf) {
+        let OpenPack { number, file } = match self.filling.remove(&shelf) {
             Some(filling) => filling,
             None => self.create()?,
         };
@@ -196,12 +211,12 @@ impl Packs {
         frame::write_at(&file, &path, frame, start)?;
         pack.length = end;
         if end < self.full_bytes {
-            self.filling.insert(shelf, (number, file));
+            self.filling.insert(shelf, OpenPack { number, file });
         }
         Ok(Place { pack: number, offset: start, length: frame.len() as u32, digest })
     }
 
-    fn create(&mut self) -> Result<(u32, Arc<File>)> {
+    fn create(&mut self) -> Result<OpenPack> {
         let (number, path) = (self.next_number, self.reader.path(self.next_number));
         let file = if self.home.is_some() { File::create(&path) } else { tempfile::tempfile() };
         let file = Arc::new(file.at(&path)?);
@@ -210,12 +225,12 @@ impl Packs {
         }
         self.all.insert(number, Pack { length: 0, space: self.disk.count(0) });
         self.next_number += 1;
-        Ok((number, file))
+        Ok(OpenPack { number, file })
     }
 
-    /// Returns the bytes that this frees.
+    /// Deletes a pack, and returns the bytes that this frees.
     pub fn delete(&mut self, pack: u32) -> Result<u64> {
-        self.filling.retain(|_, (number, _)| *number != pack);
+        self.filling.retain(|_, open| open.number != pack);
         self.reader.temporary.write().remove(&pack);
         if let Some(path) = self.home.as_ref().map(|home| home.pack(pack)) {
             frame::discard(&path)

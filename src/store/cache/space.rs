@@ -6,36 +6,44 @@ use crate::units::show_size;
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// This much is left free for the ledger and for the machine's other users, or an eighth of a small disk.
+/// How much of the disk is left free for the ledger and for other users. A small disk keeps an eighth.
 const MOST_RESERVED: u64 = 256 << 20;
+/// The file system is asked for its free space again after this many bytes have been written.
 const BYTES_BETWEEN_LOOKS: u64 = 8 << 20;
 
 const LARGEST_DEFAULT: u64 = 100 << 30;
 
-/// The free space and the size of the file system that `directory` is or will be on, if it says.
-fn free_and_size(directory: &Path) -> Option<[u64; 2]> {
+/// The free space and the size of a file system, in bytes.
+struct FileSystem {
+    free: u64,
+    size: u64,
+}
+
+/// The file system that `directory` is or will be on, or `None` if that does not report its size.
+fn file_system_of(directory: &Path) -> Option<FileSystem> {
     let candidates = directory.ancestors().chain([Path::new(".")]);
     let disk = candidates.filter_map(|path| rustix::fs::statvfs(path).ok()).next()?;
-    (disk.f_blocks > 0)
-        .then(|| [disk.f_bavail, disk.f_blocks].map(|n| n.saturating_mul(disk.f_frsize)))
+    let [free, size] = [disk.f_bavail, disk.f_blocks].map(|n| n.saturating_mul(disk.f_frsize));
+    (disk.f_blocks > 0).then_some(FileSystem { free, size })
 }
 
 /// The budget for files in `directory` that take `taken` bytes now, if the user names none.
 pub fn default_budget(directory: &Path, taken: u64) -> u64 {
-    default_budget_with(free_and_size(directory).map_or(u64::MAX, |[free, _]| free), taken)
+    default_budget_with(file_system_of(directory).map_or(u64::MAX, |it| it.free), taken)
 }
 
 fn default_budget_with(free: u64, taken: u64) -> u64 {
     (free.saturating_add(taken) / 2).min(LARGEST_DEFAULT).max(taken)
 }
 
+/// Tracks three limits on the size of the files: the budget, the disk's free space and any quota.
 pub struct Space {
     directory: PathBuf,
     disk: DiskBudget,
     /// What all the files could take before the disk is nearly full, as of the last look.
     fits_disk: u64,
     written_since_look: u64,
-    /// What they took when a write last failed for want of space, as it does under a quota.
+    /// A little less than the files took when a write last failed for want of space, as it does under a quota.
     fits_quota: u64,
 }
 
@@ -49,13 +57,14 @@ impl Space {
 
     fn look(&mut self) {
         // A file system that will not say still fails the write when it is full.
-        self.fits_disk = free_and_size(&self.directory).map_or(u64::MAX, |[free, size]| {
-            self.disk.used().saturating_add(free).saturating_sub(MOST_RESERVED.min(size / 8))
-        });
+        self.fits_disk =
+            file_system_of(&self.directory).map_or(u64::MAX, |FileSystem { free, size }| {
+                self.disk.used().saturating_add(free).saturating_sub(MOST_RESERVED.min(size / 8))
+            });
         self.written_since_look = 0;
     }
 
-    /// What all the files may take, with bulk data being written.
+    /// The size that all the files together may reach by writing bulk data.
     pub fn limit(&self) -> u64 {
         self.disk.limit_for_bulk().min(self.fits_disk).min(self.fits_quota)
     }
@@ -89,7 +98,7 @@ impl Space {
         Error::Disk(format!("the disk of {directory} is full once the files take {limit}"))
     }
 
-    /// For one file of this size, where nothing can be evicted for it.
+    /// Reserves room for one file of this size, or fails. Nothing is evicted for it.
     pub fn reserve(mut self, bytes: u64) -> Result<Reservation> {
         if self.shortage(bytes) > 0 { Err(self.refusal()) } else { Ok(self.disk.count(bytes)) }
     }

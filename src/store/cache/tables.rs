@@ -9,6 +9,7 @@ use crate::error::{AtPath, Error, Result};
 use crate::format::Digest;
 use crate::format::journal::Batch;
 use crate::stop::Stop;
+use crate::store::Role;
 use crate::store::frame::{discard, rename};
 use crate::store::record::Place;
 use crate::table::{Draft, Plan, Table};
@@ -21,25 +22,25 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// Reading a batch at all costs as much as so many of its bytes.
+/// The fixed cost of reading a batch, as the number of bytes that would take as long.
 const BYTES_PER_BATCH: u64 = if cfg!(test) { 64 } else { 4096 };
 
-/// No merger is larger, which bounds the wait for one and the disk that it needs.
+/// The largest table that merging may make. This bounds the time and the disk that a merge needs.
 const MOST_MERGED_BYTES: u64 = 8 << 30;
 
-/// Nor is one larger than this part of the disk budget, as its parts stand beside it for a while.
-const MERGERS_IN_BUDGET: u64 = 16;
+/// A merged table is also at most the disk budget divided by this, as its parts stay on disk until it is done.
+const MERGED_TABLES_IN_BUDGET: u64 = 16;
 
-/// About a million members.
+/// The most memory for a draft, which is a table still being collected. It holds about a million members.
 const LARGEST_DRAFT: u64 = 48 << 20;
 
-/// A writer leaves no longer a tail than this, which takes some milliseconds to read.
+/// The most bytes at the journal's end that a writer leaves in no table. They take milliseconds to read.
 const LAST_TAIL: u64 = if cfg!(test) { 1 << 10 } else { 256 << 10 };
 
-/// Or this long a one, if a question can pass over it.
+/// A writer may leave a tail this long if its batches are unchecked and a question can pass over them.
 const LAST_UNCHECKED_TAIL: u64 = if cfg!(test) { 1 << 10 } else { 16 << 20 };
 
-/// More tables than this, as an interrupted start leaves, are merged at the next.
+/// If there are more tables than this, as an interrupted start leaves, their next use merges them.
 const MOST_UNMERGED: usize = 12;
 
 const NOTICE_INTERVAL: Duration = Duration::from_secs(5);
@@ -61,17 +62,17 @@ pub trait Journal: Sync {
 
     fn tables(&self) -> &Tables;
 
-    /// Room on disk for a new table.
+    /// Reserves room on disk for a new table.
     fn reserve(&self, bytes: u64) -> Result<Reservation> {
         Space::new(tempfile::env::temp_dir(), self.tables().disk.clone()).reserve(bytes)
     }
 
-    /// Whether its batches are on a disk, and not behind a network.
+    /// Whether the journal's batches are read from a disk, and not over a network.
     fn is_at_hand(&self) -> bool {
         false
     }
 
-    /// How much of it a writer seals before it ends, if a question needs so many batches.
+    /// How many batches a writer seals into tables before it ends, if a question needs the first `needed`.
     fn length_to_seal(&self, needed: u32) -> u32 {
         let length = self.journal_length();
         match self.is_within(needed..length, LAST_UNCHECKED_TAIL) {
@@ -93,18 +94,19 @@ pub trait Journal: Sync {
     }
 }
 
-/// How much sealing is worth it.
+/// Limits on the work of sealing batches into tables.
 #[derive(Clone, Copy)]
 pub struct Sealing {
-    /// So many bytes at the journal's end may stay without a table.
+    /// How many bytes at the journal's end may stay without a table.
     pub tail: u64,
-    /// What a new table may take of the memory.
+    /// How many bytes of memory the draft of a new table may take.
     pub draft: u64,
+    /// The size in bytes of the largest table that merging may make.
     pub most_merged: u64,
 }
 
 impl Sealing {
-    /// For a command with so much memory.
+    /// The limits that suit a command with `memory` bytes.
     pub fn within(memory: u64) -> Self {
         let draft = (memory / 16).clamp(1, if cfg!(test) { 16 << 10 } else { LARGEST_DRAFT });
         // A draft is about a third larger than its batches.
@@ -116,9 +118,9 @@ impl Sealing {
     }
 }
 
-struct Entry {
+struct OpenTable {
     table: Arc<Table>,
-    /// `None` for a temporary file.
+    /// The table's file, or `None` if that is temporary and has no name.
     path: Option<PathBuf>,
     _space: TableSpace,
 }
@@ -135,67 +137,70 @@ impl Drop for TableSpace {
     }
 }
 
+/// The sealed tables of one journal.
 pub struct Tables {
-    /// Where new tables go, and old ones may be deleted. Without it they are temporary files.
+    /// The folder in which this process may write and delete tables. Without one, new tables are temporary.
     home: Option<PathBuf>,
     disk: DiskBudget,
-    /// By ascending batches.
-    entries: Mutex<Vec<Entry>>,
+    /// The tables, in the order of the batches that they cover. There may be gaps between them.
+    open_tables: Mutex<Vec<OpenTable>>,
     /// The bytes of the tables that count against the disk budget.
     bytes: Arc<AtomicU64>,
-    /// Lowered when the disk has no room for a merger, so that it is not tried again and again.
-    room_for_merger: AtomicU64,
+    /// A further limit on the size of a merged table. It is lowered when a merge finds no room on disk, so that
+    /// the same merge is not tried again and again.
+    room_for_merge: AtomicU64,
     damage: Mutex<Vec<Error>>,
     notices: Mutex<Vec<String>>,
 }
 
 impl Tables {
-    /// With the tables in `folder`, which only its store's writer may change.
-    pub fn open(folder: Option<PathBuf>, is_writer: bool, disk: DiskBudget) -> Self {
+    /// Opens the tables in `folder`. Only the store's writer adds or deletes files there.
+    pub fn open(folder: Option<PathBuf>, role: Role, disk: DiskBudget) -> Self {
         let files = folder.iter().flat_map(std::fs::read_dir).flatten().flatten();
         let paths = Vec::from_iter(files.map(|file| file.path()));
-        let (entries, bytes, damage, notices) = Default::default();
-        let (home, room_for_merger) = (folder.filter(|_| is_writer), u64::MAX.into());
-        let tables = Tables { home, disk, entries, bytes, room_for_merger, damage, notices };
+        let (open_tables, bytes, damage, notices) = Default::default();
+        let (home, room_for_merge) = (folder.filter(|_| role == Role::Writer), u64::MAX.into());
+        let tables = Tables { home, disk, open_tables, bytes, room_for_merge, damage, notices };
         let mut found = vec![];
         for path in paths {
             let opened = File::open(&path).at(&path).and_then(|file| Table::open(&file, &path));
             match opened {
                 _ if path.extension().is_none_or(|it| it != "table") => tables.remove_draft(&path),
-                Ok(table) => found.push(tables.entry(table, Some(path))),
+                Ok(table) => found.push(tables.adopt(table, Some(path))),
                 Err(damage @ Error::Damaged { .. }) => {
                     tables.remove(Some(&path));
                     tables.damage.lock().push(damage);
                 }
-                // The writer has just merged it into another.
+                // The file may be gone, as the writer may just have merged it into another.
                 Err(_) => {}
             }
         }
-        // A kill can leave a merger beside its parts.
-        found.sort_by_key(|entry| (entry.table.batches().start, !entry.table.batches().end));
+        // A kill can leave a merged table beside its parts. The merged one sorts first, and is kept.
+        found.sort_by_key(|open| (open.table.batches().start, !open.table.batches().end));
         let mut end = 0;
-        tables.retain(&mut found, |entry| {
-            let is_new = entry.table.batches().start >= end;
-            end = if is_new { entry.table.batches().end } else { end };
+        tables.retain(&mut found, |open| {
+            let is_new = open.table.batches().start >= end;
+            end = if is_new { open.table.batches().end } else { end };
             is_new
         });
-        *tables.entries.lock() = found;
+        *tables.open_tables.lock() = found;
         tables
     }
 
+    /// Whether new tables outlive the process.
     pub fn are_kept(&self) -> bool {
         self.home.is_some()
     }
 
-    /// What they take of the disk budget.
+    /// The bytes that the tables take of the disk budget.
     pub fn bytes(&self) -> u64 {
         self.bytes.load(Relaxed)
     }
 
     /// About how much the tables for the journal's unsealed end will take, at most that of one draft.
     pub fn bytes_to_come(&self, journal: &dyn Journal) -> Result<u64> {
-        // Waiting for a merger to end would hold up the search.
-        let Some(sealed) = self.entries.try_lock().map(|entries| unbroken(&entries).1) else {
+        // Waiting for a merge to end would hold up the search.
+        let Some(sealed) = self.open_tables.try_lock().map(|all| unbroken(&all).end) else {
             return Ok(0);
         };
         let mut bytes = 0;
@@ -213,13 +218,14 @@ impl Tables {
         std::mem::take(&mut self.damage.lock())
     }
 
-    /// How far a long sealing has come.
+    /// The messages for the user since the last call, such as how far a long sealing has come.
     pub fn take_notices(&self) -> Vec<String> {
         std::mem::take(&mut self.notices.lock())
     }
 
-    /// Tables for the journal from its start, with no gap, that leave only a tail of the first
-    /// `length` batches uncovered. They may cover more.
+    /// Returns tables that cover the journal from its start with no gap, sealing and merging as needed. Of the
+    /// first `length` batches, at most a tail of `sealing.tail` bytes is left out. They may also cover later
+    /// batches.
     pub fn cover(
         &self,
         journal: &dyn Journal,
@@ -227,31 +233,31 @@ impl Tables {
         sealing: Sealing,
         stop: &Stop,
     ) -> Result<Vec<Arc<Table>>> {
-        let mut entries = self.entries.lock();
-        self.drop_foreign(&mut entries, journal)?;
-        let mut may_merge = entries.len() > MOST_UNMERGED;
+        let mut open_tables = self.open_tables.lock();
+        self.drop_foreign(&mut open_tables, journal)?;
+        let mut may_merge = open_tables.len() > MOST_UNMERGED;
         loop {
-            let (count, end) = unbroken(&entries);
-            let gap = end..entries.get(count).map_or(length, |next| next.table.batches().start);
+            let Unbroken { count, end } = unbroken(&open_tables);
+            let gap = end..open_tables.get(count).map_or(length, |next| next.table.batches().start);
             let is_done = end >= length
-                || count == entries.len() && journal.is_within(gap.clone(), sealing.tail)?;
+                || count == open_tables.len() && journal.is_within(gap.clone(), sealing.tail)?;
             if !is_done {
-                self.seal(&mut entries, count, gap, journal, sealing, stop)?;
+                self.seal(&mut open_tables, count, gap, journal, sealing, stop)?;
                 may_merge = true;
-            } else if !(may_merge && self.merge_some(&mut entries, journal, sealing, stop)?) {
-                return Ok(entries[..count].iter().map(|entry| entry.table.clone()).collect());
+            } else if !(may_merge && self.merge_some(&mut open_tables, journal, sealing, stop)?) {
+                return Ok(open_tables[..count].iter().map(|open| open.table.clone()).collect());
             }
         }
     }
 
-    /// Names the first table that is missing, if a writer that ended well would have left one.
+    /// Adds a notice that names the first missing table, if a writer that ended well would have left one.
     pub fn note_gap(&self, journal: &dyn Journal, needed: u32) -> Result<()> {
-        let mut entries = self.entries.lock();
-        self.drop_foreign(&mut entries, journal)?;
-        let (count, start) = unbroken(&entries);
-        let next_table = entries.get(count).map(|it| it.table.batches().start);
+        let mut open_tables = self.open_tables.lock();
+        self.drop_foreign(&mut open_tables, journal)?;
+        let Unbroken { count, end: start } = unbroken(&open_tables);
+        let next_table = open_tables.get(count).map(|it| it.table.batches().start);
         let end = next_table.unwrap_or(journal.length_to_seal(needed));
-        if count < entries.len() || !journal.is_within(start..end, LAST_TAIL)? {
+        if count < open_tables.len() || !journal.is_within(start..end, LAST_TAIL)? {
             self.notices.lock().extend(self.path_for(start..end).map(|path| {
                 format!("{} is missing, and will be built from the journal", path.display())
             }));
@@ -259,7 +265,8 @@ impl Tables {
         Ok(())
     }
 
-    /// Leaves only a short tail, as far as that takes a moment. It is no loss if this fails.
+    /// Seals all but a short tail of the journal before a writer ends, as far as that takes only a moment. A
+    /// failure is ignored, as the tables can be built later.
     pub fn finish(&self, journal: &dyn Journal, needed: u32, sealing: Sealing) {
         const MOMENT: Duration = Duration::from_millis(700);
         let (length, stop) = (journal.length_to_seal(needed), Stop::default().within(Some(MOMENT)));
@@ -270,7 +277,8 @@ impl Tables {
         }
     }
 
-    /// Damage can hide a member, so `work` is done again if it ends in a rejection and there is any.
+    /// Runs `work`. A damaged table can hide a member, so if `work` ends in a rejection and a scrub then finds
+    /// damage, `work` runs once more.
     pub fn retrying<T>(&self, stop: &Stop, mut work: impl FnMut() -> Result<T>) -> Result<T> {
         match work() {
             Err(Error::Rejected(_)) if self.scrub(stop)? => work(),
@@ -284,31 +292,31 @@ impl Tables {
 
     /// The first batch that the tables from the journal's start do not cover.
     pub fn end(&self) -> u32 {
-        unbroken(&self.entries.lock()).1
+        unbroken(&self.open_tables.lock()).end
     }
 
     /// Reads the tables in full, newest first, and drops the damaged ones. Says whether there were any.
     pub fn scrub(&self, stop: &Stop) -> Result<bool> {
-        let mut entries = self.entries.lock();
-        let all = 0..entries.len();
-        self.scrub_some(&mut entries, all, stop)
+        let mut open_tables = self.open_tables.lock();
+        let all = 0..open_tables.len();
+        self.scrub_some(&mut open_tables, all, stop)
     }
 
     pub fn clear(&self) {
-        self.retain(&mut self.entries.lock(), |_| false);
-        self.room_for_merger.store(u64::MAX, Relaxed);
+        self.retain(&mut self.open_tables.lock(), |_| false);
+        self.room_for_merge.store(u64::MAX, Relaxed);
     }
 
     fn scrub_some(
         &self,
-        entries: &mut Vec<Entry>,
+        open_tables: &mut Vec<OpenTable>,
         some: Range<usize>,
         stop: &Stop,
     ) -> Result<bool> {
         let mut has_damage = false;
-        for place in some.rev() {
-            if !entries[place].table.is_whole(stop)? {
-                let path = entries.remove(place).path;
+        for at in some.rev() {
+            if !open_tables[at].table.is_whole(stop)? {
+                let path = open_tables.remove(at).path;
                 self.remove(path.as_deref());
                 let (path, detail) =
                     (path.unwrap_or_else(tempfile::env::temp_dir), "a checksum fails");
@@ -319,24 +327,25 @@ impl Tables {
         Ok(has_damage)
     }
 
-    /// Batches may have been voided, lost or compacted since a table was made.
-    fn drop_foreign(&self, entries: &mut Vec<Entry>, journal: &dyn Journal) -> Result<()> {
+    /// Drops the tables that do not match the journal, whose batches may have been voided, lost or compacted
+    /// since.
+    fn drop_foreign(&self, open_tables: &mut Vec<OpenTable>, journal: &dyn Journal) -> Result<()> {
         let mut belongs = vec![];
-        for Entry { table, .. } in &*entries {
+        for OpenTable { table, .. } in &*open_tables {
             let Range { start, end } = table.batches();
             let is_in_range = start < end && end <= journal.journal_length();
             belongs.push(is_in_range && journal.batch_place(end - 1)?.digest == table.digest());
         }
         let mut belongs = belongs.into_iter();
-        self.retain(entries, |_| belongs.next() == Some(true));
+        self.retain(open_tables, |_| belongs.next() == Some(true));
         Ok(())
     }
 
-    /// Fills a gap with tables, which go in from `place` on.
+    /// Seals the batches of `gap` into new tables, and inserts those into the list from the index `at` on.
     fn seal(
         &self,
-        entries: &mut Vec<Entry>,
-        mut place: usize,
+        open_tables: &mut Vec<OpenTable>,
+        mut at: usize,
         gap: Range<u32>,
         journal: &dyn Journal,
         sealing: Sealing,
@@ -363,8 +372,8 @@ impl Tables {
                 Err(error) => return Err(error),
             }
             if draft.bytes() >= sealing.draft || index + 1 == gap.end {
-                entries.insert(place, self.write(&draft.plan(), next.digest, journal, stop)?);
-                (place, draft) = (place + 1, Draft::new(draft.next_batch()));
+                open_tables.insert(at, self.write(&draft.plan(), next.digest, journal, stop)?);
+                (at, draft) = (at + 1, Draft::new(draft.next_batch()));
             }
             if told.elapsed() >= NOTICE_INTERVAL {
                 let [done, all] = [index, gap.end].map(|n| show_count((n - gap.start).into()));
@@ -379,17 +388,19 @@ impl Tables {
     /// written a few times at most, and a look-up meets few tables. False if nothing changed.
     fn merge_some(
         &self,
-        entries: &mut Vec<Entry>,
+        open_tables: &mut Vec<OpenTable>,
         journal: &dyn Journal,
         sealing: Sealing,
         stop: &Stop,
     ) -> Result<bool> {
-        let room =
-            self.room_for_merger.load(Relaxed).min(self.disk.limit_for_bulk() / MERGERS_IN_BUDGET);
+        let room = self
+            .room_for_merge
+            .load(Relaxed)
+            .min(self.disk.limit_for_bulk() / MERGED_TABLES_IN_BUDGET);
         let most_merged = sealing.most_merged.min(room);
         let run_until = |end: usize| {
-            let (mut start, mut bytes) = (end - 1, entries[end - 1].table.bytes());
-            while let Some(earlier) = start.checked_sub(1).map(|at| entries[at].table.bytes())
+            let (mut start, mut bytes) = (end - 1, open_tables[end - 1].table.bytes());
+            while let Some(earlier) = start.checked_sub(1).map(|at| open_tables[at].table.bytes())
                 && earlier <= bytes + bytes / 2
                 && earlier + bytes <= most_merged
             {
@@ -397,38 +408,39 @@ impl Tables {
             }
             start..end
         };
-        let Some(run) = (2..=unbroken(entries).0).rev().map(run_until).find(|run| run.len() > 1)
+        let Some(run) =
+            (2..=unbroken(open_tables).count).rev().map(run_until).find(|run| run.len() > 1)
         else {
             return Ok(false);
         };
-        // A merger's own checksums would hide the damage of its parts.
-        if self.scrub_some(entries, run.clone(), stop)? {
+        // A merged table gets new checksums, which would hide any damage in its parts.
+        if self.scrub_some(open_tables, run.clone(), stop)? {
             return Ok(true);
         }
-        let parts = Vec::from_iter(entries[run.clone()].iter().map(|entry| &*entry.table));
+        let parts = Vec::from_iter(open_tables[run.clone()].iter().map(|open| &*open.table));
         let merged = match self.write(
             &Plan::merging(&parts),
             parts[run.len() - 1].digest(),
             journal,
             stop,
         ) {
-            // It would only have made look-ups quicker.
+            // A merge only makes look-ups quicker, so a lack of room for it is no error.
             Err(error) if matches!(error, Error::Disk(_)) || is_full_disk(&error) => {
                 let bytes: u64 = parts.iter().map(|part| part.bytes()).sum();
-                self.room_for_merger.store(bytes / 2, Relaxed);
+                self.room_for_merge.store(bytes / 2, Relaxed);
                 return Ok(true);
             }
             merged => merged?,
         };
         // A part that was cut while it was being read has given zeros in place of its members.
         if self
-            .scrub_some(entries, run.clone(), stop)
+            .scrub_some(open_tables, run.clone(), stop)
             .inspect_err(|_| self.remove(merged.path.as_deref()))?
         {
             self.remove(merged.path.as_deref());
             return Ok(true);
         }
-        entries.splice(run, [merged]).for_each(|part| self.remove(part.path.as_deref()));
+        open_tables.splice(run, [merged]).for_each(|part| self.remove(part.path.as_deref()));
         Ok(true)
     }
 
@@ -438,7 +450,7 @@ impl Tables {
         digest: Digest,
         journal: &dyn Journal,
         stop: &Stop,
-    ) -> Result<Entry> {
+    ) -> Result<OpenTable> {
         let folder = self.home.clone().unwrap_or_else(tempfile::env::temp_dir);
         std::fs::create_dir_all(&folder).at(&folder)?;
         let space = self.counting(journal.reserve(plan.most_bytes())?);
@@ -456,7 +468,7 @@ impl Tables {
             None => Ok(()),
         });
         written.inspect_err(|_| self.remove(draft.as_deref()))?;
-        Ok(Entry { table: Arc::new(Table::open(&file, name)?), path, _space: space })
+        Ok(OpenTable { table: Arc::new(Table::open(&file, name)?), path, _space: space })
     }
 
     fn counting(&self, reservation: Reservation) -> TableSpace {
@@ -464,33 +476,44 @@ impl Tables {
         TableSpace { reservation, total: self.bytes.clone() }
     }
 
-    fn entry(&self, table: Table, path: Option<PathBuf>) -> Entry {
+    fn adopt(&self, table: Table, path: Option<PathBuf>) -> OpenTable {
         let _space =
             self.counting(self.disk.count(if self.are_kept() { table.bytes() } else { 0 }));
-        Entry { table: Arc::new(table), path, _space }
+        OpenTable { table: Arc::new(table), path, _space }
     }
 
-    fn retain(&self, entries: &mut Vec<Entry>, mut is_wanted: impl FnMut(&Entry) -> bool) {
-        let unwanted = entries.extract_if(.., |entry| !is_wanted(entry));
-        unwanted.for_each(|entry| self.remove(entry.path.as_deref()));
+    fn retain(
+        &self,
+        open_tables: &mut Vec<OpenTable>,
+        mut is_wanted: impl FnMut(&OpenTable) -> bool,
+    ) {
+        let unwanted = open_tables.extract_if(.., |open| !is_wanted(open));
+        unwanted.for_each(|open| self.remove(open.path.as_deref()));
     }
 
     fn remove_draft(&self, path: &Path) {
         self.remove(Some(path).filter(|path| path.extension().is_some_and(|it| it == "new")));
     }
 
-    /// A file that stays is passed over at the next start too.
+    /// Deletes a file if this process is the writer. A failure is harmless: the next start skips the file too.
     fn remove(&self, path: Option<&Path>) {
         path.filter(|_| self.are_kept()).into_iter().for_each(|path| drop(discard(path)));
     }
 }
 
-/// How many of the tables follow each other from the journal's start, and where they end.
-fn unbroken(entries: &[Entry]) -> (usize, u32) {
+/// The tables that follow each other from the journal's start, with no gap.
+struct Unbroken {
+    count: usize,
+    /// The first batch that these tables do not cover.
+    end: u32,
+}
+
+fn unbroken(open_tables: &[OpenTable]) -> Unbroken {
     let mut end = 0;
-    let follows = |entry: &&Entry| {
-        let batches = entry.table.batches();
+    let follows = |open: &&OpenTable| {
+        let batches = open.table.batches();
         (batches.start == end).then(|| end = batches.end).is_some()
     };
-    (entries.iter().take_while(follows).count(), end)
+    let count = open_tables.iter().take_while(follows).count();
+    Unbroken { count, end }
 }

@@ -11,19 +11,20 @@ use smallvec::SmallVec;
 pub struct StoredSegment {
     pub index: u32,
     pub facts: SegmentFacts,
-    /// Where its cells are, unless they have been evicted.
+    /// Where the segment's cells are, or `None` if they have been evicted.
     pub place: Option<Place>,
     pub trust: Trust,
 }
 
-/// A block's segments from the first up to some one.
+/// A summary of a block's first few segments, with none missing.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Extent {
+    /// How many segments the extent has.
     pub segments: u32,
     pub shapes: u32,
-    /// The tail of the last of those segments.
+    /// The tail of the extent's last segment.
     pub tail: Tail,
-    /// Deep blocks have thousands of segments, and none yet with a winning row.
+    /// Lets [`Block::summary`] skip its scan: deep blocks have thousands of segments and no winning row.
     has_winning_rows: bool,
 }
 
@@ -39,7 +40,7 @@ impl Extent {
 pub struct Block {
     pub engine: Engine,
     core: Box<[u32]>,
-    /// By ascending index. Most blocks never get a second.
+    /// The known segments, by ascending index. Most blocks have only one.
     segments: SmallVec<[StoredSegment; 1]>,
     /// The segments before the first that is missing.
     pub found: Extent,
@@ -53,7 +54,7 @@ impl Block {
         Block { engine, core: core.into(), segments, found, verified }
     }
 
-    /// The minimal generators of its position over the gcd.
+    /// The minimal generators of the block's position, divided by their gcd.
     pub fn core(&self) -> &[u32] {
         &self.core
     }
@@ -66,7 +67,7 @@ impl Block {
         self.segments.binary_search_by_key(&index, |segment| segment.index)
     }
 
-    /// All that are known, even beyond a missing one.
+    /// All the known segments, including any that come after a missing one.
     pub fn segments(&self) -> &[StoredSegment] {
         &self.segments
     }
@@ -94,7 +95,7 @@ impl Block {
         self.segment(index).map(|segment| segment.facts.digest)
     }
 
-    /// `extent` is this block's `found` or its `verified`.
+    /// Summarizes the segments of `extent`, which must be this block's `found` or its `verified`.
     pub fn summary(&self, extent: Extent) -> BlockSummary {
         let Extent { segments, shapes, tail, has_winning_rows } = extent;
         let counted = self.segments[..if has_winning_rows { segments as usize } else { 0 }].iter();
@@ -107,7 +108,7 @@ impl Block {
         BlockSummary { engine: self.engine, segments, shapes, winning_rows, tail }
     }
 
-    /// It takes the place of any other with its index. Here and below, a segment counts as verified if
+    /// Adds a segment, in place of any other with its index. Here and below, a segment counts as verified if
     /// its trust is at least `standard`.
     pub(super) fn add(&mut self, segment: StoredSegment, standard: Trust) {
         match self.find(segment.index) {
@@ -143,6 +144,7 @@ impl Block {
         self.recount(standard);
     }
 
+    /// Extends `found` and `verified` over the segments that now follow on from them.
     fn catch_up(&mut self, standard: Trust) {
         for (extent, least) in [(&mut self.found, Trust::Unchecked), (&mut self.verified, standard)]
         {

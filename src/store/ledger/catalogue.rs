@@ -17,27 +17,29 @@ pub struct StoredClaim {
     pub claim: Claim,
     /// The branches of a claim by cases.
     pub cases: Option<Arc<Cases>>,
-    /// What the checker used, or until it is checked, what it was derived from. `None` if it comes
-    /// from a store of format 1 or 2, and has not been checked since.
+    /// The grounds that the checker used, or until the claim is checked, those that it was derived from. `None`
+    /// if the claim comes from a store of format 1 or 2, and has not been checked since.
     pub grounds: Option<Arc<Grounds>>,
     pub digest: Digest,
 }
 
-/// A segment, by its block's place in the catalogue's list and its own index.
+/// A segment, by its block's number and its own index in that block.
 #[derive(Clone, Copy, Debug)]
 struct SegmentSlot {
     block: u32,
     index: u32,
 }
 
+/// All that the store knows, held in memory: blocks, batches and claims, and how far each is checked.
 #[derive(Debug)]
 pub struct Catalogue {
     /// The least trust that counts as verified in this process.
     standard: Trust,
-    /// In the order in which they were begun. One whose segments are all void stays, empty.
+    /// The blocks, numbered in the order in which they were begun. One whose segments are all void stays,
+    /// empty.
     blocks: Vec<Block>,
-    /// Each block's place in that list, found by its engine and core.
-    block_places: HashTable<u32>,
+    /// Each block's number, which is its index in `blocks`, found by its engine and core.
+    block_numbers: HashTable<u32>,
     /// The segments that were put into each pack, by its number. Some may since have left it.
     pack_contents: FxHashMap<u32, Vec<SegmentSlot>>,
     batches: Vec<StoredBatch>,
@@ -45,16 +47,17 @@ pub struct Catalogue {
     batch_trusts: Vec<Trust>,
     verified_batches: usize,
     batch_bytes: u64,
-    /// The batches that came after a damaged one.
+    /// The batches that were cut off from the journal because an earlier one was damaged.
     orphans: Vec<StoredBatch>,
     dropped: DroppedMembers,
     claims: Vec<StoredClaim>,
+    /// The indexes in `claims` of the claims on each position.
     claims_by_position: FxHashMap<Vec<u32>, Vec<usize>>,
     /// How far each claim has been checked, by its digest.
     claim_trusts: FxHashMap<Digest, Trust>,
     /// The claims that were withdrawn, until they have been derived again.
     to_mend: Option<Vec<Claim>>,
-    /// Stands for the directory in which an audit has begun, and not yet ended.
+    /// If an audit has begun and not ended, the identity of the directory in which it began.
     unfinished_audit: Option<Digest>,
 }
 
@@ -63,7 +66,7 @@ impl Default for Catalogue {
         Catalogue {
             standard: Trust::Marked,
             blocks: vec![],
-            block_places: HashTable::new(),
+            block_numbers: HashTable::new(),
             pack_contents: FxHashMap::default(),
             batches: vec![],
             batch_trusts: vec![],
@@ -92,7 +95,7 @@ impl Catalogue {
                 self.set_place(at, index, place);
             }
             Entry::Placed { name, place } => {
-                if let Some(at) = self.block_place(name.engine, &name.core) {
+                if let Some(at) = self.block_number(name.engine, &name.core) {
                     self.set_place(at, name.index, place);
                 }
             }
@@ -162,21 +165,21 @@ impl Catalogue {
         states.into_iter().flatten().chain(segments).chain(batches.chain(claims).flatten())
     }
 
-    fn block_place(&self, engine: Engine, core: &[u32]) -> Option<usize> {
+    fn block_number(&self, engine: Engine, core: &[u32]) -> Option<usize> {
         let is_it = |&at: &u32| {
             let block = &self.blocks[at as usize];
             block.engine == engine && block.core() == core
         };
-        self.block_places.find(FxBuildHasher.hash_one(core), is_it).map(|&at| at as usize)
+        self.block_numbers.find(FxBuildHasher.hash_one(core), is_it).map(|&at| at as usize)
     }
 
-    /// The place of the segment's block, which is added if it is not there.
+    /// The number of the segment's block, which is added if it is not there.
     fn begin_block(&mut self, SegmentName { engine, core, .. }: &SegmentName) -> usize {
-        self.block_place(*engine, core).unwrap_or_else(|| {
+        self.block_number(*engine, core).unwrap_or_else(|| {
             let at = self.blocks.len() as u32;
             self.blocks.push(Block::new(*engine, core));
             let hash = |&at: &u32| FxBuildHasher.hash_one(self.blocks[at as usize].core());
-            self.block_places.insert_unique(hash(&at), at, hash);
+            self.block_numbers.insert_unique(hash(&at), at, hash);
             at as usize
         })
     }
@@ -202,8 +205,8 @@ impl Catalogue {
     }
 
     fn add_claim(&mut self, stored: StoredClaim) {
-        let places = self.claims_by_position.entry(stored.claim.position.clone()).or_default();
-        places.push(self.claims.len());
+        let numbers = self.claims_by_position.entry(stored.claim.position.clone()).or_default();
+        numbers.push(self.claims.len());
         self.claim_trusts.entry(stored.digest).or_default();
         self.claims.push(stored);
     }
@@ -212,7 +215,7 @@ impl Catalogue {
         let trust = mark.trust(CHECKER_VERSION);
         match subject {
             Subject::Segment(SegmentName { engine, core, index }) => {
-                if let Some(at) = self.block_place(engine, &core) {
+                if let Some(at) = self.block_number(engine, &core) {
                     let trust = mark.trust(engine.checker_version());
                     self.blocks[at].mark(index, digest, trust, self.standard);
                 }
@@ -224,9 +227,9 @@ impl Catalogue {
                 }
             }
             Subject::Claim { position, grounds } => {
-                let mut places = self.claims_by_position.get(&position).into_iter().flatten();
-                if let Some(&place) = places.find(|&&place| self.claims[place].digest == digest) {
-                    let stored = &mut self.claims[place];
+                let mut numbers = self.claims_by_position.get(&position).into_iter().flatten();
+                if let Some(&at) = numbers.find(|&&at| self.claims[at].digest == digest) {
+                    let stored = &mut self.claims[at];
                     stored.grounds = grounds.or(stored.grounds.take());
                     self.claim_trusts.entry(digest).and_modify(|old| *old = trust.max(*old));
                 }
@@ -236,7 +239,7 @@ impl Catalogue {
 
     fn void(&mut self, segments: &[SegmentName], claims: &FxHashSet<Digest>) {
         for SegmentName { engine, core, index } in segments.iter().rev() {
-            if let Some(at) = self.block_place(*engine, core) {
+            if let Some(at) = self.block_number(*engine, core) {
                 self.blocks[at].remove(*index, self.standard);
             }
         }
@@ -269,10 +272,10 @@ impl Catalogue {
     }
 
     pub fn block(&self, engine: Engine, core: &[u32]) -> Option<&Block> {
-        self.block_place(engine, core).map(|at| &self.blocks[at])
+        self.block_number(engine, core).map(|at| &self.blocks[at])
     }
 
-    /// In the order in which they were begun, which has children before their parents.
+    /// The blocks that have any segment, in the order in which they were begun: children before their parents.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(|block| !block.segments().is_empty())
     }
@@ -281,7 +284,7 @@ impl Catalogue {
         self.block(name.engine, &name.core)?.segment(name.index)
     }
 
-    /// The segments whose cells are in the pack with this number, each after its block.
+    /// The segments whose cells are in the pack with this number, each paired with its block.
     pub fn segments_in(&self, pack: u32) -> impl Iterator<Item = (&Block, &StoredSegment)> {
         self.pack_contents.get(&pack).into_iter().flatten().filter_map(move |slot| {
             let block = &self.blocks[slot.block as usize];
@@ -300,7 +303,7 @@ impl Catalogue {
         self.batches.last().map_or(Digest::default(), |batch| batch.place.digest)
     }
 
-    /// What the journal's batches take together.
+    /// The bytes that the journal's batches take together.
     pub fn batch_bytes(&self) -> u64 {
         self.batch_bytes
     }
@@ -315,18 +318,20 @@ impl Catalogue {
         self.batch_trusts.iter().take_while(|&&trust| trust >= Trust::Marked).count()
     }
 
-    /// The members of the journal's first `batches`.
+    /// How many members the journal's first `batches` batches have.
     pub fn members_in(&self, batches: usize) -> u64 {
         self.batches.iter().take(batches).map(|batch| u64::from(batch.members)).sum()
     }
 
-    /// The verified batches, or all of them if an unverified claim may rest on the others.
+    /// How many batches, from the first on, a question needs: the verified ones, or all of them if an
+    /// unverified or withdrawn claim may rest on the others.
     pub fn needed_batches(&self) -> usize {
         let all_are_needed = self.to_mend().is_some()
             || self.claims().iter().any(|stored| !self.is_verified(stored));
         if all_are_needed { self.batches().len() } else { self.verified_batches() }
     }
 
+    /// The batches that were cut off from the journal because an earlier one was damaged.
     pub fn orphans(&self) -> &[StoredBatch] {
         &self.orphans
     }
@@ -341,8 +346,8 @@ impl Catalogue {
     }
 
     pub fn claims_on(&self, position: &[u32]) -> impl Iterator<Item = &StoredClaim> + use<'_> {
-        let places = self.claims_by_position.get(position).into_iter().flatten();
-        places.map(|&place| &self.claims[place])
+        let numbers = self.claims_by_position.get(position).into_iter().flatten();
+        numbers.map(|&at| &self.claims[at])
     }
 
     /// The best-checked of the stored claims that say just this. Only claims by cases can be several.
@@ -364,6 +369,7 @@ impl Catalogue {
         self.claims_on(position).map(|stored| (stored.claim.step, self.is_verified(stored)))
     }
 
+    /// The claims that were withdrawn and are still to be derived again, or `None` if no mending is due.
     pub fn to_mend(&self) -> Option<&[Claim]> {
         self.to_mend.as_deref()
     }

@@ -36,13 +36,14 @@ pub enum Entry {
         previous: Digest,
         batch: StoredBatch,
     },
-    /// The journal keeps only so many batches, and these become its orphans.
+    /// The journal keeps only its first `length` batches. `orphans` replaces the list of batches that damage
+    /// has cut off from it, and `dropped` is added to the running counts.
     JournalCut {
         length: u32,
         orphans: Vec<StoredBatch>,
         dropped: DroppedMembers,
     },
-    /// Its grounds are unknown if it comes from a store of format 1 or 2.
+    /// A claim. Its `grounds` are `None` if it comes from a store of format 1 or 2.
     Claim {
         claim: Claim,
         cases: Option<Arc<Cases>>,
@@ -63,8 +64,8 @@ pub enum Entry {
     ToMend(Vec<Claim>),
     /// All that was withdrawn so far has been derived again.
     Mended,
-    /// An audit begins: a fresh check of the whole store, for which earlier marks do not count.
-    /// Its own marks count only in the directory where it began, which this stands for.
+    /// An audit begins: a fresh check of the whole store, for which earlier marks do not count. It can be
+    /// resumed only in the directory where it began, whose identity is `directory`.
     AuditBegun {
         directory: Digest,
     },
@@ -77,8 +78,8 @@ pub struct SegmentFacts {
     pub shapes: u32,
     pub winning_rows: SmallVec<[u32; 4]>,
     pub tail: Tail,
-    /// It covers the segment's name, these facts and the uncompressed cells. It is [`NO_DIGEST_YET`] in a
-    /// store of format 1 or 2 that is only being read, until the segment is checked.
+    /// The digest of the segment's name, these facts and the uncompressed cells. In a store of format 1 or 2
+    /// that is only being read, it is [`NO_DIGEST_YET`] until the segment is checked.
     pub digest: Digest,
     /// What the cells take in the cache.
     pub bytes: u32,
@@ -102,18 +103,18 @@ impl SegmentFacts {
 #[derive(Serialize, Deserialize, Clone, Copy, Debug)]
 pub struct StoredBatch {
     pub members: u32,
-    /// Its digest covers that of the batch before it.
+    /// Where the batch's frame is. The frame's digest covers that of the batch before it.
     pub place: Place,
 }
 
 /// Counts of the finite P-positions that have left the journal.
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DroppedMembers {
-    /// Those that went to make room on disk.
+    /// The members that were evicted to make room on disk.
     pub evicted: u64,
-    /// The verified ones among those.
+    /// How many of the evicted members were verified.
     pub evicted_verified: u64,
-    /// Those that `compact` found no use for, or that were lost to damage.
+    /// The members that `compact` found no use for, or that were lost to damage.
     pub discarded: u64,
 }
 
@@ -144,12 +145,12 @@ pub enum Trust {
     #[default]
     Unchecked,
     Marked,
-    /// The audit that is under way has checked it.
+    /// The audit that is under way has checked the piece.
     Audited,
 }
 
 impl Mark {
-    /// What it counts for, if the present version of its check is `checker`.
+    /// The trust that this mark gives, if the present version of its check is `checker`.
     pub fn trust(self, checker: u32) -> Trust {
         match (self.checker == checker, self.by_audit) {
             (false, _) => Trust::Unchecked,
@@ -160,7 +161,7 @@ impl Mark {
 }
 
 impl Trust {
-    /// The mark that stands for it.
+    /// The mark that records this trust, or `None` for an unchecked piece.
     pub fn mark(self, checker: u32) -> Option<Mark> {
         match self {
             Trust::Unchecked => None,

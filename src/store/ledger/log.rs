@@ -11,6 +11,7 @@ use super::catalogue::Catalogue;
 use super::entry::Entry;
 use super::manifest::Promise;
 use crate::error::{AtPath, Error, Result};
+use crate::store::Role;
 use crate::store::frame;
 use crate::store::layout::Layout;
 use std::fs::File;
@@ -23,7 +24,7 @@ const MARKER: &[u8; 4] = b"\xf5LED";
 const GROUP_PREFIX_BYTES: usize = MARKER.len() + 4 + 8;
 const HEADER_BYTES: usize = frame::HEADER_BYTES + 3 * 8;
 
-/// A new edition has so many entries in a group.
+/// How many entries go into each group when a new edition is written.
 const ENTRIES_PER_GROUP: usize = 64;
 
 /// A new edition is due when the files have doubled, and grown by at least this much.
@@ -75,20 +76,22 @@ pub struct Reading {
     pub catalogue: Catalogue,
     /// An [`Error::Damaged`] for each file that was found cut, altered or missing.
     pub damage: Vec<Error>,
-    /// Entries that were known to be on disk are in neither file.
+    /// Whether entries that were known to be on disk are in neither file.
     pub has_loss: bool,
     header: Option<Header>,
-    /// What each file should hold, and what the two do hold.
+    /// The bytes that each file should hold.
     whole: Vec<u8>,
+    /// The bytes that the two files do hold, or `None` for a file that is missing or was not read.
     copies: [Option<Vec<u8>>; 2],
 }
 
 impl Reading {
-    /// Unless `reads_both`, the second file is read only if the first falls short.
-    pub fn of(layout: &Layout, promise: Option<Promise>, reads_both: bool) -> Result<Self> {
+    /// Reads the ledger. A writer reads both files, so that it can mend them. A reader turns to the second only
+    /// if the first falls short.
+    pub fn of(layout: &Layout, promise: Option<Promise>, role: Role) -> Result<Self> {
         let [first, second] = layout.ledger_files();
         let mut copies = [frame::read_if_present(&first)?, None];
-        if !reads_both {
+        if role == Role::Reader {
             let alone = Self::merging(&copies, promise);
             if alone.header.is_some() && !alone.has_loss && promise.is_some() {
                 return Ok(alone);
@@ -120,6 +123,7 @@ impl Reading {
         self.header.is_some()
     }
 
+    /// How many bytes of each file are known to have reached the disk.
     fn promised(&self, promise: Option<Promise>) -> usize {
         let Some(Header { edition, first_length }) = self.header else { return 0 };
         let synced = promise.filter(|promise| promise.edition == edition).map(|it| it.bytes);
@@ -173,9 +177,23 @@ impl Reading {
     }
 }
 
+/// One of the ledger's two files, open for writing.
+#[derive(Clone)]
+pub struct LogFile {
+    file: Arc<File>,
+    path: PathBuf,
+}
+
+impl LogFile {
+    /// Waits until all that has been written to the file is on disk.
+    pub fn sync(&self) -> Result<()> {
+        self.file.sync_data().at(&self.path)
+    }
+}
+
 /// The ledger's files, open for appending.
 pub struct Log {
-    files: [(Arc<File>, PathBuf); 2],
+    files: [LogFile; 2],
     header: Header,
     length: u64,
     /// A new edition has replaced only one of the files, so nothing more may be appended to these.
@@ -189,7 +207,7 @@ pub struct Edition {
 }
 
 impl Edition {
-    /// `earlier` is the number of the edition that it follows.
+    /// Encodes the catalogue as the edition that follows the one numbered `earlier`.
     pub fn of(catalogue: &Catalogue, earlier: u64) -> Self {
         let (edition, mut bytes) = (earlier + 1, vec![0; HEADER_BYTES]);
         let mut entries = catalogue.entries().peekable();
@@ -202,7 +220,7 @@ impl Edition {
         Edition { header, bytes }
     }
 
-    /// What its two files take.
+    /// The bytes that the edition's two files take together.
     pub fn disk_bytes(&self) -> u64 {
         2 * self.bytes.len() as u64
     }
@@ -263,7 +281,11 @@ impl Log {
 
     fn open(layout: &Layout, header: Header, length: u64) -> Result<Self> {
         let [first, second] = layout.ledger_files().map(|path| {
-            File::options().write(true).open(&path).at(&path).map(|file| (Arc::new(file), path))
+            File::options()
+                .write(true)
+                .open(&path)
+                .at(&path)
+                .map(|file| LogFile { file: Arc::new(file), path })
         });
         Ok(Log { files: [first?, second?], header, length, is_superseded: false })
     }
@@ -276,19 +298,19 @@ impl Log {
         Ok(())
     }
 
-    /// These entries as one group, for [`Log::append`].
+    /// Encodes these entries as one group, for [`Log::append`].
     pub fn encode(&self, entries: &[Entry]) -> Vec<u8> {
         let mut group = vec![];
         encode_group(entries, self.header.edition, &mut group);
         group
     }
 
-    /// One write to each file, so that killing the process loses nothing that was appended.
+    /// Appends a group with one unbuffered write to each file, so that killing the process does not lose it.
     pub fn append(&mut self, group: &[u8]) -> Result<()> {
         if self.is_superseded {
             return Err(Error::Internal("the ledger could not be written afresh".into()));
         }
-        for (file, path) in &self.files {
+        for LogFile { file, path } in &self.files {
             frame::write_at(file, path, group, self.length)?;
         }
         self.length += group.len() as u64;
@@ -300,8 +322,8 @@ impl Log {
         Promise { edition: self.header.edition, bytes: self.length }
     }
 
-    /// The open files, to wait for them without holding up appends.
-    pub fn files(&self) -> [(Arc<File>, PathBuf); 2] {
+    /// Handles to the open files, so that a caller can sync them without holding up appends.
+    pub fn files(&self) -> [LogFile; 2] {
         self.files.clone()
     }
 

@@ -15,10 +15,12 @@ const TAG: &[u8] = b"sylver manifest\n";
 pub struct Promise {
     /// The ledger's edition, or 0 if the store has no ledger yet.
     pub edition: u64,
+    /// The length that each file of that edition had when it was last synced.
     pub bytes: u64,
 }
 
-pub enum Contents {
+/// What the head of the manifest's frame says, which depends on the store's format.
+pub enum ManifestHead {
     Current(Promise),
     /// The store has format 1 or 2.
     Released(ReleasedManifest),
@@ -27,7 +29,7 @@ pub enum Contents {
 }
 
 pub struct Manifest {
-    pub contents: Contents,
+    pub head: ManifestHead,
     pub checkpoint: Vec<u8>,
     /// What is wrong with the file, if anything.
     pub flaw: Option<&'static str>,
@@ -38,15 +40,15 @@ impl Manifest {
     pub fn read(layout: &Layout) -> Result<Self> {
         let path = layout.manifest();
         let unknown =
-            |flaw| Manifest { contents: Contents::Unknown, checkpoint: vec![], flaw: Some(flaw) };
+            |flaw| Manifest { head: ManifestHead::Unknown, checkpoint: vec![], flaw: Some(flaw) };
         let Some(bytes) = frame::read_if_present(&path)? else {
             return Ok(unknown(frame::MISSING));
         };
         let body = bytes.get(HEADER_BYTES..).unwrap_or_default();
         let frame = frame::decode(body).filter(|frame| frame.bytes.len() == body.len());
         let stated = frame::version_of(&bytes);
-        let (contents, true_versions) =
-            frame.as_ref().map_or((Contents::Unknown, &[][..]), |it| decode(it.head));
+        let (head, true_versions) =
+            frame.as_ref().map_or((ManifestHead::Unknown, &[][..]), |it| decode(it.head));
         let is_flipped =
             |stated: u32| true_versions.iter().any(|it| (it ^ stated).count_ones() == 1);
         if let Some(version) =
@@ -58,14 +60,14 @@ impl Manifest {
                 path.display()
             )));
         }
-        match (contents, frame) {
-            (Contents::Unknown, _) | (_, None) => {
+        match (head, frame) {
+            (ManifestHead::Unknown, _) | (_, None) => {
                 layout.refuse_foreign().map(|()| unknown(frame::CHECKSUM_FAILS))
             }
-            (contents, Some(frame)) => {
+            (head, Some(frame)) => {
                 let is_whole = stated.is_some_and(|stated| true_versions.contains(&stated));
                 let flaw = (!is_whole).then_some("its format's version has been altered");
-                Ok(Manifest { contents, checkpoint: frame.bulk.to_vec(), flaw })
+                Ok(Manifest { head, checkpoint: frame.bulk.to_vec(), flaw })
             }
         }
     }
@@ -79,13 +81,13 @@ impl Manifest {
 }
 
 /// What the head of a manifest's frame says, and the versions of the format that write such a head.
-fn decode(head: &[u8]) -> (Contents, &'static [u32]) {
+fn decode(head: &[u8]) -> (ManifestHead, &'static [u32]) {
     let known = match head.strip_prefix(TAG) {
         Some(rest) => rest
             .strip_prefix(&FORMAT_VERSION.to_le_bytes())
             .and_then(|rest| postcard::from_bytes(rest).ok())
-            .map(|promise| (Contents::Current(promise), &[FORMAT_VERSION][..])),
-        None => frame::unarchive(head).map(|packs| (Contents::Released(packs), &[1, 2][..])),
+            .map(|promise| (ManifestHead::Current(promise), &[FORMAT_VERSION][..])),
+        None => frame::unarchive(head).map(|packs| (ManifestHead::Released(packs), &[1, 2][..])),
     };
-    known.unwrap_or((Contents::Unknown, &[]))
+    known.unwrap_or((ManifestHead::Unknown, &[]))
 }
