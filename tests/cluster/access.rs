@@ -129,9 +129,15 @@ fn a_run_works_over_tls_by_the_manuals_recipe_and_each_mistake_is_named() {
     serve(&mut rig, "head");
     assert_refused(&worker(&rig, "stranger.pem").end(), "--tls-ca");
     assert_refused(&rig.start("worker --tls-ca ca.pem").end(), "--tls-cert");
-    let _worker = worker(&rig, "ca.pem");
+    std::fs::copy(rig.folder.path("ca.pem"), rig.folder.path("first.pem")).unwrap();
+    let connected = worker(&rig, "first.pem");
     let summary = rig.start(&format!("{SMALL_SEARCH} --tls-ca ca.pem {identity}")).summary();
     assert_eq!(summary["positions"][0]["outcome"], "P");
+
+    // The server comes back with a certificate from another authority, which is no passing outage.
+    assert!(make_certificates(&rig, "IP:127.0.0.1"));
+    serve(&mut rig, "head");
+    assert_refused(&connected.end(), "--tls-ca");
 }
 
 #[test]
