@@ -1,7 +1,7 @@
 //! What the fuzzers of `fuzz/` call. Any input may be refused, and none may cause a panic.
 
 use crate::campaign::status::Status;
-use crate::input::{Text, read_positions_from};
+use crate::input::{Arrival, Text, read_positions_from};
 use crate::position::{Naming, Position};
 use crate::proof::{Checker, Limits, ProofReader};
 use crate::stop::Stop;
@@ -21,11 +21,12 @@ pub fn position(bytes: &[u8]) {
 /// The first byte says whether the rest comes through a pipe, and whether it lists gaps.
 pub fn list(bytes: &[u8]) {
     let (Some((first, rest)), name) = (bytes.split_first(), Path::new("list")) else { return };
-    let (is_stream, mut last_line) = (first % 2 == 1, 0);
+    let arrival = if first % 2 == 1 { Arrival::Streamed } else { Arrival::Whole };
+    let mut last_line = 0;
     let naming = if first & 2 == 0 { Naming::Generators } else { Naming::Gaps };
     let _ = Text::of(std::io::Cursor::new(rest.to_vec()), name).and_then(|text| {
-        read_positions_from(text, name, naming, is_stream, &mut |row| {
-            assert!(is_stream || row.line >= last_line);
+        read_positions_from(text, name, naming, arrival, &mut |row| {
+            assert!(arrival == Arrival::Streamed || row.line >= last_line);
             last_line = row.line;
             Ok(())
         })

@@ -19,10 +19,17 @@ const QUICK_REBUILDING: f64 = 3.0;
 /// Deriving a conditional result takes a moment, so one that awaits its checks is looked at only this often.
 const CONDITIONAL_INTERVAL: Duration = Duration::from_millis(200);
 
+/// When a result is announced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WhenToTell {
+    AtOnce,
+    /// It is held back until it is verified, as the checker might yet reject it.
+    OnceVerified,
+}
+
 pub struct Announcer {
     observer: Arc<dyn Observer>,
-    /// Whether a result is held back until it is verified, as the checker might yet reject it.
-    awaits_checks: bool,
+    when: WhenToTell,
     /// The decided replies that are still to be announced, as (opening, reply).
     held_back: Vec<(u32, u32)>,
     /// The positions whose conditional results are still to be told, and when those were last looked at.
@@ -34,10 +41,10 @@ pub struct Announcer {
 }
 
 impl Announcer {
-    pub fn new(observer: Arc<dyn Observer>, awaits_checks: bool) -> Self {
+    pub fn new(observer: Arc<dyn Observer>, when: WhenToTell) -> Self {
         let (held_back, said, batches_seen) = Default::default();
         let (conditional, last_look) = (vec![], Instant::now());
-        Announcer { observer, awaits_checks, held_back, conditional, last_look, said, batches_seen }
+        Announcer { observer, when, held_back, conditional, last_look, said, batches_seen }
     }
 
     pub fn observer(&self) -> &Arc<dyn Observer> {
@@ -119,9 +126,9 @@ impl Announcer {
                 News::PositionBlocked { .. } => {}
             }
         }
-        self.tell_of_replies(store, self.awaits_checks);
+        self.tell_of_replies(store, self.when);
         if self.last_look.elapsed() > CONDITIONAL_INTERVAL {
-            self.tell_of_conditional_results(store, self.awaits_checks);
+            self.tell_of_conditional_results(store, self.when);
         }
         self.tell_of_tables(store);
         let catalogue = store.catalogue();
@@ -130,10 +137,10 @@ impl Announcer {
         new.for_each(|batch| self.observer.found_finite(batch.members.into()));
     }
 
-    pub fn tell_of_conditional_results(&mut self, store: &Store, only_verified: bool) {
+    pub fn tell_of_conditional_results(&mut self, store: &Store, when: WhenToTell) {
         self.conditional.retain(|position| match Conditional::of(&store.catalogue(), position) {
             Some(result) if result.is_routine(position) => false,
-            Some(result) if only_verified && !result.verified => true,
+            Some(result) if when == WhenToTell::OnceVerified && !result.verified => true,
             Some(result) => {
                 let name = match position.generators() {
                     [opening] => format!("the opening {opening}"),
@@ -148,7 +155,7 @@ impl Announcer {
         self.last_look = Instant::now();
     }
 
-    pub fn tell_of_replies(&mut self, store: &Store, only_verified: bool) {
+    pub fn tell_of_replies(&mut self, store: &Store, when: WhenToTell) {
         self.held_back.retain(|&(opening, reply)| {
             let position = Position::generated_by([opening, reply]);
             let Finding { outcome, winning_moves, one_of, verified } =
@@ -157,7 +164,8 @@ impl Announcer {
                 return false;
             }
             let (trust, answers) = (trust_name(verified), show_list(winning_moves));
-            self.observer.announce(&match outcome.filter(|_| verified || !only_verified) {
+            let is_due = verified || when == WhenToTell::AtOnce;
+            self.observer.announce(&match outcome.filter(|_| is_due) {
                 Some(Outcome::P) => {
                     format!("the opening {opening} loses to the reply {reply} ({trust})")
                 }

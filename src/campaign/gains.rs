@@ -20,7 +20,7 @@ pub struct GainsSummary<'a> {
 }
 
 /// A reply that one of the runs ruled out, and that is still ruled out.
-struct Gain<'a> {
+struct RuledOutReply<'a> {
     result: &'a NewResult,
     is_verified: bool,
 }
@@ -76,7 +76,7 @@ impl<'a> GainsSummary<'a> {
         (!decided.is_empty()).then(|| format!("openings decided: {}", show_some(&decided, 76)))
     }
 
-    fn gains_in(&self, opening: &OpeningStatus) -> Vec<Gain<'a>> {
+    fn gains_in(&self, opening: &OpeningStatus) -> Vec<RuledOutReply<'a>> {
         let is_verified = |reply: u32| {
             let answered = opening.replies.iter().filter(|it| it.status == ReplyState::Answered);
             let by_cases = opening.ruled_out.iter().map(|it| (it.reply, it.verified));
@@ -85,8 +85,9 @@ impl<'a> GainsSummary<'a> {
         };
         let results = self.runs.iter().flat_map(|run| &run.new_results);
         let own = results.filter(|it| it.opening == opening.opening);
-        let gains =
-            own.filter_map(|result| Some(Gain { result, is_verified: is_verified(result.reply)? }));
+        let gains = own.filter_map(|result| {
+            Some(RuledOutReply { result, is_verified: is_verified(result.reply)? })
+        });
         let mut gains = Vec::from_iter(gains);
         gains.sort_by_key(|gain| gain.result.reply);
         gains
@@ -102,7 +103,7 @@ impl<'a> GainsSummary<'a> {
             routine += gains.extract_if(.., |gain| gain.is_routine()).count();
             named += gains.len();
             any_unverified |= gains.iter().any(|gain| !gain.is_verified);
-            let names = Vec::from_iter(gains.iter().map(Gain::name));
+            let names = Vec::from_iter(gains.iter().map(RuledOutReply::name));
             let moved = least.zip(opening.least_open_reply).filter(|(from, to)| from < to);
             let moved = moved.map(|(from, to)| format!("least open reply was {from}, now {to}"));
             if lines.len() >= OPENINGS_SHOWN {
@@ -133,7 +134,7 @@ impl<'a> GainsSummary<'a> {
     }
 }
 
-impl Gain<'_> {
+impl RuledOutReply<'_> {
     fn is_routine(&self) -> bool {
         let position = Position::generated_by([self.result.opening, self.result.reply]);
         self.result.answer.is_some_and(|answer| theorems::is_routine_answer(&position, answer))

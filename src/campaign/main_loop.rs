@@ -1,7 +1,7 @@
 //! The campaign: its parts, the loop that joins them, and recovery from faults.
 
-use super::announcer::Announcer;
-use super::certifier::{Certifier, Vigilance};
+use super::announcer::{Announcer, WhenToTell};
+use super::certifier::{Certifier, FiniteSearches, Vigilance};
 use super::executor::Executor;
 use super::executor::local::Local;
 use super::frontier::checkpoint::Checkpoint;
@@ -9,6 +9,7 @@ use super::frontier::chooser::Conclusion;
 use super::frontier::{Aim, Frontier, Next};
 use super::housekeeper::{Chore, Housekeeper};
 use super::knowledge::Knowledge;
+use super::knowledge::lookup::TablebaseUse;
 use super::observer::Observer;
 use super::planner::{Need, is_met};
 use super::run_record::RunRecord;
@@ -69,12 +70,15 @@ impl Campaign {
     ) -> Result<Self> {
         let store: Arc<Store> = store.into();
         let checkpoint = Checkpoint::decode(store.checkpoint());
-        let mut announcer = Announcer::new(observer, settings.verify_as_it_goes);
+        let tablebase = if settings.use_tablebase { TablebaseUse::On } else { TablebaseUse::Off };
+        let when =
+            if settings.verify_as_it_goes { WhenToTell::OnceVerified } else { WhenToTell::AtOnce };
+        let mut announcer = Announcer::new(observer, when);
         announcer.tell_of_damage(&store);
         let mut campaign = Campaign {
             frontier: Frontier::new(checkpoint, settings.verify_as_it_goes),
             executor: Box::new(Local::new(store.clone(), budget)?),
-            knowledge: Knowledge::new(store, settings.use_tablebase),
+            knowledge: Knowledge::new(store, tablebase),
             certifier: Certifier::default(),
             announcer,
             housekeeper: Housekeeper::default(),
@@ -158,7 +162,9 @@ impl Campaign {
             if self.frontier.has_moot_tasks() {
                 self.cancel_tasks()?;
             }
-            self.certifier.feed(&self.knowledge, &mut *self.executor, may_search);
+            let searches =
+                if may_search { FiniteSearches::Allowed } else { FiniteSearches::HeldBack };
+            self.certifier.feed(&self.knowledge, &mut *self.executor, searches);
             self.report()?;
             if steps == 0 && may_search && self.executor.capacity().is_idle {
                 return Ok(());
@@ -202,7 +208,7 @@ impl Campaign {
             }
             Chore::MakeRoom(_) => self.evict_journal(),
             Chore::RetireJournal => {
-                self.certifier.feed(&self.knowledge, &mut *self.executor, false);
+                self.certifier.feed(&self.knowledge, &mut *self.executor, FiniteSearches::HeldBack);
                 let Capacity { has_finite_tasks, is_idle, .. } = self.executor.capacity();
                 if has_finite_tasks || self.certifier.is_about_to_read_journal() && !is_idle {
                     self.housekeeper.chore = Chore::RetireJournal;

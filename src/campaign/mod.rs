@@ -20,6 +20,7 @@ mod settings;
 pub mod status;
 pub mod task;
 
+pub use announcer::WhenToTell;
 pub use frontier::{checkpoint, citations, odds};
 pub use main_loop::Campaign;
 pub use observer::{Observer, Silent};

@@ -20,12 +20,12 @@ pub struct Scope {
 }
 
 /// The cores of one genus, including those that are not in the scope but lead to cores that are.
-pub struct Level {
+pub struct CoreLevel {
     pub genus: u32,
     cores: Vec<Semigroup>,
 }
 
-impl Level {
+impl CoreLevel {
     pub fn width(&self) -> usize {
         self.cores.len()
     }
@@ -33,18 +33,18 @@ impl Level {
 
 impl Scope {
     /// The level of genus 0, or `None` if no position with this gcd contains `within`.
-    pub fn first_level(&self) -> Option<Level> {
+    pub fn first_level(&self) -> Option<CoreLevel> {
         let naturals = Semigroup::generated_by([1]).expect("1 generates the naturals");
         self.within
             .gcd()
             .is_multiple_of(self.gcd)
-            .then(|| Level { genus: 0, cores: vec![naturals] })
+            .then(|| CoreLevel { genus: 0, cores: vec![naturals] })
     }
 
     /// The level of the next genus, or `None` if it is empty. Every core comes from a core of the genus
     /// before, which contains it and has fewer shapes, so nothing is lost by dropping cores that do not
     /// fit.
-    pub fn level_after(&self, level: &Level, stop: &Stop) -> Result<Option<Level>> {
+    pub fn level_after(&self, level: &CoreLevel, stop: &Stop) -> Result<Option<CoreLevel>> {
         let fits = |core: &Semigroup| {
             self.within.generators().iter().all(|n| core.contains((n / self.gcd).into()))
                 && self.max_shapes.is_none_or(|most| cone::count_shapes(core) <= most)
@@ -56,17 +56,17 @@ impl Scope {
             stop.check()?;
             cores.extend(core.descendants().filter(fits));
         }
-        Ok((!cores.is_empty()).then(|| Level { genus: level.genus + 1, cores }))
+        Ok((!cores.is_empty()).then(|| CoreLevel { genus: level.genus + 1, cores }))
     }
 
-    pub fn cores<'a>(&'a self, level: &'a Level) -> impl Iterator<Item = &'a Semigroup> {
+    pub fn cores<'a>(&'a self, level: &'a CoreLevel) -> impl Iterator<Item = &'a Semigroup> {
         level.cores.iter().filter(|core| self.gcd == 2 || core.is_symmetric())
     }
 
     /// Counts the levels from `first` on into `account`, until the stop.
     pub fn count_from(
         &self,
-        first: Level,
+        first: CoreLevel,
         account: &mut Classification,
         outcome: impl Fn(&Position) -> Result<Option<Outcome>>,
         stop: &Stop,
@@ -107,7 +107,7 @@ impl Classification {
     pub fn add(
         &mut self,
         scope: &Scope,
-        level: &Level,
+        level: &CoreLevel,
         outcome: impl Fn(&Position) -> Result<Option<Outcome>>,
         stop: &Stop,
     ) -> Result<()> {

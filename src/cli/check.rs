@@ -8,7 +8,7 @@ use super::signals::stop_on_signals;
 use super::{Common, Exit, setup};
 use crate::campaign::Settings;
 use crate::error::{Error, Result};
-use crate::input::{Claimed, Row, name_of};
+use crate::input::{Claimed, InputRow, name_of};
 use crate::position::{Outcome, Position};
 use crate::questions::implied::{Examined, Implied};
 use crate::questions::{self, Assertion, Ruling};
@@ -55,7 +55,7 @@ enum DefaultOutcome {
 }
 
 #[derive(serde::Serialize)]
-struct Line<'a> {
+struct RulingJson<'a> {
     line: usize,
     input: &'a str,
     position: Option<&'a [u32]>,
@@ -64,7 +64,7 @@ struct Line<'a> {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
-    let mut checking = Checking {
+    let mut checking = TableCheck {
         common,
         questions: Questions::new(common, Settings::default())?,
         stop: stop_on_signals()?,
@@ -105,7 +105,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     Ok(RULINGS[worst.map_or(least, |worst| worst.max(least)) as usize].2)
 }
 
-struct Checking<'a> {
+struct TableCheck<'a> {
     common: &'a Common,
     questions: Questions<'a>,
     stop: Stop,
@@ -114,8 +114,8 @@ struct Checking<'a> {
     unchecked: UncheckedColumns,
 }
 
-impl Checking<'_> {
-    fn all(&mut self, rows: &Feed<Row>) -> Result<()> {
+impl TableCheck<'_> {
+    fn all(&mut self, rows: &Feed<InputRow>) -> Result<()> {
         while let Some(row) = rows.next(&self.stop)? {
             let (subject, (verdict, reason)) = match (&row.position, &row.claim) {
                 (Ok(position), Ok(claim)) => self.rule_on(position, claim)?,
@@ -127,7 +127,7 @@ impl Checking<'_> {
             *self.counts.entry(verdict).or_default() += 1;
             let position = row.position.as_ref().ok().map(Position::generators);
             if self.common.json {
-                say_json(&Line {
+                say_json(&RulingJson {
                     line: row.line,
                     input: &row.input,
                     position,

@@ -5,7 +5,7 @@ use crate::campaign::citations::Citations;
 use crate::error::{Error, Result};
 use crate::input::name_of;
 use crate::position::{Naming, Outcome};
-use crate::questions::prove::Request;
+use crate::questions::prove::ProofRequest;
 use crate::stop::Stop;
 use crate::units::show_counted;
 use std::path::Path;
@@ -27,7 +27,7 @@ impl CitedTable {
         let conditional_rows =
             rows.extract_if(.., |(_, row)| !row.claim.assumes.is_empty()).count() as u64;
         let (mut citations, mut p_positions) = (Citations::default(), vec![]);
-        for (line, Request { position, claim }) in rows {
+        for (line, ProofRequest { position, claim }) in rows {
             if let Some(n) =
                 claim.moves.iter().chain(&claim.one_of).find(|&&n| !position.is_legal(n))
             {

@@ -4,7 +4,7 @@ use super::feed::Feed;
 use crate::error::{Error, Result};
 use crate::input::{Claimed, name_of};
 use crate::position::{Naming, Outcome, excerpt};
-use crate::questions::prove::Request;
+use crate::questions::prove::ProofRequest;
 use crate::stop::Stop;
 use crate::units::{show_counted, show_joined};
 use std::fmt;
@@ -58,7 +58,7 @@ impl fmt::Display for Omissions {
 #[derive(Default)]
 pub struct ClaimTable {
     /// Each row that is not marked unknown, with its line.
-    pub rows: Vec<(usize, Request)>,
+    pub rows: Vec<(usize, ProofRequest)>,
     pub unknown_rows: u64,
     pub unchecked: UncheckedColumns,
 }
@@ -80,7 +80,7 @@ impl ClaimTable {
             if claim.is_marked_unknown {
                 table.unknown_rows += 1;
             } else {
-                table.rows.push((row.line, Request { position, claim }));
+                table.rows.push((row.line, ProofRequest { position, claim }));
             }
         }
         Ok(table)

@@ -5,7 +5,7 @@ use super::progress::Progress;
 use super::signals::stop_on_signals;
 use super::{Common, Exit};
 use crate::campaign::{Campaign, Observer};
-use crate::cluster::{self, Access, Coordinator, Secret, Terms, WorkerOptions};
+use crate::cluster::{self, Access, ClusterTerms, Coordinator, Secret, WorkerOptions};
 use crate::error::{AtPath, Error, Result};
 use crate::input::read_text;
 use crate::units::{parse_size, parse_time, show_counted, show_size};
@@ -139,7 +139,7 @@ impl SearchOptions {
     /// With `--server`, hands the campaign's computing to workers. Returns whether it did.
     pub fn install(self, campaign: &mut Campaign, common: &Common) -> Result<bool> {
         let Some(access) = self.connection.access()? else { return Ok(false) };
-        let terms = Terms {
+        let terms = ClusterTerms {
             lease: self.lease.unwrap_or(DEFAULT_LEASE),
             server_cache: self.server_cache.unwrap_or(DEFAULT_SERVER_CACHE),
             longest_outage: self.max_outage.unwrap_or(DEFAULT_OUTAGE),

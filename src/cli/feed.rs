@@ -1,7 +1,7 @@
 //! Input that is read on a thread of its own, so that a signal can end the wait for it.
 
 use crate::error::{Error, Result};
-use crate::input::{Row, name_of, read_positions};
+use crate::input::{InputRow, name_of, read_positions};
 use crate::position::Naming;
 use crate::stop::Stop;
 use std::path::PathBuf;
@@ -44,7 +44,7 @@ impl<T: Send + 'static> Feed<T> {
     }
 }
 
-impl Feed<Row> {
+impl Feed<InputRow> {
     pub fn of_rows(path: PathBuf, naming: Naming) -> Result<Self> {
         Feed::start(ROWS_READ_AHEAD, move |send| read_positions(&path, naming, send))
     }
@@ -55,7 +55,7 @@ impl Feed<Row> {
             let name = name_of(&path).display();
             read_positions(&path, naming, &mut |row| {
                 let locate = |error| Error::Input(format!("{name}, line {}: {error}", row.line));
-                send(Row { position: row.position.map_err(locate), ..row })
+                send(InputRow { position: row.position.map_err(locate), ..row })
             })
         })
     }

@@ -17,10 +17,10 @@ pub struct Questions<'a> {
     common: &'a Common,
     settings: Settings,
     most_claims: usize,
-    opened: Option<Opened>,
+    opened: Option<OpenCampaign>,
 }
 
-struct Opened {
+struct OpenCampaign {
     campaign: Campaign,
     progress: Arc<Progress>,
     first_claims: usize,
@@ -34,7 +34,7 @@ impl<'a> Questions<'a> {
 
     /// Runs one question, and then clears the progress bars so that the answer can be printed.
     pub fn ask<T>(&mut self, question: impl FnOnce(&mut Campaign) -> Result<T>) -> Result<T> {
-        let Opened { campaign, progress, .. } = self.open()?;
+        let OpenCampaign { campaign, progress, .. } = self.open()?;
         let answer = question(campaign);
         progress.clear();
         answer
@@ -44,7 +44,7 @@ impl<'a> Questions<'a> {
         self.opened.take().map_or(Ok(()), |mut opened| opened.campaign.close())
     }
 
-    fn open(&mut self) -> Result<&mut Opened> {
+    fn open(&mut self) -> Result<&mut OpenCampaign> {
         let claims = |campaign: &Campaign| campaign.store().catalogue().claims().len();
         let is_first = self.opened.is_none();
         self.opened.take_if(|opened| {
@@ -58,7 +58,7 @@ impl<'a> Questions<'a> {
                 if is_first {
                     setup::remind_of_store(self.common, &progress);
                 }
-                Opened { first_claims: claims(&campaign), campaign, progress }
+                OpenCampaign { first_claims: claims(&campaign), campaign, progress }
             }
         };
         Ok(self.opened.insert(opened))

@@ -125,7 +125,7 @@ pub struct Arguments {
 }
 
 #[derive(serde::Serialize)]
-struct Summary {
+struct SearchSummary {
     #[serde(flatten)]
     status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -196,7 +196,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let cluster = Overview::read(common.store_path()).filter(|_| is_on_cluster);
     if common.json {
         let this_run = status.latest_run.clone().unwrap_or_default();
-        say_json(&Summary { status, cluster, survey, this_run, stopped })?;
+        say_json(&SearchSummary { status, cluster, survey, this_run, stopped })?;
     } else {
         status::print(&status, &GainsSummary::of_this_run(&status), Detail::Brief)?;
         cluster.iter().try_for_each(overview::print_overview)?;

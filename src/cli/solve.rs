@@ -51,12 +51,12 @@ pub struct Arguments {
     #[command(flatten)]
     answers: AnswerOption,
     /// Which engines may be used
-    #[arg(long, value_enum, default_value_t = Engine::Auto)]
-    engine: Engine,
+    #[arg(long, value_enum, default_value_t = EngineChoice::Auto)]
+    engine: EngineChoice,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Engine {
+enum EngineChoice {
     /// Whichever is cheapest
     Auto,
     /// Finite search alone, with no tablebase look-ups
@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     let naming = arguments.naming.naming();
     let named = texts.iter().map(|text| naming.parse(text)).collect::<Result<Vec<Position>>>()?;
     let settings =
-        Settings { use_tablebase: arguments.engine == Engine::Auto, ..Settings::default() };
+        Settings { use_tablebase: arguments.engine == EngineChoice::Auto, ..Settings::default() };
     let mut answering = Answering {
         question: Question {
             all_moves: arguments.all_moves,

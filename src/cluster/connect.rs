@@ -50,7 +50,7 @@ pub async fn connect(
     on_denial: impl Fn(String) + Send + Sync + 'static,
 ) -> Result<Client> {
     let (address, options) = (address(&access.server)?, options(access)?);
-    let watcher = Arc::new(Watcher {
+    let watcher = Arc::new(ConnectionWatcher {
         access: access.clone(),
         address: address.clone(),
         options: options.clone(),
@@ -69,7 +69,7 @@ pub async fn connect(
 }
 
 /// Listens to what befalls a connection.
-struct Watcher<F> {
+struct ConnectionWatcher<F> {
     access: Access,
     address: ServerAddr,
     options: ConnectOptions,
@@ -77,7 +77,7 @@ struct Watcher<F> {
     on_denial: F,
 }
 
-impl<F: Fn(String)> Watcher<F> {
+impl<F: Fn(String)> ConnectionWatcher<F> {
     async fn hear(self: Arc<Self>, event: Event) {
         let is_denial = |words: &str| {
             ["violation", "maximum subscriptions"]

@@ -11,21 +11,22 @@ use bytes::Bytes;
 
 /// A frame whose bytes have been found to match its digest.
 #[derive(Clone)]
-pub struct Frame {
+pub struct CheckedFrame {
     digest: Digest,
     bytes: Bytes,
 }
 
-impl Frame {
+impl CheckedFrame {
     /// `None` unless `bytes` are exactly the frame that `blob` names.
     pub fn matching(Blob { digest, .. }: Blob, bytes: Bytes) -> Option<Self> {
         let frame = frame::decode(&bytes)?;
         (frame.digest == digest && frame.bytes.len() == bytes.len())
-            .then_some(Frame { digest, bytes })
+            .then_some(CheckedFrame { digest, bytes })
     }
 
     fn new(head: &[u8], bulk: &[u8]) -> Result<Self> {
-        frame::encode(head, bulk).map(|(bytes, digest)| Frame { digest, bytes: bytes.into() })
+        frame::encode(head, bulk)
+            .map(|(bytes, digest)| CheckedFrame { digest, bytes: bytes.into() })
     }
 
     pub fn of_segment(Segment { head, packed_rows }: Segment) -> Result<Self> {
@@ -96,15 +97,15 @@ mod tests {
         store.add_batch(batch.clone()).unwrap();
         let catalogue = store.catalogue();
         let stored = catalogue.blocks().next().unwrap().segment(0).unwrap().place.unwrap();
-        assert_eq!(Frame::of_segment(segment()).unwrap().blob(), stored.into());
+        assert_eq!(CheckedFrame::of_segment(segment()).unwrap().blob(), stored.into());
         let [first, second] = [0, 1].map(|index| catalogue.batches()[index].place);
-        assert_eq!(Frame::of_batch(first.digest, &batch).unwrap().blob(), second.into());
+        assert_eq!(CheckedFrame::of_batch(first.digest, &batch).unwrap().blob(), second.into());
     }
 
     #[test]
     fn no_other_bytes_pass_for_a_frame() {
-        let frame = Frame::of_segment(segment()).unwrap();
-        let read = |bytes: Vec<u8>| Frame::matching(frame.blob(), bytes.into());
+        let frame = CheckedFrame::of_segment(segment()).unwrap();
+        let read = |bytes: Vec<u8>| CheckedFrame::matching(frame.blob(), bytes.into());
         assert_eq!(read(frame.bytes().to_vec()).unwrap().segment(), Some(segment()));
         for place in 0..frame.bytes().len() {
             let mut bytes = frame.bytes().to_vec();
@@ -112,7 +113,8 @@ mod tests {
             bytes[place] ^= 1;
             assert!(read(bytes).is_none());
         }
-        let other = Frame::of_segment(Segment { packed_rows: vec![8; 50], ..segment() }).unwrap();
+        let other =
+            CheckedFrame::of_segment(Segment { packed_rows: vec![8; 50], ..segment() }).unwrap();
         assert!(read(other.bytes().to_vec()).is_none());
     }
 }

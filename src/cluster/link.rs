@@ -4,9 +4,9 @@
 //! oldest when it is full, which an object store would not do, and a read needs no consumer.
 
 use super::connect::{Access, connect};
-use super::frames::Frame;
+use super::frames::CheckedFrame;
 use super::protocol::{Blob, CHUNK_BYTES, Names};
-use super::window::Window;
+use super::window::TransferWindow;
 use crate::error::{Error, Result};
 use crate::stop::Stop;
 use crate::units::show_size;
@@ -39,7 +39,7 @@ pub struct Link {
     pub jetstream: jetstream::Context,
     pub names: Names,
     pub server: String,
-    pub window: Window,
+    pub window: TransferWindow,
     /// The message for the user, once the server has forbidden this client something.
     denial: Arc<SetOnce<String>>,
 }
@@ -71,7 +71,7 @@ impl Link {
         let mut jetstream = jetstream::new(client.clone());
         // Calls have time limits of their own. This one frees what a lost call leaves behind.
         jetstream.set_timeout(60 * PATIENCE);
-        let (names, window) = (Names(access.run.clone()), Window::default());
+        let (names, window) = (Names(access.run.clone()), TransferWindow::default());
         Ok(Link { client, jetstream, names, server, window, denial })
     }
 
@@ -125,7 +125,7 @@ impl Link {
         }
     }
 
-    pub async fn put(&self, frame: &Frame, stop: &Stop) -> Result<()> {
+    pub async fn put(&self, frame: &CheckedFrame, stop: &Stop) -> Result<()> {
         let put = |(number, chunk)| {
             let subject = self.names.chunk(frame.blob().digest, number);
             self.put_chunk(subject, frame.bytes().slice_ref(chunk), stop)
@@ -148,11 +148,11 @@ impl Link {
     }
 
     /// Fetches a frame from the server's cache. `None` if it is missing, incomplete or not true to its digest.
-    pub async fn get(&self, blob: Blob, stop: &Stop) -> Result<Option<Frame>> {
+    pub async fn get(&self, blob: Blob, stop: &Stop) -> Result<Option<CheckedFrame>> {
         let numbers = 0..(blob.length as usize).div_ceil(CHUNK_BYTES);
         let chunks = try_join_all(numbers.map(|number| self.get_chunk(blob, number, stop))).await?;
         // Always a copy: a payload would keep the connection's whole read buffer alive.
-        Ok(Frame::matching(blob, chunks.concat().into()))
+        Ok(CheckedFrame::matching(blob, chunks.concat().into()))
     }
 
     async fn get_chunk(&self, blob: Blob, number: usize, stop: &Stop) -> Result<Bytes> {

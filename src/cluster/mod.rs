@@ -24,6 +24,6 @@ pub mod overview;
 #[cfg(feature = "cluster")]
 pub use connect::{Access, Secret};
 #[cfg(feature = "cluster")]
-pub use coordinator::{Coordinator, Terms};
+pub use coordinator::{ClusterTerms, Coordinator};
 #[cfg(feature = "cluster")]
 pub use worker::{WorkerOptions, serve};

@@ -122,13 +122,13 @@ pub struct Order {
     /// The blocks that the order's segments read.
     pub inputs: Vec<Input>,
     /// The state of the journal. It is left empty in an order to build or check segments.
-    pub journal: Journal,
+    pub journal: JournalOutline,
 }
 
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
 pub enum Work {
-    Build(Vec<Item>),
-    Check(Vec<Item>),
+    Build(Vec<SegmentItem>),
+    Check(Vec<SegmentItem>),
     /// Search the finite position with these generators, for this many seconds.
     Search(Vec<u32>, f64),
     /// Check these batches, in ascending order, taking all others before them as true.
@@ -137,7 +137,7 @@ pub enum Work {
 
 /// A segment to build or check.
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
-pub struct Item {
+pub struct SegmentItem {
     pub name: SegmentName,
     pub shapes: u64,
     /// Whether the worker may check this segment though it made it, as no better worker is there.
@@ -179,7 +179,7 @@ pub struct Listed {
 /// The length of the store's journal, and the places of its last few batches. A worker asks for earlier places
 /// with [`Request::ListBatches`].
 #[derive(Archive, Serialize, Deserialize, Clone, Debug, Default)]
-pub struct Journal {
+pub struct JournalOutline {
     pub length: u32,
     pub last: Vec<Place>,
 }
@@ -194,7 +194,7 @@ pub enum Request {
         /// Whether the worker is waiting for pieces to arrive or to leave.
         is_transferring: bool,
     },
-    Report(Report),
+    Report(WorkerReport),
     /// Append this batch. A worker sends the next only when this one is in the journal.
     Append {
         worker: WorkerId,
@@ -219,7 +219,7 @@ pub enum FrameName {
 }
 
 #[derive(Archive, Serialize, Deserialize, Clone, Debug)]
-pub struct Report {
+pub struct WorkerReport {
     pub worker: WorkerId,
     pub number: u64,
     /// The digest of the order, and so of every piece that the results rest on.

@@ -13,7 +13,7 @@ const DECAY_SECONDS: f64 = 0.3;
 const MOST_BYTES: f64 = 4e6;
 
 #[derive(Default)]
-pub struct Window {
+pub struct TransferWindow {
     /// Transfers are admitted in the order in which they come.
     line: tokio::sync::Mutex<()>,
     flow: Mutex<Flow>,
@@ -44,11 +44,11 @@ impl Flow {
 
 /// A transfer that the window has admitted. Its bytes count as in flight until it is dropped.
 pub struct Transfer<'a> {
-    window: &'a Window,
+    window: &'a TransferWindow,
     bytes: usize,
 }
 
-impl Window {
+impl TransferWindow {
     pub async fn admit(&self, bytes: usize) -> Transfer<'_> {
         let _turn = self.line.lock().await;
         let is_admitted = || {

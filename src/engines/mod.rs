@@ -246,27 +246,28 @@ pub fn with_all_needs<E>(
     roots: impl IntoIterator<Item = SegmentId>,
     mut stored_for: impl FnMut(&SegmentId) -> Result<Vec<u32>, E>,
 ) -> Result<Vec<SegmentId>, E> {
-    enum Visit {
+    enum WalkStep {
         Need(SegmentId),
         Enter(SegmentId),
         Leave(SegmentId),
     }
     let (mut seen, mut ordered) = (FxHashSet::default(), vec![]);
     for root in roots {
-        let mut stack = vec![Visit::Need(root)];
+        let mut stack = vec![WalkStep::Need(root)];
         while let Some(visit) = stack.pop() {
             match visit {
-                Visit::Need(need) => {
-                    stack
-                        .extend(stored_for(&need)?.into_iter().map(|it| Visit::Enter(need.at(it))));
+                WalkStep::Need(need) => {
+                    stack.extend(
+                        stored_for(&need)?.into_iter().map(|it| WalkStep::Enter(need.at(it))),
+                    );
                 }
-                Visit::Enter(segment) if seen.insert(segment.name()) => {
+                WalkStep::Enter(segment) if seen.insert(segment.name()) => {
                     let needs = segment.needs();
-                    stack.push(Visit::Leave(segment));
-                    stack.extend(needs.into_iter().map(Visit::Need));
+                    stack.push(WalkStep::Leave(segment));
+                    stack.extend(needs.into_iter().map(WalkStep::Need));
                 }
-                Visit::Enter(_) => {}
-                Visit::Leave(segment) => ordered.push(segment),
+                WalkStep::Enter(_) => {}
+                WalkStep::Leave(segment) => ordered.push(segment),
             }
         }
     }

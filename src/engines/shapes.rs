@@ -19,20 +19,20 @@ pub const PURE: u32 = 0;
 /// For 32 consecutive nodes: which of them lack a level's gap, and the first of their children in that
 /// level.
 #[derive(Clone, Copy)]
-struct Link {
+struct ChildLink {
     lacking: u32,
     first_child: u32,
 }
 
 /// Adds one gap to shapes.
 #[derive(Clone, Copy)]
-pub struct Adder<'a>(&'a [Link]);
+pub struct Adder<'a>(&'a [ChildLink]);
 
 impl Adder<'_> {
     /// The shape with the gap added. The generators of `node` must all be below the gap.
     #[inline(always)]
     pub fn add_to(self, node: u32) -> u32 {
-        let Link { lacking, first_child } = self.0[node as usize / 32];
+        let ChildLink { lacking, first_child } = self.0[node as usize / 32];
         let up_to_node = lacking << (31 - node % 32);
         let child = (first_child + up_to_node.count_ones()).wrapping_sub(1);
         std::hint::select_unpredictable(up_to_node >> 31 == 1, child, node)
@@ -44,7 +44,7 @@ pub struct Links {
     /// Which of `links` belong to each number's level, for the numbers up to the Frobenius number. The
     /// range is empty for a member of the core.
     ranges: Vec<Range<usize>>,
-    links: Vec<Link>,
+    links: Vec<ChildLink>,
 }
 
 impl Links {
@@ -114,7 +114,9 @@ impl Shapes {
             for (group, lacks) in lacks.chunks(32).enumerate() {
                 let bits = lacks.iter().enumerate().map(|(i, lacks)| (lacks >> bit & 1) << i);
                 let lacking = bits.fold(0, |lacking, bit| lacking | bit);
-                self.links.links.push(Link { lacking, first_child: self.parents.len() as u32 });
+                self.links
+                    .links
+                    .push(ChildLink { lacking, first_child: self.parents.len() as u32 });
                 let mut rest = lacking;
                 self.parents.extend((0..lacking.count_ones()).map(|_| {
                     let parent = 32 * group as u32 + rest.trailing_zeros();

@@ -1,7 +1,7 @@
 //! The list of conditional P-positions. Each row carries its assumptions, so that none can pass for proved.
 
 use super::formats::Format;
-use super::grid::{Grid, GridFormat, Layout};
+use super::grid::{Grid, GridFormat, GridLayout};
 use crate::position::{Kind, Position};
 use crate::units::{show_count, show_list};
 use std::io::{Result, Write};
@@ -14,17 +14,17 @@ pub struct ConditionalRow {
     pub position: Position,
     gcd: u32,
     kind: &'static str,
-    assumes: Vec<Assumed>,
+    assumes: Vec<RowAssumption>,
 }
 
 #[derive(serde::Serialize)]
-pub struct Assumed {
+pub struct RowAssumption {
     pub position: Position,
     pub no_winner_up_to: u32,
 }
 
 impl ConditionalRow {
-    pub fn new(position: Position, assumes: Vec<Assumed>) -> Self {
+    pub fn new(position: Position, assumes: Vec<RowAssumption>) -> Self {
         ConditionalRow { gcd: position.gcd(), kind: Kind::of(&position).name(), position, assumes }
     }
 
@@ -57,7 +57,7 @@ pub fn write_conditional(
         let header = header.split(',').map(String::from).collect();
         let rows = [header].into_iter().chain(rows.iter().map(|row| row.cells(format))).collect();
         let title = "Conditional P-positions of Sylver coinage".into();
-        Grid { title, layout: Layout::List, rows, notes: vec![MEANING.into()] }
+        Grid { title, layout: GridLayout::List, rows, notes: vec![MEANING.into()] }
             .write(format, output)
     };
     match format {

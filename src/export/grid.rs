@@ -32,7 +32,7 @@ impl GridFormat {
 const TEXT_WIDTH: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum GridLayout {
     /// A row for each entry. The last column may be long.
     List,
     /// A cell for each entry. The first column names the rows, as the header names the columns.
@@ -42,7 +42,7 @@ pub enum Layout {
 #[derive(Clone)]
 pub struct Grid {
     pub title: String,
-    pub layout: Layout,
+    pub layout: GridLayout,
     /// The rows of cells, of which the first is the header.
     pub rows: Vec<Vec<String>>,
     pub notes: Vec<String>,
@@ -72,7 +72,7 @@ impl Grid {
     fn write_delimited(&self, delimiter: u8, output: &mut dyn Write) -> Result<()> {
         let mut table = Delimited::new(delimiter, output);
         self.rows.iter().try_for_each(|row| table.write(row))?;
-        for note in self.notes.iter().filter(|_| self.layout == Layout::Matrix) {
+        for note in self.notes.iter().filter(|_| self.layout == GridLayout::Matrix) {
             let padding = std::iter::repeat_n(String::new(), self.rows[0].len() - 1);
             table.write([note.clone()].into_iter().chain(padding))?;
         }
@@ -108,8 +108,8 @@ impl Grid {
 
     fn text(&self) -> Vec<String> {
         let lines = match self.layout {
-            Layout::List => self.aligned_rows(),
-            Layout::Matrix => {
+            GridLayout::List => self.aligned_rows(),
+            GridLayout::Matrix => {
                 let panels = self.panels(|width| (width + 2) as f64 / TEXT_WIDTH as f64);
                 Vec::from_iter(panels.iter().map(Grid::aligned_rows)).join(&String::new())
             }
@@ -147,7 +147,7 @@ mod tests {
         let (grid, mut bytes) = (
             Grid {
                 title: "T".into(),
-                layout: Layout::List,
+                layout: GridLayout::List,
                 rows: rows.into(),
                 notes: vec!["* A note".into()],
             },

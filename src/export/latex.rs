@@ -1,6 +1,6 @@
 //! Sets a table in LaTeX. A fragment needs no package, so a long one is cut into tables that each fit a page.
 
-use super::grid::{Grid, Layout};
+use super::grid::{Grid, GridLayout};
 
 /// The measures of LaTeX's `article`, in points.
 const LINE_WIDTH: f64 = 340.0;
@@ -39,8 +39,8 @@ pub fn document(grid: &Grid) -> Vec<String> {
         format!(r"\section*{{{}}}", escaped(&grid.title)),
     ];
     match grid.layout {
-        Layout::Matrix => lines.extend(fragment(grid)),
-        Layout::List => {
+        GridLayout::Matrix => lines.extend(fragment(grid)),
+        GridLayout::List => {
             lines
                 .push(format!(r"\begin{{longtable}}{{{}}}", ListColumns::of(grid).specification()));
             lines.push(list_row(&grid.rows[0]) + "\n\\hline\n\\endhead");
@@ -55,8 +55,8 @@ pub fn document(grid: &Grid) -> Vec<String> {
 
 pub fn fragment(grid: &Grid) -> Vec<String> {
     let tables = match grid.layout {
-        Layout::List => list_tables(grid),
-        Layout::Matrix => grid.panels(room_taken).iter().flat_map(matrix_tables).collect(),
+        GridLayout::List => list_tables(grid),
+        GridLayout::Matrix => grid.panels(room_taken).iter().flat_map(matrix_tables).collect(),
     };
     // The tables are set like the words of a paragraph, so narrow ones stand side by side.
     let start =

@@ -8,7 +8,7 @@ use crate::format::name::Engine;
 use crate::format::segment::{Segment, SegmentSource, segment_of_row};
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
-use crate::store::Store;
+use crate::store::{ClaimState, Store};
 use crate::verify::{for_each_member, for_each_p_cell};
 use std::collections::BTreeSet;
 
@@ -80,7 +80,8 @@ impl Filter {
             catalogue.verified_batches() < catalogue.batches().len()
                 || catalogue.blocks().any(|b| b.verified.segments < b.found.segments)
         };
-        !self.claimed(store, false).is_subset(&self.claimed(store, true))
+        let claimed = |state| self.claimed(store, state);
+        !claimed(ClaimState::Unverified).is_subset(&claimed(ClaimState::Verified))
             || self.gcd == Some(1) && has_unchecked_bulk()
     }
 
@@ -96,12 +97,13 @@ impl Filter {
             && self.max_genus.is_none_or(is_small)
     }
 
-    /// The positions that pass and have a verified P claim, or an unverified one if `is_marked` is false.
-    pub(crate) fn claimed(&self, store: &Store, is_marked: bool) -> BTreeSet<Position> {
+    /// The positions that pass and have a P claim in this state.
+    pub(crate) fn claimed(&self, store: &Store, state: ClaimState) -> BTreeSet<Position> {
         let catalogue = store.catalogue();
-        let claims = catalogue.claims().iter().filter(|stored| {
-            stored.claim.step.proves_p() && catalogue.is_verified(stored) == is_marked
-        });
+        let claims = catalogue
+            .claims()
+            .iter()
+            .filter(|stored| stored.claim.step.proves_p() && catalogue.state_of(stored) == state);
         let names = claims.map(|stored| &stored.claim.position);
         let names = names.filter(|name| name.iter().all(|&n| n > 1));
         let positions = names.map(|name| Position::generated_by(name.iter().copied()));
@@ -132,7 +134,10 @@ impl Filter {
             let is_new = self.passes(&position) && !is_in_block(&position);
             if is_new { distinct.insert(&position) } else { Ok(()) }
         };
-        self.claimed(store, true).into_iter().chain(named).try_for_each(&mut offer)?;
+        self.claimed(store, ClaimState::Verified)
+            .into_iter()
+            .chain(named)
+            .try_for_each(&mut offer)?;
         for index in 0..batches {
             stop.check()?;
             for_each_member(&store.batch(index)?, &mut |name| offer(Position::named(name)))?;

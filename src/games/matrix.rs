@@ -82,9 +82,9 @@ impl fmt::Display for Value {
 
 /// Rows of letters and blanks.
 #[derive(Clone, Debug)]
-pub struct Board(Vec<Vec<Option<Player>>>);
+pub struct MatrixBoard(Vec<Vec<Option<Player>>>);
 
-impl Board {
+impl MatrixBoard {
     pub fn cells(&self) -> usize {
         self.0.iter().map(Vec::len).sum()
     }
@@ -114,7 +114,7 @@ impl Board {
     }
 }
 
-impl FromStr for Board {
+impl FromStr for MatrixBoard {
     type Err = Error;
 
     /// Rows end at `;` or a line end. Blank lines and `#` comments are skipped.
@@ -151,7 +151,7 @@ impl FromStr for Board {
         if rows.is_empty() {
             return Err(Error::Input("the board is empty; write * for a blank one".into()));
         }
-        Ok(Board(rows))
+        Ok(MatrixBoard(rows))
     }
 }
 
@@ -186,10 +186,10 @@ mod tests {
     use super::*;
 
     fn value(board: &str) -> String {
-        board.parse::<Board>().unwrap().value().to_string()
+        board.parse::<MatrixBoard>().unwrap().value().to_string()
     }
 
-    fn played_out(board: &Board, player: Player) -> impl Iterator<Item = Move> {
+    fn played_out(board: &MatrixBoard, player: Player) -> impl Iterator<Item = Move> {
         let opponent = if player == Player::Left { Player::Right } else { Player::Left };
         let cells = (0..board.0.len()).flat_map(|r| (0..board.0[r].len()).map(move |c| (r, c)));
         let wins = move |&(row, column): &(usize, usize)| {
@@ -226,7 +226,7 @@ mod tests {
         for _ in 0..500 {
             let cells = [None, Some(Player::Left), Some(Player::Right)];
             let mut row = || (0..random.usize(1..6)).map(|_| cells[random.usize(..3)]).collect();
-            let board = Board(vec![row(), row(), row()]);
+            let board = MatrixBoard(vec![row(), row(), row()]);
             for player in [Player::Left, Player::Right] {
                 let expected: Vec<Move> = played_out(&board, player).collect();
                 assert_eq!(board.winning_moves(player, &Stop::default()).unwrap(), expected);
@@ -237,11 +237,11 @@ mod tests {
 
     #[test]
     fn reads_boards_as_people_write_them() {
-        let expected = "*LR;R*L".parse::<Board>().unwrap().0;
+        let expected = "*LR;R*L".parse::<MatrixBoard>().unwrap().0;
         for text in
             ["# two rows\n*lr\n\n r*l ;", "* L R\nR * L", ",L,R,\n\"R\",,L\n,,", "\tL\tR\nR\t*\tL"]
         {
-            assert_eq!(text.parse::<Board>().unwrap().0, expected, "{text}");
+            assert_eq!(text.parse::<MatrixBoard>().unwrap().0, expected, "{text}");
         }
         for (text, cause) in [
             ("LR;LX", "row 2: `X` in column 2"),
@@ -250,7 +250,10 @@ mod tests {
             (" ", "empty"),
             (&"L".repeat(MAX_COLUMNS + 1), "100,000"),
         ] {
-            assert!(text.parse::<Board>().unwrap_err().to_string().contains(cause), "{cause}");
+            assert!(
+                text.parse::<MatrixBoard>().unwrap_err().to_string().contains(cause),
+                "{cause}"
+            );
         }
     }
 }

@@ -73,12 +73,12 @@ pub(super) fn moves(text: &str) -> Result<Vec<u32>> {
 /// The positions that a cell lists: in brackets or braces, between semicolons, or as `solve --json` has them.
 pub(super) fn positions(text: &str) -> Result<Vec<Position>> {
     #[derive(serde::Deserialize)]
-    struct Assumption {
+    struct WrittenAssumption {
         position: Vec<u32>,
     }
     if claims_nothing(text) || text == "[]" {
         return Ok(vec![]);
-    } else if let Ok(listed) = serde_json::from_str::<Vec<Assumption>>(text) {
+    } else if let Ok(listed) = serde_json::from_str::<Vec<WrittenAssumption>>(text) {
         return listed.iter().map(|it| Position::new(&it.position)).collect();
     }
     let is_padding = |c: char| c.is_whitespace() || ",\"'$\\".contains(c);

@@ -18,7 +18,7 @@ const NOT_WINNERS: [&str; 9] =
 
 /// What the name of a column says that it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
+enum ColumnRole {
     /// A column such as `outcome`, which must hold P, N or nothing.
     Outcome,
     /// A column such as `published outcome`, which counts only in rows where it says P or N.
@@ -36,22 +36,22 @@ enum Role {
     Other,
 }
 
-impl Role {
+impl ColumnRole {
     fn of(plain_name: &str) -> Self {
         let has_any = |words: &[&str]| words.iter().any(|word| plain_name.contains(word));
         let singular = plain_name.strip_suffix('s').unwrap_or(plain_name);
         match plain_name {
-            "oneof" => Role::OneOf,
-            "if" | "conditionalon" => Role::Assumptions,
-            name if name.starts_with("assum") => Role::Assumptions,
-            "winner" => Role::PerhapsMoves,
-            name if OUTCOME_NAMES.contains(&name) => Role::Outcome,
-            name if OTHER_WINNING_NAMES.contains(&name) => Role::WinningMoves,
-            _ if has_any(&["outcome", "result"]) => Role::FurtherOutcome,
-            _ if MOVE_NOUNS.contains(&singular) => Role::Moves,
-            _ if !has_any(&MOVE_NOUNS) || has_any(&NOT_WINNERS) => Role::Other,
-            _ if has_any(&WINNING_WORDS) => Role::WinningMoves,
-            _ => Role::PerhapsMoves,
+            "oneof" => ColumnRole::OneOf,
+            "if" | "conditionalon" => ColumnRole::Assumptions,
+            name if name.starts_with("assum") => ColumnRole::Assumptions,
+            "winner" => ColumnRole::PerhapsMoves,
+            name if OUTCOME_NAMES.contains(&name) => ColumnRole::Outcome,
+            name if OTHER_WINNING_NAMES.contains(&name) => ColumnRole::WinningMoves,
+            _ if has_any(&["outcome", "result"]) => ColumnRole::FurtherOutcome,
+            _ if MOVE_NOUNS.contains(&singular) => ColumnRole::Moves,
+            _ if !has_any(&MOVE_NOUNS) || has_any(&NOT_WINNERS) => ColumnRole::Other,
+            _ if has_any(&WINNING_WORDS) => ColumnRole::WinningMoves,
+            _ => ColumnRole::PerhapsMoves,
         }
     }
 }
@@ -62,7 +62,7 @@ struct Column {
     /// The name in lower case, with only its letters and `#`. A spreadsheet may have one move a cell, under
     /// `move 1` and `move 2` or under no name, and those columns then have the same plain name.
     plain_name: String,
-    role: Role,
+    role: ColumnRole,
 }
 
 pub(super) struct Columns(Vec<Column>);
@@ -81,19 +81,23 @@ impl Columns {
             let plain_name =
                 name.to_lowercase().replace(|c: char| !c.is_alphabetic() && c != '#', "");
             let continued = columns.last().filter(|last| {
-                name.is_empty() && matches!(last.role, Role::WinningMoves | Role::Moves)
+                name.is_empty() && matches!(last.role, ColumnRole::WinningMoves | ColumnRole::Moves)
             });
             let plain_name = continued.map_or(plain_name, |last| last.plain_name.clone());
             let name = continued.map_or(*name, |last| &last.name).into();
-            columns.push(Column { name, role: Role::of(&plain_name), plain_name });
+            columns.push(Column { name, role: ColumnRole::of(&plain_name), plain_name });
         }
         Columns(columns)
     }
 
     /// Whether no column is plainly part of a claim.
     pub fn are_none(&self) -> bool {
-        let is_plain =
-            |role| !matches!(role, Role::Other | Role::PerhapsMoves | Role::FurtherOutcome);
+        let is_plain = |role| {
+            !matches!(
+                role,
+                ColumnRole::Other | ColumnRole::PerhapsMoves | ColumnRole::FurtherOutcome
+            )
+        };
         !self.0.iter().any(|column| is_plain(column.role))
     }
 
@@ -108,15 +112,15 @@ impl Columns {
             fields.retain(|it| !["opening", "reply"].contains(&&it.column.plain_name[..]));
         }
         let may_mark =
-            |column: &Column| column.role != Role::Other || column.plain_name == "status";
+            |column: &Column| column.role != ColumnRole::Other || column.plain_name == "status";
         let is_marked_unknown =
             fields.iter().any(|it| may_mark(it.column) && says_unknown(it.text));
         let outcome = take_outcome(&mut fields)?;
         let mut claim = Claimed { outcome, is_marked_unknown, ..Claimed::default() };
-        for field in fields.extract_if(.., |it| it.column.role == Role::OneOf) {
+        for field in fields.extract_if(.., |it| it.column.role == ColumnRole::OneOf) {
             claim.one_of.extend(moves(field.text)?);
         }
-        for field in fields.extract_if(.., |it| it.column.role == Role::Assumptions) {
+        for field in fields.extract_if(.., |it| it.column.role == ColumnRole::Assumptions) {
             claim.assumes.extend(positions(field.text)?);
         }
         take_moves(&mut fields, &mut claim)?;
@@ -141,12 +145,12 @@ fn take_outcome(fields: &mut Vec<Field<'_>>) -> Result<Option<Outcome>> {
     let main = OUTCOME_NAMES.into_iter().find_map(named);
     main.map(|field| stated_outcome(field.text)).transpose()?;
     let is_outcome = |it: &mut Field<'_>| {
-        matches!(it.column.role, Role::Outcome | Role::FurtherOutcome)
+        matches!(it.column.role, ColumnRole::Outcome | ColumnRole::FurtherOutcome)
             && (claims_nothing(it.text) || outcome(it.text).is_some())
     };
     let taken = Vec::from_iter(fields.extract_if(.., is_outcome));
     let has_own_column =
-        taken.iter().any(|it| it.column.role == Role::Outcome || outcome(it.text).is_some());
+        taken.iter().any(|it| it.column.role == ColumnRole::Outcome || outcome(it.text).is_some());
     if !has_own_column && fields.iter().any(|it| outcome(it.text).is_some()) {
         return Err(Error::Input("a cell says P or N, but no column is named `outcome`".into()));
     }
@@ -165,8 +169,8 @@ fn take_outcome(fields: &mut Vec<Field<'_>>) -> Result<Option<Outcome>> {
 fn take_moves(fields: &mut Vec<Field<'_>>, claim: &mut Claimed) -> Result<()> {
     let first_with = |role| fields.iter().map(|it| it.column).find(|column| column.role == role);
     let numbers = |field: &Field<'_>| moves(field.text).unwrap_or_default();
-    let Some(main) = first_with(Role::WinningMoves).or(first_with(Role::Moves)) else {
-        let is_doubtful = |it: &&Field<'_>| it.column.role == Role::PerhapsMoves;
+    let Some(main) = first_with(ColumnRole::WinningMoves).or(first_with(ColumnRole::Moves)) else {
+        let is_doubtful = |it: &&Field<'_>| it.column.role == ColumnRole::PerhapsMoves;
         return match fields.iter().filter(is_doubtful).find(|it| !numbers(it).is_empty()) {
             None => Ok(()),
             Some(Field { column, .. }) => Err(Error::Input(format!(
@@ -177,10 +181,11 @@ fn take_moves(fields: &mut Vec<Field<'_>>, claim: &mut Claimed) -> Result<()> {
         };
     };
     let is_claimed = |it: &mut Field<'_>| {
-        it.column.role == Role::WinningMoves || it.column.plain_name == main.plain_name
+        it.column.role == ColumnRole::WinningMoves || it.column.plain_name == main.plain_name
     };
     fields.extract_if(.., is_claimed).try_for_each(|field| claim.add_moves(field.text))?;
-    let is_rival = |it: &mut Field<'_>| it.column.role == Role::Moves && moves(it.text).is_ok();
+    let is_rival =
+        |it: &mut Field<'_>| it.column.role == ColumnRole::Moves && moves(it.text).is_ok();
     let mut rivals = fields.extract_if(.., is_rival);
     match rivals.find(|rival| !numbers(rival).iter().all(|n| claim.moves.contains(n))) {
         None => Ok(()),

@@ -10,11 +10,14 @@ mod text;
 
 pub use claims::Claimed;
 pub use rows::read_positions;
-pub use table::Row;
+pub use table::InputRow;
 pub use text::{name_of, read_text};
 
 #[cfg(any(test, fuzzing))]
-pub use {rows::read_positions_from, text::Text};
+pub use {
+    rows::{Arrival, read_positions_from},
+    text::Text,
+};
 
 #[cfg(test)]
 mod tests;

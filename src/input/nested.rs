@@ -2,7 +2,7 @@
 
 use super::claims::Claimed;
 use super::columns::Columns;
-use super::table::{MAX_ROWS, Row, too_many_rows};
+use super::table::{InputRow, MAX_ROWS, too_many_rows};
 use crate::error::{Error, Result};
 use crate::position::{Naming, excerpt, parse_numbers};
 use crate::units::show_joined;
@@ -71,7 +71,7 @@ pub(super) fn read(
     text: &str,
     naming: Naming,
     refuse: impl Fn(String) -> Error,
-    visit: &mut dyn FnMut(Row) -> Result<()>,
+    visit: &mut dyn FnMut(InputRow) -> Result<()>,
 ) -> Result<()> {
     fn values(json: &str) -> serde_json::Result<Vec<&RawValue>> {
         serde_json::Deserializer::from_str(json).into_iter().collect()
@@ -155,12 +155,12 @@ fn list_in(json: &str) -> Result<Option<&str>, String> {
     }
 }
 
-fn row(json: &str, line: usize, naming: Naming) -> Row {
+fn row(json: &str, line: usize, naming: Naming) -> InputRow {
     let plain = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
     let input = Vec::from_iter(plain(json).split_whitespace()).join(" ");
     let Some(fields) = fields(json) else {
         let position = refuse_lists_of_lists(json).and_then(|()| naming.parse(&input));
-        return Row { line, position, input, claim: Ok(Claimed::default()) };
+        return InputRow { line, position, input, claim: Ok(Claimed::default()) };
     };
     let position = match (fields.get("position").or(fields.get("generators")), fields.get("gaps")) {
         (Some(numbers), _) => naming.parse(&plain(numbers)),
@@ -178,7 +178,7 @@ fn row(json: &str, line: usize, naming: Naming) -> Row {
         others.map(|(name, value)| (&name[..], plain(value))).unzip();
     let values = Vec::from_iter(values.iter().map(String::as_str));
     let claim = Columns::among(&names).claim(&values, position.as_ref().ok());
-    Row { line, input, position, claim }
+    InputRow { line, input, position, claim }
 }
 
 fn refuse_lists_of_lists(entry: &str) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::cells::MAX_LINE;
 use super::nested;
-use super::table::{FirstPass, Row, RowReader, is_skipped};
+use super::table::{FirstPass, InputRow, InputRowReader, is_skipped};
 use super::text::{Text, name_of};
 use crate::error::{AtPath, Error, Result};
 use crate::position::Naming;
@@ -13,23 +13,33 @@ use tempfile::SpooledTempFile;
 /// The most bytes of text that are kept in memory. A longer text waits in a temporary file.
 const MOST_IN_MEMORY: usize = 1 << 20;
 
-pub type Visit<'a> = &'a mut dyn FnMut(Row) -> Result<()>;
+pub type VisitRow<'a> = &'a mut dyn FnMut(InputRow) -> Result<()>;
+
+/// How a text comes in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    /// As a file, which is read to its end before any row is visited.
+    Whole,
+    /// Through a pipe or a terminal, so the rows of a plain list are visited as they arrive.
+    Streamed,
+}
 
 /// Calls `visit` on each row of a list or table. A row's error names neither the file nor the line.
 ///
 /// An error in the whole file is returned before any row. From a pipe or a terminal, however, the rows of a
 /// plain list are visited as they arrive.
-pub fn read_positions(path: &Path, naming: Naming, visit: Visit<'_>) -> Result<()> {
+pub fn read_positions(path: &Path, naming: Naming, visit: VisitRow<'_>) -> Result<()> {
     let is_stream = path == Path::new("-") || !path.is_file();
-    read_positions_from(Text::open(path)?, name_of(path), naming, is_stream, visit)
+    let arrival = if is_stream { Arrival::Streamed } else { Arrival::Whole };
+    read_positions_from(Text::open(path)?, name_of(path), naming, arrival, visit)
 }
 
 pub fn read_positions_from(
     mut text: impl Iterator<Item = Result<String>>,
     name: &Path,
     naming: Naming,
-    is_stream: bool,
-    visit: Visit<'_>,
+    arrival: Arrival,
+    visit: VisitRow<'_>,
 ) -> Result<()> {
     let refuse = |cause: String| Error::Input(format!("{}: {cause}", name.display()));
     let mut start = String::new();
@@ -48,7 +58,8 @@ pub fn read_positions_from(
     }
     let text = (!start.is_empty()).then_some(Ok(start)).into_iter().chain(text);
     let (mut spool, temporary) = (SpooledTempFile::new(MOST_IN_MEMORY), tempfile::env::temp_dir());
-    let mut list = is_stream.then(|| RowReader::new(naming, FirstPass::default()));
+    let mut list =
+        (arrival == Arrival::Streamed).then(|| InputRowReader::new(naming, FirstPass::default()));
     // The line of the first row visited so far, and that of the last.
     let (mut first_shown, mut last_shown) = (None, 0);
     for piece in text {
@@ -60,7 +71,7 @@ pub fn read_positions_from(
                 break;
             };
             let (_, row) = reader.read(line).map_err(refuse)?;
-            let may_be_title = first_shown.is_none() && row.as_ref().is_some_and(Row::is_bad);
+            let may_be_title = first_shown.is_none() && row.as_ref().is_some_and(InputRow::is_bad);
             if may_be_title || !reader.is_in_list() {
                 list = None;
             } else if let Some(row) = row {
@@ -73,10 +84,10 @@ pub fn read_positions_from(
         return Ok(());
     }
     // How a row reads can depend on later ones, so a first pass looks the whole text over.
-    let mut pass = |first_pass: FirstPass, visit: Visit<'_>| {
+    let mut pass = |first_pass: FirstPass, visit: VisitRow<'_>| {
         spool.rewind().at(&temporary)?;
-        let mut window = Window::over(BufReader::new(&mut spool));
-        let mut reader = RowReader::new(naming, first_pass);
+        let mut window = LineWindow::over(BufReader::new(&mut spool));
+        let mut reader = InputRowReader::new(naming, first_pass);
         while let Some(text) = window.rest().at(&temporary)? {
             let (length, row) = reader.read(text).map_err(refuse)?;
             window.start += length;
@@ -87,20 +98,21 @@ pub fn read_positions_from(
     let first_pass = pass(FirstPass::default(), &mut |_| Ok(()))?;
     // If a header came after all, the first row that was visited is now an error, and is visited again as
     // one.
-    let is_new = |row: &Row| row.line > last_shown || Some(row.line) == first_shown && row.is_bad();
+    let is_new =
+        |row: &InputRow| row.line > last_shown || Some(row.line) == first_shown && row.is_bad();
     pass(first_pass, &mut |row| if is_new(&row) { visit(row) } else { Ok(()) }).map(drop)
 }
 
 /// A sliding window over the lines of a text, long enough to hold any one row.
-struct Window<R> {
+struct LineWindow<R> {
     source: R,
     text: String,
     start: usize,
 }
 
-impl<R: BufRead> Window<R> {
+impl<R: BufRead> LineWindow<R> {
     fn over(source: R) -> Self {
-        Window { source, text: String::new(), start: 0 }
+        LineWindow { source, text: String::new(), start: 0 }
     }
 
     /// The text from `start` on, or `None` at the end. A line that is too long is cut, but stays over the

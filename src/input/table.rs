@@ -17,7 +17,7 @@ const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#N
 
 /// A position, or why its row cannot be read.
 #[derive(Debug)]
-pub struct Row {
+pub struct InputRow {
     /// The number of the row's first line, from 1.
     pub line: usize,
     /// The row as it was written.
@@ -36,7 +36,7 @@ pub(super) fn too_many_rows() -> String {
     format!("a file may have at most {} rows", show_count(MAX_ROWS as u64))
 }
 
-impl Row {
+impl InputRow {
     pub fn is_bad(&self) -> bool {
         self.position.is_err()
     }
@@ -56,7 +56,7 @@ pub(super) struct FirstPass {
 /// Reads a list or table, a row at a time. Its rows are final only if it has the result of an earlier pass,
 /// or they are those of a plain list.
 #[derive(Default)]
-pub(super) struct RowReader {
+pub(super) struct InputRowReader {
     naming: Naming,
     /// What an earlier pass found, and what this pass has found so far.
     known: FirstPass,
@@ -71,9 +71,9 @@ pub(super) struct RowReader {
     is_in_brackets: bool,
 }
 
-impl RowReader {
+impl InputRowReader {
     pub fn new(naming: Naming, known: FirstPass) -> Self {
-        RowReader { naming, known, ..RowReader::default() }
+        InputRowReader { naming, known, ..InputRowReader::default() }
     }
 
     pub fn is_in_list(&self) -> bool {
@@ -82,7 +82,7 @@ impl RowReader {
 
     /// Reads the row that `text` starts with, and returns its length with its line end. An error
     /// says why none of the text can be read.
-    pub fn read(&mut self, text: &str) -> Result<(usize, Option<Row>), String> {
+    pub fn read(&mut self, text: &str) -> Result<(usize, Option<InputRow>), String> {
         let line = self.lines + 1;
         let (length, content) =
             self.read_row(text).map_err(|cause| format!("line {line} {cause}"))?;
@@ -101,7 +101,7 @@ impl RowReader {
                 )))
             }),
         };
-        let row = |RowContent { position, claim }| Row {
+        let row = |RowContent { position, claim }| InputRow {
             line,
             input: text[..length].into(),
             position,

@@ -3,10 +3,10 @@ use crate::error::Result;
 use crate::position::{Naming, Position};
 use std::path::Path;
 
-fn read_as(is_stream: bool, bytes: &[u8]) -> Result<Vec<(usize, Result<Position>)>> {
+fn read_as(arrival: Arrival, bytes: &[u8]) -> Result<Vec<(usize, Result<Position>)>> {
     let (mut rows, name) = (vec![], Path::new("list"));
     let text = Text::of(std::io::Cursor::new(bytes.to_vec()), name)?;
-    read_positions_from(text, name, Naming::Generators, is_stream, &mut |row| {
+    read_positions_from(text, name, Naming::Generators, arrival, &mut |row| {
         rows.push((row.line, row.position));
         Ok(())
     })?;
@@ -14,7 +14,7 @@ fn read_as(is_stream: bool, bytes: &[u8]) -> Result<Vec<(usize, Result<Position>
 }
 
 fn read(bytes: &[u8]) -> Result<Vec<(usize, Result<Position>)>> {
-    read_as(false, bytes)
+    read_as(Arrival::Whole, bytes)
 }
 
 /// Each row as `line:position`, with `!` for an error.
@@ -124,7 +124,8 @@ fn random_text_gives_ascending_line_numbers() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..20_000 {
         let text: String = (0..20).map(|_| random.choice(pieces).unwrap()).collect();
-        let [whole, streamed] = [false, true].map(|is| read_as(is, text.as_bytes()));
+        let [whole, streamed] =
+            [Arrival::Whole, Arrival::Streamed].map(|arrival| read_as(arrival, text.as_bytes()));
         let lines = Vec::from_iter(whole.iter().flatten().map(|row| row.0));
         let has_title = format!("{streamed:?}").contains("above the header");
         assert!(
@@ -152,7 +153,7 @@ fn a_long_file_reads_like_a_short_one_whatever_its_line_ends() {
 
 #[test]
 fn a_header_that_comes_late_in_a_stream_is_not_passed_over() {
-    let rows = read_as(true, b"2026\nposition,move\n{7},3\n").unwrap();
+    let rows = read_as(Arrival::Streamed, b"2026\nposition,move\n{7},3\n").unwrap();
     let shown = Vec::from_iter(rows.iter().map(|(line, row)| (*line, row.is_ok())));
     assert_eq!(shown, [(1, true), (1, false), (3, true)]);
 }
@@ -161,7 +162,7 @@ fn a_header_that_comes_late_in_a_stream_is_not_passed_over() {
 fn claims(naming: Naming, text: &str) -> String {
     let (mut rows, name) = (vec![], Path::new("list"));
     let text = Text::of(std::io::Cursor::new(text.to_owned()), name).unwrap();
-    let read = read_positions_from(text, name, naming, false, &mut |row| {
+    let read = read_positions_from(text, name, naming, Arrival::Whole, &mut |row| {
         let claim = row.claim.map_or("!".into(), |claim| {
             let outcome = claim.outcome.iter().map(|it| format!("{it:?}"));
             let moves = claim.moves.iter().map(|n| format!("+{n}"));

@@ -266,7 +266,7 @@ impl Solver {
             )));
         }
         let out = Destination::of(file.as_ref(), &self.store)?;
-        let request = |position| prove::Request { position, claim: Default::default() };
+        let request = |position| prove::ProofRequest { position, claim: Default::default() };
         let manner = prove::Manner {
             max_answer: options.max_answer,
             takes_conditional: options.conditional,

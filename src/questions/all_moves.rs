@@ -168,7 +168,7 @@ impl MoveLister<'_> {
             let block = self.campaign.knowledge.block_of(own);
             let catalogue = self.campaign.store().catalogue();
             let steps = catalogue.steps(self.position.generators());
-            let has_winner = steps.filter_map(|(step, _)| step.winning_move()).any(|n| n % 3 != 0);
+            let has_winner = steps.filter_map(|it| it.step.winning_move()).any(|n| n % 3 != 0);
             drop(catalogue);
             if !block.winning_rows.is_empty() || has_winner {
                 return self.deepen(&own.at(u32::MAX));

@@ -40,7 +40,7 @@ const LAST_LOOKS: Duration = Duration::from_millis(700);
 #[derive(Debug, Serialize)]
 pub struct Explanation {
     #[serde(flatten)]
-    pub line: Line,
+    pub line: LineOfPlay,
     pub gcd: u32,
     pub kind: &'static str,
     /// The invariants of the position divided by its gcd. They are `None` if that is too large to tabulate.
@@ -61,7 +61,7 @@ pub struct Explanation {
 
 /// A position, and the play from it as deep as was asked.
 #[derive(Debug, Serialize)]
-pub struct Line {
+pub struct LineOfPlay {
     /// The move that leads to this position, or `None` at the root.
     #[serde(rename = "move", skip_serializing_if = "Option::is_none")]
     pub by_move: Option<u32>,
@@ -71,14 +71,14 @@ pub struct Line {
     pub reason: String,
     /// The lines after each listed move, or `None` beyond the depth asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub moves: Option<Vec<Line>>,
+    pub moves: Option<Vec<LineOfPlay>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub families: Vec<Family>,
+    pub families: Vec<UnlistedMoves>,
 }
 
 /// Moves that are not listed singly. The checker has not confirmed these words.
 #[derive(Debug, Serialize)]
-pub struct Family {
+pub struct UnlistedMoves {
     pub moves: String,
     /// The outcome of the positions that these moves lead to: N, or `None` if it is unknown.
     #[serde(serialize_with = "serialize_outcome")]
@@ -88,24 +88,29 @@ pub struct Family {
     pub period: Option<u32>,
 }
 
-impl Family {
+impl UnlistedMoves {
     fn losing(moves: impl Into<String>, rule: impl Into<String>) -> Self {
-        Family { moves: moves.into(), outcome: Some(Outcome::N), rule: rule.into(), period: None }
+        UnlistedMoves {
+            moves: moves.into(),
+            outcome: Some(Outcome::N),
+            rule: rule.into(),
+            period: None,
+        }
     }
 
     fn unknown(moves: impl Into<String>, rule: impl Into<String>) -> Self {
-        Family { outcome: None, ..Family::losing(moves, rule) }
+        UnlistedMoves { outcome: None, ..UnlistedMoves::losing(moves, rule) }
     }
 }
 
-impl Line {
+impl LineOfPlay {
     fn new(by_move: Option<u32>, position: Position) -> Self {
         let (finding, reason, families) = Default::default();
-        Line { by_move, position, finding, reason, moves: None, families }
+        LineOfPlay { by_move, position, finding, reason, moves: None, families }
     }
 
     /// Calls `visit` on this line and on every line after it.
-    fn for_each(&mut self, visit: &mut impl FnMut(&mut Line) -> Result<()>) -> Result<()> {
+    fn for_each(&mut self, visit: &mut impl FnMut(&mut LineOfPlay) -> Result<()>) -> Result<()> {
         visit(self)?;
         self.moves.iter_mut().flatten().try_for_each(|line| line.for_each(visit))
     }
@@ -166,10 +171,10 @@ fn lines(
     depth: u32,
     question: Question,
     stop: &Stop,
-) -> Result<Line> {
+) -> Result<LineOfPlay> {
     let Question { verify, .. } = question;
     let (mut root, mut room, mut grace) =
-        (Line::new(None, position.clone()), MOST_MOVES, stop.with_grace(LAST_LOOKS));
+        (LineOfPlay::new(None, position.clone()), MOST_MOVES, stop.with_grace(LAST_LOOKS));
     let most_price = stop.time_left().unwrap_or_default().as_secs_f64();
     for _ in 0..depth {
         outlast_signal(&mut grace);
@@ -220,10 +225,11 @@ fn lines(
     let (catalogue, mut assuming) = (campaign.store().catalogue(), Assuming::default());
     root.for_each(&mut |line| {
         line.finding = Finding::of(&catalogue, &line.position);
-        let steps =
-            catalogue.steps(line.position.generators()).filter(|it| it.1 == line.finding.verified);
+        let steps = catalogue
+            .steps(line.position.generators())
+            .filter(|it| it.is_verified == line.finding.verified);
         let best =
-            steps.map(|(step, _)| step).min_by_key(|step| step.winning_move().unwrap_or(u32::MAX));
+            steps.map(|it| it.step).min_by_key(|step| step.winning_move().unwrap_or(u32::MAX));
         let best = best.or(theorems::is_ender(&line.position).then_some(Step::Symmetric));
         line.finding.outcome = best.map(outcome_of);
         let has_time = best.is_none() && !grace.is_due();
@@ -252,7 +258,7 @@ fn outlast_signal(grace: &mut Stop) {
 }
 
 /// Lists a position's moves, as far as there is room.
-fn expand(campaign: &Campaign, line: &mut Line, room: &mut usize, stop: &Stop) {
+fn expand(campaign: &Campaign, line: &mut LineOfPlay, room: &mut usize, stop: &Stop) {
     let position = &line.position;
     let (mut moves, mut families) =
         if stop.is_due() { (vec![], vec![]) } else { moves_of(campaign, position) };
@@ -261,16 +267,16 @@ fn expand(campaign: &Campaign, line: &mut Line, room: &mut usize, stop: &Stop) {
     }
     let moves = BTreeSet::from_iter(moves);
     let listed = moves.iter().take(*room).take_while(|_| !stop.is_due());
-    let listed = Vec::from_iter(listed.map(|&n| Line::new(Some(n), position.adjoin(n))));
+    let listed = Vec::from_iter(listed.map(|&n| LineOfPlay::new(Some(n), position.adjoin(n))));
     *room -= listed.len();
     if listed.len() < moves.len() || stop.is_due() {
-        families = vec![Family::unknown("any other move", "not listed within the limits")];
+        families = vec![UnlistedMoves::unknown("any other move", "not listed within the limits")];
     }
     (line.moves, line.families) = (Some(listed), families);
 }
 
 /// The moves to list singly, and the rest in families.
-fn moves_of(campaign: &Campaign, position: &Position) -> (Vec<u32>, Vec<Family>) {
+fn moves_of(campaign: &Campaign, position: &Position) -> (Vec<u32>, Vec<UnlistedMoves>) {
     const OTHERS: &str = "every other move";
     let gcd = position.gcd();
     let listed = ListedMoves::of(position).filter(|moves| moves.same_gcd.len() <= MOST_MOVES);
@@ -279,7 +285,10 @@ fn moves_of(campaign: &Campaign, position: &Position) -> (Vec<u32>, Vec<Family>)
         Some(moves) if moves.are_all_that_can_win => {
             let rule =
                 "by Quiet End it makes a symmetric position, which is N by Hutchings' theorem";
-            return (moves.all(), Vec::from_iter((gcd > 1).then(|| Family::losing(OTHERS, rule))));
+            return (
+                moves.all(),
+                Vec::from_iter((gcd > 1).then(|| UnlistedMoves::losing(OTHERS, rule))),
+            );
         }
         listed => listed.unwrap_or_default().same_gcd,
     };
@@ -291,23 +300,23 @@ fn moves_of(campaign: &Campaign, position: &Position) -> (Vec<u32>, Vec<Family>)
         let reach = bound.map_or(block.engine.last_move(block.segments), |it| it.no_winner_up_to);
         let reach = show_count(reach.into());
         let families = match block.tail {
-            Tail::Dead { .. } => vec![Family::losing(
+            Tail::Dead { .. } => vec![UnlistedMoves::losing(
                 format!("every other {kind} move"),
                 format!("the tablebase has all the {kind} winners"),
             )],
-            Tail::Periodic { period, .. } => vec![Family {
+            Tail::Periodic { period, .. } => vec![UnlistedMoves {
                 period: Some(2 * period),
-                ..Family::losing(
+                ..UnlistedMoves::losing(
                     "every odd move",
                     format!("the outcomes repeat with period {}, with no winner", 2 * period),
                 )
             }],
             Tail::Open => vec![
-                Family::losing(
+                UnlistedMoves::losing(
                     format!("every other {kind} move up to {reach}"),
                     "by the tablebase",
                 ),
-                Family::unknown(format!("the {kind} moves above {reach}"), "not searched"),
+                UnlistedMoves::unknown(format!("the {kind} moves above {reach}"), "not searched"),
             ],
         };
         return (same_gcd.into_iter().chain(block.winning_moves()).collect(), families);
@@ -320,17 +329,17 @@ fn moves_of(campaign: &Campaign, position: &Position) -> (Vec<u32>, Vec<Family>)
     let last = would_win.map_or(4 * SAMPLED_MOVES as u32, |n| n + 1);
     let first = (2..last).filter(is_reply).filter(|&n| position.is_legal(n)).take(SAMPLED_MOVES);
     let coprime = is_opening.then(|| {
-        Family::losing(
+        UnlistedMoves::losing(
             format!("every move coprime to {gcd}"),
             "it makes a coprime pair, which is N by Hutchings' theorem",
         )
     });
     let rest = match campaign.knowledge.claimed(position) {
-        Some(Outcome::P) => Family::losing(OTHERS, "the position is P"),
+        Some(Outcome::P) => UnlistedMoves::losing(OTHERS, "the position is P"),
         _ if would_win.is_some() => {
-            Family::unknown(OTHERS, "the conditional result does not need them")
+            UnlistedMoves::unknown(OTHERS, "the conditional result does not need them")
         }
-        _ => Family::unknown(OTHERS, "they are too many to list"),
+        _ => UnlistedMoves::unknown(OTHERS, "they are too many to list"),
     };
     (same_gcd.into_iter().chain(first).collect(), coprime.into_iter().chain([rest]).collect())
 }

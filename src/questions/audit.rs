@@ -9,6 +9,7 @@ use crate::campaign::knowledge::grounds::{self, Ground};
 use crate::error::{Error, Result};
 use crate::proof::all_segments;
 use crate::stop::Stop;
+use crate::store::AuditExit;
 use std::collections::BTreeSet;
 
 /// Checks the store again, or goes on with such a check. What is false or damaged is added to
@@ -25,7 +26,8 @@ pub fn audit(campaign: &mut Campaign, faults: &mut Vec<String>, stop: &Stop) -> 
             result
         })
     });
-    campaign.store().leave_audit(matches!(is_whole, Ok(true)))?;
+    let exit = if matches!(is_whole, Ok(true)) { AuditExit::Ended } else { AuditExit::Stopped };
+    campaign.store().leave_audit(exit)?;
     if is_whole? { Ok(()) } else { Err(lack_of_room(campaign, "part of the store")) }
 }
 

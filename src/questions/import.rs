@@ -1,15 +1,15 @@
 //! Merges what has been checked elsewhere into a store.
 
-use super::recheck::Verdict;
+use super::recheck::RecheckVerdict;
 use super::steps::{establish, lack_of_room, verify_pending};
 use crate::campaign::Campaign;
 use crate::campaign::certifier::merge::Merge;
 use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::knowledge::grounds::Ground;
-use crate::campaign::knowledge::lookup::claimed_p_positions;
+use crate::campaign::knowledge::lookup::{claimed_p_positions, outcome_of};
 use crate::error::Result;
-use crate::position::Position;
 use crate::position::theorems::{LEAST_OPEN_OPENING, needs_replies, replies};
+use crate::position::{Outcome, Position};
 use crate::proof::Totals;
 use crate::stop::Stop;
 use num_integer::Integer;
@@ -20,7 +20,7 @@ const LAST_LISTED_REPLY: u32 = 1000;
 
 /// Merges the checked pieces into the store, and returns the totals of what was new. A merge that is
 /// stopped can simply be repeated.
-pub fn import(campaign: &mut Campaign, verdict: &Verdict, stop: &Stop) -> Result<Totals> {
+pub fn import(campaign: &mut Campaign, verdict: &RecheckVerdict, stop: &Stop) -> Result<Totals> {
     let (mut added, store) = (Totals::default(), campaign.store().clone());
     campaign.recovering(stop, |campaign| {
         // The journal is verified only up to its first batch without a mark.
@@ -45,11 +45,11 @@ pub fn import(campaign: &mut Campaign, verdict: &Verdict, stop: &Stop) -> Result
     let goals = verdict
         .goals
         .iter()
-        .flat_map(|goal| openings_in(&goal.claim.position, goal.claim.step.proves_p()));
+        .flat_map(|goal| openings_in(&goal.claim.position, Some(outcome_of(goal.claim.step))));
     // The steps of an implication name openings as claims do, and their outcomes play no part in that.
     let steps =
         verdict.implications.iter().flat_map(|it| &it.steps).filter(|it| it.position.len() <= 2);
-    let goals = goals.chain(steps.flat_map(|it| openings_in(&it.position, false)));
+    let goals = goals.chain(steps.flat_map(|it| openings_in(&it.position, None)));
     for (opening, reply) in goals.chain(verdict.openings.clone()) {
         let last = checkpoint.openings.entry(opening).or_default();
         *last = reply.min(LAST_LISTED_REPLY).max(*last);
@@ -61,11 +61,11 @@ pub fn import(campaign: &mut Campaign, verdict: &Verdict, stop: &Stop) -> Result
 }
 
 /// The open problems that a claim is about: each such opening, with the largest reply to it that it names.
-fn openings_in(position: &[u32], is_p: bool) -> Vec<(u32, u32)> {
+fn openings_in(position: &[u32], outcome: Option<Outcome>) -> Vec<(u32, u32)> {
     // A pair is a reply to either of its numbers. A P-position of three answers two replies to the least.
-    let openings = match (position.len(), is_p) {
+    let openings = match (position.len(), outcome) {
         (1 | 2, _) => position,
-        (3, true) => &position[..1],
+        (3, Some(Outcome::P)) => &position[..1],
         _ => &[],
     };
     let last_reply = |opening: u32| {

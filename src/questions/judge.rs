@@ -241,7 +241,7 @@ impl Judge<'_> {
             .store()
             .catalogue()
             .steps(self.position.generators())
-            .any(|(step, is_verified)| is_verified && step.proves_p())
+            .any(|it| it.is_verified && it.step.proves_p())
         {
             reason += "; the position is P";
         }
@@ -266,7 +266,7 @@ pub fn name_a_winner(campaign: &mut Campaign, position: &Position, stop: &Stop) 
         .store()
         .catalogue()
         .steps(position.generators())
-        .any(|(step, _)| step.winning_move().is_some());
+        .any(|it| it.step.winning_move().is_some());
     if has_one || !theorems::is_ender(position) {
         return Ok(());
     }

@@ -24,9 +24,11 @@ pub fn known(knowledge: &Knowledge, position: &Position) -> Result<Answer> {
                 Finding { outcome: Some(Outcome::N), winning_moves, one_of: vec![], verified };
         }
     }
-    let claimed =
-        || store.catalogue().steps(position.generators()).find(|it| it.1 == finding.verified);
-    let step = finding.winning_moves.first().map(|&n| Step::Move(n)).or(claimed().map(|it| it.0));
+    let claimed = || {
+        store.catalogue().steps(position.generators()).find(|it| it.is_verified == finding.verified)
+    };
+    let step =
+        finding.winning_moves.first().map(|&n| Step::Move(n)).or(claimed().map(|it| it.step));
     if step.is_none() {
         finding.outcome = knowledge.outcome_with_cells(position)?;
     }

@@ -8,11 +8,11 @@ use crate::campaign::status::Status;
 use crate::engines::SegmentId;
 use crate::error::Result;
 use crate::export::Filter;
-use crate::export::conditional::{Assumed, ConditionalRow};
+use crate::export::conditional::{ConditionalRow, RowAssumption};
 use crate::format::name::Engine;
 use crate::position::Position;
 use crate::stop::Stop;
-use crate::store::Store;
+use crate::store::{ClaimState, Store};
 use crate::units::show_counted;
 use std::collections::BTreeSet;
 
@@ -27,7 +27,7 @@ pub fn for_each_p_position(
 ) -> Result<()> {
     let store = campaign.store().clone();
     if filter.gcd != Some(1) {
-        return filter.claimed(&store, true).iter().try_for_each(visit);
+        return filter.claimed(&store, ClaimState::Verified).iter().try_for_each(visit);
     }
     let mut segments = filter.segments(&store);
     let shapes = campaign.announce_rebuilding(segments.iter().cloned(), 0.0, stop)?;
@@ -54,9 +54,14 @@ pub fn for_each_p_position(
     Ok(())
 }
 
-/// The conditional P-positions that pass the filter, ascending, as far as the checker accepts them. Also
-/// says whether any is left out because it is not verified.
-pub fn conditional_p_positions(store: &Store, filter: &Filter) -> (Vec<ConditionalRow>, bool) {
+pub struct ConditionalListing {
+    pub rows: Vec<ConditionalRow>,
+    /// Whether any position is left out because it is not verified.
+    pub has_unverified: bool,
+}
+
+/// The conditional P-positions that pass the filter, ascending, as far as the checker accepts them.
+pub fn conditional_p_positions(store: &Store, filter: &Filter) -> ConditionalListing {
     let results = Status::of(store).conditional_results().into_iter().map(|(position, _)| position);
     let (catalogue, mut assuming) = (store.catalogue(), Assuming::default());
     let blocks = catalogue.blocks().filter(|block| block.engine == Engine::Gcd3);
@@ -79,11 +84,11 @@ pub fn conditional_p_positions(store: &Store, filter: &Filter) -> (Vec<Condition
             has_unverified = true;
             continue;
         };
-        let assumed = |it: Assumption| Assumed {
+        let assumed = |it: Assumption| RowAssumption {
             no_winner_up_to: it.no_winner_up_to.unwrap_or(0),
             position: it.position,
         };
         rows.push(ConditionalRow::new(position, result.assumes.into_iter().map(assumed).collect()));
     }
-    (rows, has_unverified)
+    ConditionalListing { rows, has_unverified }
 }

@@ -37,7 +37,7 @@ pub use cones::build_whole_cone;
 pub use import::import;
 pub use judge::{Assertion, Ruling, judge, name_a_winner};
 pub use known::known;
-pub use listing::{conditional_p_positions, for_each_p_position};
+pub use listing::{ConditionalListing, conditional_p_positions, for_each_p_position};
 pub use search::{Stopped, Target, search};
 pub use solve::{describe_step, solve, solve_at_price};
 

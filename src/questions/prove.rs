@@ -29,7 +29,7 @@ use crate::units::show_count;
 use rustc_hash::FxHashSet;
 
 /// A position to prove. If the claim is empty, whatever is true of it will do.
-pub struct Request {
+pub struct ProofRequest {
     pub position: Position,
     pub claim: Claimed,
 }
@@ -77,7 +77,7 @@ impl Unproved {
 /// those that are not.
 pub fn prove(
     campaign: &mut Campaign,
-    requests: &[Request],
+    requests: &[ProofRequest],
     out: &Destination,
     manner: Manner,
     stop: &Stop,
@@ -91,7 +91,7 @@ pub fn prove(
 /// Decides and verifies every request, but writes no file.
 fn decide_all(
     campaign: &mut Campaign,
-    requests: &[Request],
+    requests: &[ProofRequest],
     manner: Manner,
     stop: &Stop,
 ) -> Result<Result<Proof, Vec<Unproved>>> {
@@ -114,7 +114,7 @@ impl Proof {
     fn add(
         &mut self,
         campaign: &mut Campaign,
-        Request { position, claim }: &Request,
+        ProofRequest { position, claim }: &ProofRequest,
         manner: Manner,
         stop: &Stop,
     ) -> Result<Result<(), Unproved>> {

@@ -96,7 +96,7 @@ impl Bulk {
 }
 
 /// What a proof file, a recipe or a store proves, once the checker has accepted all of it.
-pub struct Verdict {
+pub struct RecheckVerdict {
     pub goals: Vec<ProvedGoal>,
     pub bounds: Vec<Bound>,
     pub implications: Vec<Implication>,
@@ -114,7 +114,7 @@ pub struct Verdict {
     workshop: Option<Workshop>,
 }
 
-impl Verdict {
+impl RecheckVerdict {
     fn new(goals: Goals, conclusions: Conclusions, totals: Totals, bulk: Bulk) -> Self {
         let Goals { claims: goals, bounds, implications } = goals;
         let goal = |claim: Claim| ProvedGoal {
@@ -124,7 +124,7 @@ impl Verdict {
         };
         let goals = goals.into_iter().map(goal).collect();
         let Conclusions { accepted, theorems, engines, .. } = conclusions;
-        Verdict {
+        RecheckVerdict {
             goals,
             bounds,
             implications,
@@ -166,7 +166,7 @@ impl Verdict {
 
     /// Deletes the work that a later run could have gone on from.
     pub fn clear_away(self) {
-        let Verdict { bulk, workshop, .. } = self;
+        let RecheckVerdict { bulk, workshop, .. } = self;
         drop(bulk);
         workshop.into_iter().for_each(Workshop::clear_away);
     }
@@ -217,7 +217,7 @@ pub struct Recheck<'a> {
 }
 
 impl Recheck<'_> {
-    pub fn file(&self, file: Opened) -> Result<Verdict> {
+    pub fn file(&self, file: Opened) -> Result<RecheckVerdict> {
         match file {
             Opened::Proof(file) => self.proof(*file),
             Opened::Recipe(recipe) => self.recipe(&recipe),
@@ -238,7 +238,7 @@ impl Recheck<'_> {
         Campaign::new(store, self.budget, settings, self.observer.clone())
     }
 
-    fn proof(&self, ProofFile { reader, heading, bytes }: ProofFile) -> Result<Verdict> {
+    fn proof(&self, ProofFile { reader, heading, bytes }: ProofFile) -> Result<RecheckVerdict> {
         // The pieces wait in a temporary file, in which they are less compressed.
         self.make_room(bytes.saturating_mul(2))?;
         let directory: PathBuf =
@@ -249,10 +249,10 @@ impl Recheck<'_> {
             || Checker::new(limits, self.stop)?.check_file((reader, heading), |it| self.show(it));
         let (goals, mut checked) = self.budget.thread_pool()?.install(check)?;
         let (conclusions, totals) = (std::mem::take(&mut checked.conclusions), checked.totals);
-        Ok(Verdict::new(goals, conclusions, totals, Bulk::File(checked.into())))
+        Ok(RecheckVerdict::new(goals, conclusions, totals, Bulk::File(checked.into())))
     }
 
-    fn recipe(&self, recipe: &WrittenRecipe) -> Result<Verdict> {
+    fn recipe(&self, recipe: &WrittenRecipe) -> Result<RecheckVerdict> {
         let check = RecipeCheck::of(recipe)?;
         let largest_cone = check.bytes(self.stop);
         self.make_room(largest_cone.saturating_mul(2))?;
@@ -266,9 +266,13 @@ impl Recheck<'_> {
         drop(campaign);
         match checked.and_then(|checked| closed.map(|()| checked)) {
             Ok((conclusions, totals)) => {
-                let verdict =
-                    Verdict::new(recipe.goals.clone(), conclusions, totals, Bulk::Store(store));
-                Ok(Verdict { is_resumed, workshop, ..verdict })
+                let verdict = RecheckVerdict::new(
+                    recipe.goals.clone(),
+                    conclusions,
+                    totals,
+                    Bulk::Store(store),
+                );
+                Ok(RecheckVerdict { is_resumed, workshop, ..verdict })
             }
             Err(error) => {
                 let is_worth_keeping =
@@ -285,7 +289,7 @@ impl Recheck<'_> {
     }
 
     /// Checks all of another store. That store is only read, and its marks count for nothing.
-    pub fn store(&self, path: &Path) -> Result<Verdict> {
+    pub fn store(&self, path: &Path) -> Result<RecheckVerdict> {
         Store::require(path)?;
         let other = Store::open_scratch(Some(path), Some(self.disk.clone()))?;
         let evicted = other
@@ -314,14 +318,14 @@ impl Recheck<'_> {
                 cases: it.stored.cases.as_deref().cloned(),
                 grounds: Arc::unwrap_or_clone(it.grounds),
             });
-        let verdict = Verdict::new(
+        let verdict = RecheckVerdict::new(
             Goals::default(),
             Conclusions::default(),
             totals_of(&store),
             Bulk::Store(store.clone()),
         );
         let openings = Checkpoint::decode(store.checkpoint()).openings;
-        Ok(Verdict { claims: claims.collect(), openings, ..verdict })
+        Ok(RecheckVerdict { claims: claims.collect(), openings, ..verdict })
     }
 
     fn show(&self, piece: &Piece) {

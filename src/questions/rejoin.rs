@@ -3,7 +3,7 @@
 
 use super::steps::search_to_the_end;
 use crate::campaign::Campaign;
-use crate::campaign::executor::journals::CheckedJournal;
+use crate::campaign::executor::journals::{CheckedJournal, HeldBatches};
 use crate::engines::finite::Verdict;
 use crate::error::{Error, Result};
 use crate::pool::Pool;
@@ -34,7 +34,7 @@ pub fn rejoin_orphans(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
         }
         let batch = store.read(orphan)?;
         let mut rejoin = || {
-            let all = (store.journal_length(), false);
+            let all = HeldBatches::Exactly(store.journal_length());
             let checker =
                 &mut CheckedJournal::assuming(&mut slot, all, &*store, &pool, stop)?.checker;
             let lacking = match threads.install(|| checker.lacking(&batch, stop)) {
@@ -48,7 +48,7 @@ pub fn rejoin_orphans(campaign: &mut Campaign, stop: &Stop) -> Result<()> {
                 if store.catalogue().orphans().is_empty() {
                     return Ok(());
                 }
-                let all = (store.journal_length(), false);
+                let all = HeldBatches::Exactly(store.journal_length());
                 let held = CheckedJournal::assuming(&mut slot, all, &*store, &pool, stop)?;
                 // The search for one lacking member mostly finds the next ones too.
                 if !held.checker.contains(&generators)

@@ -188,7 +188,8 @@ impl Lister<'_> {
         }
         // Once a search has proved the parent, its table holds the answer.
         let parent = self.solved.position.generators();
-        let was_searched = campaign.store().catalogue().steps(parent).any(|s| s.0 == Step::Journal);
+        let was_searched =
+            campaign.store().catalogue().steps(parent).any(|it| it.step == Step::Journal);
         if !was_searched && !theorems::is_ender(position) {
             solve(campaign, position, Question::default(), self.stop)?;
             return self.stop.check();

@@ -7,6 +7,7 @@ use super::survey::Survey;
 use crate::budget::Budget;
 use crate::campaign::Bounds;
 use crate::campaign::Campaign;
+use crate::campaign::WhenToTell;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::frontier::Aim;
 use crate::campaign::frontier::goals::{ConditionalUse, Goals, products};
@@ -176,7 +177,7 @@ fn wind_up(campaign: &mut Campaign) -> Result<()> {
         Ok(()) | Err(Error::Stopped | Error::Disk(_)) => {}
         Err(error) => return Err(error),
     }
-    campaign.announcer.tell_of_replies(campaign.knowledge.store(), false);
-    campaign.announcer.tell_of_conditional_results(campaign.knowledge.store(), false);
+    campaign.announcer.tell_of_replies(campaign.knowledge.store(), WhenToTell::AtOnce);
+    campaign.announcer.tell_of_conditional_results(campaign.knowledge.store(), WhenToTell::AtOnce);
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::campaign::Campaign;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::frontier::Aim;
 use crate::campaign::frontier::goals::{ConditionalUse, Goals};
-use crate::campaign::scope::{Classification, Level, Scope};
+use crate::campaign::scope::{Classification, CoreLevel, Scope};
 use crate::engines::SegmentId;
 use crate::error::{Error, Result};
 use crate::position::Position;
@@ -60,7 +60,7 @@ impl Survey<'_> {
     fn work_on(
         &self,
         campaign: &mut Campaign,
-        level: &Level,
+        level: &CoreLevel,
         obstacle: &mut Option<String>,
         stop: &Stop,
     ) -> Result<()> {

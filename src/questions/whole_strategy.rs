@@ -53,7 +53,7 @@ pub fn whole_strategy(
     root: &Position,
     stop: &Stop,
 ) -> Result<Vec<NumberedPosition>> {
-    let mut draft = Draft::default();
+    let mut draft = StrategyDraft::default();
     draft.add(campaign, root.clone(), stop)?;
     let mut too_long_since = None;
     while let Some(Reverse((_, child))) = draft.unanswered.pop() {
@@ -118,14 +118,14 @@ pub fn verify_strategy(
 
 /// An order on positions in which a move always leads to a smaller size.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Size {
+struct PositionSize {
     gcd: u32,
     genus: u64,
 }
 
-impl Size {
+impl PositionSize {
     fn of(position: &Position) -> Self {
-        Size {
+        PositionSize {
             gcd: position.gcd(),
             genus: position.reduced().map_or(u64::MAX, |core| core.genus()),
         }
@@ -134,7 +134,7 @@ impl Size {
 
 /// A guess at how much a P-position adds to a strategy. Only its order matters.
 fn burden(position: &Position) -> u64 {
-    let Size { gcd, genus } = Size::of(position);
+    let PositionSize { gcd, genus } = PositionSize::of(position);
     if theorems::is_paired(position) || theorems::is_winning_prime(position) {
         0
     } else if gcd == 1 || theorems::is_short(position) {
@@ -167,7 +167,7 @@ fn best_target(campaign: &mut Campaign, child: &Position, stop: &Stop) -> Result
     })
 }
 
-struct Entry {
+struct DraftedPosition {
     position: Position,
     /// Each move that needs an answer within the list, with the position after it.
     children: Vec<(u32, Position)>,
@@ -176,22 +176,22 @@ struct Entry {
 
 /// An answer, and the place among the entries of the position that it leads to.
 #[derive(Clone, Copy)]
-struct Link {
+struct AnswerLink {
     answer: u32,
     place: usize,
 }
 
 #[derive(Default)]
-struct Draft {
+struct StrategyDraft {
     /// The P-positions listed so far, starting with the root.
-    entries: Vec<Entry>,
+    entries: Vec<DraftedPosition>,
     places: FxHashMap<Position, usize>,
-    unanswered: BinaryHeap<Reverse<(Size, Position)>>,
+    unanswered: BinaryHeap<Reverse<(PositionSize, Position)>>,
     children_seen: FxHashSet<Position>,
     moves: usize,
 }
 
-impl Draft {
+impl StrategyDraft {
     fn add(&mut self, campaign: &mut Campaign, position: Position, stop: &Stop) -> Result<()> {
         let mut outline =
             campaign.recovering(stop, |campaign| Outline::of(campaign.store(), &position))?;
@@ -207,23 +207,23 @@ impl Draft {
         for (_, child) in
             children.iter().filter(|(_, child)| self.children_seen.insert(child.clone()))
         {
-            self.unanswered.push(Reverse((Size::of(child), child.clone())));
+            self.unanswered.push(Reverse((PositionSize::of(child), child.clone())));
         }
         self.places.insert(position.clone(), self.entries.len());
-        self.entries.push(Entry { position, children, outline });
+        self.entries.push(DraftedPosition { position, children, outline });
         Ok(())
     }
 
     /// The moves in `child` that lead to a listed position.
-    fn answers_in(&self, child: &Position) -> Vec<Link> {
+    fn answers_in(&self, child: &Position) -> Vec<AnswerLink> {
         let few_moves = (child.gcd() == 1
-            && Size::of(child).genus < self.entries.len() as u64 / 16)
+            && PositionSize::of(child).genus < self.entries.len() as u64 / 16)
             .then(|| ListedMoves::of(child))
             .flatten();
         let by_move =
-            |answer| Some(Link { answer, place: *self.places.get(&child.adjoin(answer))? });
-        let by_entry = |(place, entry): (usize, &Entry)| {
-            Some(Link { answer: child.move_to(entry.position.generators())?, place })
+            |answer| Some(AnswerLink { answer, place: *self.places.get(&child.adjoin(answer))? });
+        let by_entry = |(place, entry): (usize, &DraftedPosition)| {
+            Some(AnswerLink { answer: child.move_to(entry.position.generators())?, place })
         };
         match few_moves {
             Some(moves) => moves.all().into_iter().filter_map(by_move).collect(),
@@ -233,14 +233,14 @@ impl Draft {
 
     /// The places of the entries that are needed, from the largest position down. Each is dropped in turn if
     /// every move that it answers has another answer.
-    fn needed_places(&self, links: &mut FxHashMap<&Position, Vec<Link>>) -> Vec<usize> {
+    fn needed_places(&self, links: &mut FxHashMap<&Position, Vec<AnswerLink>>) -> Vec<usize> {
         let mut answered_by = vec![vec![]; self.entries.len()];
         for (&child, links) in links.iter() {
             links.iter().for_each(|link| answered_by[link.place].push(child));
         }
         let mut places = Vec::from_iter(0..self.entries.len());
         places.sort_by_cached_key(|&it| {
-            (Reverse(Size::of(&self.entries[it].position)), &self.entries[it].position)
+            (Reverse(PositionSize::of(&self.entries[it].position)), &self.entries[it].position)
         });
         // A position comes after all that can lead to it, so those have been kept or dropped by then.
         let mut needed_children = BTreeSet::new();
@@ -269,10 +269,10 @@ impl Draft {
         let places = self.needed_places(&mut links);
         let numbers = FxHashMap::from_iter(places.iter().copied().zip(1..));
         let numbered = |&place: &usize| {
-            let Entry { position, children, outline } = &self.entries[place];
+            let DraftedPosition { position, children, outline } = &self.entries[place];
             let within_list = children.iter().map(|(first_move, child)| {
                 let link = links[child].iter().min_by_key(|link| link.answer);
-                let Link { answer, place } = *link.expect("a needed child keeps an answer");
+                let AnswerLink { answer, place } = *link.expect("a needed child keeps an answer");
                 StrategyAnswer { first_move: *first_move, answer, leads_to: Some(numbers[&place]) }
             });
             let by_pairing = outline.answers.iter().map(|&RuledAnswer { first_move, answer }| {

@@ -1,13 +1,13 @@
 //! An explanation as lines of text.
 
-use super::analyse::{Explanation, Line};
+use super::analyse::{Explanation, LineOfPlay};
 use crate::campaign::status::{Hinge, outcome_name, trust_name};
 use crate::position::Outcome;
 use crate::units::{show_count, show_winners};
 
 pub fn text(explained: &Explanation) -> Vec<String> {
     let Explanation { line, gcd, kind, .. } = explained;
-    let mut lines = vec![sentence(line, true)];
+    let mut lines = vec![sentence(line, TrustNote::Given)];
     let invariants = explained.genus.zip(explained.frobenius).map(|(genus, frobenius)| {
         let over = if *gcd > 1 { format!(" divided by {gcd},") } else { String::new() };
         let symmetric =
@@ -37,13 +37,20 @@ pub fn text(explained: &Explanation) -> Vec<String> {
     lines
 }
 
-/// One sentence on a position. It says whether the outcome is verified only if `tells_trust`, which is
-/// false where the line above has said the same.
-fn sentence(Line { position, finding, reason, .. }: &Line, tells_trust: bool) -> String {
+/// Whether a sentence goes on to say if its outcome is verified.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TrustNote {
+    Given,
+    /// The line above has said the same.
+    LeftOut,
+}
+
+/// One sentence on a position.
+fn sentence(LineOfPlay { position, finding, reason, .. }: &LineOfPlay, note: TrustNote) -> String {
     let winners = show_winners(&finding.winning_moves, &finding.one_of);
     let trust = finding
         .outcome
-        .filter(|_| tells_trust)
+        .filter(|_| note == TrustNote::Given)
         .map(|_| format!(" ({})", trust_name(finding.verified)));
     format!(
         "{position} is {}{winners}{}: {reason}",
@@ -52,17 +59,16 @@ fn sentence(Line { position, finding, reason, .. }: &Line, tells_trust: bool) ->
     )
 }
 
-fn add_moves(line: &Line, indent: &str, lines: &mut Vec<String>) {
+fn add_moves(line: &LineOfPlay, indent: &str, lines: &mut Vec<String>) {
     for child in line.moves.iter().flatten() {
         let verdict = match child.finding.outcome {
             Some(Outcome::P) => "wins",
             Some(Outcome::N) => "loses",
             None => "is open",
         };
-        let words = sentence(
-            child,
-            line.finding.outcome.is_none() || child.finding.verified != line.finding.verified,
-        );
+        let is_news =
+            line.finding.outcome.is_none() || child.finding.verified != line.finding.verified;
+        let words = sentence(child, if is_news { TrustNote::Given } else { TrustNote::LeftOut });
         lines.push(format!("{indent}{} {verdict}: {words}", child.by_move.unwrap_or_default()));
         add_moves(child, &format!("{indent}  "), lines);
     }

@@ -16,14 +16,14 @@ const FULL_BAR_SECONDS: f64 = 1e6;
 /// The time allowed for looking up what is established of the goals. The least goals are looked up first.
 const LOOKING_TIME: Duration = Duration::from_secs(3);
 
-pub struct Goal {
+pub struct ReportedGoal {
     position: Position,
     outlook: Outlook,
     /// Sentences on what is established of the goal's moves or its hinges.
     established: Vec<String>,
 }
 
-pub fn goals(status: &Status, knowledge: &Knowledge) -> Vec<Goal> {
+pub fn goals(status: &Status, knowledge: &Knowledge) -> Vec<ReportedGoal> {
     let replies = status.openings.iter().flat_map(|opening| {
         let open = opening.replies.iter().filter(|reply| reply.status == ReplyState::Open);
         open.map(|reply| (vec![opening.opening, reply.reply], &reply.outlook))
@@ -40,12 +40,12 @@ pub fn goals(status: &Status, knowledge: &Knowledge) -> Vec<Goal> {
         let mut established = what_is_established(knowledge, &position, &stop);
         established.extend(outlook.conditional.iter().map(|it| format!("it is {}", it.describe())));
         established.extend(outlook.hinges.iter().map(Hinge::describe));
-        Goal { position, outlook: outlook.clone(), established }
+        ReportedGoal { position, outlook: outlook.clone(), established }
     };
     goals.into_iter().map(goal).collect()
 }
 
-pub fn html(goals: &[Goal]) -> Markup {
+pub fn html(goals: &[ReportedGoal]) -> Markup {
     if goals.is_empty() {
         return placeholder("No reply is open.");
     }
@@ -63,7 +63,7 @@ pub fn html(goals: &[Goal]) -> Markup {
     }
 }
 
-fn row(Goal { position: goal, outlook, established }: &Goal) -> Markup {
+fn row(ReportedGoal { position: goal, outlook, established }: &ReportedGoal) -> Markup {
     let spent = outlook.core_seconds.map_or("–".into(), show_seconds);
     let chance = outlook.next_task_chance.map_or("–".into(), |chance| match 100.0 * chance {
         ..1.0 => "under 1%".into(),
@@ -100,7 +100,7 @@ mod tests {
             next_task_chance: Some(0.25),
             ..Outlook::default()
         };
-        let row = row(&Goal {
+        let row = row(&ReportedGoal {
             position: position(&[16, 40]),
             outlook,
             established: vec!["up to 61".into()],

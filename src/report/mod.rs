@@ -13,6 +13,7 @@ mod wedge;
 use crate::campaign::checkpoint::Checkpoint;
 use crate::campaign::gains::GainsSummary;
 use crate::campaign::knowledge::Knowledge;
+use crate::campaign::knowledge::lookup::TablebaseUse;
 use crate::campaign::run_record::{describe_disk, describe_gains, describe_time};
 use crate::campaign::status::{ReplyStatus, Status};
 use crate::engines::SegmentId;
@@ -30,7 +31,7 @@ const POLICY: &str =
 pub struct Report {
     pub status: Status,
     checkpoint: Checkpoint,
-    goals: Vec<frontier::Goal>,
+    goals: Vec<frontier::ReportedGoal>,
     assumptions: Vec<conjecture::AssumptionCard>,
     table: Table,
 }
@@ -57,7 +58,7 @@ impl Report {
             opening.replies.extend(unlisted.map(ReplyStatus::open));
         }
         let checkpoint = Checkpoint::decode(store.checkpoint());
-        let goals = frontier::goals(&status, &Knowledge::new(store.clone(), true));
+        let goals = frontier::goals(&status, &Knowledge::new(store.clone(), TablebaseUse::On));
         let assumptions = conjecture::cards(&status, store)?;
         Ok(Report { status, checkpoint, goals, assumptions, table: Table::of(&store.catalogue()) })
     }

@@ -21,7 +21,7 @@ pub use cache::holds::Hold;
 pub use cache::space::{default_budget, is_full_disk, is_out_of_space};
 pub use cache::tables;
 pub use ledger::block::Block;
-pub use ledger::catalogue::{Catalogue, StoredClaim};
+pub use ledger::catalogue::{Catalogue, ClaimState, StoredClaim};
 pub use ledger::digests::of_segment as digest_of;
 pub use ledger::entry::{SegmentFacts, Trust};
 pub use scrub::Depth;
@@ -40,7 +40,7 @@ use layout::Layout;
 use ledger::entry::{Entry, Subject};
 use ledger::log::LogFile;
 use lock::{Lock, WithoutLocks};
-use opening::Found;
+use opening::StoreContents;
 use parking_lot::{Mutex, RwLockReadGuard};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -62,6 +62,14 @@ pub struct StoreOptions {
     pub tell: Option<fn(&str)>,
     /// Interrupts a migration, which then leaves the store as it was.
     pub stop: Stop,
+}
+
+/// How an audit is left.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AuditExit {
+    Ended,
+    /// A later audit can go on from here.
+    Stopped,
 }
 
 /// Whether a process may change a store's files.
@@ -182,7 +190,7 @@ impl Store {
 
     fn assemble(
         layout: Option<Layout>,
-        Found { catalogue, checkpoint, damage }: Found,
+        StoreContents { catalogue, checkpoint, damage }: StoreContents,
         reader: Arc<PackReader>,
         packs: Packs,
         ledger: Option<KeptLedger>,
@@ -410,10 +418,13 @@ impl Store {
         Ok(())
     }
 
-    /// All marks count again in this process. Unless `has_ended`, a later audit can go on from here.
-    pub fn leave_audit(&self, has_ended: bool) -> Result<()> {
+    /// All marks count again in this process.
+    pub fn leave_audit(&self, exit: AuditExit) -> Result<()> {
         self.shared.catalogue.write().set_standard(Trust::Marked);
-        if has_ended { self.record(Entry::AuditEnded) } else { Ok(()) }
+        match exit {
+            AuditExit::Ended => self.record(Entry::AuditEnded),
+            AuditExit::Stopped => Ok(()),
+        }
     }
 
     /// Makes the ledger survive a power cut, with a new checkpoint if one is given.

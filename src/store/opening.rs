@@ -13,7 +13,7 @@ use crate::error::{AtPath, Error, Result};
 
 /// What opening a store has read from its files.
 #[derive(Default)]
-pub struct Found {
+pub struct StoreContents {
     pub catalogue: Catalogue,
     pub checkpoint: Vec<u8>,
     /// An [`Error::Damaged`] for each file that was found cut, altered or missing.
@@ -22,36 +22,36 @@ pub struct Found {
 
 /// The store's results as they were read: from a ledger, with the manifest's promise if that is readable, or
 /// from the packs of format 1 or 2.
-enum Results {
+enum StoredResults {
     Ledger(Box<Reading>, Option<Promise>),
     Released(Box<ReleasedStore>),
 }
 
-/// Reads the store's files. The catalogue in the returned [`Found`] is empty, for the caller to fill from the
-/// [`Results`].
-fn read(layout: &Layout, role: Role) -> Result<(Results, Found)> {
+/// Reads the store's files. The catalogue in the returned [`StoreContents`] is empty, for the caller to
+/// fill from the [`StoredResults`].
+fn read(layout: &Layout, role: Role) -> Result<(StoredResults, StoreContents)> {
     // The manifest comes first: beside a writer, the other files only ever run ahead of it.
     let Manifest { head, checkpoint, flaw } = Manifest::read(layout)?;
     let released =
-        |manifest| ReleasedStore::read(layout, manifest).map(Box::new).map(Results::Released);
+        |manifest| ReleasedStore::read(layout, manifest).map(Box::new).map(StoredResults::Released);
     let mut results = match head {
         ManifestHead::Released(manifest) => released(Some(manifest))?,
         ManifestHead::Current(promise) => {
-            Results::Ledger(Reading::of(layout, Some(promise), role)?.into(), Some(promise))
+            StoredResults::Ledger(Reading::of(layout, Some(promise), role)?.into(), Some(promise))
         }
         ManifestHead::Unknown => match Reading::of(layout, None, role)? {
             reading if !reading.is_present() && !layout.pack_numbers()?.is_empty() => {
                 released(None)?
             }
-            reading => Results::Ledger(reading.into(), None),
+            reading => StoredResults::Ledger(reading.into(), None),
         },
     };
-    let is_new = matches!(&results, Results::Ledger(reading, None) if !reading.is_present());
+    let is_new = matches!(&results, StoredResults::Ledger(reading, None) if !reading.is_present());
     let flaw = flaw.filter(|&flaw| !(is_new && flaw == frame::MISSING));
     let mut damage = Vec::from_iter(
         flaw.map(|it| Error::Damaged { path: layout.manifest(), detail: it.into() }),
     );
-    if let Results::Ledger(reading, _) = &mut results {
+    if let StoredResults::Ledger(reading, _) = &mut results {
         damage.append(&mut reading.damage);
         if reading.has_loss {
             // Any claim may have rested on what is lost.
@@ -59,15 +59,15 @@ fn read(layout: &Layout, role: Role) -> Result<(Results, Found)> {
             entries.into_iter().for_each(|entry| reading.catalogue.apply(entry));
         }
     }
-    Ok((results, Found { checkpoint, damage, ..Found::default() }))
+    Ok((results, StoreContents { checkpoint, damage, ..StoreContents::default() }))
 }
 
 /// Reads the store without changing it, even while a writer is at work.
-pub fn to_read(layout: &Layout) -> Result<Found> {
+pub fn to_read(layout: &Layout) -> Result<StoreContents> {
     let (results, mut found) = read(layout, Role::Reader)?;
     match results {
-        Results::Ledger(reading, _) => found.catalogue = reading.catalogue,
-        Results::Released(mut store) => {
+        StoredResults::Ledger(reading, _) => found.catalogue = reading.catalogue,
+        StoredResults::Released(mut store) => {
             // A writer that has migrated the store meanwhile has deleted the files that were being read.
             if matches!(Manifest::read(layout)?.head, ManifestHead::Current(_)) {
                 return to_read(layout);
@@ -85,10 +85,10 @@ pub fn to_write(
     layout: &Layout,
     packs: &PackReader,
     options: &StoreOptions,
-) -> Result<(Found, Log)> {
+) -> Result<(StoreContents, Log)> {
     let (results, mut found) = read(layout, Role::Writer)?;
     layout.discard_drafts();
-    if matches!(&results, Results::Ledger(reading, None) if !reading.is_present()) {
+    if matches!(&results, StoredResults::Ledger(reading, None) if !reading.is_present()) {
         // The manifest comes first, as it is what shows the directory to be a store.
         Manifest::write(layout, Promise::default(), &[])?;
     }
@@ -96,7 +96,7 @@ pub fn to_write(
         std::fs::create_dir_all(&directory).at(&directory)?;
     }
     let (log, promise) = match results {
-        Results::Ledger(reading, promise) => {
+        StoredResults::Ledger(reading, promise) => {
             let log = making_room(
                 layout,
                 || Log::resume(layout, &reading, promise),
@@ -105,7 +105,7 @@ pub fn to_write(
             found.catalogue = reading.catalogue;
             (log, promise)
         }
-        Results::Released(mut store) => {
+        StoredResults::Released(mut store) => {
             let tell = options.tell.unwrap_or(|_| {});
             found.catalogue = store.catalogue_to_keep(packs, tell, &options.stop)?;
             found.damage.append(&mut store.damage);

@@ -254,13 +254,15 @@ fn a_block_counts_its_segments_and_marks_up_to_the_first_that_is_missing() {
 #[test]
 fn an_audit_counts_only_its_own_checks_and_hides_no_mark_from_anyone_else() {
     let folder = filled();
-    for (checked, ends, expected) in [(0..5, false, 5), (5..8, true, 8), (0..2, false, 2)] {
+    let audits =
+        [(0..5, AuditExit::Stopped, 5), (5..8, AuditExit::Ended, 8), (0..2, AuditExit::Stopped, 2)];
+    for (checked, exit, expected) in audits {
         let store = writer(folder.path());
         store.begin_audit().unwrap();
         checked.for_each(|number| add_verified(&store, segment(number)));
         assert_eq!(verified_and_readable(&store).0, expected);
         assert_eq!(verified_and_readable(&Store::open_reader(folder.path()).unwrap()).0, PIECES);
-        store.leave_audit(ends).unwrap();
+        store.leave_audit(exit).unwrap();
         // These marks are those of a search in between.
         (0..PIECES).for_each(|number| add_verified(&store, segment(number)));
         store.shorten_ledger().unwrap();

@@ -132,7 +132,7 @@ impl Impostor {
     /// reports that it returns.
     pub fn serve(
         self,
-        mut act: impl FnMut(&Self, Order, Report) -> Vec<Report> + Send + 'static,
+        mut act: impl FnMut(&Self, Order, WorkerReport) -> Vec<WorkerReport> + Send + 'static,
     ) -> Serving {
         let is_over = Arc::new(AtomicBool::new(false));
         let flag = is_over.clone();
@@ -143,7 +143,7 @@ impl Impostor {
                 let Some(ticket) = ticket else { continue };
                 let order = unarchive(frame::decode(&ticket.frame.unwrap()).unwrap().head).unwrap();
                 let (number, digest) = (ticket.number, ticket.order.digest);
-                let blank = Report {
+                let blank = WorkerReport {
                     worker: self.id,
                     number,
                     order: digest,

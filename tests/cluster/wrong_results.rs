@@ -6,7 +6,7 @@ use crate::format::name::SegmentName;
 use crate::format::segment::{Rows, Segment};
 use crate::impostor::{ID, Impostor, NAME, tasks};
 use crate::protocol::{
-    CHUNK_BYTES, Item, Order, Reply, Report, Request, TaskResult, Work, version,
+    CHUNK_BYTES, Order, Reply, Request, SegmentItem, TaskResult, Work, WorkerReport, version,
 };
 use crate::rig::{Rig, worker_entry};
 use crate::store::frame::{self, unarchive};
@@ -51,7 +51,7 @@ fn results(
     alter: fn(&mut Segment),
     verdict: TaskResult,
 ) -> Vec<TaskResult> {
-    let build = |Item { name, .. }| {
+    let build = |SegmentItem { name, .. }| {
         let Some(mut segment) = TRUE_SEGMENTS.get(&name).cloned() else {
             return TaskResult::Failed("a wrong block led to a segment that does not exist".into());
         };
@@ -67,7 +67,7 @@ fn results(
 /// Builds the cone with an impostor and two honest workers, and returns the impostor's entry and
 /// what the coordinator said.
 fn build_beside(
-    act: impl FnMut(&Impostor, Order, Report) -> Vec<Report> + Send + 'static,
+    act: impl FnMut(&Impostor, Order, WorkerReport) -> Vec<WorkerReport> + Send + 'static,
 ) -> (serde_json::Value, String) {
     let rig = Rig::new();
     LazyLock::force(&TRUE_SEGMENTS);
@@ -86,7 +86,7 @@ fn build_beside(
 #[ignore = "needs nats-server; scripts/test runs it"]
 fn wrong_blocks_are_caught_though_their_maker_would_accept_them() {
     let act = |impostor: &Impostor, order: Order, report| {
-        vec![Report {
+        vec![WorkerReport {
             results: results(impostor, order.work, flip_a_cell, TaskResult::Accepted),
             ..report
         }]
@@ -101,7 +101,7 @@ fn wrong_blocks_are_caught_though_their_maker_would_accept_them() {
 fn a_segment_of_another_block_is_not_stored() {
     let act = |impostor: &Impostor, order: Order, report| {
         let alter = |segment: &mut Segment| segment.head.core = vec![2, 1001];
-        vec![Report {
+        vec![WorkerReport {
             results: results(impostor, order.work, alter, TaskResult::Accepted),
             ..report
         }]
@@ -115,7 +115,7 @@ fn a_segment_of_another_block_is_not_stored() {
 fn a_false_rejection_voids_nothing() {
     let act = |impostor: &Impostor, order: Order, report| {
         let verdict = TaskResult::Rejected("no reason".into());
-        vec![Report { results: results(impostor, order.work, |_| {}, verdict), ..report }]
+        vec![WorkerReport { results: results(impostor, order.work, |_| {}, verdict), ..report }]
     };
     let (impostor, said) = build_beside(act);
     assert_eq!(impostor["state"], "dismissed");
@@ -128,17 +128,17 @@ fn a_false_rejection_voids_nothing() {
 #[test]
 #[ignore = "needs nats-server; scripts/test runs it"]
 fn only_the_first_report_on_the_very_order_counts() {
-    let act = |impostor: &Impostor, order: Order, report: Report| {
+    let act = |impostor: &Impostor, order: Order, report: WorkerReport| {
         let rejected = TaskResult::Rejected("no reason".into());
-        let wrong = Report {
+        let wrong = WorkerReport {
             results: results(impostor, order.work.clone(), flip_a_cell, rejected),
             ..report.clone()
         };
-        let right = Report {
+        let right = WorkerReport {
             results: results(impostor, order.work, |_| {}, TaskResult::Accepted),
             ..report
         };
-        vec![Report { order: [0; 32], ..wrong.clone() }, right.clone(), right, wrong]
+        vec![WorkerReport { order: [0; 32], ..wrong.clone() }, right.clone(), right, wrong]
     };
     let (impostor, _) = build_beside(act);
     assert!(impostor["tasks"] != 0 && impostor["wrong_results"] == 0, "{impostor}");
@@ -150,7 +150,7 @@ fn a_dismissed_worker_is_refused_and_its_tasks_go_to_others() {
     let rig = Rig::new();
     let act = |impostor: &Impostor, order: Order, report| {
         let alter = |segment: &mut Segment| segment.head.index += 1;
-        vec![Report {
+        vec![WorkerReport {
             results: results(impostor, order.work, alter, TaskResult::Accepted),
             ..report
         }]
@@ -177,11 +177,11 @@ fn a_rejection_that_the_coordinator_cannot_check_again_stands_and_blames_no_one(
             impostor.greet(version(), true);
             return vec![];
         };
-        let verdict = |item: &Item| match item.name.core[0] {
+        let verdict = |item: &SegmentItem| match item.name.core[0] {
             17 => TaskResult::Rejected("no reason".into()),
             _ => TaskResult::Accepted,
         };
-        vec![Report { results: items.iter().map(verdict).collect(), ..report }]
+        vec![WorkerReport { results: items.iter().map(verdict).collect(), ..report }]
     };
     let doubter = Impostor::connect(&rig).serve(reject_the_root);
     let mut search = rig.search("s", &format!("{options} --memory 32M"));
@@ -201,7 +201,10 @@ fn an_order_longer_than_half_a_megabyte_travels_whole() {
     // Every later order lists the block of {2}, with its winning row as often as it is given here.
     let act = |impostor: &Impostor, order: Order, report| {
         let pad = |segment: &mut Segment| segment.head.winning_rows = vec![1; 150_000];
-        vec![Report { results: results(impostor, order.work, pad, TaskResult::Skipped), ..report }]
+        vec![WorkerReport {
+            results: results(impostor, order.work, pad, TaskResult::Skipped),
+            ..report
+        }]
     };
     let padder = Impostor::connect(&rig).serve(act);
     rig.search("s", "--position 2 --whole-cone --no-verify").summary();
@@ -218,7 +221,7 @@ fn an_order_longer_than_half_a_megabyte_travels_whole() {
 fn a_task_that_keeps_failing_is_reported_and_tried_again_on_resume() {
     let rig = Rig::new();
     let fail = |_: &Impostor, order: Order, report| {
-        vec![Report {
+        vec![WorkerReport {
             results: vec![TaskResult::Failed("out of ink".into()); tasks(&order.work)],
             ..report
         }]
@@ -251,7 +254,7 @@ fn a_false_finite_p_position_is_never_verified() {
         let Work::Search(..) = work else {
             // If it joined first and botched a block three times, the run would give that block up.
             let results = results(impostor, work, |_| {}, TaskResult::Accepted);
-            return vec![Report { results, ..report }];
+            return vec![WorkerReport { results, ..report }];
         };
         let mut writer = BatchWriter::default();
         writer.push(Member { kunz: &[1, 1], replies: &[0] });
@@ -260,7 +263,7 @@ fn a_false_finite_p_position_is_never_verified() {
         let late = impostor.ask(&Request::Append { worker: ID, epoch: epoch ^ 1, batch });
         assert!(!matches!(late, Some(Reply::Appended { .. })));
         impostor.ask(&Request::Append { worker: ID, epoch, batch });
-        vec![Report { results: vec![TaskResult::Decided(None)], ..report }]
+        vec![WorkerReport { results: vec![TaskResult::Decided(None)], ..report }]
     };
     LazyLock::force(&TRUE_SEGMENTS);
     let (_workers, _liar) = (rig.two_workers(), Impostor::connect(&rig).serve(lie));
@@ -297,7 +300,10 @@ fn a_segment_longer_than_a_message_travels_whole() {
             segment.packed_rows.extend([0x184d_2a50, length].map(u32::to_le_bytes).concat());
             segment.packed_rows.extend((0..length).map(|n| (n % 251) as u8));
         };
-        vec![Report { results: results(impostor, order.work, pad, TaskResult::Skipped), ..report }]
+        vec![WorkerReport {
+            results: results(impostor, order.work, pad, TaskResult::Skipped),
+            ..report
+        }]
     };
     let (padder, options) = (Impostor::connect(&rig).serve(act), "--position 8,10,22 --whole-cone");
     rig.search("s", &format!("{options} --no-verify")).summary();

@@ -1,6 +1,6 @@
 //! Submits each check once all that it takes as true is checked, and marks what is accepted.
 
-use super::claims::ClaimQueue;
+use super::claims::{ClaimQueue, FiniteSearches};
 use super::seal::SEAL;
 use super::voiding::{Culprit, void_rejected};
 use crate::campaign::executor::Executor;
@@ -109,8 +109,13 @@ impl Certifier {
     }
 
     /// Submits the checks that can start, and the work that rebuilds their evicted inputs. That work
-    /// includes finite searches only if `may_search`.
-    pub fn feed(&mut self, knowledge: &Knowledge, executor: &mut dyn Executor, may_search: bool) {
+    /// includes finite searches only if `searches` allows them.
+    pub fn feed(
+        &mut self,
+        knowledge: &Knowledge,
+        executor: &mut dyn Executor,
+        searches: FiniteSearches,
+    ) {
         let store = knowledge.store();
         if self.vigilance >= Vigilance::Searches {
             self.want(&Ground::whole_journal(store), knowledge);
@@ -129,7 +134,7 @@ impl Certifier {
             self.submit_segments(store, executor);
         }
         let had_wants = self.segments.has_wants();
-        let task = self.claims.next_task(store, &mut self.segments, self.failed_batch, may_search);
+        let task = self.claims.next_task(store, &mut self.segments, self.failed_batch, searches);
         if !had_wants {
             self.submit_segments(store, executor);
         }

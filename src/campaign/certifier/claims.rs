@@ -17,6 +17,13 @@ use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 use std::time::Duration;
 
+/// Whether a finite search may start, to find again an evicted member that a claim needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FiniteSearches {
+    Allowed,
+    HeldBack,
+}
+
 const CLAIMS_PER_JOB: usize = 256;
 
 /// An estimate of checking one claim, on one core.
@@ -115,10 +122,10 @@ impl ClaimQueue {
         store: &Store,
         planner: &mut Planner,
         failed_batch: Option<usize>,
-        may_search: bool,
+        searches: FiniteSearches,
     ) -> Option<Task> {
         match &self.front {
-            Front::Member(position) if may_search => {
+            Front::Member(position) if searches == FiniteSearches::Allowed => {
                 let job = Job::Search(position.clone(), SEARCH_SLICE);
                 self.front = Front::Search(position.clone());
                 return Some(Task {

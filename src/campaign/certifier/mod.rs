@@ -9,3 +9,4 @@ pub mod statements;
 pub mod voiding;
 
 pub use checks::{Certifier, Vigilance};
+pub use claims::FiniteSearches;

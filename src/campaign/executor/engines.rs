@@ -1,6 +1,6 @@
 //! Runs one job, for this process's threads and for a cluster's workers alike.
 
-use super::journals::{CheckedJournal, Searcher, seal_for_later};
+use super::journals::{CheckedJournal, HeldBatches, Searcher, seal_for_later};
 use crate::campaign::task::{ClaimToCheck, ClaimsJob, Ending, Job, SegmentJob, Stage};
 use crate::engines::Builder;
 use crate::error::{Error, Result};
@@ -165,8 +165,13 @@ impl Engines {
     ) -> Result<Ending> {
         let check = |slot: &mut Option<CheckedJournal>| {
             // A checker that held later members would let a batch rest on itself.
-            let journal =
-                CheckedJournal::assuming(slot, (index, false), storage, &self.pool, stop)?;
+            let journal = CheckedJournal::assuming(
+                slot,
+                HeldBatches::Exactly(index),
+                storage,
+                &self.pool,
+                stop,
+            )?;
             journal.check_next(digest, storage, stop).map(|()| Ending::Accepted(*digest))
         };
         storage.tables().retrying(stop, || self.checked.with(check))
@@ -211,7 +216,14 @@ impl Engines {
         let verified = store.catalogue().verified_batches() as u32;
         let with_journal = |slot: &mut Option<CheckedJournal>| {
             check(
-                &CheckedJournal::assuming(slot, (verified, true), store, &self.pool, stop)?.checker,
+                &CheckedJournal::assuming(
+                    slot,
+                    HeldBatches::AtLeast(verified),
+                    store,
+                    &self.pool,
+                    stop,
+                )?
+                .checker,
             )
         };
         // Damage to a table can hide a member, even one that a search has just found there.

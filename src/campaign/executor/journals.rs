@@ -195,19 +195,32 @@ impl Borrower for CheckedJournal {
     }
 }
 
+/// Which of the journal's batches a checker is to hold.
+#[derive(Clone, Copy)]
+pub enum HeldBatches {
+    /// The first so many, and no others.
+    Exactly(u32),
+    /// The first so many, and perhaps later ones that the checker has itself accepted.
+    AtLeast(u32),
+}
+
 impl CheckedJournal {
-    /// Leaves in `slot` a checker that takes the first `length` batches as true, and no others. If
-    /// `may_hold_more`, it may also hold later ones that it has itself accepted.
+    /// Leaves in `slot` a checker that takes the first batches as true, as many as `batches` says, and no
+    /// others.
     pub fn assuming<'a>(
         slot: &'a mut Option<Self>,
-        (length, may_hold_more): (u32, bool),
+        batches: HeldBatches,
         journal: &dyn Journal,
         pool: &Arc<Pool>,
         stop: &Stop,
     ) -> Result<&'a mut Self> {
+        let (HeldBatches::Exactly(length) | HeldBatches::AtLeast(length)) = batches;
         let (tail, spare) = (Sealing::within(pool.size()).tail, (pool.size() / 32).min(16 << 20));
         if let Some(held) = slot.as_mut() {
-            let trusted = if may_hold_more { held.assumed } else { held.length };
+            let trusted = match batches {
+                HeldBatches::Exactly(_) => held.length,
+                HeldBatches::AtLeast(_) => held.assumed,
+            };
             // The checker's hash table may have to double, and is copied for that.
             let bytes = 2 * held.checker.bytes_in_memory() + spare;
             if trusted > length
@@ -284,8 +297,13 @@ mod tests {
         let starts_within = |bytes| {
             let (pool, mut slot, mut starts) = (Pool::new(bytes), None, FxHashSet::default());
             for index in 0..store.journal_length() {
-                let held =
-                    CheckedJournal::assuming(&mut slot, (index, false), &store, &pool, &stop);
+                let held = CheckedJournal::assuming(
+                    &mut slot,
+                    HeldBatches::Exactly(index),
+                    &store,
+                    &pool,
+                    &stop,
+                );
                 let held = held.unwrap();
                 assert!(held.checker.bytes_in_memory() <= held.loan.bytes());
                 held.check_next(&store.batch_place(index).unwrap().digest, &store, &stop).unwrap();

@@ -2,7 +2,7 @@
 
 use super::engines::Engines;
 use super::interface::Executor;
-use super::queue::{Cores, TaskQueue};
+use super::queue::{Backlog, Cores, TaskQueue};
 use crate::budget::{self, Budget};
 use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, Task};
 use crate::error::{Error, Result};
@@ -22,13 +22,13 @@ use std::time::{Duration, Instant};
 const TICK: Duration = Duration::from_millis(20);
 
 pub struct Local {
-    shared: Arc<Shared>,
+    shared: Arc<SharedByThreads>,
     threads: Vec<JoinHandle<()>>,
     pool: Arc<Pool>,
     start: Instant,
 }
 
-struct Shared {
+struct SharedByThreads {
     store: Arc<Store>,
     budget: Budget,
     state: Mutex<LocalState>,
@@ -61,8 +61,15 @@ impl Local {
         };
         let (has_work, has_results, is_cancelling, pools) = Default::default();
         let state = Mutex::new(state);
-        let shared =
-            Arc::new(Shared { store, budget, state, has_work, has_results, is_cancelling, pools });
+        let shared = Arc::new(SharedByThreads {
+            store,
+            budget,
+            state,
+            has_work,
+            has_results,
+            is_cancelling,
+            pools,
+        });
         let mut local = Local { shared, threads: vec![], pool, start: Instant::now() };
         for _ in 0..budget.threads {
             let shared = local.shared.clone();
@@ -73,7 +80,7 @@ impl Local {
     }
 }
 
-impl Shared {
+impl SharedByThreads {
     fn serve(&self) {
         let stop = Stop::on_signal(self.is_cancelling.clone());
         let mut state = self.state.lock();
@@ -123,7 +130,7 @@ impl Executor for Local {
             cores: threads,
             core_seconds: self.start.elapsed().as_secs_f64() * threads as f64,
             is_idle: state.queue.is_idle() && state.error.is_none(),
-            takes_segments: state.queue.takes_segments(threads, (0, 0.0)),
+            takes_segments: state.queue.takes_segments(threads, Backlog::default()),
             takes_searches: state.queue.takes_searches(1),
             has_finite_tasks: state.queue.has_finite_tasks(),
             memory: BlockMemory { pool: self.pool.size(), budget: memory },

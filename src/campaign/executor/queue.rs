@@ -24,6 +24,13 @@ const WIDE_SECONDS: f64 = 0.05;
 /// Numbers tasks in the order of their submission.
 pub type TaskId = u64;
 
+/// How many segments are ready, and the sum of their estimated times.
+#[derive(Clone, Copy, Default)]
+pub struct Backlog {
+    pub count: usize,
+    pub seconds: f64,
+}
+
 struct QueuedTask {
     task: Task,
     waiting_for: usize,
@@ -171,10 +178,11 @@ impl TaskQueue {
         self.entries.is_empty() && self.finished.is_empty()
     }
 
-    /// Whether the queue has room for more segments on this many cores. `(count, seconds)` describe the
+    /// Whether the queue has room for more segments on this many cores. `taken` describes the
     /// segments that were taken from the queue and have not begun.
-    pub fn takes_segments(&self, cores: usize, (count, seconds): (usize, f64)) -> bool {
-        let (count, seconds) = (count + self.ready_segments.len(), seconds + self.ready_seconds);
+    pub fn takes_segments(&self, cores: usize, taken: Backlog) -> bool {
+        let count = taken.count + self.ready_segments.len();
+        let seconds = taken.seconds + self.ready_seconds;
         let most_held = if count == 0 { HELD_SECONDS_WHILE_STARVING } else { HELD_SECONDS };
         let most_held = most_held * (cores as f64 / FEW_CORES as f64).max(1.0);
         // A cone of long tasks needs as many of them in view as a cone of short ones.

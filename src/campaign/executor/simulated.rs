@@ -3,7 +3,7 @@
 
 use super::engines::Engines;
 use super::interface::Executor;
-use super::queue::{Cores, TaskId, TaskQueue};
+use super::queue::{Backlog, Cores, TaskId, TaskQueue};
 use crate::campaign::task::{BlockMemory, Capacity, Done, Ending, Job, SegmentJob, Stage, Task};
 use crate::engines::finite::{self, Verdict};
 use crate::error::{Error, Result};
@@ -195,7 +195,7 @@ impl Executor for Simulated {
             cores,
             core_seconds: self.now.as_secs_f64() * cores as f64,
             is_idle: self.queue.is_idle(),
-            takes_segments: self.queue.takes_segments(cores, (0, 0.0)),
+            takes_segments: self.queue.takes_segments(cores, Backlog::default()),
             takes_searches: self.queue.takes_searches(1),
             has_finite_tasks: self.queue.has_finite_tasks(),
             memory: BlockMemory { pool: MEMORY / 8, budget: MEMORY },

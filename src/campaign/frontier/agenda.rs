@@ -28,7 +28,7 @@ pub struct Purpose {
     /// is about.
     pub lines: Vec<Vec<Position>>,
     pub bets: Vec<Bet>,
-    pub is_for_blocked: bool,
+    pub is_for_far_moves: bool,
 }
 
 /// The purposes of the latest tasks.
@@ -53,11 +53,28 @@ impl Accounts {
     }
 }
 
+/// Which of the frontier's two agendas a draft becomes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AgendaKind {
+    Main,
+    /// The attempts on the far moves of long positions.
+    FarMoves,
+}
+
+/// An action in a draft, with all the goals that it serves so far.
+struct DraftedAction {
+    action: Action,
+    /// The worth that it is expected to gain in a core-second, summed over those goals.
+    rate: f64,
+    seconds: f64,
+    purpose: Purpose,
+}
+
 /// An agenda in the making. It gathers attempts, and one that serves several goals counts for all of them.
 #[derive(Default)]
 pub struct Draft {
     places: FxHashMap<Action, usize>,
-    entries: Vec<(Action, f64, f64, Purpose)>,
+    entries: Vec<DraftedAction>,
 }
 
 impl Draft {
@@ -66,9 +83,15 @@ impl Draft {
     pub fn add(&mut self, attempt: &Attempt, rate: f64) {
         let place = *self.places.entry(attempt.action.clone()).or_insert(self.entries.len());
         if place == self.entries.len() {
-            self.entries.push((attempt.action.clone(), 0.0, attempt.seconds, Purpose::default()));
+            self.entries.push(DraftedAction {
+                action: attempt.action.clone(),
+                rate: 0.0,
+                seconds: attempt.seconds,
+                purpose: Purpose::default(),
+            });
         }
-        let (_, total_rate, _, Purpose { lines, bets, .. }) = &mut self.entries[place];
+        let DraftedAction { rate: total_rate, purpose: Purpose { lines, bets, .. }, .. } =
+            &mut self.entries[place];
         if lines.last().is_none_or(|line| line.first() != attempt.line.last()) {
             *total_rate += rate;
             lines.push(attempt.line.iter().rev().cloned().collect());
@@ -82,10 +105,11 @@ impl Draft {
 
     /// Makes an agenda of the actions whose rate is at least `least_rate`. Also returns the best rate among
     /// the actions left out.
-    pub fn finish(mut self, least_rate: f64, is_for_blocked: bool) -> (Agenda, Option<f64>) {
-        self.entries.sort_by(|a, b| b.1.total_cmp(&a.1));
+    pub fn finish(mut self, least_rate: f64, kind: AgendaKind) -> (Agenda, Option<f64>) {
+        self.entries.sort_by(|a, b| b.rate.total_cmp(&a.rate));
+        let is_for_far_moves = kind == AgendaKind::FarMoves;
         let mut agenda = Agenda::default();
-        for (action, rate, seconds, purpose) in self.entries {
+        for DraftedAction { action, rate, seconds, purpose } in self.entries {
             if rate < least_rate {
                 return (agenda, Some(rate));
             }
@@ -95,14 +119,21 @@ impl Draft {
             } else {
                 &mut agenda.cones
             };
-            let purpose = Arc::new(Purpose { is_for_blocked, ..purpose });
-            lane.push_back(Item { action, rate, seconds, purpose, account: None, waits_for: None });
+            let purpose = Arc::new(Purpose { is_for_far_moves, ..purpose });
+            lane.push_back(AgendaItem {
+                action,
+                rate,
+                seconds,
+                purpose,
+                account: None,
+                waits_for: None,
+            });
         }
         (agenda, None)
     }
 }
 
-struct Item {
+struct AgendaItem {
     action: Action,
     rate: f64,
     seconds: f64,
@@ -112,7 +143,7 @@ struct Item {
     waits_for: Option<SegmentJob>,
 }
 
-impl Item {
+impl AgendaItem {
     /// Whether the item still serves a goal, along a line on which no position is decided yet.
     fn is_wanted(
         &self,
@@ -161,8 +192,8 @@ pub struct Dispatch<'a> {
 
 #[derive(Default)]
 pub struct Agenda {
-    cones: VecDeque<Item>,
-    searches: VecDeque<Item>,
+    cones: VecDeque<AgendaItem>,
+    searches: VecDeque<AgendaItem>,
     /// The core-seconds that all the items together were expected to take when the agenda was made.
     pub seconds: f64,
     /// Whether a cone was dropped because a block in it cannot be built.

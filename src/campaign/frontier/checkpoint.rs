@@ -1,7 +1,7 @@
 //! What the frontier remembers between runs. It steers the search and holds no outcome.
 
 use super::citations::Citations;
-use super::odds::Tally;
+use super::odds::BetTally;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ pub struct Checkpoint {
     /// Core-seconds of searching, over all runs.
     pub core_seconds: f64,
     pub core_seconds_by_kind: TimeSpent,
-    pub bets: Vec<Tally>,
+    pub bets: Vec<BetTally>,
     pub citations: Citations,
     pub latest_run: Option<RunGains>,
     /// The runs before `latest_run`, from the oldest that is kept.

@@ -204,7 +204,7 @@ impl Frontier {
     pub fn record(&mut self, done: &Done, knowledge: &Knowledge) {
         let Frontier { state, course, conclusion, .. } = self;
         state.planner.record(done);
-        let is_for_blocked = match course {
+        let is_for_far_moves = match course {
             Course::Goals(pursuit) => pursuit.record(done, knowledge, state),
             _ => false,
         };
@@ -242,7 +242,7 @@ impl Frontier {
         let time = &mut state.checkpoint.core_seconds_by_kind;
         *match &done.task.job {
             _ if done.task.is_rebuilding => &mut time.rebuilding,
-            _ if is_for_blocked => &mut time.blocked,
+            _ if is_for_far_moves => &mut time.blocked,
             Job::Search(..) => &mut time.finite_search,
             job if job.stage() == Stage::Build => &mut time.building,
             _ => &mut time.checking,

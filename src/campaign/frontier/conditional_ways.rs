@@ -29,6 +29,14 @@ const FAR_MOVES_AT_ONCE: usize = 16;
 /// leave most of their share of the time unused.
 const DOUBLINGS_AHEAD: usize = 4;
 
+/// What a position's block must show for a way to succeed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum BlockAim {
+    EitherOutcome,
+    /// The way fails if the position is N.
+    P,
+}
+
 impl Appraiser<'_> {
     /// The goal's conditional result, if it has one.
     pub fn conditional_result(&mut self, goal: &Position) -> Option<Derivation> {
@@ -42,7 +50,7 @@ impl Appraiser<'_> {
     pub fn conditional_ways(&mut self, goal: &Position, ceiling: f64) -> Result<Appraisal> {
         let mut all = Appraisal::default();
         if goal.gcd() == 3 {
-            all = self.by_block(goal, false, ceiling)?;
+            all = self.by_block(goal, BlockAim::EitherOutcome, ceiling)?;
         }
         // Within a class modulo the least generator, a larger move leaves a dearer child.
         let mut too_dear = FxHashSet::default();
@@ -52,21 +60,15 @@ impl Appraiser<'_> {
             if too_dear.contains(&class) || self.assuming.is_n(&catalogue(), &child) {
                 continue;
             }
-            let of_child = self.by_block(&child, true, ceiling)?;
+            let of_child = self.by_block(&child, BlockAim::P, ceiling)?;
             too_dear.extend(of_child.bars_harder.then_some(class));
             all.absorb(&of_child, ceiling, |way| way.as_move(goal, n));
         }
         Ok(all)
     }
 
-    /// The way that builds a position's block up to its least bound, a doubling at a time. If it `must_be_p`,
-    /// the way fails when the position is N.
-    fn by_block(
-        &mut self,
-        position: &Position,
-        must_be_p: bool,
-        ceiling: f64,
-    ) -> Result<Appraisal> {
+    /// The way that builds a position's block up to its least bound, a doubling at a time.
+    fn by_block(&mut self, position: &Position, aim: BlockAim, ceiling: f64) -> Result<Appraisal> {
         self.count_look_up()?;
         let Some(first) = self.terms.knowledge.first_segment(position) else {
             return Ok(Appraisal::default());
@@ -78,7 +80,7 @@ impl Appraiser<'_> {
         }
         let reach = f64::from(engine.last_move(block.segments));
         let survival = (SURVIVOR_CHANCE - FIRST_CHANCE) * reach / (reach + USUAL_WINNERS);
-        let chance = if must_be_p { FIRST_CHANCE + survival } else { 1.0 };
+        let chance = if aim == BlockAim::P { FIRST_CHANCE + survival } else { 1.0 };
         let markup = odds::price(1.0, COST_IF_REFUTED, chance);
         let seconds = match self.leaves.optional_cone(&last, ceiling / markup) {
             Ok(seconds) if seconds * markup > ceiling => {
@@ -92,7 +94,11 @@ impl Appraiser<'_> {
             price: seconds * markup,
             ..Way::direct(position, Action::Cover(next), seconds, chance)
         };
-        if must_be_p { self.refuted_first(position, way) } else { Ok(Appraisal::with(way)) }
+        if aim == BlockAim::P {
+            self.refuted_first(position, way)
+        } else {
+            Ok(Appraisal::with(way))
+        }
     }
 
     /// The next attempts on a hinge's far moves. They extend its block if that takes at most

@@ -67,6 +67,13 @@ struct Estimate {
     built_seconds: f64,
 }
 
+/// The seconds that all segments so far were estimated at, and the seconds that they really took.
+#[derive(Default)]
+struct MeasuredPace {
+    estimated_seconds: f64,
+    real_seconds: f64,
+}
+
 #[derive(Default)]
 pub struct Costs {
     /// Whether what is built is checked too.
@@ -78,8 +85,7 @@ pub struct Costs {
     cone_bytes: FxHashMap<SegmentName, f64>,
     /// The sum of the estimated seconds of all the segments built in this run.
     built_seconds: f64,
-    /// The seconds that all segments so far were estimated at, and the seconds that they really took.
-    pace: (f64, f64),
+    pace: MeasuredPace,
     /// The seconds that estimating has taken, itself an estimate.
     pub effort: f64,
 }
@@ -101,15 +107,17 @@ impl Costs {
         estimate: f64,
         seconds: f64,
     ) {
-        self.pace = (self.pace.0 + estimate, self.pace.1 + seconds);
+        self.pace.estimated_seconds += estimate;
+        self.pace.real_seconds += seconds;
         self.built_seconds +=
             if *stage == Stage::Build { self.on_this_machine(segment, estimate) } else { 0.0 };
     }
 
     /// Converts an estimate of building time to this machine's pace, and adds the time for checks if they are on.
     fn on_this_machine(&self, segment: &SegmentId, build_seconds: f64) -> f64 {
-        self.with_checks(build_seconds, segment.check_ratio()) * (self.pace.1 + PACE_SECONDS)
-            / (self.pace.0 + PACE_SECONDS)
+        self.with_checks(build_seconds, segment.check_ratio())
+            * (self.pace.real_seconds + PACE_SECONDS)
+            / (self.pace.estimated_seconds + PACE_SECONDS)
     }
 
     /// A rough estimate of the number of shapes in the block of this half.

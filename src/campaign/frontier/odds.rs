@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
 /// The output of `sylver status --bets` after the run that docs/choosing-work.md names.
-static PRIORS: LazyLock<Vec<Tally>> = LazyLock::new(|| {
+static PRIORS: LazyLock<Vec<BetTally>> = LazyLock::new(|| {
     let mut table = csv::ReaderBuilder::new();
     let table = table.delimiter(b'\t').from_reader(include_str!("priors.tsv").as_bytes());
     table.into_deserialize().collect::<Result<_, _>>().expect("a test reads the priors")
@@ -62,7 +62,7 @@ impl BetClass {
 
 /// The settled bets of one kind and size.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct BetTally {
     pub kind: BetKind,
     pub size: u8,
     pub bets: u64,
@@ -74,13 +74,15 @@ pub struct Tally {
 }
 
 /// Adds a settled bet to a record.
-pub fn tally(record: &mut Vec<Tally>, class: BetClass, has_won: bool, cost: f64, estimate: f64) {
+pub fn tally(record: &mut Vec<BetTally>, class: BetClass, has_won: bool, cost: f64, estimate: f64) {
     let BetClass { kind, size } = class;
     let place = record.partition_point(|tally| (tally.kind, tally.size) < (kind, size));
     if record.get(place).is_none_or(|tally| (tally.kind, tally.size) != (kind, size)) {
         let (bets, wins, core_seconds, won_ratios, lost_ratios) = Default::default();
-        record
-            .insert(place, Tally { kind, size, bets, wins, core_seconds, won_ratios, lost_ratios });
+        record.insert(
+            place,
+            BetTally { kind, size, bets, wins, core_seconds, won_ratios, lost_ratios },
+        );
     }
     let tally = &mut record[place];
     let ratio = (cost / estimate.max(1e-6)).min(MOST_COST_RATIO);
@@ -113,7 +115,7 @@ pub fn price(if_won: f64, if_lost: f64, chance: f64) -> f64 {
 pub struct OddsTable([[Odds; SIZES]; KINDS.len()]);
 
 impl OddsTable {
-    pub fn of(record: &[Tally]) -> Self {
+    pub fn of(record: &[BetTally]) -> Self {
         OddsTable(KINDS.map(|kind| {
             let is_search = kind >= BetKind::ShortByMoves;
             let mut odds = Odds {
@@ -123,7 +125,7 @@ impl OddsTable {
             };
             std::array::from_fn(|size| {
                 let is_of_class =
-                    |tally: &&Tally| tally.kind == kind && usize::from(tally.size) == size;
+                    |tally: &&BetTally| tally.kind == kind && usize::from(tally.size) == size;
                 let priors = PRIORS
                     .iter()
                     .filter(is_of_class)
@@ -131,7 +133,7 @@ impl OddsTable {
                 let tallies = Vec::from_iter(
                     priors.chain(record.iter().filter(is_of_class).map(|t| (t, 1.0))),
                 );
-                let sum = |field: fn(&Tally) -> f64| {
+                let sum = |field: fn(&BetTally) -> f64| {
                     tallies.iter().map(|(t, weight)| weight * field(t)).sum::<f64>()
                 };
                 let (bets, wins) = (sum(|t| t.bets as f64), sum(|t| t.wins as f64));

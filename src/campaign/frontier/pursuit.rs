@@ -3,6 +3,7 @@
 //! Now and then a *walk* prices the ways to every goal, and puts those that are cheap enough on an *agenda*.
 //! Between two walks, tasks are handed out from the agenda, and their results are followed up.
 
+use super::agenda::AgendaKind;
 use super::agendas::Agendas;
 use super::appraiser::Appraiser;
 use super::case_hunt::nearly_spent;
@@ -221,13 +222,13 @@ impl Pursuit {
         state: &mut FrontierState,
     ) -> Result<()> {
         let WalkResults { draft, far_draft, mut further_allowances, effort, .. } = results;
-        let (main, next_rate) = draft.finish((1.0 - 1e-9) / self.pace.allowance, false);
+        let (main, next_rate) = draft.finish((1.0 - 1e-9) / self.pace.allowance, AgendaKind::Main);
         further_allowances.extend(next_rate.map(|rate| 1.0 / rate));
         let next_allowance = further_allowances.into_iter().reduce(f64::min);
         let only_far_is_left =
             main.is_empty() && next_allowance.is_none_or(|it| it > self.pace.most_allowance);
         self.pace.note_walk(WalkReport { effort, agenda_seconds: main.seconds, next_allowance });
-        self.agendas.replace(main, far_draft.finish(0.0, true).0, only_far_is_left);
+        self.agendas.replace(main, far_draft.finish(0.0, AgendaKind::FarMoves).0, only_far_is_left);
         for (position, appraisal) in results.appraisals {
             // A goal that has stalled gives its rank to the next, which changes their worth.
             if outlook::describe(
@@ -312,7 +313,7 @@ impl Pursuit {
         if !matches!(done.ending, Ending::Accepted(_) | Ending::ClaimsAccepted(_)) {
             self.pace.note_news();
         }
-        let is_for_far_moves = purpose.is_for_blocked;
+        let is_for_far_moves = purpose.is_for_far_moves;
         self.agendas.far_seconds += if is_for_far_moves { done.core_seconds } else { 0.0 };
         is_for_far_moves
     }

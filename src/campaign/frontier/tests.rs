@@ -1,18 +1,19 @@
 //! The frontier's choices, on the simulated executor.
 
-use super::agenda::Draft;
+use super::agenda::{AgendaKind, Draft};
 use super::appraiser::Appraiser;
 use super::checkpoint::{Checkpoint, GoalState};
 use super::chooser::Aim;
 use super::goals::{ConditionalUse, Goals};
 use super::leaves::{Pricing, Terms};
 use super::moves::{Moves, is_hopeless_from};
-use super::odds::{self, BetClass, BetKind, OddsTable, Tally};
+use super::odds::{self, BetClass, BetKind, BetTally, OddsTable};
 use super::state::FrontierState;
 use super::ways::{Action, Appraisal, Way};
 use crate::budget::Budget;
 use crate::campaign::certifier::Vigilance;
 use crate::campaign::executor::simulated::{Simulated, Trace, World};
+use crate::campaign::knowledge::lookup::TablebaseUse;
 use crate::campaign::knowledge::{Knowledge, hinges};
 use crate::campaign::status::{ReplyState, Status};
 use crate::campaign::task::{BlockMemory, Job, Stage};
@@ -88,7 +89,7 @@ impl Run {
     }
 }
 
-fn appraise(knowledge: &Knowledge, record: &[Tally], goal: &[u32], ceiling: f64) -> Appraisal {
+fn appraise(knowledge: &Knowledge, record: &[BetTally], goal: &[u32], ceiling: f64) -> Appraisal {
     let terms = Terms {
         room: u64::MAX,
         knowledge,
@@ -112,7 +113,7 @@ fn a_run_is_the_same_every_time_and_builds_nothing_twice() {
 
 #[test]
 fn low_openings_and_low_replies_are_worth_more_and_a_shared_goal_counts_for_both() {
-    let knowledge = Knowledge::new(scratch(), true);
+    let knowledge = Knowledge::new(scratch(), TablebaseUse::On);
     let mut goals = Goals::of_openings(Box::new([16, 18, 36, 54].into_iter()), Some(60));
     goals.weigh(1e6, &knowledge, &mut FrontierState::default());
     let worth = |numbers: &[u32]| goals.open[&position(numbers)].worth;
@@ -197,7 +198,7 @@ fn a_way_that_has_since_been_refuted_or_blocked_loses_its_price() {
 
 #[test]
 fn ways_come_cheapest_first_and_none_is_above_the_ceiling() {
-    let knowledge = Knowledge::new(scratch(), true);
+    let knowledge = Knowledge::new(scratch(), TablebaseUse::On);
     let [low, high] = [0.5, 10.0].map(|ceiling| appraise(&knowledge, &[], &[16, 40], ceiling));
     assert!(high.ways.is_sorted_by(|a, b| a.price <= b.price) && high.ways.len() > low.ways.len());
     assert!(low.ways.iter().all(|way| way.price <= 0.5) && low.beyond > Some(0.5));
@@ -206,7 +207,7 @@ fn ways_come_cheapest_first_and_none_is_above_the_ceiling() {
 
 #[test]
 fn a_way_costs_all_that_must_fall_and_not_just_its_next_step() {
-    let knowledge = Knowledge::new(scratch(), true);
+    let knowledge = Knowledge::new(scratch(), TablebaseUse::On);
     let ways = appraise(&knowledge, &[], &[18, 27], 100.0).ways;
     let way = ways.iter().find(|way| way.by_move == Some(24)).unwrap();
     let is_own_search = |line: &[Position]| line.len() == 3 && line[0].gcd() == 1;
@@ -217,7 +218,7 @@ fn a_way_costs_all_that_must_fall_and_not_just_its_next_step() {
 
 #[test]
 fn no_way_is_priced_below_what_its_success_would_cost() {
-    let knowledge = Knowledge::new(scratch(), true);
+    let knowledge = Knowledge::new(scratch(), TablebaseUse::On);
     // Both have many short children with gcd 3, whose finite children are the least of their cost.
     for goal in [[18, 24], [18, 48]] {
         let ways = appraise(&knowledge, &[], &goal, 100.0).ways;
@@ -230,8 +231,8 @@ fn no_way_is_priced_below_what_its_success_would_cost() {
 
 #[test]
 fn a_record_of_lost_bets_raises_their_price() {
-    let (knowledge, mut record) = (Knowledge::new(scratch(), true), vec![]);
-    let price_of_34 = |record: &[Tally]| {
+    let (knowledge, mut record) = (Knowledge::new(scratch(), TablebaseUse::On), vec![]);
+    let price_of_34 = |record: &[BetTally]| {
         let ways = appraise(&knowledge, record, &[16, 20], 20.0).ways;
         ways.iter().find(|way| way.by_move == Some(34)).map(|way| way.price)
     };
@@ -269,7 +270,7 @@ fn an_attempt_that_serves_two_goals_comes_before_a_better_one_for_one() {
     {
         draft.add(&attempt(&goal, n), rate);
     }
-    let (agenda, best_left_out) = draft.finish(1.0, false);
+    let (agenda, best_left_out) = draft.finish(1.0, AgendaKind::Main);
     assert_eq!((agenda.seconds, best_left_out), (1.0, Some(0.9)));
 }
 
@@ -339,7 +340,7 @@ fn a_resumed_run_repeats_no_segment_and_keeps_its_bets_and_its_time() {
         let run = run_on(store.clone(), Simulated::new(store, World::Invented, 2, 1.0), target);
         (run.builds(), run.status.clone(), run.campaign.frontier.checkpoint().bets.clone())
     };
-    let bets = |record: &[Tally]| record.iter().map(|tally| tally.bets).sum::<u64>();
+    let bets = |record: &[BetTally]| record.iter().map(|tally| tally.bets).sum::<u64>();
     let (mut first_builds, first, first_record) = resume(main_job());
     let (builds, second, record) = resume(main_job());
     // The stop cancelled at most one build for each core.
@@ -357,7 +358,7 @@ fn a_resumed_run_repeats_no_segment_and_keeps_its_bets_and_its_time() {
 
 #[test]
 fn a_search_that_was_paused_is_priced_by_the_time_that_it_has_had() {
-    let (knowledge, goal) = (Knowledge::new(scratch(), false), position(&[11, 13, 29]));
+    let (knowledge, goal) = (Knowledge::new(scratch(), TablebaseUse::Off), position(&[11, 13, 29]));
     let terms = Terms {
         room: u64::MAX,
         knowledge: &knowledge,

@@ -44,9 +44,9 @@ impl Bound {
     /// half of the one found, unless only the one found is enough for the position to be assumed.
     pub(crate) fn of(catalogue: &Catalogue, position: &Position) -> Option<Self> {
         let first = SegmentId::first_of(position)?;
-        let reach =
-            |only_verified| Reach::of(catalogue, position, &first, (only_verified, MAX_NUMBER));
-        let (found, verified) = (reach(false)?.last_move, reach(true)?.last_move);
+        let reach = |evidence| Reach::of(catalogue, position, &first, evidence, MAX_NUMBER);
+        let found = reach(Evidence::Found)?.last_move;
+        let verified = reach(Evidence::Verified)?.last_move;
         let least_to_assume = (position.gcd() == 3).then(|| least_bound(&first.core));
         let would_hide_result =
             least_to_assume.is_some_and(|least| verified < least && least <= found);
@@ -92,11 +92,19 @@ pub struct Reach {
     pub grounds: Vec<Ground>,
 }
 
+/// Which results a bound may rest on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Evidence {
+    /// All that are known, checked or not.
+    Found,
+    Verified,
+}
+
 impl Reach {
     /// The bound from all that is known, checked or not. It looks no further than it takes to pass the move
     /// `most`.
     pub fn found(catalogue: &Catalogue, position: &Position, most: u32) -> Option<Self> {
-        Self::of(catalogue, position, &SegmentId::first_of(position)?, (false, most))
+        Self::of(catalogue, position, &SegmentId::first_of(position)?, Evidence::Found, most)
     }
 
     /// The position's own block gives the first moves, and finite search may have gone on from there.
@@ -104,7 +112,8 @@ impl Reach {
         catalogue: &Catalogue,
         position: &Position,
         first: &SegmentId,
-        (only_verified, most): (bool, u32),
+        evidence: Evidence,
+        most: u32,
     ) -> Option<Self> {
         let (engine, core) = first.block();
         let mut reach = Reach { last_move: 1, grounds: vec![] };
@@ -113,7 +122,10 @@ impl Reach {
         let last_loud = if is_short { first.core.frobenius().max(3) } else { u64::MAX };
         let last = last_loud.min(most.min(MAX_NUMBER).into()) as u32;
         if let Some(block) = catalogue.block(engine, core) {
-            let summary = block.summary(if only_verified { block.verified } else { block.found });
+            let summary = block.summary(match evidence {
+                Evidence::Found => block.found,
+                Evidence::Verified => block.verified,
+            });
             if !summary.winning_rows.is_empty() {
                 return None;
             } else if summary.segments > 0 {
@@ -129,8 +141,9 @@ impl Reach {
                 return Some(reach);
             } else if !theorems::is_ender(&child) {
                 last_in_ledger = n;
-                let counts =
-                    |it: &(Outcome, Ground)| !only_verified || it.1.is_verified_in(catalogue);
+                let counts = |it: &(Outcome, Ground)| {
+                    evidence == Evidence::Found || it.1.is_verified_in(catalogue)
+                };
                 let Some((Outcome::N, ground)) =
                     grounds::in_ledger(catalogue, &child).filter(counts)
                 else {

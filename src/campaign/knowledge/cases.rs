@@ -15,7 +15,7 @@ const TRIAL_WORLDS: u64 = 64;
 
 /// An undecided position, with its moves that are not known to lose.
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct GraphNode {
     pub position: Position,
     /// Each move, with the place of the node that it leads to.
     pub moves: Vec<(u32, usize)>,
@@ -25,27 +25,27 @@ pub struct Node {
 
 /// A graph of undecided positions, in which each node comes after the nodes that its moves lead to.
 #[derive(Clone, Debug, Default)]
-pub struct Graph(pub Vec<Node>);
+pub struct Graph(pub Vec<GraphNode>);
 
 /// What a node is under some assumptions.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Value {
+pub enum NodeValue {
     Unknown,
     Assumed(Outcome),
     Derived(Step),
 }
 
-impl Value {
+impl NodeValue {
     pub fn outcome(self) -> Option<Outcome> {
         match self {
-            Value::Unknown => None,
-            Value::Assumed(outcome) => Some(outcome),
-            Value::Derived(step) => Some(if step.proves_p() { Outcome::P } else { Outcome::N }),
+            NodeValue::Unknown => None,
+            NodeValue::Assumed(outcome) => Some(outcome),
+            NodeValue::Derived(step) => Some(if step.proves_p() { Outcome::P } else { Outcome::N }),
         }
     }
 
     fn is_won(self) -> bool {
-        matches!(self, Value::Derived(Step::Move(_)))
+        matches!(self, NodeValue::Derived(Step::Move(_)))
     }
 }
 
@@ -54,20 +54,21 @@ type Assumed = Vec<(usize, Outcome)>;
 
 impl Graph {
     /// Derives what follows if `assume` gives the outcome of some nodes that do not follow already.
-    pub fn values(&self, mut assume: impl FnMut(usize) -> Option<Outcome>) -> Vec<Value> {
-        let mut values: Vec<Value> = vec![];
-        for (place, Node { moves, if_all_lose, .. }) in self.0.iter().enumerate() {
+    pub fn values(&self, mut assume: impl FnMut(usize) -> Option<Outcome>) -> Vec<NodeValue> {
+        let mut values: Vec<NodeValue> = vec![];
+        for (place, GraphNode { moves, if_all_lose, .. }) in self.0.iter().enumerate() {
             let is = |child: usize, outcome| values[child].outcome() == Some(outcome);
             let winner = moves.iter().find(|&&(_, child)| is(child, Outcome::P));
             let all_lose = || moves.iter().all(|&(_, child)| is(child, Outcome::N));
             let step = winner.map(|&(n, _)| Step::Move(n)).or(if_all_lose.filter(|_| all_lose()));
-            let value = step.map(Value::Derived).or_else(|| assume(place).map(Value::Assumed));
-            values.push(value.unwrap_or(Value::Unknown));
+            let value =
+                step.map(NodeValue::Derived).or_else(|| assume(place).map(NodeValue::Assumed));
+            values.push(value.unwrap_or(NodeValue::Unknown));
         }
         values
     }
 
-    fn values_if(&self, assumed: &Assumed) -> Vec<Value> {
+    fn values_if(&self, assumed: &Assumed) -> Vec<NodeValue> {
         self.values(|place| assumed.iter().find(|it| it.0 == place).map(|it| it.1))
     }
 
@@ -76,7 +77,7 @@ impl Graph {
     pub fn find_cases(&self) -> Option<Cases> {
         let plain = self.values(|_| None);
         let mut hopeful =
-            Vec::from_iter((0..self.0.len()).rev().filter(|&it| plain[it] == Value::Unknown));
+            Vec::from_iter((0..self.0.len()).rev().filter(|&it| plain[it] == NodeValue::Unknown));
         let mut random = fastrand::Rng::with_seed(0);
         for world in 0..TRIAL_WORLDS {
             // The first worlds have few P-positions, and the last many.
@@ -108,14 +109,16 @@ impl Graph {
         if values[goal].is_won() {
             return Some(vec![assumed]);
         }
-        (0..goal).filter(|&place| depth > 0 && values[place] == Value::Unknown).find_map(|place| {
-            let mut leaves = vec![];
-            for outcome in [Outcome::N, Outcome::P] {
-                let deeper = [&assumed[..], &[(place, outcome)]].concat();
-                leaves.extend(self.split(goal, deeper, depth - 1, tries_left)?);
-            }
-            Some(leaves)
-        })
+        (0..goal).filter(|&place| depth > 0 && values[place] == NodeValue::Unknown).find_map(
+            |place| {
+                let mut leaves = vec![];
+                for outcome in [Outcome::N, Outcome::P] {
+                    let deeper = [&assumed[..], &[(place, outcome)]].concat();
+                    leaves.extend(self.split(goal, deeper, depth - 1, tries_left)?);
+                }
+                Some(leaves)
+            },
+        )
     }
 
     /// The branch of a proof for these assumptions, with only the claims that the goal's claim rests on.
@@ -124,7 +127,9 @@ impl Graph {
             (self.values_if(assumed), vec![false; goal + 1], vec![]);
         is_needed[goal] = true;
         for place in (0..=goal).rev() {
-            let (true, Value::Derived(step)) = (is_needed[place], values[place]) else { continue };
+            let (true, NodeValue::Derived(step)) = (is_needed[place], values[place]) else {
+                continue;
+            };
             claims.push(Claim { position: self.name(place), step });
             for &(n, child) in &self.0[place].moves {
                 is_needed[child] |= step.winning_move().is_none_or(|winner| winner == n);

@@ -47,6 +47,14 @@ pub fn p_by_theorem(position: &Position) -> Option<Step> {
     pairing.or(theorems::is_winning_prime(position).then_some(Step::Prime))
 }
 
+/// Whether look-ups read the store's blocks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TablebaseUse {
+    On,
+    /// Only finite search and the theorems decide positions.
+    Off,
+}
+
 pub struct Lookup {
     store: Arc<Store>,
     /// The outcomes claimed since this was made, if the tablebase is turned off. The store's blocks are
@@ -58,8 +66,8 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    pub fn new(store: Arc<Store>, use_tablebase: bool) -> Self {
-        let own_claims = (!use_tablebase).then(FxHashMap::default);
+    pub fn new(store: Arc<Store>, tablebase: TablebaseUse) -> Self {
+        let own_claims = (tablebase == TablebaseUse::Off).then(FxHashMap::default);
         Lookup { store, own_claims, cells: RefCell::default() }
     }
 
@@ -106,9 +114,12 @@ impl Lookup {
     pub fn claimed(&self, position: &Position) -> Option<Outcome> {
         match &self.own_claims {
             Some(own) => own.get(position).copied(),
-            None => {
-                self.store.catalogue().steps(position.generators()).next().map(|s| outcome_of(s.0))
-            }
+            None => self
+                .store
+                .catalogue()
+                .steps(position.generators())
+                .next()
+                .map(|it| outcome_of(it.step)),
         }
     }
 

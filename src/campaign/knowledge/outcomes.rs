@@ -1,8 +1,8 @@
 //! Derives claims from the results of tasks, and from the outcomes that are known.
 
-use super::cases::{Graph, Node};
+use super::cases::{Graph, GraphNode};
 use super::grounds;
-use super::lookup::{Lookup, covers_loud_moves, outcome_of, p_by_theorem};
+use super::lookup::{Lookup, TablebaseUse, covers_loud_moves, outcome_of, p_by_theorem};
 use crate::campaign::task::{Done, Ending, Job};
 use crate::engines::finite::Verdict;
 use crate::engines::{SegmentId, accepts};
@@ -31,13 +31,14 @@ impl std::ops::Deref for Knowledge {
 }
 
 impl Knowledge {
-    pub fn new(store: Arc<Store>, use_tablebase: bool) -> Self {
-        Knowledge(Lookup::new(store, use_tablebase))
+    pub fn new(store: Arc<Store>, tablebase: TablebaseUse) -> Self {
+        Knowledge(Lookup::new(store, tablebase))
     }
 
     /// Drops all that is remembered. Call it when something in the store has been voided or lost.
     pub fn forget(&mut self) {
-        *self = Knowledge::new(self.store().clone(), self.own_claims.is_none());
+        let tablebase = if self.uses_tablebase() { TablebaseUse::On } else { TablebaseUse::Off };
+        *self = Knowledge::new(self.store().clone(), tablebase);
     }
 
     /// The moves that can be listed in a short position, or in one with a block, and the step that makes it P if
@@ -100,7 +101,7 @@ impl Knowledge {
             moves.push((n, self.add_node(&child, graph, places, looks_left)?));
         }
         places.insert(position.clone(), graph.0.len());
-        graph.0.push(Node { position: position.clone(), moves, if_all_lose });
+        graph.0.push(GraphNode { position: position.clone(), moves, if_all_lose });
         Ok(graph.0.len() - 1)
     }
 

@@ -1,7 +1,7 @@
 //! What is established of an undecided position, and what would decide it.
 
 use super::bounds::Bound;
-use super::cases::Value;
+use super::cases::NodeValue;
 use super::hinges::{self, is_hinge};
 use super::lookup::moves_into_claims;
 use super::outcomes::Knowledge;
@@ -95,7 +95,7 @@ pub fn if_hinges_lose(knowledge: &Knowledge, position: &Position) -> Result<Opti
     };
     let is_hinge_at = |place: usize| is_hinge(&graph.0[place].position);
     let values = graph.values(|place| is_hinge_at(place).then_some(Outcome::N));
-    let Some(&Value::Derived(step)) = values.last() else { return Ok(None) };
+    let Some(&NodeValue::Derived(step)) = values.last() else { return Ok(None) };
     if let Some(n) = step.winning_move() {
         return Ok(Some(format!("{position} is N by {n} if all its hinges are N")));
     }

@@ -2,6 +2,7 @@
 
 use super::Knowledge;
 use super::conditional::{Conditional, ConditionalOutcome};
+use super::lookup::TablebaseUse;
 use crate::engines::SegmentId;
 use crate::format::segment::Tail;
 use crate::position::{Position, theorems};
@@ -110,7 +111,7 @@ fn a_result_on_hidden_winners_is_true_or_has_a_false_assumption_and_is_corrected
             cone.iter().filter(can_hide).filter(|_| random.bool()).map(|it| &it.position),
         );
         let store = store_of(&cone, &hidden, 1000);
-        let mut knowledge = Knowledge::new(store.clone(), true);
+        let mut knowledge = Knowledge::new(store.clone(), TablebaseUse::On);
         for it in &cone {
             let Some(result) = Conditional::of(&store.catalogue(), &it.position) else { continue };
             let has_false_assumption =

@@ -1,6 +1,6 @@
 //! `sylver export`.
 
-use crate::campaign::scope::{Classification, Level, Scope};
+use crate::campaign::scope::{Classification, CoreLevel, Scope};
 use crate::campaign::status::Finding;
 use crate::campaign::{Campaign, Settings};
 use crate::cli::common::{one_position, warn};
@@ -13,7 +13,7 @@ use crate::export::{Filter, Format, ListWriter};
 use crate::format::segment::SegmentSource;
 use crate::output::Destination;
 use crate::position::{Outcome, Position};
-use crate::questions::{conditional_p_positions, for_each_p_position};
+use crate::questions::{ConditionalListing, conditional_p_positions, for_each_p_position};
 use crate::stop::Stop;
 use crate::store::Store;
 use crate::units::show_counted;
@@ -111,7 +111,8 @@ fn list_conditional(
     out: &Destination,
     common: &Common,
 ) -> Result<Exit> {
-    let (rows, has_unverified) = conditional_p_positions(&setup::reader(common)?, filter);
+    let ConditionalListing { rows, has_unverified } =
+        conditional_p_positions(&setup::reader(common)?, filter);
     // Writing takes a moment, and a signal must not leave a draft behind.
     (!out.is_standard_output()).then(stop_on_signals).transpose()?;
     out.write(|output| write_conditional(&rows, format, output).at(out.name()))?;
@@ -146,7 +147,7 @@ fn completeness(store: &Store, filter: &Filter, max_genus: u32, stop: &Stop) -> 
         Ok(finding.outcome.filter(|_| finding.verified).or(by_coprime_move))
     };
     let (mut account, mut next) = (Classification::of(&scope), Some(first));
-    let has_room = |level: &mut Level, account: &Classification| {
+    let has_room = |level: &mut CoreLevel, account: &Classification| {
         account.undecided.len() < MOST_UNDECIDED && level.genus <= LAST_GENUS
     };
     while let Some(level) = next.take_if(|level| has_room(level, &account)) {

@@ -1,6 +1,6 @@
 //! Prints the whole strategy of `sylver responses --recursive`.
 
-use crate::export::grid::{Grid, GridFormat, Layout};
+use crate::export::grid::{Grid, GridFormat, GridLayout};
 use crate::position::theorems::is_paired;
 use crate::questions::outline::Family;
 use crate::questions::whole_strategy::NumberedPosition;
@@ -57,7 +57,7 @@ impl PrintedStrategy<'_> {
         };
         let title =
             format!("A winning strategy in {} of Sylver coinage", self.positions[0].position);
-        Grid { title, layout: Layout::List, rows, notes: self.notes() }.write(format, output)
+        Grid { title, layout: GridLayout::List, rows, notes: self.notes() }.write(format, output)
     }
 
     fn notes(&self) -> Vec<String> {

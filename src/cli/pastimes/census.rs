@@ -30,14 +30,14 @@ pub struct Arguments {
     frobenius: Option<u32>,
     /// How to print the counts [default: table]
     #[arg(long, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<CensusFormat>,
     /// The column that a b-file holds [default: positions]
     #[arg(long, ignore_case = true)]
-    column: Option<Column>,
+    column: Option<CensusColumn>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum CensusFormat {
     /// Aligned columns
     Table,
     /// Tab-separated columns
@@ -47,7 +47,7 @@ enum Format {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Column {
+enum CensusColumn {
     Positions,
     #[value(name = "p_positions", alias = "p-positions")]
     PPositions,
@@ -68,14 +68,14 @@ pub fn run(arguments: Arguments, common: &Common, budget: &Budget, stop: &Stop) 
     if common.json && format.is_some() {
         return Err(Error::Input("give --json or --format, not both".into()));
     }
-    if column.is_some() && format != Some(Format::Bfile) {
+    if column.is_some() && format != Some(CensusFormat::Bfile) {
         return Err(Error::Input("--column needs --format bfile".into()));
     }
     let row = |first: String, cells: [String; 4]| match format {
-        Some(Format::Tsv) => say_row(&[&first, &cells[0], &cells[1], &cells[2], &cells[3]]),
+        Some(CensusFormat::Tsv) => say_row(&[&first, &cells[0], &cells[1], &cells[2], &cells[3]]),
         _ => say(&format!("{first:>9}{}", cells.map(|cell| format!(" {cell:>13}")).concat())),
     };
-    if !common.json && format != Some(Format::Bfile) {
+    if !common.json && format != Some(CensusFormat::Bfile) {
         row(size.name().into(), COLUMN_NAMES.map(String::from))?;
     }
     let mut next = 1;
@@ -86,8 +86,8 @@ pub fn run(arguments: Arguments, common: &Common, budget: &Budget, stop: &Stop) 
             let fields =
                 COLUMN_NAMES.iter().zip(counts).map(|(name, n)| format!(",\"{name}\":{n}"));
             say(&format!("{{\"{}\":{n}{}}}", size.name(), String::from_iter(fields)))
-        } else if format == Some(Format::Bfile) {
-            say(&format!("{n} {}", counts[column.unwrap_or(Column::Positions) as usize]))
+        } else if format == Some(CensusFormat::Bfile) {
+            say(&format!("{n} {}", counts[column.unwrap_or(CensusColumn::Positions) as usize]))
         } else {
             row(n.to_string(), counts.map(|count| count.to_string()))
         }

@@ -5,7 +5,7 @@ use crate::budget::Budget;
 use crate::cli::common::{say, say_json};
 use crate::cli::{Common, Exit};
 use crate::error::{Error, Result};
-use crate::games::matrix::{Board, Move, Player};
+use crate::games::matrix::{MatrixBoard, Move, Player};
 use crate::input::{name_of, read_text};
 use crate::stop::Stop;
 use crate::units::show_size;
@@ -44,7 +44,7 @@ struct Solution {
 }
 
 impl Solution {
-    fn new(board: &Board, memory: u64, stop: &Stop) -> Result<Self> {
+    fn new(board: &MatrixBoard, memory: u64, stop: &Stop) -> Result<Self> {
         let needed = board.cells() as u64 * BYTES_PER_CELL;
         if needed > memory {
             return Err(Error::TooLarge(format!("it needs {} of memory", show_size(needed))));
@@ -66,7 +66,7 @@ impl Solution {
 }
 
 pub fn run(arguments: Arguments, common: &Common, budget: &Budget, stop: &Stop) -> Result<Exit> {
-    let board: Board = match &arguments.file {
+    let board: MatrixBoard = match &arguments.file {
         None => arguments.rows.join(";").parse()?,
         Some(path) => read_text(path)?
             .parse()

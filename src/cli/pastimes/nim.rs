@@ -4,7 +4,7 @@ use super::left_unknown;
 use crate::cli::common::{say, say_json};
 use crate::cli::{Common, Exit};
 use crate::error::{Error, Result};
-use crate::games::nim::{self, Base, Board};
+use crate::games::nim::{self, Base, NimBoard};
 use crate::input::{name_of, read_text};
 use crate::stop::Stop;
 use crate::units::{show_count, show_list};
@@ -80,7 +80,7 @@ fn show_all(moves: &[impl AsRef<[u64]>]) -> String {
 fn solve(base: &Base, heaps: &[u64], limit: usize, common: &Common) -> Result<Exit> {
     let value = base.sigma(heaps);
     let outcome = if value == 0 { "P" } else { "N" };
-    let (moves, complete) = nim::winning_moves(base, heaps, limit);
+    let nim::WinningMoves { moves, is_complete: complete } = nim::winning_moves(base, heaps, limit);
     if common.json {
         say_json(&json!({
             "base": base.radices(), "heaps": heaps, "nim_value": value, "outcome": outcome,
@@ -132,7 +132,7 @@ fn read_moves(path: &Path, heaps: usize) -> Result<Vec<Vec<u64>>> {
 }
 
 fn check(base: &Base, corner: &[u64], path: &Path, common: &Common, stop: &Stop) -> Result<Exit> {
-    let board = Board::new(base, corner)?;
+    let board = NimBoard::new(base, corner)?;
     let counterexample = match board.check(&read_moves(path, corner.len())?, stop) {
         Ok(counterexample) => counterexample,
         Err(error) => return left_unknown("the game's Sprague-Grundy function", error),
@@ -159,7 +159,7 @@ fn minimal(
     common: &Common,
     stop: &Stop,
 ) -> Result<Exit> {
-    let board = Board::new(base, corner)?;
+    let board = NimBoard::new(base, corner)?;
     let games = nim::minimal_games(&board, within_c_max.then_some(base), limit, stop)?;
     let count = games.further().len();
     if common.json {

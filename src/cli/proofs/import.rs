@@ -1,6 +1,6 @@
 //! `sylver import`.
 
-use super::{RESUMED, Statement, describe};
+use super::{ProvedStatement, RESUMED, describe};
 use crate::campaign::{Campaign, Observer, Settings};
 use crate::cli::common::{say, say_json, warn};
 use crate::cli::progress::Progress;
@@ -9,7 +9,7 @@ use crate::cli::{Common, Exit};
 use crate::error::{Error, Result};
 use crate::proof::Totals;
 use crate::questions;
-use crate::questions::recheck::{Opened, Recheck, Verdict};
+use crate::questions::recheck::{Opened, Recheck, RecheckVerdict};
 use crate::store::{Store, temporary_budget};
 use serde_json::json;
 use std::path::PathBuf;
@@ -93,8 +93,8 @@ fn import(Arguments { source }: &Arguments, common: &Common) -> Result<()> {
     printed
 }
 
-fn print(verdict: &Verdict, added: Totals, common: &Common) -> Result<()> {
-    let proves = Statement::all(&verdict.goals, &verdict.bounds, &verdict.implications);
+fn print(verdict: &RecheckVerdict, added: Totals, common: &Common) -> Result<()> {
+    let proves = ProvedStatement::all(&verdict.goals, &verdict.bounds, &verdict.implications);
     if common.json {
         let (claim, totals) = (proves.first().filter(|_| proves.len() == 1), verdict.totals);
         return say_json(&json!({

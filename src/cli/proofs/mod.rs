@@ -9,7 +9,7 @@ use super::{Common, Exit};
 use crate::error::Result;
 use crate::proof::Totals;
 use crate::units::show_counted;
-use statement::Statement;
+use statement::ProvedStatement;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,6 +1,6 @@
 //! `sylver prove`.
 
-use super::{Statement, describe};
+use super::{ProvedStatement, describe};
 use crate::campaign::Settings;
 use crate::cli::claims::{ClaimTable, Omissions};
 use crate::cli::common::{AnswerOption, NamingOption, group_arguments, say, warn};
@@ -11,7 +11,7 @@ use crate::output::Destination;
 use crate::proof::MAX_LIST;
 use crate::questions::Assertion;
 use crate::questions::implied::Implied;
-use crate::questions::prove::{Manner, Proof, Request, Unproved, prove};
+use crate::questions::prove::{Manner, Proof, ProofRequest, Unproved, prove};
 use crate::stop::Stop;
 use crate::units::{show_count, show_size};
 use rustc_hash::FxHashSet;
@@ -75,7 +75,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         read => read?,
     };
     let (mut campaign, progress) = setup::for_questions(common, Settings::default())?;
-    for Request { position, .. } in requests.iter().filter(|it| it.claim.moves.is_empty()) {
+    for ProofRequest { position, .. } in requests.iter().filter(|it| it.claim.moves.is_empty()) {
         setup::tell_if_open_problem(&campaign, position);
     }
     setup::remind_of_store(common, &progress);
@@ -108,10 +108,10 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
 }
 
 /// The requests of the arguments and the file, and words on what the file has beside them.
-fn read(arguments: &Arguments, stop: &Stop) -> Result<(Vec<Request>, Omissions)> {
+fn read(arguments: &Arguments, stop: &Stop) -> Result<(Vec<ProofRequest>, Omissions)> {
     let (naming, mut requests) = (arguments.naming.naming(), vec![]);
     for text in group_arguments(&arguments.positions) {
-        requests.push(Request { position: naming.parse(&text)?, claim: Default::default() });
+        requests.push(ProofRequest { position: naming.parse(&text)?, claim: Default::default() });
     }
     let table = arguments.file.as_deref().map(|file| ClaimTable::read(file, naming, stop));
     let table = table.transpose()?.unwrap_or_default();
@@ -119,7 +119,7 @@ fn read(arguments: &Arguments, stop: &Stop) -> Result<(Vec<Request>, Omissions)>
     requests.extend(table.rows.into_iter().map(|(_, request)| request));
 
     let mut seen = FxHashSet::default();
-    requests.retain(|Request { position, claim }| {
+    requests.retain(|ProofRequest { position, claim }| {
         let implied = Implied::of(claim, None).map(|it| it.to_string());
         seen.insert((position.clone(), Assertion::of(claim).map(|it| it.to_string()).or(implied)))
     });
@@ -163,7 +163,7 @@ fn tell_of_proof(
     out: &Destination,
     common: &Common,
 ) -> Vec<String> {
-    let statements = Statement::all(&proof.goals, &proof.bounds, &proof.implications);
+    let statements = ProvedStatement::all(&proof.goals, &proof.bounds, &proof.implications);
     let file = arguments.out.display().to_string();
     if common.json {
         let line = |statement| {

@@ -12,7 +12,7 @@ use num_integer::Integer;
 use std::fmt;
 
 #[derive(serde::Serialize)]
-pub struct Statement {
+pub struct ProvedStatement {
     position: Vec<u32>,
     outcome: &'static str,
     winning_moves: Vec<u32>,
@@ -30,7 +30,7 @@ pub struct Statement {
     pub reason: String,
 }
 
-impl Statement {
+impl ProvedStatement {
     /// The statements for all the goals of a file that the checker has accepted.
     pub fn all(
         claims: &[ProvedGoal],
@@ -53,7 +53,7 @@ impl Statement {
     fn unknown(position: &[u32], reason: String) -> Self {
         let (position, (winning_moves, one_of, period, bound, conditional)) =
             (position.to_vec(), Default::default());
-        Statement {
+        ProvedStatement {
             position,
             outcome: "unknown",
             winning_moves,
@@ -70,7 +70,7 @@ impl Statement {
         let position = Position::new(&claim.position);
         let reason =
             position.map_or("by its last step".into(), |it| describe_step(&it, claim.step));
-        Statement {
+        ProvedStatement {
             outcome: if claim.step.proves_p() { "P" } else { "N" },
             winning_moves: Vec::from_iter(claim.step.winning_move()),
             one_of: one_of.clone(),
@@ -84,7 +84,7 @@ impl Statement {
         let (position, result) =
             (&implication.steps.last()?.position, Conditional::checked(implication, bounds));
         let sentence = result.sentence(&Position::named(position.clone()));
-        Some(Statement { conditional: Some(result), ..Self::unknown(position, sentence) })
+        Some(ProvedStatement { conditional: Some(result), ..Self::unknown(position, sentence) })
     }
 
     fn of_bound(evidence::Bound { position, up_to }: &evidence::Bound) -> Self {
@@ -94,11 +94,11 @@ impl Statement {
             "No move up to {last} that is coprime to {gcd} wins in {} (verified)",
             name(position)
         );
-        Statement { bound: Some(Bound::checked(*up_to)), ..Self::unknown(position, sentence) }
+        ProvedStatement { bound: Some(Bound::checked(*up_to)), ..Self::unknown(position, sentence) }
     }
 }
 
-impl fmt::Display for Statement {
+impl fmt::Display for ProvedStatement {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.has_outcome() {
             return formatter.write_str(&self.reason);

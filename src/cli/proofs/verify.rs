@@ -1,6 +1,6 @@
 //! `sylver verify`.
 
-use super::{RESUMED, Statement, describe};
+use super::{ProvedStatement, RESUMED, describe};
 use crate::campaign::{Observer, Settings};
 use crate::cli::claims::ClaimTable;
 use crate::cli::common::{NamingOption, say, say_json, warn};
@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 use crate::input::name_of;
 use crate::proof::{Totals, totals_of};
 use crate::questions::implied::Implied;
-use crate::questions::prove::Request;
-use crate::questions::recheck::{Opened, Recheck, Verdict};
+use crate::questions::prove::ProofRequest;
+use crate::questions::recheck::{Opened, Recheck, RecheckVerdict};
 use crate::questions::{self, Assertion};
 use crate::stop::Stop;
 use crate::store::tables::Journal;
@@ -75,10 +75,10 @@ fn read_claims(table: &Path, proof: &Path, arguments: &Arguments) -> Result<Clai
 }
 
 /// A sentence that names the rows which the file does not prove, or `None` if it proves them all.
-fn unproved_rows(verdict: &Verdict, table: &ClaimTable) -> Option<String> {
+fn unproved_rows(verdict: &RecheckVerdict, table: &ClaimTable) -> Option<String> {
     const MOST_NAMED: usize = 10;
     let proved = verdict.claims_by_position();
-    let lacking = table.rows.iter().filter_map(|(line, Request { position, claim })| {
+    let lacking = table.rows.iter().filter_map(|(line, ProofRequest { position, claim })| {
         let own = proved.get(position.generators()).map_or(&[][..], Vec::as_slice);
         if let Some(implied) = Implied::of(claim, None) {
             let is_proved = implied.is_proved_by(position, &verdict.implications)
@@ -129,18 +129,22 @@ fn proof(path: &Path, claims: Option<ClaimTable>, common: &Common) -> Result<Exi
     }
 }
 
-fn print_proof(verdict: &Verdict, table: Option<&ClaimTable>, common: &Common) -> Result<()> {
+fn print_proof(
+    verdict: &RecheckVerdict,
+    table: Option<&ClaimTable>,
+    common: &Common,
+) -> Result<()> {
     #[derive(serde::Serialize)]
-    struct Line<'a> {
+    struct ProofJson<'a> {
         /// The file's goal, if it has just one and that is an outcome. Its fields then stand at the top
         /// level.
         #[serde(flatten)]
-        only_goal: Option<&'a Statement>,
+        only_goal: Option<&'a ProvedStatement>,
         /// For any other file, `verified` says that all of it holds, and `proves` lists what it states.
         #[serde(skip_serializing_if = "Option::is_none")]
         verified: Option<bool>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        proves: Option<&'a [Statement]>,
+        proves: Option<&'a [ProvedStatement]>,
         theorems: Vec<&'static str>,
         lemmas: &'a [&'a str],
         resumed: bool,
@@ -149,8 +153,8 @@ fn print_proof(verdict: &Verdict, table: Option<&ClaimTable>, common: &Common) -
         #[serde(flatten)]
         totals: Totals,
     }
-    let proves = Statement::all(&verdict.goals, &verdict.bounds, &verdict.implications);
-    let Verdict { totals, theorems, is_resumed, engines, .. } = verdict;
+    let proves = ProvedStatement::all(&verdict.goals, &verdict.bounds, &verdict.implications);
+    let RecheckVerdict { totals, theorems, is_resumed, engines, .. } = verdict;
     let lemmas = &Vec::from_iter(engines.iter().flat_map(|&engine| lemmas(engine)).copied());
     if common.json {
         let only_goal = proves.first().filter(|it| proves.len() == 1 && it.has_outcome());
@@ -159,7 +163,7 @@ fn print_proof(verdict: &Verdict, table: Option<&ClaimTable>, common: &Common) -
         let theorems = theorems.iter().map(|theorem| theorem.name()).collect();
         let rows = table.map(|it| json!({"proved": it.rows.len(), "unknown": it.unknown_rows, "unchecked_columns": it.unchecked}));
         let (resumed, totals) = (*is_resumed, *totals);
-        return say_json(&Line {
+        return say_json(&ProofJson {
             only_goal,
             verified,
             proves,

@@ -44,7 +44,7 @@ pub struct Arguments {
 }
 
 #[derive(serde::Serialize)]
-struct Summary {
+struct StatusSummary {
     #[serde(flatten)]
     status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,7 +66,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         }
         Arguments { runs: true, .. } if common.json => status.runs.iter().try_for_each(say_json)?,
         Arguments { runs: true, .. } => tables::print_runs(&status.runs)?,
-        _ if common.json => say_json(&Summary { status, cluster })?,
+        _ if common.json => say_json(&StatusSummary { status, cluster })?,
         Arguments { frontier, opening, .. } => {
             let detail =
                 if frontier || opening.is_some() { Detail::EveryReply } else { Detail::Brief };

@@ -2,7 +2,7 @@
 
 use crate::campaign::checkpoint::{NewResult, RunGains};
 use crate::campaign::gains::{show_moment, show_result};
-use crate::campaign::odds::Tally;
+use crate::campaign::odds::BetTally;
 use crate::campaign::run_record::describe_gains;
 use crate::campaign::status::{OpeningStatus, Outlook, ReplyStatus, Status};
 use crate::cli::common::{say, say_row, warn};
@@ -59,9 +59,9 @@ pub fn print_runs(runs: &[RunGains]) -> Result<()> {
     Ok(())
 }
 
-pub fn print_bets(record: &[Tally]) -> Result<()> {
+pub fn print_bets(record: &[BetTally]) -> Result<()> {
     say_row(&[&"kind", &"size", &"bets", &"wins", &"core_seconds", &"won_ratios", &"lost_ratios"])?;
-    for Tally { kind, size, bets, wins, core_seconds, won_ratios, lost_ratios } in record {
+    for BetTally { kind, size, bets, wins, core_seconds, won_ratios, lost_ratios } in record {
         let (kind, seconds) = (serde_json::json!(kind), format!("{core_seconds:.3}"));
         let [won, lost] = [won_ratios, lost_ratios].map(|ratios| format!("{ratios:.4}"));
         say_row(&[&kind.as_str().unwrap_or_default(), size, bets, wins, &seconds, &won, &lost])?;

@@ -1,12 +1,12 @@
 //! The campaign's queue of tasks, served by a cluster. Only on this thread do the workers' pieces meet
 //! the store, so they go in one at a time, and never while another is being voided.
 
-use super::gateway::{Event, Gateway};
+use super::gateway::{Gateway, GatewayEvent};
 use super::inputs::order_for;
 use super::referee::{Referee, Submission};
 use super::roster::{LastPoll, RunState, SentOrder};
 use super::scheduler::{AssignedTask, Assignment, Attendance, Scheduler, TooLarge};
-use super::terms::Terms;
+use super::terms::ClusterTerms;
 use crate::budget::Budget;
 use crate::campaign::Observer;
 use crate::campaign::executor::Executor;
@@ -15,10 +15,10 @@ use crate::campaign::executor::queue::{TaskId, TaskQueue};
 use crate::campaign::planner::{Need, is_met};
 use crate::campaign::task::{Capacity, Done, Ending, Job, Task};
 use crate::cluster::connect::Access;
-use crate::cluster::frames::Frame;
+use crate::cluster::frames::CheckedFrame;
 use crate::cluster::link;
 use crate::cluster::overview::Presence;
-use crate::cluster::protocol::{FrameName, Reply, Report, TaskResult, WorkerId};
+use crate::cluster::protocol::{FrameName, Reply, TaskResult, WorkerId, WorkerReport};
 use crate::engines::SegmentId;
 use crate::error::{Error, Result};
 use crate::format::Digest;
@@ -94,7 +94,7 @@ pub struct Coordinator {
     store: Arc<Store>,
     gateway: Arc<Gateway>,
     thread: Option<NetworkThread>,
-    events: Receiver<Event>,
+    events: Receiver<GatewayEvent>,
     queue: TaskQueue,
     /// Checks claims on this machine, as they rest on the store's marks. It has a thread of its own, because a
     /// check may mean sealing and merging tables, for which the workers must not wait.
@@ -113,7 +113,7 @@ impl Coordinator {
     /// Connects, and sets up the run on the server. Dropping it clears the run away again.
     pub fn start(
         access: &Access,
-        terms: Terms,
+        terms: ClusterTerms,
         store: Arc<Store>,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
@@ -228,7 +228,7 @@ impl Coordinator {
                 continue;
             }
             let (order, grounds) = order?;
-            let frame = Frame::of_order(&order)?;
+            let frame = CheckedFrame::of_order(&order)?;
             let subject = |task: &AssignedTask| self.referee.subject(&self.queue.task(task.id).job);
             let subjects = Vec::from_iter(assignment.tasks.iter().map(subject));
             let mut roster = self.gateway.roster.lock();
@@ -269,10 +269,10 @@ impl Coordinator {
         matches!(job, Job::Segment(job) if !job.inputs().iter().all(|it| is_met(&self.store, Need::Readable, it)))
     }
 
-    fn handle(&mut self, event: Event, stop: &Stop) -> Result<()> {
+    fn handle(&mut self, event: GatewayEvent, stop: &Stop) -> Result<()> {
         match event {
-            Event::Report(report, frames, _room) => self.take_in(report, frames, stop)?,
-            Event::Append { worker, epoch, batch, reply } => {
+            GatewayEvent::Report(report, frames, _room) => self.take_in(report, frames, stop)?,
+            GatewayEvent::Append { worker, epoch, batch, reply } => {
                 self.quiet = Quiet::starting(Instant::now());
                 let _ = reply.send(match self.referee.append(worker, epoch, &batch) {
                     Err(Error::Disk(reason)) => {
@@ -282,20 +282,27 @@ impl Coordinator {
                     appended => appended?,
                 });
             }
-            Event::ListBatches { epoch, from, reply } if epoch == self.referee.epoch => {
+            GatewayEvent::ListBatches { epoch, from, reply } if epoch == self.referee.epoch => {
                 let catalogue = self.store.catalogue();
                 let batches = catalogue.batches().iter().skip(from as usize).take(BATCHES_LISTED);
                 let _ = reply.send(Reply::Batches(batches.map(|batch| batch.place).collect()));
             }
-            Event::Read(name, reply) => _ = self.read(name)?.map(|frame| reply.send(frame).is_ok()),
-            Event::Fatal(error) => return Err(error),
-            Event::ListBatches { .. } | Event::Greeted => {}
+            GatewayEvent::Read(name, reply) => {
+                _ = self.read(name)?.map(|frame| reply.send(frame).is_ok())
+            }
+            GatewayEvent::Fatal(error) => return Err(error),
+            GatewayEvent::ListBatches { .. } | GatewayEvent::Greeted => {}
         }
         Ok(())
     }
 
     /// Judges each result of a worker's report. Only the first report on an order counts.
-    fn take_in(&mut self, report: Report, frames: Vec<Frame>, stop: &Stop) -> Result<()> {
+    fn take_in(
+        &mut self,
+        report: WorkerReport,
+        frames: Vec<CheckedFrame>,
+        stop: &Stop,
+    ) -> Result<()> {
         let (worker, mut roster) = (report.worker, self.gateway.roster.lock());
         let order = roster.awaits(&report).then(|| self.pending.remove(&report.number)).flatten();
         let Some(PendingOrder { assignment, subjects, grounds }) = order else { return Ok(()) };
@@ -340,7 +347,7 @@ impl Coordinator {
         Ok(())
     }
 
-    fn read(&self, name: FrameName) -> Result<Option<Frame>> {
+    fn read(&self, name: FrameName) -> Result<Option<CheckedFrame>> {
         let store = &self.store;
         let digest =
             |index: u32| Some(store.catalogue().batches().get(index as usize)?.place.digest);
@@ -350,12 +357,12 @@ impl Coordinator {
             {
                 match store.read_segment(&name) {
                     Err(Error::Evicted { .. }) => Ok(None),
-                    segment => Frame::of_segment(segment?).map(Some),
+                    segment => CheckedFrame::of_segment(segment?).map(Some),
                 }
             }
             FrameName::Batch(index) if digest(index).is_some() => {
                 let previous = index.checked_sub(1).and_then(digest).unwrap_or_default();
-                Frame::of_batch(previous, &store.batch(index as usize)?).map(Some)
+                CheckedFrame::of_batch(previous, &store.batch(index as usize)?).map(Some)
             }
             FrameName::Order(number) => {
                 let roster = self.gateway.roster.lock();

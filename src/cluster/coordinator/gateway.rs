@@ -3,14 +3,15 @@
 
 use super::roster::{LastPoll, Roster, RunState};
 use super::streams::Streams;
-use super::terms::Terms;
+use super::terms::ClusterTerms;
 use crate::campaign::Observer;
 use crate::cluster::connect::Access;
-use crate::cluster::frames::Frame;
+use crate::cluster::frames::CheckedFrame;
 use crate::cluster::link::Link;
 use crate::cluster::overview::REFRESH_INTERVAL;
 use crate::cluster::protocol::{
-    Blob, CoordinatorId, FrameName, Greeting, Reply, Report, Request, TaskResult, Welcome, WorkerId,
+    Blob, CoordinatorId, FrameName, Greeting, Reply, Request, TaskResult, Welcome, WorkerId,
+    WorkerReport,
 };
 use crate::error::{Error, Result};
 use crate::format::Digest;
@@ -35,13 +36,13 @@ const KIB_IN_TRANSIT: u32 = 64 << 10;
 const REFILLS_AT_ONCE: usize = 32;
 
 /// Something that needs the store, or the campaign's attention.
-pub enum Event {
+pub enum GatewayEvent {
     /// A worker's report, the frames of its `Built` results in order, and the permit for those frames' memory.
-    Report(Report, Vec<Frame>, OwnedSemaphorePermit),
+    Report(WorkerReport, Vec<CheckedFrame>, OwnedSemaphorePermit),
     Append {
         worker: WorkerId,
         epoch: u64,
-        batch: Frame,
+        batch: CheckedFrame,
         reply: oneshot::Sender<Reply>,
     },
     ListBatches {
@@ -50,7 +51,7 @@ pub enum Event {
         reply: oneshot::Sender<Reply>,
     },
     /// Asks for a frame from the store or the roster, to refill the server's cache.
-    Read(FrameName, oneshot::Sender<Frame>),
+    Read(FrameName, oneshot::Sender<CheckedFrame>),
     /// A worker has greeted. This only wakes the campaign's thread.
     Greeted,
     Fatal(Error),
@@ -65,10 +66,10 @@ pub struct Subscriptions {
 pub struct Gateway {
     pub roster: Mutex<Roster>,
     pub observer: Arc<dyn Observer>,
-    pub terms: Terms,
+    pub terms: ClusterTerms,
     link: Link,
     id: CoordinatorId,
-    events: Sender<Event>,
+    events: Sender<GatewayEvent>,
     transit: Arc<Semaphore>,
     refills: Semaphore,
 }
@@ -77,9 +78,9 @@ impl Gateway {
     /// Connects, takes the run over unless another coordinator answers for it, and starts listening.
     pub async fn open(
         access: &Access,
-        terms: Terms,
+        terms: ClusterTerms,
         observer: Arc<dyn Observer>,
-        events: Sender<Event>,
+        events: Sender<GatewayEvent>,
     ) -> Result<(Arc<Self>, Subscriptions)> {
         let Access { server, run, .. } = access;
         let gateway = Arc::new(Gateway {
@@ -151,7 +152,9 @@ impl Gateway {
         tokio::select! {
             _ = closing => {}
             _ = async { tokio::join!(listen, keep_overview) } => {}
-            Err(error) = self.link.unless_denied(streams.keep(&self.roster)) => self.tell(Event::Fatal(error)),
+            Err(error) = self.link.unless_denied(streams.keep(&self.roster)) => {
+                self.tell(GatewayEvent::Fatal(error))
+            }
         }
         drop((greetings, requests));
         let _ = timeout(SHORT_WAIT, self.link.once(streams.delete())).await;
@@ -162,12 +165,12 @@ impl Gateway {
         let _ = overview.write(&self.terms.store);
     }
 
-    fn tell(&self, event: Event) {
+    fn tell(&self, event: GatewayEvent) {
         // With no one to hear it, the run is over.
         let _ = self.events.send(event);
     }
 
-    async fn ask<T>(&self, event: impl FnOnce(oneshot::Sender<T>) -> Event) -> Option<T> {
+    async fn ask<T>(&self, event: impl FnOnce(oneshot::Sender<T>) -> GatewayEvent) -> Option<T> {
         let (sender, answer) = oneshot::channel();
         self.tell(event(sender));
         answer.await.ok()
@@ -177,7 +180,7 @@ impl Gateway {
         let hello = serde_json::from_slice(&message.payload).unwrap_or_default();
         let welcome = Greeting::Welcome(Welcome { coordinator: self.id, lease: self.terms.lease });
         let greeting = self.roster.lock().greet(hello).map_or_else(Greeting::Refused, |()| welcome);
-        self.tell(Event::Greeted);
+        self.tell(GatewayEvent::Greeted);
         self.reply(message, serde_json::to_vec(&greeting).expect("its keys are strings")).await;
     }
 
@@ -199,7 +202,7 @@ impl Gateway {
             }
             Some(Request::Refill(name, digest)) => self.refill(name, digest).await,
             Some(Request::ListBatches { epoch, from }) => {
-                self.ask(|reply| Event::ListBatches { epoch, from, reply }).await
+                self.ask(|reply| GatewayEvent::ListBatches { epoch, from, reply }).await
             }
             // The request was damaged on its way. This reply makes the worker send it again.
             None => Some(Reply::Missing),
@@ -225,9 +228,9 @@ impl Gateway {
         self.transit.clone().acquire_many_owned(kib.min(KIB_IN_TRANSIT.into()) as u32).await.ok()
     }
 
-    async fn get(&self, blob: Blob, enclosed: Option<Vec<u8>>) -> Result<Frame, ()> {
+    async fn get(&self, blob: Blob, enclosed: Option<Vec<u8>>) -> Result<CheckedFrame, ()> {
         let frame = match enclosed {
-            Some(bytes) => Frame::matching(blob, bytes.into()),
+            Some(bytes) => CheckedFrame::matching(blob, bytes.into()),
             None => self.link.get(blob, &Stop::default()).await.ok().flatten(),
         };
         frame.ok_or(())
@@ -236,10 +239,10 @@ impl Gateway {
     async fn append(&self, worker: WorkerId, epoch: u64, blob: Blob) -> Option<Reply> {
         let _room = self.make_room(&[blob]).await;
         let Ok(batch) = self.get(blob, None).await else { return Some(Reply::Missing) };
-        self.ask(|reply| Event::Append { worker, epoch, batch, reply }).await
+        self.ask(|reply| GatewayEvent::Append { worker, epoch, batch, reply }).await
     }
 
-    async fn take_report(&self, mut report: Report) -> Option<Reply> {
+    async fn take_report(&self, mut report: WorkerReport) -> Option<Reply> {
         let blobs = Vec::from_iter(report.results.iter().filter_map(|result| match result {
             TaskResult::Built(blob) => Some(*blob),
             _ => None,
@@ -248,13 +251,13 @@ impl Gateway {
         let mut enclosed = std::mem::take(&mut report.enclosed).into_iter();
         let frames = try_join_all(blobs.into_iter().map(|blob| self.get(blob, enclosed.next())));
         let Ok(frames) = frames.await else { return Some(Reply::Missing) };
-        self.tell(Event::Report(report, frames, room));
+        self.tell(GatewayEvent::Report(report, frames, room));
         Some(Reply::Done)
     }
 
     async fn refill(&self, name: FrameName, digest: Digest) -> Option<Reply> {
         let _turn = self.refills.acquire().await;
-        let frame = self.ask(|reply| Event::Read(name, reply)).await;
+        let frame = self.ask(|reply| GatewayEvent::Read(name, reply)).await;
         let frame = frame.filter(|frame| frame.blob().digest == digest)?;
         self.roster.lock().counts.refilled_bytes += frame.bytes().len() as u64;
         if let Err(error) = self.link.put(&frame, &Stop::default()).await {

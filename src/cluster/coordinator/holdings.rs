@@ -7,16 +7,16 @@ use rustc_hash::FxBuildHasher;
 const SEGMENTS_HELD: usize = 1 << 17;
 
 /// A hash of a segment's name. A collision can only send a task to a worker that has more to fetch.
-pub type Tag = u64;
+pub type SegmentTag = u64;
 
 /// A segment that a task reads. Its count of shapes stands for its size.
 pub struct SegmentRead {
-    pub tag: Tag,
+    pub tag: SegmentTag,
     pub shapes: u64,
 }
 
 /// The workers that probably hold each segment. A worker is named by its index in the scheduler's list.
-pub struct Holdings(LruCache<Tag, Vec<usize>, FxBuildHasher>);
+pub struct Holdings(LruCache<SegmentTag, Vec<usize>, FxBuildHasher>);
 
 impl Default for Holdings {
     fn default() -> Self {
@@ -25,7 +25,7 @@ impl Default for Holdings {
 }
 
 impl Holdings {
-    pub fn add(&mut self, worker: usize, tags: impl Iterator<Item = Tag>) {
+    pub fn add(&mut self, worker: usize, tags: impl Iterator<Item = SegmentTag>) {
         for tag in tags {
             let holders = self.0.get_or_insert_mut(tag, Vec::new);
             if !holders.contains(&worker) {

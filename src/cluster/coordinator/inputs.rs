@@ -3,7 +3,9 @@
 use super::scheduler::{AssignedTask, Assignment};
 use crate::campaign::executor::queue::TaskQueue;
 use crate::campaign::task::{Job, SegmentJob, Stage};
-use crate::cluster::protocol::{BatchItem, Input, Item, Journal, Listed, Order, Work};
+use crate::cluster::protocol::{
+    BatchItem, Input, JournalOutline, Listed, Order, SegmentItem, Work,
+};
 use crate::engines::SegmentId;
 use crate::error::{Error, Result};
 use crate::format::name::Engine;
@@ -28,7 +30,7 @@ pub fn order_for(
         match queue.task(id).job {
             Job::Segment(ref job) => {
                 inputs.add(job)?;
-                items.push(Item { name: job.segment.name(), shapes, may_check_own });
+                items.push(SegmentItem { name: job.segment.name(), shapes, may_check_own });
             }
             Job::CheckBatch(index, digest) => {
                 batches.push(BatchItem { index, digest, may_check_own })
@@ -38,7 +40,7 @@ pub fn order_for(
     }
     let stored = if items.is_empty() { catalogue.batches() } else { &[] };
     let last = stored[stored.len().saturating_sub(LAST_BATCHES)..].iter().map(|batch| batch.place);
-    let journal = Journal { length: stored.len() as u32, last: last.collect() };
+    let journal = JournalOutline { length: stored.len() as u32, last: last.collect() };
     let work = match &queue.task(tasks[0].id).job {
         Job::Segment(job) if job.stage == Stage::Build => Work::Build(items),
         Job::Segment(_) => Work::Check(items),

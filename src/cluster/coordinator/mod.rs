@@ -16,4 +16,4 @@ mod streams;
 mod terms;
 
 pub use executor::Coordinator;
-pub use terms::Terms;
+pub use terms::ClusterTerms;

@@ -3,7 +3,7 @@
 use super::gateway::Gateway;
 use crate::campaign::executor::engines::Engines;
 use crate::campaign::task::{Ending, Job, SegmentJob, Stage};
-use crate::cluster::frames::Frame;
+use crate::cluster::frames::CheckedFrame;
 use crate::cluster::overview::Totals;
 use crate::cluster::protocol::{Reply, TaskResult, WorkerId};
 use crate::engines::SegmentId;
@@ -23,7 +23,7 @@ pub struct Submission<'a> {
     pub job: &'a Job,
     pub result: TaskResult,
     /// The segment's frame, if the result is `Built`.
-    pub frame: Option<Frame>,
+    pub frame: Option<CheckedFrame>,
     /// For a check, the piece that the order named, if all that it took as true is verified.
     pub subject: Option<Digest>,
     pub may_check_own: bool,
@@ -84,7 +84,7 @@ impl Referee {
         }
     }
 
-    fn note_made(&mut self, digest: Digest, worker: WorkerId, frame: &Frame) {
+    fn note_made(&mut self, digest: Digest, worker: WorkerId, frame: &CheckedFrame) {
         self.gateway.roster.lock().counts.built_bytes += frame.bytes().len() as u64;
         if self.gateway.terms.checks_as_it_goes {
             self.note_maker(digest, worker);
@@ -146,7 +146,7 @@ impl Referee {
 
     fn keep(
         &mut self,
-        frame: &Frame,
+        frame: &CheckedFrame,
         job: &SegmentJob,
         maker: WorkerId,
         stop: &Stop,
@@ -186,7 +186,7 @@ impl Referee {
     /// Appends a worker's batch to the journal. It rests only on the journal and on that worker's earlier
     /// batches, so it may go in between those of others. It is kept even if the search that found it is no
     /// longer wanted.
-    pub fn append(&mut self, worker: WorkerId, epoch: u64, frame: &Frame) -> Result<Reply> {
+    pub fn append(&mut self, worker: WorkerId, epoch: u64, frame: &CheckedFrame) -> Result<Reply> {
         let is_current =
             epoch == self.epoch && self.gateway.roster.lock().trusted(worker).is_some();
         let Some((_, batch)) = frame.batch().filter(|_| is_current) else {

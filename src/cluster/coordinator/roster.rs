@@ -3,9 +3,11 @@
 use super::scheduler::WorkerSlot;
 use crate::campaign::Observer;
 use crate::campaign::task::BlockMemory;
-use crate::cluster::frames::Frame;
+use crate::cluster::frames::CheckedFrame;
 use crate::cluster::overview::{self, FailedTask, Overview, Presence, Totals, WorkerOverview};
-use crate::cluster::protocol::{CHUNK_BYTES, Hello, Reply, Report, Ticket, WorkerId, version};
+use crate::cluster::protocol::{
+    CHUNK_BYTES, Hello, Reply, Ticket, WorkerId, WorkerReport, version,
+};
 use crate::units::show_size;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -23,7 +25,7 @@ const MOST_FAILURES_LISTED: usize = 20;
 
 /// An order as its worker collects it.
 pub struct SentOrder {
-    pub frame: Frame,
+    pub frame: CheckedFrame,
     /// How many tasks the order has.
     pub tasks: usize,
 }
@@ -39,7 +41,7 @@ pub struct LastPoll {
 
 /// A worker's totals at one moment.
 #[derive(Clone, Copy)]
-struct Sample {
+struct WorkerSample {
     at: Instant,
     totals: Totals,
 }
@@ -63,7 +65,7 @@ pub struct KnownWorker {
     pub has_news: Arc<Notify>,
     greeted: Instant,
     /// The totals at two earlier times, the older first. The rates in the overview are worked out from them.
-    samples: [Sample; 2],
+    samples: [WorkerSample; 2],
 }
 
 pub struct Roster {
@@ -109,7 +111,7 @@ impl Roster {
     }
 
     /// Whether this is a trusted worker's whole answer to the very order that it has out.
-    pub fn awaits(&self, report: &Report) -> bool {
+    pub fn awaits(&self, report: &WorkerReport) -> bool {
         let order = self.trusted(report.worker).and_then(|known| known.orders.get(&report.number));
         order.is_some_and(|SentOrder { frame, tasks }| {
             frame.blob().digest == report.order && *tasks == report.results.len()
@@ -150,7 +152,7 @@ impl Roster {
         let presence = if hello.is_leaving { Presence::Left } else { Presence::Present };
         let (id, greeted) = (hello.id, Instant::now());
         let (totals, orders, last_poll, has_news) = Default::default();
-        let samples = [Sample { at: greeted, totals }; 2];
+        let samples = [WorkerSample { at: greeted, totals }; 2];
         let new = KnownWorker {
             hello,
             presence: Presence::Left,
@@ -226,7 +228,7 @@ impl Roster {
         let workers = self.workers.values_mut().map(|known| {
             let KnownWorker { hello, presence, totals, samples, orders, .. } = known;
             if samples[1].at.elapsed() > RATE_SPAN {
-                *samples = [samples[1], Sample { at: Instant::now(), totals: *totals }];
+                *samples = [samples[1], WorkerSample { at: Instant::now(), totals: *totals }];
             }
             let seconds = samples[0].at.elapsed().as_secs_f64().max(0.1);
             let rate = |count: fn(&Totals) -> u64| {

@@ -4,8 +4,8 @@
 //! A segment goes to the worker that has most of what it reads. Each thread has one order to compute,
 //! and one to fetch for meanwhile.
 
-use super::holdings::{Holdings, SegmentRead, Tag};
-use crate::campaign::executor::queue::{FEW_CORES, TaskId, TaskQueue};
+use super::holdings::{Holdings, SegmentRead, SegmentTag};
+use crate::campaign::executor::queue::{Backlog, FEW_CORES, TaskId, TaskQueue};
 use crate::campaign::task::{BlockMemory, Capacity, Job, SegmentJob, Stage, Task};
 use crate::cluster::protocol::WorkerId;
 use crate::store::Store;
@@ -85,7 +85,7 @@ pub enum Attendance {
 
 /// A task's position in the line of ready tasks. The fields are compared in order, and the least goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Turn {
+struct PlaceInLine {
     kind: OrderKind,
     /// A segment's account, and 0 for other tasks. The frontier opens accounts best first, so a cone is
     /// finished before a lesser one is begun.
@@ -107,27 +107,20 @@ struct Objection {
     failures: usize,
 }
 
-/// How many segments are ready, and the sum of their estimated times.
-#[derive(Clone, Copy, Default)]
-struct Backlog {
-    count: usize,
-    seconds: f64,
-}
-
 /// A segment, with the worker that could take it now.
 struct Offer {
     /// The shapes that the worker would fetch for each second of work. The lowest price goes first.
     price: f64,
     /// The worker's index in the scheduler's list.
     at: usize,
-    turn: Turn,
+    turn: PlaceInLine,
 }
 
 /// The segments chosen for one order, and the sum of their estimated times.
 #[derive(Default)]
 struct Bundle {
     seconds: f64,
-    turns: Vec<Turn>,
+    turns: Vec<PlaceInLine>,
 }
 
 #[derive(Default)]
@@ -137,7 +130,7 @@ struct ReadyTask {
     memory: u64,
     shapes: u64,
     /// A hash of the task's segment, or for a search, of the position's least generators.
-    tag: Tag,
+    tag: SegmentTag,
     /// The largest segments that the task reads.
     reads: Vec<SegmentRead>,
     makers: Vec<WorkerId>,
@@ -187,7 +180,7 @@ pub struct Scheduler {
     workers: Vec<WorkerLoad>,
     holdings: Holdings,
     attendance: Attendance,
-    ready: BTreeMap<Turn, ReadyTask>,
+    ready: BTreeMap<PlaceInLine, ReadyTask>,
     segments: Backlog,
     /// An upper bound on the memory that any ready task needs.
     largest: u64,
@@ -233,8 +226,7 @@ impl Scheduler {
             cores: self.cores(),
             core_seconds,
             is_idle: queue.is_idle(),
-            takes_segments: queue
-                .takes_segments(self.cores(), (self.segments.count, self.segments.seconds)),
+            takes_segments: queue.takes_segments(self.cores(), self.segments),
             takes_searches: queue.takes_searches(self.searchers().len().max(1)),
             has_finite_tasks: queue.has_finite_tasks(),
             memory: self.memory(),
@@ -260,15 +252,15 @@ impl Scheduler {
                 self.segments.count += 1;
                 self.segments.seconds += seconds;
                 let genus = if self.cores() > FEW_CORES { segment.core.genus() } else { 0 };
-                Turn { kind: OrderKind::Segments, account: task.account.0, rank: genus, id }
+                PlaceInLine { kind: OrderKind::Segments, account: task.account.0, rank: genus, id }
             }
             Job::Search(position, _) => {
                 // Positions that agree in their least generators meet the same P-positions.
                 ready.tag = FxBuildHasher.hash_one(position.generators().chunks(3).next());
-                Turn { kind: OrderKind::Search, account: 0, rank: 0, id }
+                PlaceInLine { kind: OrderKind::Search, account: 0, rank: 0, id }
             }
             Job::CheckBatch(index, _) => {
-                Turn { kind: OrderKind::Journal, account: 0, rank: u64::from(*index), id }
+                PlaceInLine { kind: OrderKind::Journal, account: 0, rank: u64::from(*index), id }
             }
             Job::CheckClaims(_) => unreachable!("the coordinator checks claims itself"),
         };
@@ -276,7 +268,7 @@ impl Scheduler {
         self.ready.insert(turn, ready);
     }
 
-    fn remove(&mut self, turn: &Turn) -> ReadyTask {
+    fn remove(&mut self, turn: &PlaceInLine) -> ReadyTask {
         let task = self.ready.remove(turn).expect("it is ready");
         if turn.kind == OrderKind::Segments {
             self.segments.count -= 1;
@@ -323,9 +315,9 @@ impl Scheduler {
         assignments
     }
 
-    fn of_kind(&self, kind: OrderKind) -> impl Iterator<Item = (&Turn, &ReadyTask)> {
-        let first = Turn { kind, account: 0, rank: 0, id: 0 };
-        let last = Turn { kind, account: u64::MAX, rank: u64::MAX, id: TaskId::MAX };
+    fn of_kind(&self, kind: OrderKind) -> impl Iterator<Item = (&PlaceInLine, &ReadyTask)> {
+        let first = PlaceInLine { kind, account: 0, rank: 0, id: 0 };
+        let last = PlaceInLine { kind, account: u64::MAX, rank: u64::MAX, id: TaskId::MAX };
         self.ready.range(first..=last)
     }
 
@@ -347,7 +339,7 @@ impl Scheduler {
         })
     }
 
-    fn commit(&mut self, at: usize, turns: &[Turn]) -> Assignment {
+    fn commit(&mut self, at: usize, turns: &[PlaceInLine]) -> Assignment {
         let (worker, kind, mut tasks) = (self.workers[at].slot.id, turns[0].kind, vec![]);
         self.workers[at].orders[kind as usize] += 1;
         self.assigned += turns.len() as u64;
@@ -365,7 +357,7 @@ impl Scheduler {
         if self.workers.iter().any(|worker| worker.orders[OrderKind::Journal as usize] > 0) {
             return vec![];
         }
-        let mut orders: BTreeMap<usize, Vec<Turn>> = BTreeMap::new();
+        let mut orders: BTreeMap<usize, Vec<PlaceInLine>> = BTreeMap::new();
         for (turn, task) in self.of_kind(OrderKind::Journal) {
             let burden = |at: &usize| {
                 ((1 + orders.get(at).map_or(0, Vec::len)) << 16) / self.workers[*at].slot.threads
@@ -400,7 +392,7 @@ impl Scheduler {
     fn would_hold_up_segment(&self, at: usize, search: TaskId, searchers: &[usize]) -> bool {
         let builders = || (0..self.workers.len()).filter(|other| !searchers.contains(other));
         self.workers[at].idle_threads() <= 1
-            && self.of_kind(OrderKind::Segments).any(|(&Turn { id, .. }, task)| {
+            && self.of_kind(OrderKind::Segments).any(|(&PlaceInLine { id, .. }, task)| {
                 id < search
                     && self.suited(task, [at]).next().is_some()
                     && self.suited(task, builders()).next().is_none()
@@ -427,7 +419,7 @@ impl Scheduler {
 
     /// Chooses the segments of at most one order for each worker that has fewer than `depth` orders a thread.
     /// Each order comes with the index of its worker.
-    fn assign_segments(&mut self, depth: usize) -> Vec<(usize, Vec<Turn>)> {
+    fn assign_segments(&mut self, depth: usize) -> Vec<(usize, Vec<PlaceInLine>)> {
         let everyone = 0..self.workers.len();
         let open = Vec::from_iter(everyone.clone().filter(|&at| self.workers[at].has_room(depth)));
         let mut offers = vec![];

@@ -4,7 +4,7 @@
 //! lets expire. They are the only way in which a silent worker is noticed. Neither stream has a consumer.
 
 use super::roster::Roster;
-use super::terms::Terms;
+use super::terms::ClusterTerms;
 use crate::campaign::Observer;
 use crate::cluster::link::Link;
 use crate::cluster::protocol::CoordinatorId;
@@ -43,7 +43,7 @@ enum Inspection {
 pub struct Streams<'a> {
     pub link: &'a Link,
     pub coordinator: CoordinatorId,
-    pub terms: &'a Terms,
+    pub terms: &'a ClusterTerms,
     pub observer: &'a dyn Observer,
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
-pub struct Terms {
+pub struct ClusterTerms {
     /// A worker that is silent for this long loses its tasks.
     pub lease: Duration,
     /// After this long with no server, the run stops with an error.

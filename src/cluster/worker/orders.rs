@@ -4,8 +4,10 @@ use super::resources::{Computed, Worker};
 use super::storage::OrderStorage;
 use super::supply::OrderContext;
 use super::work;
-use crate::cluster::frames::Frame;
-use crate::cluster::protocol::{CHUNK_BYTES, FrameName, Reply, Report, Request, Ticket, Welcome};
+use crate::cluster::frames::CheckedFrame;
+use crate::cluster::protocol::{
+    CHUNK_BYTES, FrameName, Reply, Request, Ticket, Welcome, WorkerReport,
+};
 use crate::error::{Error, Result};
 use crate::stop::Stop;
 use crate::store::frame::{archive, unarchive};
@@ -75,7 +77,7 @@ impl Drop for Session {
 /// as failed too.
 async fn fulfil(worker: Arc<Worker>, ticket: Ticket, context: OrderContext) -> Result<()> {
     let (supply, Ticket { number, order: blob, tasks, frame }) = (&worker.supply, ticket);
-    let report = async |Computed { results, core_seconds }, frames: Vec<Frame>| {
+    let report = async |Computed { results, core_seconds }, frames: Vec<CheckedFrame>| {
         let mut room = CHUNK_BYTES;
         let enclosed = Vec::from_iter(frames.iter().map_while(|frame| {
             room = room.checked_sub(frame.bytes().len())?;
@@ -84,11 +86,11 @@ async fn fulfil(worker: Arc<Worker>, ticket: Ticket, context: OrderContext) -> R
         let (worker, order, fetched_bytes) =
             (worker.id, blob.digest, supply.take_unreported_bytes());
         let report =
-            Report { worker, number, order, results, enclosed, fetched_bytes, core_seconds };
+            WorkerReport { worker, number, order, results, enclosed, fetched_bytes, core_seconds };
         supply.deliver(&frames, &Request::Report(report), &context).await.map(drop)
     };
     let done = async {
-        let frame = match frame.and_then(|bytes| Frame::matching(blob, bytes.into())) {
+        let frame = match frame.and_then(|bytes| CheckedFrame::matching(blob, bytes.into())) {
             Some(frame) => frame,
             None => supply.download(FrameName::Order(number), blob, &context).await?,
         };

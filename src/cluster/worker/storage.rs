@@ -4,7 +4,7 @@ use super::epoch::Epoch;
 use super::resources::Worker;
 use super::supply::OrderContext;
 use crate::campaign::executor::engines::Storage;
-use crate::cluster::frames::Frame;
+use crate::cluster::frames::CheckedFrame;
 use crate::cluster::protocol::{FrameName, Input, Listed, Order, Reply, Request, Work};
 use crate::error::{Error, Result};
 use crate::format::Digest;
@@ -30,7 +30,7 @@ pub struct OrderStorage {
     /// The blocks that the order may read, sorted by engine and core.
     pub inputs: Vec<Input>,
     /// The segments built, which go with the report.
-    pub built: Mutex<Vec<Frame>>,
+    pub built: Mutex<Vec<CheckedFrame>>,
 }
 
 impl OrderStorage {
@@ -79,7 +79,7 @@ impl Storage for OrderStorage {
     }
 
     fn keep_segment(&self, segment: Segment) -> Result<Added> {
-        let frame = Frame::of_segment(segment)?;
+        let frame = CheckedFrame::of_segment(segment)?;
         self.worker.note_made(frame.blob().digest);
         self.worker.supply.keep(&frame);
         self.built.lock().push(frame);
@@ -88,7 +88,7 @@ impl Storage for OrderStorage {
 
     fn keep_batch(&self, batch: Batch) -> Result<u32> {
         let (worker, context) = (&self.worker, &self.context);
-        let frame = Frame::of_batch(Digest::default(), &batch)?;
+        let frame = CheckedFrame::of_batch(Digest::default(), &batch)?;
         let request =
             Request::Append { worker: worker.id, epoch: self.epoch.id, batch: frame.blob() };
         worker.note_made(content_digest(&batch));

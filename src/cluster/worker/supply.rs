@@ -3,7 +3,7 @@
 //! A piece comes from the worker's own cache, the store's directory or the server, in that order.
 //! Wherever it comes from, it is used only if it has the digest that was asked for.
 
-use crate::cluster::frames::Frame;
+use crate::cluster::frames::CheckedFrame;
 use crate::cluster::link::{Link, PAUSE};
 use crate::cluster::protocol::{Blob, FrameName, Reply, Request};
 use crate::error::{Error, Result};
@@ -51,7 +51,7 @@ struct FrameCache {
 
 /// A slot is made before its frame arrives, so that two orders do not both fetch the frame.
 struct CacheSlot {
-    frame: Arc<OnceCell<Frame>>,
+    frame: Arc<OnceCell<CheckedFrame>>,
     bytes: u64,
 }
 
@@ -89,7 +89,7 @@ impl Supply {
         fetched.saturating_sub(self.reported.fetch_max(fetched, Relaxed))
     }
 
-    fn cell_for(&self, blob: Blob) -> Arc<OnceCell<Frame>> {
+    fn cell_for(&self, blob: Blob) -> Arc<OnceCell<CheckedFrame>> {
         let FrameCache { slots, total } = &mut *self.cache.lock();
         if let Some(slot) = slots.get(&blob.digest) {
             return slot.frame.clone();
@@ -105,7 +105,7 @@ impl Supply {
         frame
     }
 
-    pub fn keep(&self, frame: &Frame) {
+    pub fn keep(&self, frame: &CheckedFrame) {
         let _ = self.cell_for(frame.blob()).set(frame.clone());
     }
 
@@ -119,7 +119,7 @@ impl Supply {
         piece: FrameName,
         place: Place,
         context: &OrderContext,
-    ) -> Result<Frame> {
+    ) -> Result<CheckedFrame> {
         let fetch = async || {
             let _turn = self.downloads.acquire().await;
             let frame = match self.read_from_store(place).await {
@@ -134,12 +134,12 @@ impl Supply {
 
     /// Reads a frame from the store's directory, if this machine can see it. A network file system may not show
     /// the newest frames yet, and the caller then turns to the server.
-    async fn read_from_store(&self, place: Place) -> Option<Frame> {
+    async fn read_from_store(&self, place: Place) -> Option<CheckedFrame> {
         let path = self.store.as_ref()?.pack(place.pack);
         let read = move || {
             let mut bytes = vec![0; place.length as usize];
             std::fs::File::open(path).ok()?.read_exact_at(&mut bytes, place.offset).ok()?;
-            Frame::matching(place.into(), bytes.into())
+            CheckedFrame::matching(place.into(), bytes.into())
         };
         tokio::task::spawn_blocking(read).await.ok()?
     }
@@ -149,7 +149,7 @@ impl Supply {
         piece: FrameName,
         blob: Blob,
         context: &OrderContext,
-    ) -> Result<Frame> {
+    ) -> Result<CheckedFrame> {
         for _ in 0..MOST_MISSES {
             if let Some(frame) = self.link.get(blob, &context.stop).await? {
                 return Ok(frame);
@@ -166,7 +166,7 @@ impl Supply {
     /// Puts `frames` on the server, and then makes the request that names them.
     pub async fn deliver(
         &self,
-        frames: &[Frame],
+        frames: &[CheckedFrame],
         request: &Request,
         context: &OrderContext,
     ) -> Result<Reply> {

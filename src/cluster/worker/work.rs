@@ -7,7 +7,7 @@ use super::supply::OrderContext;
 use crate::campaign::executor::engines::Engines;
 use crate::campaign::executor::journals::seal;
 use crate::campaign::task::{Ending, Job, SegmentJob, Stage};
-use crate::cluster::protocol::{BatchItem, FrameName, Item, Listed, TaskResult, Work};
+use crate::cluster::protocol::{BatchItem, FrameName, Listed, SegmentItem, TaskResult, Work};
 use crate::engines::SegmentId;
 use crate::engines::finite::Verdict;
 use crate::error::{Error, Result};
@@ -40,7 +40,7 @@ pub async fn perform(work: Work, storage: Arc<OrderStorage>) -> Result<OrderResu
 async fn segments(
     storage: Arc<OrderStorage>,
     stage: Stage,
-    items: Vec<Item>,
+    items: Vec<SegmentItem>,
 ) -> Result<OrderResults> {
     let (worker, blocks) = (storage.worker.clone(), storage.epoch.engines_for(&storage.inputs));
     let (mut room, mut fetches) = (worker.supply.capacity / 2, vec![]);
@@ -52,7 +52,7 @@ async fn segments(
         }
     }
     try_join_all(fetches).await?;
-    let result = move |Item { name, shapes, may_check_own }| {
+    let result = move |SegmentItem { name, shapes, may_check_own }| {
         let segment = SegmentId::named(&name);
         let segment = segment.ok_or_else(|| Error::Internal(format!("{name:?} is no segment")))?;
         if stage == Stage::Check

@@ -7,7 +7,7 @@
 use super::hints::Hints;
 use super::kunz::{Kunz, Lane};
 use super::node::Node;
-use super::table::{Filter, KeyTable, Slots, hash};
+use super::table::{BloomFilter, KeyTable, Slots, hash};
 use super::turns::Turn;
 use super::vector::Vectors;
 
@@ -85,7 +85,7 @@ pub fn refute_run<V: Vectors, L: Lane, const N: usize>(
 fn likely_reply_by_turns<V: Vectors, L: Lane, const N: usize>(
     node: &Node<V, L, N>,
     (x, child): (usize, Kunz<L, N>),
-    filter: Filter,
+    filter: BloomFilter,
     turn: Turn,
 ) -> Option<(usize, Kunz<L, N>)> {
     let (mut hashes, mut replies) = ([0; REPLIES_PER_TURN], [0; REPLIES_PER_TURN]);

@@ -3,7 +3,7 @@
 //! An entry holds 16 bits of a position's hash, and a move. It only says what to look up first, so
 //! a collision costs time and changes no outcome.
 
-use super::vector::{Need, prefetch};
+use super::vector::{ReadTime, prefetch};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,7 +13,7 @@ pub struct Hints<'a>(pub &'a [AtomicU32]);
 
 impl<'a> Hints<'a> {
     #[inline(always)]
-    pub fn fetch(self, hash: u64, need: Need) {
+    pub fn fetch(self, hash: u64, need: ReadTime) {
         prefetch(self.entry(hash), need);
     }
 

@@ -28,7 +28,7 @@ use crate::units::show_size;
 use known::{Known, VectorSize};
 use kunz::Coordinates;
 use parking_lot::Mutex;
-use recorder::{Journal, Recorder};
+use recorder::{AppendBatch, Recorder};
 use scratch::Scratch;
 use sealed::Sealed;
 use search::Search;
@@ -217,7 +217,7 @@ impl FiniteEngine {
         position: &Position,
         tables: &[Arc<Table>],
         stop: &Stop,
-        journal: Journal<'_>,
+        journal: AppendBatch<'_>,
     ) -> Result<Verdict> {
         let (root, sealed) = (Coordinates::of(position)?, Sealed::new(tables));
         self.recorder.retry(journal)?;
@@ -264,7 +264,7 @@ impl FiniteEngine {
         vectors: impl Vectors,
         Round { root, sealed, crew, polls }: Round<'_>,
         stop: &Stop,
-        journal: Journal<'_>,
+        journal: AppendBatch<'_>,
     ) -> Result<Verdict, Interrupt> {
         let FiniteEngine { ref mut memory, ref known, ref recorder, ref mut scratch, .. } = *self;
         let most = memory.pool_size() / 16;

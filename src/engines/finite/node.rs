@@ -10,7 +10,7 @@ use super::kunz::{Kunz, Lane};
 use super::moves::Modulus;
 use super::table::hash;
 use super::team::Cramped;
-use super::vector::{Need, Vectors};
+use super::vector::{ReadTime, Vectors};
 use crate::format::journal::BY_SYMMETRY;
 use std::hint::select_unpredictable;
 
@@ -122,7 +122,7 @@ impl<'a, V: Vectors, L: Lane, const N: usize> Node<'a, V, L, N> {
 
     /// Works out the position after each open move, and starts to fetch its hint.
     #[inline(always)]
-    pub fn make_children(&mut self, hints: Hints, need: Need) {
+    pub fn make_children(&mut self, hints: Hints, need: ReadTime) {
         let Node { modulus, kunz, frobenius, .. } = *self;
         for (index, span) in self.spans.iter_mut().enumerate() {
             for bit in bits(span.open) {

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 /// The callback that appends a batch to the journal. It is given the batches in order.
-pub type Journal<'a> = &'a (dyn Fn(Batch) -> Result<()> + Sync);
+pub type AppendBatch<'a> = &'a (dyn Fn(Batch) -> Result<()> + Sync);
 
 /// How long a member may wait for its batch to fill.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
@@ -75,14 +75,14 @@ impl Recorder {
     }
 
     /// Offers the journal again what it refused before.
-    pub fn retry(&mut self, journal: Journal<'_>) -> Result<()> {
+    pub fn retry(&mut self, journal: AppendBatch<'_>) -> Result<()> {
         self.outbox.get_mut().refused = false;
         self.flush(journal)
     }
 
     /// Hands the members recorded so far to the journal. If the journal refuses a batch, only the call that
     /// offered it returns the error; later calls queue their batches until [`Recorder::retry`].
-    pub fn flush(&self, journal: Journal<'_>) -> Result<()> {
+    pub fn flush(&self, journal: AppendBatch<'_>) -> Result<()> {
         let batch = self.take_draft().map(|draft| (draft.serial, draft.writer.finish()));
         let outbox = &mut *self.outbox.lock();
         outbox.waiting.extend(batch);

@@ -12,9 +12,9 @@ use super::node::{Node, PathSpace};
 use super::scratch::PathShare;
 use super::sealed::SealedMembers;
 use super::table::hash;
-use super::team::{Interrupt, Mark, Team};
+use super::team::{ExpansionMark, Interrupt, Team};
 use super::turns::Turn;
-use super::vector::{Need, Vectors};
+use super::vector::{ReadTime, Vectors};
 use crate::error::Error;
 use crate::format::journal::Member;
 use std::mem::take;
@@ -32,7 +32,7 @@ const GLANCES_PER_POLL: u64 = 16;
 
 /// What a visit to a position finds.
 #[derive(Clone, Copy)]
-enum Finding {
+enum VisitOutcome {
     P,
     WonBy(usize),
     Symmetric,
@@ -51,7 +51,7 @@ enum Duty {
     NameMove,
 }
 
-type Found = Result<Finding, Interrupt>;
+type VisitResult = Result<VisitOutcome, Interrupt>;
 
 pub struct Search<'a, V> {
     team: &'a Team<'a>,
@@ -62,7 +62,7 @@ pub struct Search<'a, V> {
     /// A buffer for the member that is being recorded: its counts, and then its replies.
     numbers: Vec<u32>,
     /// The mark of each position that is being expanded.
-    path: Vec<Mark>,
+    path: Vec<ExpansionMark>,
     spans_since_glance: usize,
     glances: u64,
     polls_left: u64,
@@ -94,9 +94,9 @@ impl<'a, V: Vectors> Search<'a, V> {
         };
         loop {
             match search.visit_afresh(root, Duty::NameMove, room) {
-                Ok(Finding::P) => return Ok(Verdict::P),
-                Ok(Finding::WonBy(x)) => return Ok(Verdict::N(x as u32)),
-                Ok(Finding::Symmetric | Finding::Busy) => {
+                Ok(VisitOutcome::P) => return Ok(Verdict::P),
+                Ok(VisitOutcome::WonBy(x)) => return Ok(Verdict::N(x as u32)),
+                Ok(VisitOutcome::Symmetric | VisitOutcome::Busy) => {
                     unreachable!("the root's duty forbids it")
                 }
                 Err(Interrupt::Overtaken(_)) => {}
@@ -108,7 +108,7 @@ impl<'a, V: Vectors> Search<'a, V> {
     /// Visits the root, or a position that needs another modulus or size of vector than its parent. Neither
     /// inherits any refutations.
     #[inline(never)]
-    fn visit_afresh(&mut self, position: &Coordinates, duty: Duty, room: &mut [u8]) -> Found {
+    fn visit_afresh(&mut self, position: &Coordinates, duty: Duty, room: &mut [u8]) -> VisitResult {
         in_smallest_vector!(position, |kunz| self.vectors.run(
             #[inline(always)]
             || self.visit_vector(position, kunz, duty, room)
@@ -122,11 +122,11 @@ impl<'a, V: Vectors> Search<'a, V> {
         kunz: Kunz<L, N>,
         duty: Duty,
         room: &mut [u8],
-    ) -> Found {
+    ) -> VisitResult {
         let (known, sealed) =
             (self.team.known, self.team.sealed.with_modulus::<L>(position.multiplicity));
         if known.contains(&kunz) || self.recall(sealed, &kunz)? {
-            return Ok(Finding::P);
+            return Ok(VisitOutcome::P);
         }
         known.check_room::<L, N>().map_err(Interrupt::Full)?;
         let frobenius = position.frobenius();
@@ -143,7 +143,7 @@ impl<'a, V: Vectors> Search<'a, V> {
             if own.map_or_else(|| known.contains(&child), |own| known.contains_position(&own))
                 || self.recall(sealed, &child)?
             {
-                return Ok(Finding::WonBy(x));
+                return Ok(VisitOutcome::WonBy(x));
             }
             next = x + 1;
         }
@@ -157,9 +157,9 @@ impl<'a, V: Vectors> Search<'a, V> {
         node: &mut Node<V, L, N>,
         duty: Duty,
         room: PathSpace<L, N>,
-    ) -> Found {
+    ) -> VisitResult {
         if duty != Duty::NameMove && node.is_ender() {
-            return Ok(Finding::Symmetric);
+            return Ok(VisitOutcome::Symmetric);
         }
         if self.path.len() == MAX_DEPTH {
             let limit = format!("the finite search follows at most {MAX_DEPTH} moves in a row");
@@ -167,10 +167,10 @@ impl<'a, V: Vectors> Search<'a, V> {
         }
         let (hash, may_leave) = (hash(node.kunz.words()), duty == Duty::Try);
         if may_leave && self.turn.is_occupied(hash) {
-            return Ok(Finding::Busy);
+            return Ok(VisitOutcome::Busy);
         }
         let Some(mark) = self.team.marks.enter(hash, may_leave) else {
-            return Ok(Finding::Busy);
+            return Ok(VisitOutcome::Busy);
         };
         self.turn.occupy(hash);
         self.path.push(mark);
@@ -188,7 +188,7 @@ impl<'a, V: Vectors> Search<'a, V> {
         &mut self,
         node: &mut Node<V, L, N>,
         room: PathSpace<L, N>,
-    ) -> Found {
+    ) -> VisitResult {
         self.vectors.run(
             #[inline(always)]
             || self.try_moves(node, room),
@@ -202,14 +202,14 @@ impl<'a, V: Vectors> Search<'a, V> {
         &mut self,
         node: &mut Node<V, L, N>,
         room: PathSpace<L, N>,
-    ) -> Found {
+    ) -> VisitResult {
         let table = self.team.known.table::<L, N>();
         let is_in_order = self.path.len() <= self.team.marks.levels_in_order();
         let mut duty = if is_in_order { Duty::Decide } else { Duty::Try };
         let (mut next, mut is_fresh) = (0, true);
         node.make_children(
             self.hints,
-            if self.turn.is_shared() { Need::NextTurn } else { Need::Soon },
+            if self.turn.is_shared() { ReadTime::NextTurn } else { ReadTime::Soon },
         );
         // Fetch the position's own slot now, in case it turns out to be P and must be stored.
         table.fetch(node.kunz.words());
@@ -231,13 +231,13 @@ impl<'a, V: Vectors> Search<'a, V> {
             };
             match self.try_move(node, x, is_probed, duty, room) {
                 Ok(None) => next = x + 1,
-                Ok(Some(winner)) => return Ok(Finding::WonBy(winner)),
+                Ok(Some(winner)) => return Ok(VisitOutcome::WonBy(winner)),
                 Err(Interrupt::Overtaken(depth)) if depth == self.path.len() => next = x,
                 Err(interrupt) => return Err(interrupt),
             }
         }
         self.record(node)?;
-        Ok(Finding::P)
+        Ok(VisitOutcome::P)
     }
 
     /// Refutes the open move `x`, leaves it to another path, or returns a winning move. `is_probed` says
@@ -254,22 +254,22 @@ impl<'a, V: Vectors> Search<'a, V> {
         let (known, child) = (self.team.known, *node.target(x));
         let sealed = self.team.sealed.with_modulus::<L>(node.modulus.value);
         let finding = if known.contains(&child) || self.recall(sealed, &child)? {
-            Finding::P
+            VisitOutcome::P
         } else if !is_probed
             && let Some((y, _)) = node.find_reply((x, child), |to| known.contains(to))
         {
-            Finding::WonBy(y)
+            VisitOutcome::WonBy(y)
         } else if !sealed.are_none()
             && let Some((y, target)) = self.sealed_reply(sealed, node, (x, child))
         {
             self.alias(&target)?;
-            Finding::WonBy(y)
+            VisitOutcome::WonBy(y)
         } else if let Some(own) = own_coordinates(node, x, child) {
             let finding = self.visit_afresh(&own, duty, bytemuck::cast_slice_mut(room))?;
             match finding {
-                Finding::P => self.alias(&child)?,
-                Finding::WonBy(y) => self.alias(&node.play(child, y))?,
-                Finding::Symmetric | Finding::Busy => {}
+                VisitOutcome::P => self.alias(&child)?,
+                VisitOutcome::WonBy(y) => self.alias(&node.play(child, y))?,
+                VisitOutcome::Symmetric | VisitOutcome::Busy => {}
             }
             finding
         } else {
@@ -278,13 +278,13 @@ impl<'a, V: Vectors> Search<'a, V> {
         };
         match finding {
             #[cfg(test)]
-            Finding::P if crate::testing::Fault::WinOverlooked.is_planted() => {
+            VisitOutcome::P if crate::testing::Fault::WinOverlooked.is_planted() => {
                 node.refute_by_symmetry(x, child);
             }
-            Finding::P => return Ok(Some(x)),
-            Finding::Busy => {}
-            Finding::Symmetric => node.refute_by_symmetry(x, child),
-            Finding::WonBy(y) => {
+            VisitOutcome::P => return Ok(Some(x)),
+            VisitOutcome::Busy => {}
+            VisitOutcome::Symmetric => node.refute_by_symmetry(x, child),
+            VisitOutcome::WonBy(y) => {
                 let target = node.play(child, y);
                 if y < x && target == node.play(node.kunz, y) {
                     return Ok(Some(y));

@@ -4,7 +4,7 @@
 //! never 0, is written last, and no slot is written twice. So any number of threads may read while
 //! one inserts, and none sees a torn key.
 
-use super::vector::{Need, prefetch};
+use super::vector::{ReadTime, prefetch};
 use super::words::Words;
 use crate::error::Result;
 use std::ops::Range;
@@ -54,12 +54,12 @@ fn pattern(hash: u64) -> u64 {
 
 /// A Bloom filter, which every key in its table passes, and few others.
 #[derive(Clone, Copy)]
-pub struct Filter<'a> {
+pub struct BloomFilter<'a> {
     /// The number of words is a power of two.
     words: &'a [AtomicU64],
 }
 
-impl<'a> Filter<'a> {
+impl<'a> BloomFilter<'a> {
     #[inline(always)]
     pub fn passes(self, hash: u64) -> bool {
         pattern(hash) & !self.word(hash).load(Relaxed) == 0
@@ -68,7 +68,7 @@ impl<'a> Filter<'a> {
     /// Starts to bring what `passes` reads into the processor's cache.
     #[inline(always)]
     pub fn fetch(self, hash: u64) {
-        prefetch(self.word(hash), Need::NextTurn);
+        prefetch(self.word(hash), ReadTime::NextTurn);
     }
 
     #[inline(always)]
@@ -88,14 +88,14 @@ impl<'a> Slots<'a> {
     /// Starts to bring the slots for this hash into the processor's cache.
     #[inline(always)]
     pub fn fetch(self, hash: u64) {
-        prefetch(self.words.as_ptr().wrapping_add(self.home(hash, WORDS_PER_LINE)), Need::Soon);
+        prefetch(self.words.as_ptr().wrapping_add(self.home(hash, WORDS_PER_LINE)), ReadTime::Soon);
     }
 
     #[inline(always)]
     pub fn fetch_beyond_home(self, hash: u64) {
         prefetch(
             self.words.as_ptr().wrapping_add(self.home(hash, WORDS_PER_LINE) + WORDS_PER_LINE),
-            Need::Soon,
+            ReadTime::Soon,
         );
     }
 
@@ -187,10 +187,10 @@ impl KeyTable {
 
     /// This and [`KeyTable::slots`] may only be used on a table that has slots.
     #[inline(always)]
-    pub fn filter(&self) -> Filter<'_> {
+    pub fn filter(&self) -> BloomFilter<'_> {
         // This check spares each look-up its own bounds check.
         assert!(!self.filter.is_empty());
-        Filter { words: &self.filter }
+        BloomFilter { words: &self.filter }
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@
 //! a path publishes its marks only now and then, when it *glances* at those of the others.
 
 use super::known::{Known, VectorSize};
-use super::recorder::{Journal, Recorder};
+use super::recorder::{AppendBatch, Recorder};
 use super::sealed::Sealed;
 use crate::error::Error;
 use crate::stop::Stop;
@@ -56,7 +56,7 @@ pub struct Team<'a> {
     pub known: &'a Known,
     pub sealed: &'a Sealed<'a>,
     pub recorder: &'a Recorder,
-    pub journal: Journal<'a>,
+    pub journal: AppendBatch<'a>,
     pub stop: &'a Stop,
     /// A batch is handed over once it has this many bytes.
     pub batch_bytes: usize,
@@ -69,7 +69,7 @@ pub struct Marks(Vec<AtomicU64>);
 
 /// One path's hold on a position that it is expanding.
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct ExpansionMark {
     /// The position's hash with its lowest bit set, so that it differs from an empty slot.
     hash: u64,
     state: MarkState,
@@ -102,17 +102,17 @@ impl Marks {
     /// Returns the mark for a position that is about to be expanded. Returns `None` instead if another path
     /// has marked it and this one `may_leave` it to that path.
     #[inline(always)]
-    pub fn enter(&self, hash: u64, may_leave: bool) -> Option<Mark> {
+    pub fn enter(&self, hash: u64, may_leave: bool) -> Option<ExpansionMark> {
         let hash = hash | 1;
         match self.slot(hash).is_some_and(|slot| slot.load(Relaxed) == hash) {
             true if may_leave => None,
-            true => Some(Mark { hash, state: MarkState::SetElsewhere }),
-            false => Some(Mark { hash, state: MarkState::Unset }),
+            true => Some(ExpansionMark { hash, state: MarkState::SetElsewhere }),
+            false => Some(ExpansionMark { hash, state: MarkState::Unset }),
         }
     }
 
     /// Sets the marks of a path. Returns the least depth at which another path has cleared one.
-    pub fn publish(&self, path: &mut [Mark]) -> Option<usize> {
+    pub fn publish(&self, path: &mut [ExpansionMark]) -> Option<usize> {
         for (depth, mark) in path.iter_mut().enumerate() {
             let slot = self.slot(mark.hash)?;
             let current = slot.load(Relaxed);
@@ -130,7 +130,7 @@ impl Marks {
 
     /// Ends an expansion. Whoever decides a position clears its mark, which calls off the others.
     #[inline(always)]
-    pub fn leave(&self, mark: Mark, is_decided: bool) {
+    pub fn leave(&self, mark: ExpansionMark, is_decided: bool) {
         if let Some(slot) = self.slot(mark.hash)
             && (is_decided || mark.state == MarkState::SetHere)
             && slot.load(Relaxed) == mark.hash

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 /// Where a move takes a side: to this shape, with a least member that is so many heights lower.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Target {
+pub struct MoveTarget {
     pub drop: u32,
     pub shape: u32,
 }
@@ -42,7 +42,7 @@ pub struct SideMoves<const W: usize> {
     pub frobenius: u32,
     pub all: Mask<W>,
     /// For each shape, the targets of its moves that drop by at most the Frobenius number.
-    pub targets: Vec<Vec<Target>>,
+    pub targets: Vec<Vec<MoveTarget>>,
     /// For each shape, the sides that can move to it.
     pub strikes: Vec<Strikes<W>>,
     pub rare_strikes: Vec<Strike<W>>,
@@ -54,7 +54,7 @@ impl<const W: usize> SideMoves<W> {
         let targets = Vec::from_iter((0..count).map(|shape| targets_of(shape, core, shapes)));
         let mut by_target: Vec<Vec<Strike<W>>> = vec![vec![]; count];
         for (shape, targets) in targets.iter().enumerate() {
-            for &Target { drop, shape: target } in targets {
+            for &MoveTarget { drop, shape: target } in targets {
                 let (strikes, rise) = (&mut by_target[target as usize], drop as usize);
                 let place = strikes.binary_search_by_key(&rise, |it| it.rise);
                 let place = place.unwrap_or_else(|place| {
@@ -95,12 +95,12 @@ impl<const W: usize> SideMoves<W> {
     }
 }
 
-fn targets_of(shape: usize, core: &Semigroup, shapes: &RankedShapes) -> Vec<Target> {
+fn targets_of(shape: usize, core: &Semigroup, shapes: &RankedShapes) -> Vec<MoveTarget> {
     let generators = shapes.generators(shape);
-    let down = (1..=core.frobenius() as u32).map(|drop| Target {
+    let down = (1..=core.frobenius() as u32).map(|drop| MoveTarget {
         drop,
         shape: shapes.rank_of(generators.iter().map(|generator| generator + drop)),
     });
-    let level = core.gaps().map(|gap| Target { drop: 0, shape: shapes.rank_with(shape, gap) });
+    let level = core.gaps().map(|gap| MoveTarget { drop: 0, shape: shapes.rank_with(shape, gap) });
     level.filter(|target| target.shape as usize != shape).chain(down).collect()
 }

@@ -10,7 +10,7 @@ const MAX_POSITIONS: u64 = 1 << 20;
 
 /// The positions with no heap above that of `corner`, and σ of each. They are numbered so that a move
 /// subtracts its own number from the position's.
-pub struct Board {
+pub struct NimBoard {
     corner: Vec<u64>,
     sigma: Vec<u64>,
 }
@@ -23,14 +23,14 @@ pub struct Counterexample {
     pub sigma: u64,
 }
 
-impl Board {
+impl NimBoard {
     /// The positions that can follow `corner`.
     pub fn new(base: &Base, corner: &[u64]) -> Result<Self> {
         let size = corner.iter().fold(1u64, |size, heap| size.saturating_mul(heap + 1));
         if size > MAX_POSITIONS {
             return Err(too_many_positions(MAX_POSITIONS, "a board"));
         }
-        let mut board = Board { corner: corner.to_vec(), sigma: vec![] };
+        let mut board = NimBoard { corner: corner.to_vec(), sigma: vec![] };
         board.sigma = (0..size as usize).map(|index| base.sigma(&board.heaps(index))).collect();
         Ok(board)
     }

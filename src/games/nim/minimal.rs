@@ -4,7 +4,7 @@
 //! are the minimal sets of moves that meet every such need.
 
 use super::board::too_many_positions;
-use super::{Base, Board};
+use super::{Base, NimBoard};
 use crate::error::Result;
 use crate::stop::Stop;
 
@@ -30,7 +30,7 @@ impl MinimalGames {
 /// Finds up to `limit` minimal games, or as many as it can before `stop` is due. If `c_max_of` gives a
 /// base, only moves in that base's C_max are used.
 pub fn minimal_games(
-    board: &Board,
+    board: &NimBoard,
     c_max_of: Option<&Base>,
     limit: usize,
     stop: &Stop,

@@ -4,9 +4,9 @@ mod board;
 mod minimal;
 mod winning;
 
-pub use board::Board;
+pub use board::NimBoard;
 pub use minimal::minimal_games;
-pub use winning::winning_moves;
+pub use winning::{WinningMoves, winning_moves};
 
 use crate::error::{Error, Result};
 use crate::units::show_count;

@@ -95,8 +95,8 @@ fn values_and_winning_moves_agree_with_play() {
                 assert_eq!(base.sigma(heaps), value);
                 let wins = |c: &&Heaps| after(heaps, c).is_some_and(|left| values[&left] == 0);
                 let expected: Vec<Heaps> = moves.iter().filter(wins).cloned().collect();
-                assert_eq!(winning_moves(&base, heaps, 2).1, expected.len() <= 2);
-                let mut found = winning_moves(&base, heaps, 1000).0;
+                assert_eq!(winning_moves(&base, heaps, 2).is_complete, expected.len() <= 2);
+                let mut found = winning_moves(&base, heaps, 1000).moves;
                 found.sort();
                 assert_eq!(found, expected, "{base:?} {heaps:?}");
             }
@@ -108,7 +108,7 @@ fn values_and_winning_moves_agree_with_play() {
 fn the_largest_heaps_get_winning_moves() {
     let heaps: Heaps = (0..MAX_HEAPS as u64).map(|n| MAX_HEAP - n * n * n).collect();
     for base in ["3", "1000"].map(base) {
-        let (moves, complete) = winning_moves(&base, &heaps, 50);
+        let WinningMoves { moves, is_complete: complete } = winning_moves(&base, &heaps, 50);
         assert_eq!((moves.len(), complete), (50, false));
         assert!(
             moves
@@ -123,7 +123,7 @@ fn checks_agree_with_play() {
     let mut random = fastrand::Rng::with_seed(1);
     let corner = [5, 6];
     for base in BASES.map(base) {
-        let board = Board::new(&base, &corner).unwrap();
+        let board = NimBoard::new(&base, &corner).unwrap();
         for _ in 0..50 {
             let mut moves = moves_where(&[7, 7], |_| true);
             moves.retain(|c| base.is_in_c_ord(c) != (random.u32(..40) == 0));
@@ -136,7 +136,7 @@ fn checks_agree_with_play() {
 }
 
 fn minimal(base: &Base, corner: &[u64]) -> Vec<Vec<Heaps>> {
-    let board = Board::new(base, corner).unwrap();
+    let board = NimBoard::new(base, corner).unwrap();
     let found = minimal_games(&board, None, 1000, &Stop::default()).unwrap();
     assert!(found.complete);
     let whole = |further: Vec<&[u64]>| {

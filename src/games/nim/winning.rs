@@ -5,12 +5,20 @@
 
 use super::{Base, DigitPlace, largest};
 
-/// Returns up to `limit` winning moves, those that take from the fewest heaps first, and whether that is
-/// all of them.
-pub fn winning_moves(base: &Base, heaps: &[u64], limit: usize) -> (Vec<Vec<u64>>, bool) {
+pub struct WinningMoves {
+    /// What each move takes from each heap.
+    pub moves: Vec<Vec<u64>>,
+    /// Whether these are all the winning moves.
+    pub is_complete: bool,
+}
+
+/// Returns up to `limit` winning moves, those that take from the fewest heaps first.
+pub fn winning_moves(base: &Base, heaps: &[u64], limit: usize) -> WinningMoves {
     let places = base.places(largest(heaps)).skip_while(|place| place.sum(heaps) == 0);
     let places: Vec<DigitPlace> = places.collect();
-    let Some(lowest) = places.first() else { return (vec![], true) };
+    let Some(lowest) = places.first() else {
+        return WinningMoves { moves: vec![], is_complete: true };
+    };
     let kept: Vec<u64> = heaps.iter().map(|heap| heap % lowest.weight).collect();
 
     // The moves on one heap are listed apart, so that the limit cuts them last.
@@ -27,9 +35,9 @@ pub fn winning_moves(base: &Base, heaps: &[u64], limit: usize) -> (Vec<Vec<u64>>
 
     let mut moves = search.moves;
     moves.sort_by(|a, b| heaps_touched(a).cmp(&heaps_touched(b)).then(b.cmp(a)));
-    let complete = moves.len() <= limit;
+    let is_complete = moves.len() <= limit;
     moves.truncate(limit);
-    (moves, complete)
+    WinningMoves { moves, is_complete }
 }
 
 fn heaps_touched(taken: &[u64]) -> usize {

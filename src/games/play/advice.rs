@@ -16,7 +16,7 @@ const CANDIDATES: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum MoveVerdict {
     /// The move leads to a P-position.
     Wins,
     /// The position is P, so every move loses.
@@ -33,7 +33,7 @@ pub enum Verdict {
 pub struct Advice {
     #[serde(rename = "move")]
     pub number: u32,
-    pub verdict: Verdict,
+    pub verdict: MoveVerdict,
     pub reason: String,
 }
 
@@ -49,7 +49,7 @@ impl Advice {
             let (number, from) = (citation.answer?, &citation.from);
             let reason =
                 format!("{from} has {position} as N by {number}, which is not checked here");
-            Some(Advice { number, verdict: Verdict::Cited, reason })
+            Some(Advice { number, verdict: MoveVerdict::Cited, reason })
         };
         if cited(campaign).is_none() {
             return Ok(None);
@@ -78,7 +78,7 @@ impl Advice {
         }
         let wins = |number| Advice {
             number,
-            verdict: Verdict::Wins,
+            verdict: MoveVerdict::Wins,
             reason: format!("{} is P", position.adjoin(number)),
         };
         if let Some(&number) = answer.winning_moves.first() {
@@ -90,12 +90,12 @@ impl Advice {
         let largest = *candidates.last().expect("a game that is not over has a move");
         if answer.outcome == Some(Outcome::P) {
             let reason = format!("{position} is P");
-            return Ok(Advice { number: largest, verdict: Verdict::Loses, reason });
+            return Ok(Advice { number: largest, verdict: MoveVerdict::Loses, reason });
         }
         if let Some(result) = &answer.conditional {
             let number = result.winning_moves.first().copied().unwrap_or(largest);
             let reason = format!("{position} is {}", result.describe());
-            return Ok(Advice { number, verdict: Verdict::Conditional, reason });
+            return Ok(Advice { number, verdict: MoveVerdict::Conditional, reason });
         }
         let mut unrefuted = None;
         for number in candidates {
@@ -110,7 +110,7 @@ impl Advice {
             Some(_) => format!("{position} is N, but no winning move was found {limit}"),
             None => format!("{position} could not be decided {limit}"),
         };
-        Ok(Advice { number: unrefuted.unwrap_or(largest), verdict: Verdict::Guess, reason })
+        Ok(Advice { number: unrefuted.unwrap_or(largest), verdict: MoveVerdict::Guess, reason })
     }
 }
 
@@ -135,7 +135,8 @@ mod tests {
             while !board.is_over() {
                 let advice = Advice::on(&board, &mut campaign, &Stop::default()).unwrap();
                 let winning = naive.winning_moves(board.position.generators());
-                let expected = if winning.is_empty() { Verdict::Loses } else { Verdict::Wins };
+                let expected =
+                    if winning.is_empty() { MoveVerdict::Loses } else { MoveVerdict::Wins };
                 assert_eq!(advice.verdict, expected, "{}", board.position);
                 assert!(board.position.is_legal(advice.number));
                 assert!(winning.is_empty() || winning.contains(&advice.number));

@@ -2,7 +2,7 @@
 
 mod advice;
 
-pub use advice::{Advice, Verdict};
+pub use advice::{Advice, MoveVerdict};
 
 use crate::error::{Error, Result};
 use crate::position::{MAX_MULTIPLICITY, MAX_NUMBER, Position, Semigroup};

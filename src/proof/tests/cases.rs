@@ -1,5 +1,5 @@
 use super::*;
-use crate::campaign::knowledge::cases::{Graph, Node};
+use crate::campaign::knowledge::cases::{Graph, GraphNode};
 use crate::format::claim::{Assumption, Branch, Cases};
 use crate::position::Position;
 use crate::testing::{Naive, random_finite};
@@ -118,7 +118,7 @@ impl Hiding<'_> {
             Ok(true)
         } else {
             let if_all_lose = (!is_hidden).then_some(Journal);
-            self.graph.0.push(Node { position: position.clone(), moves, if_all_lose });
+            self.graph.0.push(GraphNode { position: position.clone(), moves, if_all_lose });
             Err(self.graph.0.len() - 1)
         };
         self.seen.insert(position.clone(), seen);

@@ -7,7 +7,7 @@ use crate::export::Filter;
 use crate::format::name::SegmentName;
 use crate::format::segment::Rows;
 use crate::position::{Outcome, Position};
-use crate::questions::recheck::{Opened, Recheck, Verdict};
+use crate::questions::recheck::{Opened, Recheck, RecheckVerdict};
 use crate::questions::{self, Answer, Question};
 use crate::store::Store;
 use crate::store::seal::TEST_SEAL;
@@ -52,7 +52,7 @@ fn recheck(stop: &Stop) -> Recheck<'_> {
     Recheck { budget: BUDGET, observer, disk, destination: None, stop }
 }
 
-fn check_afresh(store: &Path) -> Result<Verdict> {
+fn check_afresh(store: &Path) -> Result<RecheckVerdict> {
     recheck(&Stop::default()).store(store)
 }
 
@@ -188,7 +188,7 @@ fn a_false_recipe_is_rejected() {
 fn proof_of(campaign: &mut Campaign, numbers: &[u32]) -> (Claim, Vec<Piece>) {
     assert!(solve(campaign, numbers, true).unwrap().verified);
     let (store, stop) = (campaign.store(), Stop::default());
-    let goal = claim(numbers, store.catalogue().steps(numbers).next().unwrap().0);
+    let goal = claim(numbers, store.catalogue().steps(numbers).next().unwrap().step);
     let grounds_of = |stored: &_| grounds::of_stored(campaign.knowledge(), stored);
     let selection =
         Selection::of(store, std::slice::from_ref(&goal), Default::default(), &grounds_of, &stop)

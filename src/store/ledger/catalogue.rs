@@ -30,6 +30,19 @@ struct SegmentSlot {
     index: u32,
 }
 
+/// Whether a claim counts as verified. Verified claims sort first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ClaimState {
+    Verified,
+    Unverified,
+}
+
+/// The step by which a claim decides its position.
+pub struct ClaimedStep {
+    pub step: Step,
+    pub is_verified: bool,
+}
+
 /// All that the store knows, held in memory: blocks, batches and claims, and how far each is checked.
 #[derive(Debug)]
 pub struct Catalogue {
@@ -364,9 +377,16 @@ impl Catalogue {
         self.trust_of_claim(&stored.digest) >= self.standard
     }
 
-    /// The steps claimed for a position, each with whether it is verified.
-    pub fn steps(&self, position: &[u32]) -> impl Iterator<Item = (Step, bool)> + use<'_> {
-        self.claims_on(position).map(|stored| (stored.claim.step, self.is_verified(stored)))
+    pub fn state_of(&self, stored: &StoredClaim) -> ClaimState {
+        if self.is_verified(stored) { ClaimState::Verified } else { ClaimState::Unverified }
+    }
+
+    /// The steps claimed for a position.
+    pub fn steps(&self, position: &[u32]) -> impl Iterator<Item = ClaimedStep> + use<'_> {
+        self.claims_on(position).map(|stored| ClaimedStep {
+            step: stored.claim.step,
+            is_verified: self.is_verified(stored),
+        })
     }
 
     /// The claims that were withdrawn and are still to be derived again, or `None` if no mending is due.

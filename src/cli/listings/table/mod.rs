@@ -8,7 +8,7 @@ use super::grid_options::GridOptions;
 use crate::cli::common::warn;
 use crate::cli::{Common, Exit};
 use crate::error::{AtPath, Error, Result};
-use crate::export::grid::Layout;
+use crate::export::grid::GridLayout;
 use crate::position::MAX_NUMBER;
 use solved::PositionFamily;
 
@@ -93,11 +93,11 @@ pub fn run(Arguments { table, output }: Arguments, common: &Common) -> Result<Ex
     let (format, out) = (output.format(common)?, output.destination(common)?);
     let layout = match table {
         TableKind::Replies { grid: true, .. } | TableKind::Pairs { grid: true, .. } => {
-            Layout::Matrix
+            GridLayout::Matrix
         }
-        _ => Layout::List,
+        _ => GridLayout::List,
     };
-    if layout == Layout::Matrix && common.json {
+    if layout == GridLayout::Matrix && common.json {
         return Err(Error::Input(
             "give either --json, which has an object for each entry, or --grid".into(),
         ));

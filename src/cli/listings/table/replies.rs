@@ -8,7 +8,7 @@ use crate::campaign::status::{self, Finding, OpeningStatus};
 use crate::cli::common::warn;
 use crate::cli::{Common, setup};
 use crate::error::Result;
-use crate::export::grid::{Grid, GridFormat, Layout};
+use crate::export::grid::{Grid, GridFormat, GridLayout};
 use crate::position::{Outcome, Position, theorems};
 use crate::store::Catalogue;
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,7 +25,7 @@ const HOW_TO_READ_THE_MATRIX: &str = "Each column is an opening, and each row a 
 pub fn entries(
     wanted: &[u32],
     max_reply: Option<u32>,
-    layout: Layout,
+    layout: GridLayout,
     common: &Common,
 ) -> Result<Vec<TableEntry>> {
     let store = setup::reader(common)?;
@@ -44,7 +44,7 @@ pub fn entries(
     let (mut entries, mut assuming) = (vec![], Assuming::default());
     for opening in openings {
         let status = status::opening(&catalogue, &checkpoint, opening);
-        if layout == Layout::Matrix && wanted.is_empty() && status.finding.outcome.is_some() {
+        if layout == GridLayout::Matrix && wanted.is_empty() && status.finding.outcome.is_some() {
             continue;
         }
         let listed = listed_replies(&catalogue, &status, max_reply);
@@ -94,18 +94,20 @@ fn listed_replies(
     listed
 }
 
-pub fn grid(entries: &[TableEntry], layout: Layout, format: GridFormat) -> Grid {
+pub fn grid(entries: &[TableEntry], layout: GridLayout, format: GridFormat) -> Grid {
     let list = |names: &str, row: fn(&TableEntry) -> Vec<String>| {
         Vec::from_iter([header(names)].into_iter().chain(entries.iter().map(row)))
     };
     let rows = match layout {
-        Layout::Matrix => matrix(entries),
-        Layout::List if format.is_for_programs() => list(COLUMNS_FOR_PROGRAMS, row_for_programs),
-        Layout::List => list("opening,reply,answer", row_for_readers),
+        GridLayout::Matrix => matrix(entries),
+        GridLayout::List if format.is_for_programs() => {
+            list(COLUMNS_FOR_PROGRAMS, row_for_programs)
+        }
+        GridLayout::List => list("opening,reply,answer", row_for_readers),
     };
     let first_note = match layout {
-        Layout::Matrix => format!("{HOW_TO_READ_THE_MATRIX} {WHAT_IS_LEFT_OUT}"),
-        Layout::List => WHAT_IS_LEFT_OUT.into(),
+        GridLayout::Matrix => format!("{HOW_TO_READ_THE_MATRIX} {WHAT_IS_LEFT_OUT}"),
+        GridLayout::List => WHAT_IS_LEFT_OUT.into(),
     };
     let notes = [vec![first_note], notes(&rows, entries)].concat();
     Grid { title: "Replies to openings of Sylver coinage".into(), layout, rows, notes }

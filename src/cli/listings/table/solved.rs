@@ -7,7 +7,7 @@ use crate::cli::Common;
 use crate::cli::questions::Questions;
 use crate::cli::signals::stop_on_signals;
 use crate::error::{Error, Result};
-use crate::export::grid::{Grid, GridFormat, Layout};
+use crate::export::grid::{Grid, GridFormat, GridLayout};
 use crate::position::{Outcome, Position, excerpt, theorems};
 use crate::questions::{self, Question};
 use crate::stop::Stop;
@@ -100,9 +100,15 @@ fn list(entries: &[TableEntry], format: GridFormat) -> Vec<Vec<String>> {
     [vec![header(names)], rows].concat()
 }
 
-pub fn grid_of_pairs(entries: &[TableEntry], max: u32, layout: Layout, format: GridFormat) -> Grid {
-    let rows = if layout == Layout::Matrix { matrix(entries, max) } else { list(entries, format) };
-    let first_note = (layout == Layout::Matrix).then(|| HOW_TO_READ_THE_MATRIX.to_owned());
+pub fn grid_of_pairs(
+    entries: &[TableEntry],
+    max: u32,
+    layout: GridLayout,
+    format: GridFormat,
+) -> Grid {
+    let rows =
+        if layout == GridLayout::Matrix { matrix(entries, max) } else { list(entries, format) };
+    let first_note = (layout == GridLayout::Matrix).then(|| HOW_TO_READ_THE_MATRIX.to_owned());
     let notes = first_note.into_iter().chain(notes(&rows, entries)).collect();
     Grid { title: format!("Pairs up to {max} in Sylver coinage"), layout, rows, notes }
 }
@@ -157,6 +163,6 @@ impl PositionFamily {
         rows.iter_mut().zip(firsts).for_each(|(row, first)| row.insert(0, first));
         let numbers = String::from_iter(self.base.generators().iter().map(|n| format!("{n},")));
         let title = format!("The positions {{{numbers}x}} in Sylver coinage");
-        Grid { title, layout: Layout::List, notes: notes(&rows, entries), rows }
+        Grid { title, layout: GridLayout::List, notes: notes(&rows, entries), rows }
     }
 }

@@ -1,6 +1,6 @@
 //! What a game tells its player, as JSON and in words.
 
-use crate::games::play::{Advice, Board, Term, Verdict};
+use crate::games::play::{Advice, Board, MoveVerdict, Term};
 use crate::units::{show_count, show_list};
 use serde::Serialize;
 use std::fmt;
@@ -11,20 +11,20 @@ Type a number, or: hint, undo (your last move), moves (a longer list), help, qui
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Player {
+pub enum Participant {
     You,
     Engine,
 }
 
-impl Player {
+impl Participant {
     pub fn other(self) -> Self {
-        if self == Player::You { Player::Engine } else { Player::You }
+        if self == Participant::You { Participant::Engine } else { Participant::You }
     }
 }
 
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
-pub enum Event {
+pub enum PlayEvent {
     /// It is the user's turn.
     Turn {
         position: Vec<u32>,
@@ -46,15 +46,15 @@ pub enum Event {
     },
     Help,
     End {
-        winner: Player,
+        winner: Participant,
         can_undo: bool,
     },
 }
 
-impl Event {
+impl PlayEvent {
     pub fn turn(board: &Board, most_moves: usize) -> Self {
         let (moves, move_count) = board.legal_multiples();
-        Event::Turn {
+        PlayEvent::Turn {
             position: board.position.generators().to_vec(),
             gcd: board.position.gcd(),
             moves: moves.take(most_moves).collect(),
@@ -63,10 +63,10 @@ impl Event {
     }
 }
 
-impl fmt::Display for Event {
+impl fmt::Display for PlayEvent {
     fn fmt(&self, to: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Event::Turn { position, gcd, moves, move_count } => {
+            PlayEvent::Turn { position, gcd, moves, move_count } => {
                 let name = show_list(position).replace(' ', "");
                 write!(
                     to,
@@ -74,43 +74,43 @@ impl fmt::Display for Event {
                     legal(*gcd, moves, *move_count)
                 )
             }
-            Event::Move(Advice { number, verdict, reason }) => {
+            PlayEvent::Move(Advice { number, verdict, reason }) => {
                 let outlook = match verdict {
-                    Verdict::Wins => "That is a winning move",
-                    Verdict::Loses => "You can win",
-                    Verdict::Conditional => "It goes by an assumption",
-                    Verdict::Cited => "That answer is cited",
-                    Verdict::Guess => "It is guessing",
+                    MoveVerdict::Wins => "That is a winning move",
+                    MoveVerdict::Loses => "You can win",
+                    MoveVerdict::Conditional => "It goes by an assumption",
+                    MoveVerdict::Cited => "That answer is cited",
+                    MoveVerdict::Guess => "It is guessing",
                 };
                 write!(to, "The engine names {number}. {outlook}: {reason}.")
             }
-            Event::Hint(Advice { number, verdict, reason }) => match verdict {
-                Verdict::Wins => write!(to, "Hint: {number} wins, as {reason}."),
-                Verdict::Loses => {
+            PlayEvent::Hint(Advice { number, verdict, reason }) => match verdict {
+                MoveVerdict::Wins => write!(to, "Hint: {number} wins, as {reason}."),
+                MoveVerdict::Loses => {
                     write!(
                         to,
                         "Hint: every move loses, as {reason}. {number} keeps the game going."
                     )
                 }
-                Verdict::Conditional => {
+                MoveVerdict::Conditional => {
                     write!(to, "Hint: {number}, going by an assumption: {reason}.")
                 }
-                Verdict::Cited => write!(to, "Hint: {number}, as cited: {reason}."),
-                Verdict::Guess => write!(to, "Hint: {number}, but that is a guess: {reason}."),
+                MoveVerdict::Cited => write!(to, "Hint: {number}, as cited: {reason}."),
+                MoveVerdict::Guess => write!(to, "Hint: {number}, but that is a guess: {reason}."),
             },
-            Event::Illegal { number, sum } => match sum[..] {
+            PlayEvent::Illegal { number, sum } => match sum[..] {
                 [Term { times: 1, .. }] => write!(to, "{number} has been named already."),
                 _ => {
                     let terms = Vec::from_iter(sum.iter().map(show_term)).join(" + ");
                     write!(to, "{number} cannot be named: {number} = {terms}.")
                 }
             },
-            Event::Error { reason } => write!(to, "error: {reason}"),
-            Event::Help => to.write_str(RULES),
-            Event::End { winner, can_undo } => {
+            PlayEvent::Error { reason } => write!(to, "error: {reason}"),
+            PlayEvent::Help => to.write_str(RULES),
+            PlayEvent::End { winner, can_undo } => {
                 let result = match winner {
-                    Player::You => "The engine has no move: you win.",
-                    Player::Engine => "You have no move: the engine wins.",
+                    Participant::You => "The engine has no move: you win.",
+                    Participant::Engine => "You have no move: the engine wins.",
                 };
                 let offer = if *can_undo { " Type undo or quit." } else { "" };
                 write!(to, "\nPosition {{2,3}}. {result}{offer}")

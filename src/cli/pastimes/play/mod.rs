@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::games::play::{Advice, Board};
 use crate::position::{Position, parse_numbers};
 use crate::stop::Stop;
-use event::{Event, Player};
+use event::{Participant, PlayEvent};
 use keyboard::Keyboard;
 use std::time::Duration;
 
@@ -54,7 +54,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
     // Progress bars would draw over the prompt.
     let quiet = Common { quiet: true, ..common.clone() };
     let (campaign, _) = setup::for_questions(&quiet, Settings::default())?;
-    let mut game = Game {
+    let mut game = GameInPlay {
         board,
         earlier: vec![],
         campaign,
@@ -63,11 +63,12 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
         is_json: common.json,
         is_over: false,
     };
-    let played = game.play(if arguments.engine_first { Player::Engine } else { Player::You });
+    let played =
+        game.play(if arguments.engine_first { Participant::Engine } else { Participant::You });
     played.and(game.campaign.close()).map(|()| Exit::Done)
 }
 
-struct Game {
+struct GameInPlay {
     board: Board,
     /// The position before each of the user's moves.
     earlier: Vec<Position>,
@@ -78,10 +79,10 @@ struct Game {
     is_over: bool,
 }
 
-impl Game {
-    fn play(&mut self, first: Player) -> Result<()> {
+impl GameInPlay {
+    fn play(&mut self, first: Participant) -> Result<()> {
         if !self.is_json {
-            self.show(Event::Help)?;
+            self.show(PlayEvent::Help)?;
         }
         self.pass_to(first)?;
         let keyboard = Keyboard::open(!self.is_json)?;
@@ -92,39 +93,39 @@ impl Game {
             let obeyed = match line.trim().to_lowercase().as_str() {
                 "" => Ok(()),
                 "quit" | "q" | "exit" => break,
-                "help" | "?" => self.show(Event::Help),
+                "help" | "?" => self.show(PlayEvent::Help),
                 "undo" | "u" => self.undo(),
                 _ if self.is_over => Err(Error::Input("the game is over: undo or quit".into())),
                 "hint" | "h" => self.hint(),
-                "moves" | "m" => self.show(Event::turn(&self.board, MOVES_ON_REQUEST)),
+                "moves" | "m" => self.show(PlayEvent::turn(&self.board, MOVES_ON_REQUEST)),
                 _ => self.name(&line),
             };
             match obeyed {
-                Err(Error::Input(reason)) => self.show(Event::Error { reason })?,
+                Err(Error::Input(reason)) => self.show(PlayEvent::Error { reason })?,
                 other => other?,
             }
         }
         Ok(())
     }
 
-    fn show(&self, event: Event) -> Result<()> {
+    fn show(&self, event: PlayEvent) -> Result<()> {
         if self.is_json { say_json(&event) } else { say(&event.to_string()) }
     }
 
     /// Goes on until it is the user's turn or the game is over.
-    fn pass_to(&mut self, player: Player) -> Result<()> {
+    fn pass_to(&mut self, player: Participant) -> Result<()> {
         self.is_over = self.board.is_over();
         if self.is_over {
             let can_undo = !self.earlier.is_empty();
-            return self.show(Event::End { winner: player.other(), can_undo });
+            return self.show(PlayEvent::End { winner: player.other(), can_undo });
         }
-        if player == Player::You {
-            return self.show(Event::turn(&self.board, MOVES_AT_A_TURN));
+        if player == Participant::You {
+            return self.show(PlayEvent::turn(&self.board, MOVES_AT_A_TURN));
         }
         let Some(advice) = self.think()? else { return Ok(()) };
         self.board = self.board.after(advice.number)?;
-        self.show(Event::Move(advice))?;
-        self.pass_to(Player::You)
+        self.show(PlayEvent::Move(advice))?;
+        self.pass_to(Participant::You)
     }
 
     /// The engine's advice on the position, or `None` if a signal cut the thinking short, which also ends
@@ -136,7 +137,7 @@ impl Game {
     }
 
     fn hint(&mut self) -> Result<()> {
-        self.think()?.map_or(Ok(()), |advice| self.show(Event::Hint(advice)))
+        self.think()?.map_or(Ok(()), |advice| self.show(PlayEvent::Hint(advice)))
     }
 
     fn name(&mut self, line: &str) -> Result<()> {
@@ -151,16 +152,16 @@ impl Game {
         // This refuses a number that is out of range.
         Position::new(&numbers)?;
         if let Some(sum) = self.board.as_sum(number) {
-            return self.show(Event::Illegal { number, sum });
+            return self.show(PlayEvent::Illegal { number, sum });
         }
         let next = self.board.after(number)?;
         self.earlier.push(std::mem::replace(&mut self.board, next).position);
-        self.pass_to(Player::Engine)
+        self.pass_to(Participant::Engine)
     }
 
     fn undo(&mut self) -> Result<()> {
         let nothing = || Error::Input("you have made no move to take back".into());
         self.board = Board::new(self.earlier.pop().ok_or_else(nothing)?)?;
-        self.pass_to(Player::You)
+        self.pass_to(Participant::You)
     }
 }

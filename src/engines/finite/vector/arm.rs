@@ -1,7 +1,7 @@
 //! The search's vector instructions for AArch64, with NEON.
 #![allow(unsafe_code)]
 
-use super::{Kunz, Lane, Need, Operation, Portable, Vectors};
+use super::{Kunz, Lane, Operation, Portable, ReadTime, Vectors};
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use std::arch::aarch64::*;
 
@@ -15,7 +15,7 @@ pub fn native() -> Option<impl Vectors> {
 
 /// Asks for the line at `address` to be brought into the first cache, whatever the need.
 #[inline(always)]
-pub fn prefetch<T>(address: *const T, _: Need) {
+pub fn prefetch<T>(address: *const T, _: ReadTime) {
     // SAFETY: every AArch64 processor has the instruction, and it is harmless at any address.
     unsafe {
         std::arch::asm!(

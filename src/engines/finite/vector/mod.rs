@@ -14,7 +14,7 @@ use super::kunz::{Kunz, Lane};
 
 /// When a prefetched cache line will be read.
 #[derive(Clone, Copy)]
-pub enum Need {
+pub enum ReadTime {
     /// The line is read soon, so it goes into the first-level cache.
     Soon,
     /// The line is read after other paths have had their turns. It waits in the second-level cache, which
@@ -133,4 +133,4 @@ pub fn native() -> Option<impl Vectors> {
 }
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-pub fn prefetch<T>(_: *const T, _: Need) {}
+pub fn prefetch<T>(_: *const T, _: ReadTime) {}

@@ -1,7 +1,7 @@
 //! The search's vector instructions for x86-64, with AVX2.
 #![allow(unsafe_code)]
 
-use super::{Kunz, Lane, Need, Operation, Portable, Vectors};
+use super::{Kunz, Lane, Operation, Portable, ReadTime, Vectors};
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use std::arch::x86_64::*;
 
@@ -20,12 +20,12 @@ pub fn native() -> Option<impl Vectors> {
 
 /// Asks for the line at `address` to be brought into the processor's cache.
 #[inline(always)]
-pub fn prefetch<T>(address: *const T, need: Need) {
+pub fn prefetch<T>(address: *const T, need: ReadTime) {
     // SAFETY: every x86-64 processor has the instructions, and they are harmless at any address.
     unsafe {
         match need {
-            Need::Soon => _mm_prefetch::<_MM_HINT_T0>(address.cast()),
-            Need::NextTurn => _mm_prefetch::<_MM_HINT_T1>(address.cast()),
+            ReadTime::Soon => _mm_prefetch::<_MM_HINT_T0>(address.cast()),
+            ReadTime::NextTurn => _mm_prefetch::<_MM_HINT_T1>(address.cast()),
         }
     }
 }
