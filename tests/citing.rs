@@ -24,6 +24,9 @@ fn cited_replies_are_left_alone_and_shown_as_cited_everywhere() {
     let cited = json!({"reply": 26, "status": "cited", "answer": 88, "verified": false, "cited_from": "t.csv"});
     assert_eq!(*reply(&status, 26), cited);
     assert_eq!(status["openings"][0]["least_open_reply"], 28);
+    assert_eq!(status["openings"][0]["least_unproved_reply"], 20);
+    assert!(folder.ok("status").out.contains("was 2, now 28, going by citations"));
+    assert!(folder.ok("report --out -").out.contains(">least open reply 28, going by citations"));
     assert!(status["shapes"].as_u64() < Some(1_000_000), "the cone of {{16,26,88}} is not built");
     assert!(folder.ok("status").out.contains("cited from t.csv (not checked here): 20→34, 26→88"));
     assert!(folder.ok("status --tsv").out.contains("16\t26\tcited\t88\tfalse\t\t\tt.csv"));
@@ -137,7 +140,7 @@ fn the_summary_names_the_gains_first_and_outlasts_a_run_that_gains_nothing() {
         head[0].starts_with("last ") && head[1].contains("beyond the cited tables"),
         "{status}"
     );
-    assert!(head[2].contains(", now 22; ") && head[2].ends_with("20→34"), "{status}");
+    assert!(head[2].contains(", now 22") && head[2].ends_with("20→34"), "{status}");
     let runs = folder.ok("status --runs").out;
     assert!(
         runs.lines().count() == 3 && runs.lines().nth(1).unwrap().contains("16: 20→34"),
@@ -176,4 +179,34 @@ fn the_status_of_many_openings_fits_a_screen_and_has_none_of_the_frontiers_words
             assert!(!coined.contains(&word), "`{word}` in {text}");
         }
     }
+}
+
+#[test]
+fn rows_that_disown_their_answer_are_not_cited() {
+    let folder = Folder::new();
+    let rows = "16,18,5,unknown,\n16,20,34,conjectured,yes\n16,22,12,cited,\n16,26,88,,\n";
+    folder.write("t.csv", format!("opening,reply,answer,status,conditional\n{rows}"));
+    let run = folder.ok("search --opening 16 --max-reply 26 --cite t.csv --json");
+    assert!(
+        run.err.contains("as conditional: 1 row; not cited, as marked open or cited: 2 rows"),
+        "{}",
+        run.err
+    );
+    let states = [18, 20, 22, 26].map(|number| reply(&run.lines()[0], number)["status"].clone());
+    assert_eq!(states, ["answered", "answered", "answered", "cited"]);
+}
+
+#[test]
+fn each_table_keeps_its_own_citations_and_the_summary_goes_by_the_current_ones() {
+    let folder = Folder::new();
+    folder.ok("search --opening 16 --max-reply 20 --no-verify");
+    assert!(folder.ok("status --runs").out.contains("16: 20→34*"));
+    folder.write("u", "{16,20} N 34\n{16,26} N 88\n");
+    for second in ["{16,26} N\n", "{16,28} N 50\n"] {
+        folder.write("v", second);
+        let cites = if second.contains("50") { "--cite v" } else { "--cite u --cite v" };
+        let status = folder.json(&format!("search --opening 16 --max-reply 26 --resume {cites}"));
+        assert!(reply(&status, 26)["answer"] == 88 && reply(&status, 26)["cited_from"] == "u");
+    }
+    assert!(!folder.ok("status --runs").out.contains("20→34"));
 }

@@ -9,7 +9,7 @@ use crate::units::{show_counted, show_joined, show_seconds, show_some, show_winn
 /// At most this many openings get a line of their own.
 const OPENINGS_SHOWN: usize = 4;
 
-/// The gains reaches back to a run if all the later runs together took at most this fraction of its time.
+/// The summary reaches back to a run if all the later runs together took at most this fraction of its time.
 const AFTERTHOUGHT: f64 = 0.25;
 
 pub struct GainsSummary<'a> {
@@ -45,6 +45,20 @@ impl<'a> GainsSummary<'a> {
             count => format!("last {count} runs"),
         };
         GainsSummary { status, runs: &runs[first..], subject }
+    }
+
+    /// The results of note that one run gained and that still stand, each as its opening, reply and answer.
+    pub fn names_in_run(status: &'a Status, run: &'a RunGains) -> Vec<String> {
+        let summary =
+            GainsSummary { status, runs: std::slice::from_ref(run), subject: String::new() };
+        let names = |opening: &'a OpeningStatus| {
+            let gains = summary.gains_in(opening).into_iter();
+            let of_note = gains.filter(|it| {
+                !it.is_routine() && !opening.in_cited_tables.contains(&it.result.reply)
+            });
+            of_note.map(|gain| format!("{}: {}", opening.opening, gain.name()))
+        };
+        status.openings.iter().flat_map(names).collect()
     }
 
     /// The gains as lines of text. There are none if no search has run.
@@ -98,14 +112,18 @@ impl<'a> GainsSummary<'a> {
         let (mut cited, mut routine, mut named) = (0, 0, 0);
         for opening in &self.status.openings {
             let mut gains = self.gains_in(opening);
-            cited += gains.extract_if(.., |gain| gain.result.cited).count();
+            cited += gains
+                .extract_if(.., |gain| opening.in_cited_tables.contains(&gain.result.reply))
+                .count();
             let least = gains.first().map(|gain| gain.result.reply);
             routine += gains.extract_if(.., |gain| gain.is_routine()).count();
             named += gains.len();
             any_unverified |= gains.iter().any(|gain| !gain.is_verified);
             let names = Vec::from_iter(gains.iter().map(RuledOutReply::name));
-            let moved = least.zip(opening.least_open_reply).filter(|(from, to)| from < to);
-            let moved = moved.map(|(from, to)| format!("least open reply was {from}, now {to}"));
+            let moved = least.filter(|&from| Some(from) < opening.least_open_reply);
+            let moved = moved
+                .zip(opening.show_least_open())
+                .map(|(from, to)| format!("least open reply was {from}, now {to}"));
             if lines.len() >= OPENINGS_SHOWN {
                 later.extend(names.iter().map(|name| format!("{name} in {}", opening.opening)));
             } else if !names.is_empty() || moved.is_some() {
@@ -117,10 +135,10 @@ impl<'a> GainsSummary<'a> {
         lines.extend(
             (!later.is_empty()).then(|| format!("later openings: {}", show_some(&later, 76))),
         );
-        let replies = |count: usize| show_counted(count as u64, "result");
+        let results = |count: usize| show_counted(count as u64, "result");
         if self.status.citations > 0 {
             let are = if named == 1 { "is" } else { "are" };
-            lines.insert(0, format!("{} of note {are} beyond the cited tables", replies(named)));
+            lines.insert(0, format!("{} of note {are} beyond the cited tables", results(named)));
         }
         let notes = [
             (named > 0).then(|| "r→a: the answer a refutes the reply r".to_string()),
@@ -146,7 +164,7 @@ impl RuledOutReply<'_> {
 }
 
 /// A reply and its answer, such as `26→88`, or `12→30 or 42`.
-pub fn show_result(NewResult { reply, answer, one_of, .. }: &NewResult) -> String {
+fn show_result(NewResult { reply, answer, one_of, .. }: &NewResult) -> String {
     format!("{reply}→{}", answer.map_or_else(|| show_joined(one_of, "or"), |n| n.to_string()))
 }
 

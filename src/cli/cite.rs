@@ -1,9 +1,9 @@
 //! Reads the tables of `search --cite`.
 
-use super::claims::ClaimTable;
+use super::claims::{ClaimTable, Omissions};
 use crate::campaign::citations::Citations;
 use crate::error::{Error, Result};
-use crate::input::name_of;
+use crate::input::{Claimed, name_of};
 use crate::position::{Naming, Outcome};
 use crate::questions::prove::ProofRequest;
 use crate::stop::Stop;
@@ -13,7 +13,7 @@ use std::path::Path;
 pub struct CitedTable {
     pub name: String,
     pub citations: Citations,
-    conditional_rows: u64,
+    omissions: Omissions,
 }
 
 impl CitedTable {
@@ -23,9 +23,18 @@ impl CitedTable {
         let name = name_of(path).display().to_string();
         // The name goes into tables, where a spreadsheet must not take it for a formula.
         let name = if name.starts_with(['=', '+', '-', '@']) { format!("./{name}") } else { name };
-        let mut rows = ClaimTable::read(path, Naming::Generators, stop)?.rows;
-        let conditional_rows =
-            rows.extract_if(.., |(_, row)| !row.claim.assumes.is_empty()).count() as u64;
+        let table = ClaimTable::read(path, Naming::Generators, stop)?;
+        let (mut omissions, mut rows) = (table.omissions(), table.rows);
+        let is_conditional = |claim: &Claimed| {
+            let says_so = |column: &String| column.to_lowercase().contains("condition");
+            !claim.assumes.is_empty() || claim.unchecked_columns.iter().any(says_so)
+        };
+        let conditional = rows.extract_if(.., |(_, row)| is_conditional(&row.claim)).count();
+        let disowned = rows.extract_if(.., |(_, row)| row.claim.is_disowned).count();
+        for (count, why) in [(conditional, "conditional"), (disowned, "marked open or cited")] {
+            let rows = show_counted(count as u64, "row");
+            omissions.0.extend((count > 0).then(|| format!("not cited, as {why}: {rows}")));
+        }
         let (mut citations, mut p_positions) = (Citations::default(), vec![]);
         for (line, ProofRequest { position, claim }) in rows {
             if let Some(n) =
@@ -48,15 +57,14 @@ impl CitedTable {
         }
         // These come last, so that a reply which has a row of its own keeps that row's answer.
         p_positions.iter().for_each(|position| citations.add_p_position(position, &name));
-        Ok(CitedTable { name, citations, conditional_rows })
+        Ok(CitedTable { name, citations, omissions })
     }
 
     pub fn describe(&self) -> String {
         let positions = show_counted(self.citations.len() as u64, "position");
-        let left_out = match self.conditional_rows {
-            0 => String::new(),
-            count => format!("; not cited, as conditional: {}", show_counted(count, "row")),
-        };
-        format!("{} is cited for {positions}, which the search leaves alone{left_out}", self.name)
+        format!(
+            "{} is cited for {positions}, which the search leaves alone{}",
+            self.name, self.omissions
+        )
     }
 }

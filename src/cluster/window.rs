@@ -1,5 +1,5 @@
-//! Limits the bulk in flight on one connection to about what the connection carried in the last moment. So
-//! little is queued on a slow link, and a lease's renewal never waits long behind it.
+//! Limits the bulk in flight on one connection to about what the connection carried in the last moment. A
+//! slow link thus has a short queue, and a lease's renewal never waits long behind it.
 
 use super::protocol::CHUNK_BYTES;
 use parking_lot::Mutex;

@@ -21,6 +21,8 @@ pub struct Claimed {
     pub assumes: Vec<Position>,
     /// Whether the row says that the outcome is not known.
     pub is_marked_unknown: bool,
+    /// The row claims something, and yet a cell of it says unknown, open or cited.
+    pub is_disowned: bool,
     /// The names of the columns that have something in this row, and are no part of the claim.
     pub unchecked_columns: Vec<String>,
 }
@@ -122,7 +124,8 @@ impl Claimed {
             }
             _ => {
                 let is_marked_unknown = self.is_marked_unknown && self.is_empty();
-                return Ok(Claimed { is_marked_unknown, ..self });
+                let is_disowned = self.is_marked_unknown && !self.is_empty();
+                return Ok(Claimed { is_marked_unknown, is_disowned, ..self });
             }
         };
         Err(Error::Input(flaw.into()))

@@ -1,4 +1,4 @@
-//! Decides whether an answer is verified. Nothing else in a question does.
+//! Decides whether the answer that `solve` has worked out is verified.
 
 use crate::campaign::knowledge::grounds::Ground;
 use crate::store::{Store, StoredClaim};

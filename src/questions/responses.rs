@@ -86,7 +86,7 @@ impl Lister<'_> {
     fn list(&mut self, Outline { open_moves, answers, families }: Outline) -> Result<()> {
         let position = &self.solved.position;
         self.so_far.families = families;
-        self.each(open_moves.into_iter())?;
+        self.answer_each(open_moves.into_iter())?;
         // The answers of a periodic block are too many to keep as claims, so they are checked only on request.
         let is_to_check = self.verify || theorems::is_paired(position);
         for RuledAnswer { first_move, answer } in answers {
@@ -130,6 +130,7 @@ impl Lister<'_> {
         self.confirm(Statement::AllMoves(moves, progressions), &[])
     }
 
+    /// Lists a move with its answer, and has it checked on these `grounds`. With `None` it is left unchecked.
     fn response(&mut self, first_move: u32, answer: u32, grounds: Option<&[Ground]>) -> Result<()> {
         self.stop.check()?;
         let statement = Statement::Answer { first_move, answer };
@@ -138,7 +139,7 @@ impl Lister<'_> {
         Ok(())
     }
 
-    fn each(&mut self, moves: impl Iterator<Item = u32>) -> Result<()> {
+    fn answer_each(&mut self, moves: impl Iterator<Item = u32>) -> Result<()> {
         for first_move in moves {
             self.stop.check()?;
             let child = self.solved.position.adjoin(first_move);

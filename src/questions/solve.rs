@@ -23,8 +23,8 @@ use crate::store::StoredClaim;
 use crate::verify::Statement;
 use std::time::Duration;
 
-/// Of the moves whose positions no rule could prove P, the first so many, up to the last, are tried by
-/// ways of up to this price, for so long. The position's own ways have a head start.
+/// Up to `UNPROVABLE_MOVES` moves, none above `LAST_UNPROVABLE_MOVE`, whose positions no rule could prove P are
+/// tried briefly, by cheap ways. The position's own ways have a head start.
 const UNPROVABLE_MOVES: usize = 8;
 const LAST_UNPROVABLE_MOVE: u32 = 128;
 const REFUTING_PRICE: f64 = 4.0;

@@ -91,7 +91,7 @@ fn replies(opening: &OpeningStatus) -> Markup {
         )
     });
     let winner = opening.replies.iter().find(|reply| reply.status == ReplyState::Wins);
-    let note = match (winner, opening.least_open_reply) {
+    let note = match (winner, opening.show_least_open()) {
         (Some(winner), _) if winner.verified => format!("the reply {} wins", winner.reply),
         (Some(winner), _) => format!("the reply {} wins, not verified", winner.reply),
         (None, Some(reply)) => format!("least open reply {reply}"),
@@ -169,11 +169,9 @@ mod tests {
             let reply = ReplyStatus { status: ReplyState::Wins, verified, ..ReplyStatus::open(8) };
             let html = replies(&OpeningStatus {
                 opening: 12,
-                finding: Finding::default(),
-                ruled_out: vec![],
                 least_open_reply: Some(10),
-                conditional: None,
                 replies: vec![reply],
+                ..OpeningStatus::default()
             })
             .into_string();
             assert!(html.contains(&format!("cell {state}\" title=\"{{8,12}} is P")), "{html}");

@@ -173,7 +173,7 @@ fn check_family(
     let answer = answer_to(first).unwrap_or(0);
     let repeats = first % 2 == 1
         && answer % 2 == 1
-        && first > half.frobenius()
+        && first.min(answer) > half.frobenius()
         && first.min(answer) / 2 >= preperiod.into()
         && step.is_multiple_of(2 * u64::from(period));
     require!(repeats, "the answers from {first} on are not shown to repeat every {step}");

@@ -27,27 +27,29 @@ pub struct Citation {
     contradiction: Option<String>,
 }
 
-/// All of a store's citations, keyed by the name of the position that a reply leads to.
+/// All of a store's citations, keyed by the name of the position that a reply leads to. A position has
+/// one citation from each table that answers it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Citations(BTreeMap<String, Citation>);
+pub struct Citations(BTreeMap<String, Vec<Citation>>);
 
 impl Citations {
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
-    /// The citation on a position, unless the engine has contradicted it.
+    /// A citation on a position that the engine has not contradicted, and if possible one that names an answer.
     pub fn on(&self, position: &Position) -> Option<&Citation> {
-        let citation = (!self.0.is_empty()).then(|| self.0.get(&position.to_string()))??;
-        citation.contradiction.is_none().then_some(citation)
+        let all = (!self.0.is_empty()).then(|| self.0.get(&position.to_string()))??;
+        all.iter().filter(|it| it.contradiction.is_none()).min_by_key(|it| it.answer.is_none())
     }
 
-    /// Cites that a position is N, if a reply can lead to it. An answer that is cited already stays.
+    /// Adds to the citations of one table that a position is N, if a reply can lead to it. An answer that the
+    /// table has given already stays.
     pub fn add_answer(&mut self, position: &Position, answer: Option<u32>, from: &str) {
         let is_after_reply = position.gcd() > 1 && position.generators().len() <= 2;
         if is_after_reply && self.on(position).is_none_or(|earlier| earlier.answer.is_none()) {
             let citation = Citation { answer, from: from.into(), contradiction: None };
-            self.0.insert(position.to_string(), citation);
+            self.0.insert(position.to_string(), vec![citation]);
         }
     }
 
@@ -62,8 +64,9 @@ impl Citations {
 
     /// Takes in the citations of one table, in place of those that the same file gave before.
     pub fn replace_table(&mut self, from: &str, table: Citations) -> Result<()> {
-        self.0.retain(|_, citation| citation.from != from);
-        self.0.extend(table.0);
+        self.0.values_mut().for_each(|all| all.retain(|citation| citation.from != from));
+        self.0.retain(|_, all| !all.is_empty());
+        table.0.into_iter().for_each(|(name, new)| self.0.entry(name).or_default().extend(new));
         if self.0.len() <= MOST_CITATIONS {
             return Ok(());
         }
@@ -77,7 +80,9 @@ impl Citations {
         let small = claimed_p_positions(catalogue, 0).filter(|it| it.len() <= 4);
         let p_positions = if self.0.is_empty() { vec![] } else { Vec::from_iter(small) };
         let mut news = vec![];
-        for (name, citation) in &mut self.0 {
+        let citations =
+            self.0.iter_mut().flat_map(|(name, all)| all.iter_mut().map(move |it| (name, it)));
+        for (name, citation) in citations {
             let Ok(position) = name.parse::<Position>() else { continue };
             let finding = contrary_finding(catalogue, &p_positions, &position, citation.answer);
             let contradiction = finding.map(|finding| {
@@ -95,7 +100,7 @@ impl Citations {
 
     /// The contradictions that the last review found, in words.
     pub fn contradictions(&self) -> Vec<String> {
-        self.0.values().filter_map(|citation| citation.contradiction.clone()).collect()
+        self.0.values().flatten().filter_map(|citation| citation.contradiction.clone()).collect()
     }
 }
 

@@ -133,8 +133,9 @@ fn the_time_of_the_goals_and_of_the_kinds_adds_up() {
     );
     let of_goals: f64 =
         campaign.frontier.checkpoint().goals.values().map(|goal| goal.core_seconds).sum();
+    // A goal that is decided takes its account with it, and most are.
     let of_tasks = time.total() - time.idle;
-    assert!((0.2 * of_tasks..=of_tasks).contains(&of_goals), "{of_goals} {time:?}");
+    assert!((0.05 * of_tasks..=of_tasks).contains(&of_goals), "{of_goals} {time:?}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::agenda::Draft;
 use super::appraiser::Appraiser;
 use super::case_hunt::CaseHunt;
-use super::goals::{ConditionalUse, Goal, Prospect};
+use super::goals::{ConditionalUse, Goal};
 use super::ways::Appraisal;
 use crate::campaign::knowledge::hinges;
 use crate::error::Result;
@@ -90,7 +90,7 @@ impl<'a> Walk<'a> {
         nearly_spent: &FxHashSet<String>,
     ) -> Result<()> {
         let Some(appraisal) = self.appraise(position, goal)? else {
-            return self.seek_far_winners(position, goal, Prospect::Open);
+            return self.seek_far_winners(position, goal, None);
         };
         if appraisal.outcome.is_none() {
             let (is_new, knowledge) =
@@ -102,12 +102,7 @@ impl<'a> Walk<'a> {
                 return Ok(());
             }
             self.results.newly_conditional.extend(is_new.then(|| position.clone()));
-            let is_blocked = appraisal.is_barren() && appraisal.obstacle.is_none();
-            self.seek_far_winners(
-                position,
-                goal,
-                if is_blocked { Prospect::Blocked } else { Prospect::Open },
-            )?;
+            self.seek_far_winners(position, goal, Some(&appraisal))?;
         }
         self.results.appraisals.push((position.clone(), appraisal));
         Ok(())
@@ -172,13 +167,14 @@ impl<'a> Walk<'a> {
         &mut self,
         position: &Position,
         goal: &Goal,
-        prospect: Prospect,
+        appraisal: Option<&Appraisal>,
     ) -> Result<()> {
         let mut attempts = vec![];
         if self.rules.deepens_assumptions {
             attempts.extend(goal.assumes.iter().flat_map(|it| self.appraiser.deepenings(it)));
         }
-        if goal.assumes.is_empty() && prospect == Prospect::Blocked && self.rules.tries_hinges {
+        let is_blocked = appraisal.is_some_and(|it| it.is_barren() && it.obstacle.is_none());
+        if goal.assumes.is_empty() && is_blocked && self.rules.tries_hinges {
             for hinge in hinges::all_that_could_help(self.appraiser.terms.knowledge, position)? {
                 attempts.extend(
                     self.appraiser.far_moves(&hinge, FIRST_FAR_STEP + self.rules.all_seconds)?,

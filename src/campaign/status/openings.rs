@@ -11,13 +11,19 @@ use crate::position::{Outcome, Position};
 use crate::store::Catalogue;
 use serde::Serialize;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct OpeningStatus {
     pub opening: u32,
     #[serde(flatten)]
     pub finding: Finding,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub least_open_reply: Option<u32>,
+    /// The least reply that is only cited, if that is below the least open one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub least_unproved_reply: Option<u32>,
+    /// The listed replies that a cited table answers, whether or not the engine does too.
+    #[serde(skip)]
+    pub in_cited_tables: Vec<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,
     /// The replies as far as the search has looked. It is empty once the opening is decided.
@@ -66,6 +72,13 @@ impl ReplyStatus {
 }
 
 impl OpeningStatus {
+    /// The least open reply in words, which say if it is that only by citations.
+    pub fn show_least_open(&self) -> Option<String> {
+        let on_trust =
+            if self.least_unproved_reply.is_some() { ", going by citations" } else { "" };
+        Some(format!("{}{on_trust}", self.least_open_reply?))
+    }
+
     /// Adds the bounds and conditional results of the opening and its open replies.
     pub fn add_evidence(&mut self, catalogue: &Catalogue, assuming: &mut Assuming) {
         let own = Position::generated_by([self.opening]);
@@ -88,14 +101,7 @@ pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> 
         finding = Finding { outcome: Some(Outcome::N), winning_moves, ..Finding::default() };
     }
     if finding.outcome.is_some() || !needs_replies(opening) {
-        return OpeningStatus {
-            opening,
-            finding,
-            least_open_reply: None,
-            conditional: None,
-            replies: vec![],
-            ruled_out: vec![],
-        };
+        return OpeningStatus { opening, finding, ..OpeningStatus::default() };
     }
     let reply = |reply: u32| {
         let position = position.adjoin(reply);
@@ -123,9 +129,10 @@ pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> 
     let least_open = replies(opening).find(|&r| reply(r).status == ReplyState::Open);
     // The checkpoint can be some seconds behind the claims.
     let listed = replies(opening).take_while(|&r| r <= last || Some(r) < least_open);
-    let (mut replies, mut ruled_out) = (vec![], vec![]);
+    let (mut replies, mut ruled_out, mut in_cited_tables) = (vec![], vec![], vec![]);
     for status in listed.map(reply) {
         let ReplyStatus { reply, verified, .. } = status;
+        in_cited_tables.extend(checkpoint.citations.on(&position.adjoin(reply)).map(|_| reply));
         if status.status == ReplyState::Answered && status.answer.is_none() {
             let one_of = Finding::of(catalogue, &position.adjoin(reply)).one_of;
             ruled_out.push(RuledOut { reply, one_of, verified });
@@ -133,10 +140,13 @@ pub fn opening(catalogue: &Catalogue, checkpoint: &Checkpoint, opening: u32) -> 
             replies.push(status);
         }
     }
+    let least_cited = replies.iter().find(|it| it.status == ReplyState::Cited).map(|it| it.reply);
     OpeningStatus {
         opening,
         finding,
         least_open_reply: least_open,
+        least_unproved_reply: least_cited.filter(|&reply| Some(reply) < least_open),
+        in_cited_tables,
         conditional: None,
         replies,
         ruled_out,

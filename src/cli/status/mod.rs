@@ -65,7 +65,7 @@ pub fn run(arguments: Arguments, common: &Common) -> Result<Exit> {
             tables::print_bets(&Checkpoint::decode(store.checkpoint()).bets)?
         }
         Arguments { runs: true, .. } if common.json => status.runs.iter().try_for_each(say_json)?,
-        Arguments { runs: true, .. } => tables::print_runs(&status.runs)?,
+        Arguments { runs: true, .. } => tables::print_runs(&status)?,
         _ if common.json => say_json(&StatusSummary { status, cluster })?,
         Arguments { frontier, opening, .. } => {
             let detail =

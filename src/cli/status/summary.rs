@@ -94,13 +94,7 @@ fn openings_in_brief(status: &Status) -> Vec<String> {
 }
 
 fn heading(opening: &OpeningStatus) -> String {
-    let is_after_citations = opening
-        .replies
-        .iter()
-        .any(|it| it.status == ReplyState::Cited && Some(it.reply) < opening.least_open_reply);
-    let on_trust = if is_after_citations { ", going by citations" } else { "" };
-    let least =
-        opening.least_open_reply.map(|reply| format!("; least open reply {reply}{on_trust}"));
+    let least = opening.show_least_open().map(|reply| format!("; least open reply {reply}"));
     format!(
         "opening {} is {}{}",
         opening.opening,

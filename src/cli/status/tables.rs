@@ -1,13 +1,11 @@
 //! The tables that `sylver status` prints in place of its summary.
 
-use crate::campaign::checkpoint::{NewResult, RunGains};
-use crate::campaign::gains::{show_moment, show_result};
+use crate::campaign::gains::{GainsSummary, show_moment};
 use crate::campaign::odds::BetTally;
 use crate::campaign::run_record::describe_gains;
 use crate::campaign::status::{OpeningStatus, Outlook, ReplyStatus, Status};
 use crate::cli::common::{say, say_row, warn};
 use crate::error::Result;
-use crate::position::{Position, theorems};
 use crate::units::{show_seconds, show_some};
 
 pub fn print_replies(status: &Status) -> Result<()> {
@@ -36,18 +34,13 @@ pub fn print_replies(status: &Status) -> Result<()> {
     Ok(())
 }
 
-pub fn print_runs(runs: &[RunGains]) -> Result<()> {
-    if runs.is_empty() {
+pub fn print_runs(status: &Status) -> Result<()> {
+    if status.runs.is_empty() {
         return say("no search has run on this store");
     }
-    let is_of_note = |it: &&NewResult| {
-        let position = Position::generated_by([it.opening, it.reply]);
-        !it.cited && !it.answer.is_some_and(|answer| theorems::is_routine_answer(&position, answer))
-    };
-    for run in runs {
+    for run in &status.runs {
         let began = run.began.as_deref().map_or("an earlier run".into(), show_moment);
-        let name = |it: &NewResult| format!("{}: {}", it.opening, show_result(it));
-        let names = Vec::from_iter(run.new_results.iter().filter(is_of_note).map(name));
+        let names = GainsSummary::names_in_run(status, run);
         let names =
             if names.is_empty() { String::new() } else { format!(" ({})", show_some(&names, 40)) };
         say(&format!(

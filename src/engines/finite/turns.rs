@@ -1,7 +1,7 @@
 //! Several search paths on one thread, which take turns.
 //!
 //! In a table far larger than the processor's caches, a lone path mostly waits for memory. So a path
-//! asks for the lines that it needs next, and passes the turn to the others while those arrive.
+//! asks for the cache lines that it needs next, and passes the turn to the others while those arrive.
 
 use corosensei::stack::DefaultStack;
 use corosensei::{ScopedCoroutine, Yielder};

@@ -30,8 +30,8 @@ impl<const W: usize> Ended<W> {
                     self.is_full.resize(place + 1, false);
                 }
                 let heights = self.chunks[place].0.iter_mut().zip(&cells.0);
-                let below_last = (last_height - number * CHUNK_HEIGHTS) as usize;
-                heights.take(below_last + 1).for_each(|(ended, &new)| *ended |= new);
+                let last_offset = (last_height - number * CHUNK_HEIGHTS) as usize;
+                heights.take(last_offset + 1).for_each(|(ended, &new)| *ended |= new);
                 self.is_full[place] = self.chunks[place].0.iter().all(|&it| it == self.all);
             }
         }
