@@ -19,7 +19,7 @@ const QUICK_REBUILDING: f64 = 3.0;
 /// Deriving a conditional result takes a moment, so one that awaits its checks is looked at only this often.
 const CONDITIONAL_INTERVAL: Duration = Duration::from_millis(200);
 
-/// When a result is announced.
+/// Whether a result is announced as soon as it is found, or only once it is verified.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WhenToTell {
     AtOnce,

@@ -21,7 +21,7 @@ pub struct Shelf {
     /// The blocks that have a segment here, by their engine and core.
     blocks: HashMap<(Engine, Vec<u32>), ShelvedBlock>,
     bytes_in_memory: u64,
-    /// The limit for `bytes_in_memory`.
+    /// The most bytes that the shelf may keep in memory.
     memory: u64,
     /// Counts the file against the disk budget.
     space: Reservation,

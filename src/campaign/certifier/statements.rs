@@ -25,7 +25,7 @@ pub fn confirm(
     })
 }
 
-/// As [`confirm`], for a bound.
+/// Has the checker confirm that no coprime move up to a bound wins, from the verified `grounds`.
 pub fn confirm_bound(
     knowledge: &Knowledge,
     bound: &Bound,

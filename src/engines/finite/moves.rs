@@ -27,7 +27,7 @@ pub struct SpanTables<L, const N: usize> {
 #[derive(Clone, Copy)]
 pub struct Modulus<'a, V, L, const N: usize> {
     pub vectors: V,
-    /// The modulus itself.
+    /// The number that residues are taken modulo.
     pub value: usize,
     /// The tables of each span, up to the one with the position's largest gap.
     spans: &'a [SpanTables<L, N>],

@@ -135,7 +135,7 @@ impl<'a, const W: usize> RowChecker<'a, W> {
         Ok(())
     }
 
-    /// Checks the next row.
+    /// Checks the row `x`, whose lines are the next in `lines`. Rows must be checked in ascending order.
     pub fn check(&mut self, x: u32, lines: &mut Lines<'_>) -> Result<()> {
         let (f, pure) = (self.tables.f, self.tables.pure());
         let row = if x.is_multiple_of(3) { vec![] } else { self.check_lines(x, lines)? };
