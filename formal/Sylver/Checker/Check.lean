@@ -86,7 +86,7 @@ structure Memo {α : Type} (function : Nat → α) where
   table : Array α
   agrees : ∀ i (_ : i < table.size), table[i] = function i
 
-def Memo.build {α : Type} (size : Nat) (function : Nat → α) : Memo function :=
+@[inline] def Memo.build {α : Type} (size : Nat) (function : Nat → α) : Memo function :=
   ⟨Array.ofFn (n := size) (function ·), by simp⟩
 
 @[inline] def Memo.get {α : Type} {function : Nat → α} (memo : Memo function) (i : Nat) : α :=

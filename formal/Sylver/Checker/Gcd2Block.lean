@@ -10,9 +10,9 @@ variable {H : NatSet}
 
 /-- The pages that have been checked, from the first on. -/
 structure Pages (shapes : Shapes H) where
-  all : Array (Array Rows)
+  all : Array RowsTable
   exact : ∀ k (_ : k < all.size) {i I}, shapes.Numbers i I →
-    ∀ b < 256, ((rowsOf all[k] i).get b ↔ Lost (cell H I (256 * k + b)))
+    ∀ b < 256, ((all[k].get i).get b ↔ Lost (cell H I (256 * k + b)))
 
 namespace Pages
 
@@ -25,7 +25,7 @@ def push (page : Page shapes pages.all.size) : Pages shapes :=
     · exact pages.exact k ‹_›
     · exact (show pages.all.size = k by grind) ▸ page.exact⟩
 
-@[inline] def isP (i r : Nat) : Bool := (rowsOf (pages.all.getD (r / 256) #[]) i).get (r % 256)
+@[inline] def isP (i r : Nat) : Bool := ((pages.all.getD (r / 256) .empty).get i).get (r % 256)
 
 theorem isP_iff {i r : Nat} {I : NatSet} (number : shapes.Numbers i I) (known : r < 256 * pages.all.size) :
     pages.isP i r ↔ Lost (cell H I r) := by
@@ -59,8 +59,8 @@ def Block.page? (block : Block H) (k : Nat) : Option (Page block.shapes k) :=
     | .unknown _ => none
     | .periodic (later := later) .. => some (later k (by omega))
     | .dead start allN =>
-      if _ : start ≤ 256 * k then some ⟨#[], fun number b _ => by
-        simpa [rowsOf] using allN _ (256 * k + b) (number.2 ▸ block.shapes.isShape _) (by omega)⟩
+      if _ : start ≤ 256 * k then some ⟨.empty, fun number b _ => by
+        simpa using allN _ (256 * k + b) (number.2 ▸ block.shapes.isShape _) (by omega)⟩
       else none
 
 /-- The value of a cell, whose shape is given by generators. -/
@@ -107,7 +107,7 @@ private def laterPages {shapes : Shapes H} (pages : Pages shapes) {start period 
     Check ((k : Nat) → pages.all.size ≤ k → Page shapes k) := do
   let cycle := period / Nat.gcd period 256
   let ⟨divides⟩ ← require (period ∣ 256 * cycle) "the pages do not repeat"
-  let unrolled (k : Nat) : Array Rows := Array.ofFn (n := shapes.size) fun i =>
+  let unrolled (k : Nat) : RowsTable := .ofArray 4 <| .ofFn (n := shapes.size) fun i =>
     .ofTest fun b => pages.isP i (start + (256 * k + b - start) % period)
   let memo := Memo.build cycle fun t => Thunk.mk fun _ => unrolled (pages.all.size + t)
   return fun k late => ⟨(memo.get ((k - pages.all.size) % cycle)).get, fun {i I} number b low => by
@@ -119,14 +119,18 @@ private def laterPages {shapes : Shapes H} (pages : Pages shapes) {start period 
         rw [Nat.mul_assoc]; omega,
       (repeats.weaken (Nat.le_refl _) divides).add_mul shape (by omega), repeats.reduce shape (by omega),
       ← pages.isP_iff number (by omega)]
-    simp [Thunk.get, unrolled, rowsOf, number.1, Rows.get_ofTest _ low]⟩
+    rw [Memo.get_eq]
+    simp only [Thunk.get, unrolled]
+    rw [RowsTable.get_ofArray (by simpa using number.1)]
+    simp [Rows.get_ofTest _ low]⟩
 
 def checkPeriodic {shapes : Shapes H} (pages : Pages shapes) (children : Children H fun g => Block (after H g))
     (start period segments : Nat) : Check (Rest shapes pages.all.size) := do
   let f := shapes.core.f
   let ⟨afterZero, positive, known⟩ ← require
     (0 < start ∧ 0 < period ∧ start + f + period ≤ 256 * pages.all.size) "a period is out of range"
-  let ⟨noWinner⟩ ← require (allBetween 0 (start + f + period) (!pages.isP shapes.pure ·))
+  let pure := shapes.pure
+  let ⟨noWinner⟩ ← require (allBetween 0 (start + f + period) (!pages.isP pure ·))
     "a period in spite of a winning row"
   let ⟨childrenRepeat⟩ ← showAll (p := fun g => Repeats (after H g) (start + f) period)
     (fun g => do showRepeats (← children.get g) (start + f) period segments) shapes.core.gaps
@@ -134,7 +138,7 @@ def checkPeriodic {shapes : Shapes H} (pages : Pages shapes) (children : Childre
     pages.isP i (r + period) == pages.isP i r) "the rows do not repeat"
   have proved := periodic shapes.core.isCore afterZero positive
     (fun r low => by
-      simpa [← pages.isP_iff shapes.pure_numbers (show r < _ by omega)] using
+      simpa [pure, ← pages.isP_iff shapes.pure_numbers (show r < _ by omega)] using
         allBetween_iff.1 noWinner r (Nat.zero_le r) low)
     (fun g gap => childrenRepeat g ((shapes.core.mem_gaps g).2 gap))
     (fun I r shape late low => by

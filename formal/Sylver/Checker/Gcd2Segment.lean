@@ -30,10 +30,9 @@ private def checkPages {shapes : Shapes H} (children : Children H fun g => Block
     List (Array Rows) → Check ((pages : Pages shapes) × Lead shapes pages.all.size)
   | [] => pure ⟨pages, lead⟩
   | cells :: later => do
-    let childPages ← Children.build (Data := ChildPage H pages.all.size) shapes.core fun g => do
+    let (page, next) ← checkPage shapes lead cells fun g => do
       let child ← children.get g
       return ⟨child.shapes, ← present (child.page? pages.all.size) "a child is too short"⟩
-    let (page, next) ← checkPage shapes childPages lead cells
     checkPages children (pages.push page) ⟨next.m, next.fits, next.reaches, by
       simpa only [Pages.push, Array.size_push] using @next.exact⟩ later
 
@@ -47,10 +46,11 @@ def addSegment (blocks : Blocks Block) (segment : Segment) : Check (Blocks Block
     | _ => demand (death.all (next ≤ ·)) "an open or periodic tail after the block's death"; pure next
   let written ← (readPages shapes.size (stop - first)).whole segment.cells
   let ⟨pages, lead⟩ ← checkPages children pages lead written
-  demand (segment.winningRows == (List.range' first (stop - first)).filter (pages.isP shapes.pure))
+  let pure := shapes.pure
+  demand (segment.winningRows == (List.range' first (stop - first)).filter (pages.isP pure))
     "false winning rows"
   let rest ← match segment.tail with
-    | .open => pure (.unknown lead)
+    | .open => .ok (.unknown lead)
     | .dead start => checkDead pages start
     | .periodic start period =>
       demand death.isNone "a period in spite of a winning row"

@@ -1,4 +1,5 @@
 import Sylver.Checker.Gcd3Tables
+import Sylver.Checker.Targets
 
 /-! # Checking the rows of a block with gcd 3, one cell at a time -/
 
@@ -28,7 +29,7 @@ structure ChildRows (parent : Shapes H) (stop gap : Nat) where
   shapes : Shapes (after H gap)
   rows : Array ByteArray
   right : RightBelow shapes rows stop
-  target : Memo (parent.inChild shapes)
+  target : Targets parent shapes 0
 
 /-- The rows as the file gives them, with all that their check reads. -/
 structure Sheet (H : NatSet) where
@@ -166,11 +167,9 @@ private theorem expected_iff (right : RightAbove sheet (cell H x (sheet.shapes.s
   have swapped : RightAbove sheet (cell H y (sheet.shapes.set j) x (sheet.shapes.set i)) := by
     rw [cell_comm]; exact right
   have child_iff child : sheet.childIsP x i y j child ↔
-      Lost (childCell H child.1 x (sheet.shapes.set i) y (sheet.shapes.set j)) := by
-    simp only [childIsP, Memo.get_eq]
-    exact child.2.right low isWritten (sheet.shapes.inChild_numbers ..) (sheet.shapes.inChild_numbers ..)
-  have coreGaps n : sheet.shapes.core.mask.testBit n ↔ ¬ H n := by
-    simp [← congrFun sheet.shapes.core.describes n, allBut]
+      Lost (childCell H child.1 x (sheet.shapes.set i) y (sheet.shapes.set j)) :=
+    child.2.right low isWritten (child.2.target.child_numbers i) (child.2.target.child_numbers j)
+  have coreGaps := sheet.shapes.core.testBit_iff
   by_cases one : x = 1
   · exact iff_of_false (by simp [expected, one]) fun lost =>
       lost.1 (.inr (.inl (one ▸ side_self (sheet.shapes.isShape i))))

@@ -16,7 +16,7 @@ structure Block (H : NatSet) where
   /-- Present if the block is dead after its rows. -/
   restIsN : Option (Proof (∀ x I y J, rows.size ≤ x → IsWritten x y → ¬ Lost (cell H x I y J)))
 
-def Block.empty (shapes : Shapes H) : Check (Block H) := pure ⟨shapes, {}, #[], by simp [RightBelow], none⟩
+def Block.empty (shapes : Shapes H) : Check (Block H) := pure ⟨shapes.indexed, {}, #[], by simp [RightBelow], none⟩
 
 def Block.rightBelow? (block : Block H) (stop : Nat) : Option (Proof (RightBelow block.shapes block.rows stop)) :=
   if _ : stop ≤ block.rows.size then some ⟨fun _ => block.right (by omega)⟩
@@ -54,10 +54,11 @@ def mostCells : Nat := 2 ^ 32
 private def checkRows (block : Block H) (children : Children H fun g => Block (after H g)) (new : Array ByteArray) :
     Check {sheet : Sheet H // RightBelow sheet.shapes sheet.rows sheet.rows.size} := do
   let rows := block.rows ++ new
+  let parents := Parents.build block.shapes
   let children ← Children.build (Data := ChildRows block.shapes rows.size) block.shapes.core fun g => do
     let child ← children.get g
     let right ← present (child.rightBelow? rows.size) "a child is too short"
-    return ⟨child.shapes, child.rows, right.holds, .build block.shapes.size _⟩
+    return ⟨child.shapes, child.rows, right.holds, .build parents _ (subset_after H g) 0⟩
   let sheet : Sheet H := { shapes := block.shapes, tables := .build block.shapes, rows, children }
   let ⟨holds⟩ ← showBelow (p := fun x => block.rows.size ≤ x → sheet.rowHolds x) rows.size fun x =>
     require _ s!"a false cell in row {x}"

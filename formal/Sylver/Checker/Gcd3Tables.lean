@@ -17,7 +17,7 @@ theorem testBit_lacksMask {shapes : Shapes H} {i : Nat} (listed : i < shapes.siz
   have := shapes.has_iff listed n
   have := @(shapes.isShape i).of_core _ _ n
   have := shapes.core.isCore.beyond n
-  have : H n ↔ shapes.core.mask.testBit n = false := iff_of_eq (congrFun shapes.core.describes.symm n)
+  have := shapes.core.testBit_iff n
   rw [lacksMask, testBit_maskOf_range]
   grind
 

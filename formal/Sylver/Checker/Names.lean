@@ -139,6 +139,9 @@ structure Core (H : NatSet) where
   isCore : IsCore H f
   mem_gaps : ∀ n, n ∈ gaps ↔ ¬ H n
 
+theorem Core.testBit_iff {H : NatSet} (core : Core H) (n : Nat) : core.mask.testBit n ↔ ¬ H n := by
+  simp [← congrFun core.describes n, allBut]
+
 def mostLargestGap : Nat := 2 ^ 18
 
 def Core.ofName (T : List Nat) : Check (Core (IsSum T)) := do

@@ -69,6 +69,10 @@ theorem get_eq (rows : Rows) (row : Nat) : rows.get row = (rows.word (row / 64))
   repeat' split
   all_goals simp [this]
 
+@[inline] def and (a b : Rows) : Rows := (a.not.or b.not).not
+
+@[simp] theorem get_and (a b : Rows) (row : Nat) : (a.and b).get row = (a.get row && b.get row) := by simp [and]
+
 @[inline] def set (rows : Rows) (row : Nat) : Rows :=
   let bitIn (k : Nat) : UInt64 := if row / 64 = k then (1 : UInt64) <<< row.toUInt64 else 0
   rows.or ⟨bitIn 0, bitIn 1, bitIn 2, bitIn 3⟩
@@ -82,6 +86,10 @@ theorem get_ofTest (test : Nat → Bool) {row : Nat} (low : row < 256) : (ofTest
   simp only [get_eq, ofTest, word]
   repeat' split
   all_goals rw [wordOf_bit _ (Nat.le_refl 64)]; simp only [this, decide_true, Bool.true_and]; congr; omega
+
+def onlyFirst : Rows := ofTest (· = 0)
+
+theorem get_onlyFirst {row : Nat} (low : row < 256) : onlyFirst.get row = decide (row = 0) := get_ofTest _ low
 
 /-- Moves each bit `j` rows later. The first rows come from the 256 rows before. -/
 @[inline] def later (rows before : Rows) (j : Nat) : Rows :=

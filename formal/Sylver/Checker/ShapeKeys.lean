@@ -27,12 +27,12 @@ theorem generated_cons (a : Nat) (generators : List Nat) :
     generated H (a :: generators) = join (generated H generators) a H :=
   set_ext fun n => by simp only [generated, join, List.mem_cons]; grind
 
-theorem generated_child (monoid : IsMonoid H) (g : Nat) (generators : List Nat) :
-    generated (after H g) generators = sumset (generated H generators) (after H g) := by
-  refine subset_antisymm (fun _ ⟨a, has, k, inChild, same⟩ => ?_) ?_
-  · exact ⟨a, k, ⟨a, has, 0, monoid.zero, rfl⟩, inChild, same⟩
-  · rintro _ ⟨_, k, ⟨a, has, h, member, rfl⟩, inChild, rfl⟩
-    exact ⟨a, has, h + k, (after_isMonoid ..).add (subset_after _ _ h member) inChild, by omega⟩
+theorem generated_in_larger (small : IsMonoid H) (large : IsMonoid K) (within : H ⊆ K) (generators : List Nat) :
+    generated K generators = sumset (generated H generators) K := by
+  refine subset_antisymm (fun _ ⟨a, has, k, inLarge, same⟩ => ?_) ?_
+  · exact ⟨a, k, ⟨a, has, 0, small.zero, rfl⟩, inLarge, same⟩
+  · rintro _ ⟨_, k, ⟨a, has, h, member, rfl⟩, inLarge, rfl⟩
+    exact ⟨a, has, h + k, large.add (within h member) inLarge, by omega⟩
 
 theorem IsShape.join_eq_self (shape : IsShape H I) (monoid : IsMonoid H) (j : Nat) :
     Sylver.join I j H = I ↔ I j :=
@@ -70,8 +70,7 @@ theorem principalKey_isKey (core : Core H) (j : Nat) : core.IsKey (core.principa
   rw [principalKey, testBit_maskOf]
   refine exists_congr fun gap => and_congr_right fun at_i => ?_
   have lacks := (core.mem_gaps gap).1 (List.mem_of_getElem? at_i)
-  have member : ∀ n, H n ↔ core.mask.testBit n = false := fun n => iff_of_eq (congrFun core.describes.symm n)
-  have := member (gap - j)
+  have := core.testBit_iff (gap - j)
   grind [join]
 
 theorem IsKey.join (isKey : core.IsKey key I) (shape : IsShape H I) (j : Nat) :

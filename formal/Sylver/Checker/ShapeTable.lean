@@ -45,7 +45,8 @@ private theorem listShapes_complete {core : Core H} (principal : Memo core.princ
       · exact listed
       · exact listShapes_keeps _ _ _ _ _ _ listed
 
-/-- A hash table that suggests where a key is. Each suggestion is compared with the key in full. -/
+/-- A hash table that suggests where a key is. Each suggestion is compared with the key in full, so the
+table needs no trust. -/
 structure KeyIndex where
   slots : Array Nat
   shift : UInt64
@@ -58,23 +59,24 @@ namespace KeyIndex
 @[inline] def firstSlot (shift : UInt64) (key : Nat) : Nat :=
   ((key.toUInt64 * 0x9E3779B97F4A7C15) >>> shift).toNat
 
-def build (keys : Array Nat) : KeyIndex := Id.run do
+/-- Puts `i` into the first free slot from `slot` on. A free slot holds the count of keys. -/
+private def insert (count i slot : Nat) (slots : Array Nat) : Array Nat :=
+  if _ : slot < slots.size then
+    if slots[slot] = count then slots.set slot i else insert count i (slot + 1) slots
+  else slots
+
+def build (keys : Array Nat) : KeyIndex :=
   let bits := keys.size.log2 + 2
-  let (shift, empty) := ((64 - bits).toUInt64, keys.size)
-  let mut slots := Array.replicate (2 ^ bits + mostProbes) empty
-  for i in [:keys.size] do
-    let first := firstSlot shift (keys.getD i 0)
-    for slot in [first:first + mostProbes] do
-      if slots.getD slot 0 = empty then
-        slots := slots.setIfInBounds slot i
-        break
-  return ⟨slots, shift⟩
+  let shift := (64 - bits).toUInt64
+  ⟨keys.size.fold (init := .replicate (2 ^ bits + mostProbes) keys.size) fun i _ =>
+    insert keys.size i (firstSlot shift keys[i]), shift⟩
 
 @[irreducible] def probe (slots keys : @& Array Nat) (key : @& Nat) : (probesLeft slot : Nat) → Nat
   | 0, _ => keys.findIdx (· == key)
   | probesLeft + 1, slot =>
     let i := slots.getD slot 0
-    if keys[i]? = some key then i else probe slots keys key probesLeft (slot + 1)
+    if (if _ : i < keys.size then keys[i] == key else false) then i
+    else probe slots keys key probesLeft (slot + 1)
 
 theorem probe_finds {slots keys : Array Nat} {key : Nat} (member : key ∈ keys) (probesLeft slot : Nat) :
     keys[probe slots keys key probesLeft slot]? = some key := by
@@ -82,7 +84,8 @@ theorem probe_finds {slots keys : Array Nat} {key : Nat} (member : key ∈ keys)
   | case1 =>
     have low : keys.findIdx (· == key) < keys.size := Array.findIdx_lt_size_of_exists ⟨key, member, by simp⟩
     simpa [low] using Array.findIdx_getElem (w := low)
-  | case2 | case3 => assumption
+  | case2 => grind
+  | case3 => assumption
 
 end KeyIndex
 
@@ -103,7 +106,7 @@ def build (core : Core H) : Shapes H :=
   let generatorLists := (listShapes principal core.gaps (principal.get 0) [] []).toArray
   let keys := generatorLists.map (Core.shiftedKey principal.get 0)
   { core, principal, generatorLists, keys
-    index := .build keys
+    index := ⟨#[], 0⟩
     keys_eq := by simp only [keys, show principal.get = core.principalKey from funext principal.get_eq]
     complete := fun I shape => by
       simpa [generatorLists] using listShapes_complete principal shape core.gaps (core.principalKey 0) [] []
@@ -111,6 +114,10 @@ def build (core : Core H) : Shapes H :=
         (fun n _ => by rw [generated_nil, core.mem_gaps]; exact Classical.em _) }
 
 variable (shapes : Shapes H)
+
+/-- The same shapes with an index, without which a look-up goes through all the keys. An index is not
+kept, since making one takes less time than fetching an old one into the cache. -/
+@[reducible] def indexed : Shapes H := { shapes with index := .build shapes.keys }
 
 @[inline] def size : Nat := shapes.keys.size
 
@@ -191,14 +198,6 @@ theorem has_iff {i : Nat} (low : i < shapes.size) (j : Nat) : shapes.has i j = t
 
 theorem mem_gaps_of_lacks {i j : Nat} (lacks : ¬ shapes.set i j) : j ∈ shapes.core.gaps :=
   (shapes.core.mem_gaps j).2 (mt (shapes.isShape i).of_core lacks)
-
-/-- The target, among the shapes of a child, of the move that leads there from the shape `i`. -/
-@[inline] def inChild {g : Nat} (child : Shapes (after H g)) (i : Nat) : Nat :=
-  child.findGenerated (shapes.generators i)
-
-theorem inChild_numbers {g : Nat} (child : Shapes (after H g)) (i : Nat) :
-    child.Numbers (shapes.inChild child i) (sumset (shapes.set i) (after H g)) :=
-  generated_child shapes.monoid g _ ▸ child.findGenerated_numbers _
 
 end Shapes
 
