@@ -1,6 +1,5 @@
 import Lean
 import Main
-import Sylver.Theory.Gcd2Steps
 
 /-!
 # The build fails if anything is taken on trust
@@ -25,7 +24,8 @@ def objection (name : Name) (info : ConstantInfo) : CoreM (Option String) := do
     return "it can replace or run before other code"
   -- Lean itself writes an unchecked twin of each recursive function, which has no place in the source.
   let isInSource := (← findDeclarationRangesCore? name).isSome
-  if isInSource && (info.isUnsafe || info.isPartial || info matches .opaqueInfo _ || name.isStr && name.getString! == "_unsafe_rec") then
+  let isTwin := name matches .str _ "_unsafe_rec"
+  if isInSource && (info.isUnsafe || info.isPartial || info matches .opaqueInfo _ || isTwin) then
     return "it is unsafe, partial or opaque"
   return none
 

@@ -1,4 +1,7 @@
-"""Runs and compares the checkers. SYLVER is the path of the `sylver` binary."""
+"""Runs and compares the checkers. SYLVER is the path of the `sylver` binary.
+
+`scripts/formal` also sets SYLVER_FORMAL, to the path of the Lean checker.
+"""
 
 import os
 import re
@@ -24,3 +27,11 @@ def statements_in(output):
 def sylver(*arguments):
     command = [os.environ["SYLVER"], *arguments, "--threads", "1", "--quiet"]
     return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+
+
+def formal(contents):
+    """The verdict and the output of the Lean checker, on a proof file's uncompressed contents."""
+    command = [os.environ["SYLVER_FORMAL"], "/dev/stdin"]
+    run = subprocess.run(command, input=contents, capture_output=True, timeout=60, check=False)
+    verdicts = {0: HOLDS, 2: NO_VERDICT, 3: REJECTED}
+    return verdicts[run.returncode], (run.stdout + run.stderr).decode()

@@ -65,7 +65,8 @@ def gcd3Cell (T : List Nat) : Check (Decidable (Lost (IsSum T))) := do
   let value ← present (block.coprimeMoves.wins? x coprime) "its cell is beyond its block"
   return @decidable_of_iff _ _ (by
     rw [isSum_cons, Gcd3.pure_in_child, ← isSum_divided (by simp +contextual [multiples, Nat.dvd_iff_mod_eq_zero]),
-      ← isSum_cons, isSum_eq_span, isSum_eq_span, show (· ∈ x :: multiples) = (· ∈ T) from set_ext (by grind)]) value
+      ← isSum_cons, isSum_eq_span, isSum_eq_span,
+      show (· ∈ x :: multiples) = (· ∈ T) from set_ext (by grind)]) value
 
 /-- The value of a finite position by its cell with gcd 2 or 3. -/
 def cell (T : List Nat) : Check (Decidable (Lost (IsSum T))) := do

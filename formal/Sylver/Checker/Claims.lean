@@ -68,7 +68,8 @@ def showP (T : Position) : Shown (given → Lost (IsSum T)) := do
   reject s!"{nameOf T} is not known to be P"
 
 def showN (T : Position) : Shown (given → ¬ Lost (IsSum T)) := do
-  if has : ⟨T, false⟩ ∈ known.facts then return ⟨fun isTrue => by simpa [Fact.Holds] using known.factsHold isTrue _ has⟩
+  if has : ⟨T, false⟩ ∈ known.facts then
+    return ⟨fun isTrue => by simpa [Fact.Holds] using known.factsHold isTrue _ has⟩
   if let some (.isFalse wins) ← attempt (known.bulk.cell T) then return ⟨fun _ => wins⟩
   if let some ⟨wins⟩ ← attempt (known.bulk.showWinningRow T) then return ⟨fun _ => wins⟩
   if let some ⟨wins⟩ ← attempt (showSymmetricIsN T) then return ⟨fun _ => wins⟩

@@ -131,7 +131,7 @@ def closureIsP (sheet : @& Sheet H k) (generators : @& List Nat) (i b : @& Nat) 
   (generators.findSome? fun a => generators.findSome? fun c => sheet.children.get? (x + (a + c))).any
     fun child => child.2.page.cells.bit (child.2.targets.get i) b
 
-/-- The conditions on the cells of one shape. A cell that is not closed has the value of an even target, so
+/-- The conditions on the cells of one shape, where `even` is its `winsEven`. A cell that is not closed has the value of an even target, so
 it is N unless one of those is P. -/
 def shapeHolds (sheet : @& Sheet H k) (i : @& Nat) (even : @& Rows) : Bool :=
   let cells := sheet.cells.get i
@@ -151,7 +151,8 @@ def allShapesHold : Bool :=
 
 variable {sheet} {i b : Nat}
 
-private theorem addChildWins_get (child : (gap : Nat) × LinkedChild sheet.shapes k gap) (first i : Nat) (wins : Array Rows) :
+private theorem addChildWins_get (child : (gap : Nat) × LinkedChild sheet.shapes k gap) (first i : Nat)
+    (wins : Array Rows) :
     (sheet.addChildWins child first wins)[i]? =
       wins[i]?.map fun rows => if first ≤ i then rows.or (sheet.childRows i child) else rows := by
   fun_induction addChildWins <;> grind
@@ -179,7 +180,8 @@ private def ReachesRight (sheet : Sheet H k) (b : Nat) : Prop :=
   ∀ {i I}, sheet.shapes.Numbers i I → ((rowsOf sheet.reaches i).get b ↔ ReachesP H sheet.lead.m I (256 * k + b))
 
 private theorem winsBelow_iff (low : b < 256) (earlier : ∀ c < b, ReachesRight sheet c) {j : Nat}
-    (targets : Targets sheet.shapes sheet.shapes j) (range : 1 ≤ j ∧ j ≤ sheet.lead.m) : (sheet.winsBelow i targets).get b ↔
+    (targets : Targets sheet.shapes sheet.shapes j) (range : 1 ≤ j ∧ j ≤ sheet.lead.m) :
+    (sheet.winsBelow i targets).get b ↔
       j ≤ 256 * k + b ∧ ReachesP H sheet.lead.m (join H j (sheet.shapes.set i)) (256 * k + b - j) := by
   have := sheet.lead.fits
   have target : sheet.shapes.Numbers _ (join H j (sheet.shapes.set i)) := targets.get_numbers i
@@ -219,7 +221,8 @@ private theorem closureIsP_iff (low : b < 256)
   | some child =>
     obtain ⟨a, hasA, inner⟩ := List.exists_of_findSome?_eq_some found
     obtain ⟨c, hasC, found⟩ := List.exists_of_findSome?_eq_some inner
-    rw [Option.any_some, RowsTable.bit_eq _ _ low, ← childRows, childRows_iff low, closure_of_generators hasA hasC (Children.of_get?_some found)]
+    rw [Option.any_some, RowsTable.bit_eq _ _ low, ← childRows, childRows_iff low,
+      closure_of_generators hasA hasC (Children.of_get?_some found)]
 
 private theorem cell_right (holds : sheet.allShapesHold) (listed : i < sheet.shapes.size) (low : b < 256)
     (earlier : ∀ c < b, ReachesRight sheet c)

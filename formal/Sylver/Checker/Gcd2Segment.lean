@@ -37,7 +37,8 @@ private def checkPages {shapes : Shapes H} (children : Children H fun g => Block
       simpa only [Pages.push, Array.size_push] using @next.exact⟩ later
 
 def addSegment (blocks : Blocks Block) (segment : Segment) : Check (Blocks Block) := do
-  let (⟨shapes, _, pages, rest⟩, children, progress) ← segment.begin blocks Block.progress Block.empty Block.shapes
+  let ⟨⟨shapes, _, pages, rest⟩, children, progress⟩ ←
+    segment.begin blocks Block.progress Block.empty Block.shapes
   let .unknown lead := rest | reject "it is not the next segment"
   let (first, next) := (firstRow segment.index, firstRow (segment.index + 1))
   let death := progress.winningRows.head?.map (· + shapes.core.f + 1)

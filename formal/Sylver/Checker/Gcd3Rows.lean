@@ -209,7 +209,8 @@ theorem right {start : Nat} (earlier : RightBelow sheet.shapes sheet.rows start)
   rintro x i _ y j _ low isWritten ⟨first, rfl⟩ ⟨second, rfl⟩
   refine stable_induction (Index := (Nat × Nat) × Nat × Nat) (m := 3 * (sheet.shapes.core.f + 1)) (by omega)
     (fun ((x, i), y, j) => cell H x (sheet.shapes.set i) y (sheet.shapes.set j))
-    (fun _ => cell_stable core.toIsMonoid (sheet.shapes.isShape _) (sheet.shapes.isShape _) (core.beyond _ (Nat.lt_succ_self _)))
+    (fun _ => cell_stable core.toIsMonoid (sheet.shapes.isShape _) (sheet.shapes.isShape _)
+      (core.beyond _ (Nat.lt_succ_self _)))
     (motive := fun ((x, i), y, j) => x < sheet.rows.size → IsWritten x y → i < sheet.shapes.size →
       j < sheet.shapes.size → (written sheet.rows sheet.shapes.size x i y j ↔
         Lost (cell H x (sheet.shapes.set i) y (sheet.shapes.set j))))
@@ -221,7 +222,8 @@ theorem right {start : Nat} (earlier : RightBelow sheet.shapes sheet.rows start)
   have range := isWritten
   unfold IsWritten Opposite at range
   simp only [rowHolds, Bool.or_eq_true, beq_iff_eq, allBetween_iff] at row
-  have same := row.resolve_left (by omega) i (by omega) first ((2 * x - y) / 3) (by omega) (by omega) j (by omega) second
+  have same := row.resolve_left (by omega) i (by omega) first
+    ((2 * x - y) / 3) (by omega) (by omega) j (by omega) second
   rw [show 2 * x - 3 * ((2 * x - y) / 3) = y by omega] at same
   rw [same]
   refine expected_iff ?_ isWritten low first second

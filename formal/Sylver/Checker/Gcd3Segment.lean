@@ -47,7 +47,7 @@ def Block.coprimeMoves (block : Block H) : CoprimeMoves 3 H :=
 def firstRow (index : Nat) : Nat :=
   [0, 51, 101, 151, 201, 301, 401, 501, 601, 801].getD index (1001 + 250 * (index - 10))
 
-/-- Each cell takes a bit, and about as long to check as any other. -/
+/-- The most cells in one block. Each takes a bit of memory, and they are checked one by one. -/
 def mostCells : Nat := 2 ^ 32
 
 /-- Adds rows to a block. It returns them in the sheet by which they were checked. -/
@@ -67,7 +67,7 @@ private def checkRows (block : Block H) (children : Children H fun g => Block (a
     fun x new low => holds x low new⟩
 
 def addSegment (blocks : Blocks Block) (segment : Segment) : Check (Blocks Block) := do
-  let (block, children, progress) ← segment.begin blocks Block.progress Block.empty Block.shapes
+  let ⟨block, children, progress⟩ ← segment.begin blocks Block.progress Block.empty Block.shapes
   let (n, f) := (block.shapes.size, block.shapes.core.f)
   let (first, next) := (firstRow segment.index, firstRow (segment.index + 1))
   let winner := progress.winningRows.head?

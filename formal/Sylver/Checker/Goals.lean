@@ -26,8 +26,9 @@ theorem noCoprimeWinner_of_assumption {A : Position} (three : gcdOf A = 3)
     assumption z coprime ((wins_iff (mt IsSum.of (legal 1 rfl))).2 ⟨legal z coprime, lost⟩)
 
 /-- A number from which on no coprime move wins, or else the given one. -/
-private def endOfWinners (T : Position) (large : 1 < gcdOf T) (block : Option (CoprimeMoves (gcdOf T) (IsSum (coreOf T))))
-    (stop : Nat) : Check {last : Nat // ∀ x < stop, last ≤ x → Nat.gcd x (gcdOf T) = 1 → ¬ Lost (after (IsSum T) x)} := do
+private def endOfWinners (T : Position) (large : 1 < gcdOf T)
+    (block : Option (CoprimeMoves (gcdOf T) (IsSum (coreOf T)))) (stop : Nat) :
+    Check {last : Nat // ∀ x < stop, last ≤ x → Nat.gcd x (gcdOf T) = 1 → ¬ Lost (after (IsSum T) x)} := do
   if let some ⟨start, noWinner⟩ := block.bind (·.noWinnerFrom) then
     return ⟨min stop start, fun x _ _ => isSum_core T ▸ noWinner x (by omega)⟩
   if let some ⟨symmetric⟩ ← attempt (showSymmetric (coreOf T)) then

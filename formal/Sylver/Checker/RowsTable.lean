@@ -28,7 +28,8 @@ namespace RowsTable
 @[inline] def bit (table : RowsTable) (i row : Nat) : Bool :=
   bitOf (table.word (2 * table.width * i) (row / 64)) (row % 64)
 
-theorem bit_eq (table : RowsTable) (i : Nat) {row : Nat} (low : row < 256) : table.bit i row = (table.get i).get row := by
+theorem bit_eq (table : RowsTable) (i : Nat) {row : Nat} (low : row < 256) :
+    table.bit i row = (table.get i).get row := by
   obtain same | same | same | same : row / 64 = 0 ∨ row / 64 = 1 ∨ row / 64 = 2 ∨ row / 64 = 3 := by omega
   all_goals rw [bit, Rows.get, same]; rfl
 
@@ -41,7 +42,8 @@ def ofArray (width : Nat) (entries : Array Rows) : RowsTable :=
     let word := (entries.getD (k / (2 * width)) .none).word (k % (2 * width) / 2)
     (if k.val % 2 = 0 then word else word >>> 32).toUInt32⟩
 
-theorem get_ofArray {entries : Array Rows} {i : Nat} (low : i < entries.size) : (ofArray 4 entries).get i = entries[i] := by
+theorem get_ofArray {entries : Array Rows} {i : Nat} (low : i < entries.size) :
+    (ofArray 4 entries).get i = entries[i] := by
   have each k (small : k < 4) : (ofArray 4 entries).word (8 * i) k = entries[i].word k := by
     have : (8 * i + 2 * k) / 8 = i ∧ (8 * i + (2 * k + 1)) / 8 = i ∧ (8 * i + 2 * k) % 8 / 2 = k ∧
       (8 * i + (2 * k + 1)) % 8 / 2 = k ∧ 8 * i + (2 * k + 1) < 8 * entries.size ∧

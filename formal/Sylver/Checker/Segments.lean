@@ -58,13 +58,18 @@ def Blocks.find {Block : NatSet → Type} (blocks : Blocks Block) (generators : 
 
 def mostMultiplicity : Nat := 32
 
+/-- A block before a new segment is added to it. -/
+structure Opened (Block : NatSet → Type) (H : NatSet) where
+  block : Block H
+  children : Children H fun g => Block (after H g)
+  /-- What the segments say, with the new one. -/
+  progress : Progress
+
 /-- The first three conditions on a segment, which give its shapes and its children. A core has at most
 twice as many shapes as its child by its largest gap, so they are listed only once the children are found. -/
 @[inline] def Segment.begin {Block : NatSet → Type} (segment : Segment) (blocks : Blocks Block)
     (progressOf : ∀ {H}, Block H → Progress) (empty : ∀ {H}, Shapes H → Check (Block H))
-    (shapesOf : ∀ {H}, Block H → Shapes H) :
-    Check (Block (IsSum segment.core) × Children (IsSum segment.core) (fun g => Block (after (IsSum segment.core) g)) ×
-      Progress) := do
+    (shapesOf : ∀ {H}, Block H → Shapes H) : Check (Opened Block (IsSum segment.core)) := do
   let core ← Core.ofName segment.core
   limitSize (segment.core.headD 0) mostMultiplicity "the multiplicity of a core"
   let earlier := blocks.get? segment.core
@@ -78,6 +83,6 @@ twice as many shapes as its child by its largest gap, so they are listed only on
     | some block => pure block
     | none => empty (.build core)
   demand (segment.shapeCount == (shapesOf block).size) "a false count of shapes"
-  return (block, children, ⟨segment.index + 1, progress.winningRows ++ segment.winningRows, segment.tail⟩)
+  return ⟨block, children, segment.index + 1, progress.winningRows ++ segment.winningRows, segment.tail⟩
 
 end Sylver

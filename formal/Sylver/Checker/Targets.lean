@@ -57,13 +57,15 @@ private def extend (within : H ⊆ K) (parents : @& Parents source) (targets : T
     let i := source.size - 1 - targets.table.size
     let old := targets.get (parents.parent.get i)
     let added := j + parents.added.get i
-    extend within parents ⟨targets.table.push (if destination.has old added then old else destination.above old added), by
+    let target := if destination.has old added then old else destination.above old added
+    extend within parents ⟨targets.table.push target, by
       have number := targets.get_numbers (parents.parent.get i)
       intro r low
       rw [Array.getElem_push]
       split
       · exact targets.numbers r ‹_›
       rw [show r = targets.table.size by grind, ← from_parent within parents number]
+      unfold target
       split
       next has => exact ⟨number.1, (((destination.isShape _).join_eq_self destination.monoid _).2
         ((destination.has_iff number.1 _).1 has)).symm⟩
