@@ -6,6 +6,7 @@ import Main
 
 Every declaration of this project may use only Lean's three standard axioms. That rules out `sorry` and
 `native_decide`, which each add one. And the code that runs must be the code that the theorems are about.
+`scripts/formal` also has `leanchecker` replay every proof, since an option can make Lean skip its kernel.
 -/
 
 open Lean Elab Command
@@ -22,7 +23,7 @@ def objection (name : Name) (info : ConstantInfo) : CoreM (Option String) := do
   if (getExportNameFor? environment name).isSome || hasInitAttr environment name ||
       isIOUnitInitFn environment name then
     return "it can replace or run before other code"
-  -- Lean itself writes an unchecked twin of each recursive function, which has no place in the source.
+  -- Lean itself writes an unchecked twin of each recursive function, which has no position in any source file.
   let isInSource := (← findDeclarationRangesCore? name).isSome
   let isTwin := name matches .str _ "_unsafe_rec"
   if isInSource && (info.isUnsafe || info.isPartial || info matches .opaqueInfo _ || isTwin) then
@@ -33,7 +34,7 @@ def objection (name : Name) (info : ConstantInfo) : CoreM (Option String) := do
 elab "#audit" : command => liftCoreM do
   let environment ← getEnv
   let ours := (environment.header.moduleNames.zip environment.header.moduleData).filter fun (module, _) =>
-    module.getRoot == `Sylver || module == `Main
+    module.getRoot ∉ [`Init, `Std, `Lean, `Audit]
   let imported := ours.toList.flatMap (·.2.constants.toList)
   for info in imported ++ (environment.constants.map₂.toList.map (·.2)) do
     if let some reason ← objection info.name info then

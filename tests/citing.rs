@@ -120,13 +120,13 @@ fn p_positions_are_cited_and_conditional_or_bad_rows_are_not() {
 fn the_summary_names_the_gains_first_and_outlasts_a_run_that_gains_nothing() {
     let folder = Folder::new();
     folder.write("t", "{10,16} N 9\n");
-    folder.ok("search --opening 16 --max-reply 10 --cite t");
+    // Each of these two replies has just one answer, so the threads cannot find another first.
+    let log = folder.ok("search --opening 16 --max-reply 10 --cite t").err;
+    assert!(!log.contains(" 2 is answered") && !log.contains(" 4 is answered"), "{log}");
+    let table = folder.ok("table replies --format csv").out;
+    assert!(table.contains(",N,3,") && table.contains(",N,6,"), "{table}");
     let run = folder.ok("search --opening 16 --max-reply 20 --resume --json");
-    assert!(
-        run.err.contains("20 is answered by 34") && !run.err.contains("14 is answered"),
-        "{}",
-        run.err
-    );
+    assert!(run.err.contains("20 is answered by 34"), "{}", run.err);
     let new_results = run.lines()[0]["this_run"]["new_results"].as_array().unwrap().clone();
     assert!(
         new_results.contains(&json!({"opening": 16, "reply": 20, "answer": 34, "cited": false}))

@@ -91,8 +91,8 @@ fn a_search_stays_within_its_budget_and_ends_by_its_time() {
     let summary = run.lines().remove(0);
     assert_eq!((run.code, &summary["stopped"]), (0, &"time".into()), "{}", run.err);
     assert!(most <= 6 * MIB && summary["disk_budget_bytes"] == 6 * MIB, "{most}");
-    // A fresh check can need more room than the search had, and then asks for a larger budget.
-    folder.ok("verify --disk 12M");
+    let (check, most) = folder.run_watching_disk("verify --disk 6M");
+    assert!(check.code == 0 && most <= 6 * MIB, "{most}: {}", check.err);
 }
 
 #[test]

@@ -1,12 +1,12 @@
 /-!
 # Sylver coinage, and what the checker says about it
 
-This file and the theorem in `Main.lean` are all that a referee has to read.
+This file and the short `Main.lean` are all that a referee has to read.
 -/
 
 namespace Sylver
 
-/-- A position is given by the numbers that have been named. -/
+/-- A position is given by the numbers that have been named. The checker refuses a list with 1 in it. -/
 abbrev Position := List Nat
 
 /-- `n` is a sum, with repeats, of numbers that have been named. -/

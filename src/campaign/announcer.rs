@@ -102,9 +102,8 @@ impl Announcer {
         }
     }
 
-    /// Announces the frontier's news, and any results held back that are now ready. `mentions_rebuilding`
-    /// is false during `sylver search`, which rebuilds evicted blocks all the time.
-    pub fn tell(&mut self, news: Vec<News>, store: &Store, mentions_rebuilding: bool) {
+    /// Announces the frontier's news, and any results held back that are now ready.
+    pub fn tell(&mut self, news: Vec<News>, store: &Store) {
         for news in news {
             match news {
                 News::Activity(activity) => self.observer.begin(&activity, None),
@@ -115,10 +114,7 @@ impl Announcer {
                     self.observer
                         .announce(&format!("opening {opening}: {reply} is left open: {why}"));
                 }
-                News::Rebuilding { seconds } if mentions_rebuilding => {
-                    self.tell_of_rebuilding(seconds)
-                }
-                News::Rebuilding { .. } => {}
+                News::Rebuilding { seconds } => self.tell_of_rebuilding(seconds),
                 News::Conditional(position) => self.conditional.push(position),
                 News::PositionBlocked { why } if self.said.insert(why.clone()) => {
                     self.observer.announce(&why)

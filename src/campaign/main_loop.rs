@@ -6,7 +6,7 @@ use super::executor::Executor;
 use super::executor::local::Local;
 use super::frontier::checkpoint::Checkpoint;
 use super::frontier::chooser::Conclusion;
-use super::frontier::{Aim, Frontier, Next};
+use super::frontier::{Aim, Frontier, News, Next};
 use super::housekeeper::{Chore, Housekeeper};
 use super::knowledge::Knowledge;
 use super::knowledge::lookup::TablebaseUse;
@@ -237,7 +237,12 @@ impl Campaign {
     }
 
     fn report(&mut self) -> Result<()> {
-        self.announcer.tell(self.frontier.take_news(), self.knowledge.store(), self.run.is_none());
+        let mut news = self.frontier.take_news();
+        if self.run.is_some() {
+            // `sylver search` rebuilds evicted blocks all the time, so there that is no news.
+            news.retain(|it| !matches!(it, News::Rebuilding { .. }));
+        }
+        self.announcer.tell(news, self.knowledge.store());
         if self.last_save.elapsed() >= SAVE_INTERVAL { self.save() } else { Ok(()) }
     }
 

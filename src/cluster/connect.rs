@@ -1,6 +1,7 @@
 //! Connecting to the server, and saying why that failed.
 
 use crate::error::{Error, Result};
+use async_nats::rustls::{self, CertificateError};
 use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, Event, ServerAddr};
 use backon::{ConstantBuilder, Retryable};
 use futures_util::FutureExt;
@@ -79,11 +80,6 @@ struct ConnectionWatcher<F> {
 
 impl<F: Fn(String)> ConnectionWatcher<F> {
     async fn hear(self: Arc<Self>, event: Event) {
-        let is_denial = |words: &str| {
-            ["violation", "maximum subscriptions"]
-                .iter()
-                .any(|it| words.to_lowercase().contains(it))
-        };
         match event {
             Event::ServerError(async_nats::ServerError::Other(words)) if is_denial(&words) => {
                 let server = &self.access.server;
@@ -176,23 +172,41 @@ fn explain(access: &Access, error: &ConnectError) -> Error {
     })
 }
 
-/// Advice on a failed TLS connection. It goes by the error's text, as nothing else of the error reaches us.
+/// Advice on a failed TLS connection.
 fn tls_hint(error: &ConnectError) -> &'static str {
-    let says = |words: &str| error.to_string().contains(words);
-    if says("CaUsedAsEndEntity") {
-        "Its certificate is that of an authority. It needs one that an authority signed, with \
-         CA:FALSE; docs/cluster.md has a recipe"
-    } else if says("not valid for") {
-        "The name in --server must be among its certificate's subjectAltName"
-    } else {
-        "--tls-ca must name the authority that signed its certificate, and a server may also want \
-         --tls-cert and --tls-key"
+    use CertificateError::{NotValidForName, NotValidForNameContext, Other};
+    match io_causes(error).find_map(|cause| cause.get_ref()?.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(
+            NotValidForName | NotValidForNameContext { .. },
+        )) => "The name in --server must be among its certificate's subjectAltName",
+        // The commonest of the faults that have no name of their own is an authority's certificate in
+        // place of a server's.
+        Some(rustls::Error::InvalidCertificate(Other(_))) => {
+            "It needs a certificate that an authority signed, with CA:FALSE; docs/cluster.md has a \
+             recipe"
+        }
+        _ => {
+            "--tls-ca must name the authority that signed its certificate, and a server may also \
+             want --tls-cert and --tls-key"
+        }
     }
+}
+
+fn io_causes(error: &ConnectError) -> impl Iterator<Item = &io::Error> {
+    std::iter::successors(error.source(), |&cause| cause.source())
+        .filter_map(|it| it.downcast_ref())
 }
 
 /// A failed handshake comes as an I/O error with invalid data.
 fn is_about_tls(error: &ConnectError) -> bool {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    let mut kinds = causes.filter_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
-    error.kind() == ConnectErrorKind::Tls || kinds.any(|kind| kind == io::ErrorKind::InvalidData)
+    error.kind() == ConnectErrorKind::Tls
+        || io_causes(error).any(|cause| cause.kind() == io::ErrorKind::InvalidData)
+}
+
+/// The errors by which the NATS protocol says that a user may not do something. It has no codes for them:
+/// these words, which start its `-ERR` line, are their names.
+const DENIALS: [&str; 2] = ["permissions violation", "maximum subscriptions exceeded"];
+
+fn is_denial(protocol_error: &str) -> bool {
+    DENIALS.iter().any(|name| protocol_error.to_lowercase().starts_with(name))
 }

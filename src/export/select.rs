@@ -9,7 +9,7 @@ use crate::format::segment::{Segment, SegmentSource, segment_of_row};
 use crate::position::{Position, Semigroup};
 use crate::stop::Stop;
 use crate::store::{ClaimState, Store};
-use crate::verify::{for_each_member, for_each_p_cell};
+use crate::verify::{for_each_member, for_each_p_cell, last_row_of_genus};
 use std::collections::BTreeSet;
 
 /// Which P-positions are listed. The default takes all with gcd above 1.
@@ -41,9 +41,7 @@ impl Filter {
     /// The last row of a half's block that can hold a position that passes, if any can.
     fn last_row(&self, half: &Semigroup) -> Option<u32> {
         let halved = |&n: &u32| u64::from(if n % 2 == 0 { n / 2 } else { n });
-        // A position in row r has r odd gaps or more, and an even one for each gap of its half.
-        let last_row =
-            self.max_genus.map_or(Some(u32::MAX), |most| most.checked_sub(half.genus() as u32));
+        let last_row = last_row_of_genus(half.genus() as u32, self.most_genus());
         last_row.filter(|_| self.within.generators().iter().map(halved).all(|n| half.contains(n)))
     }
 
@@ -65,11 +63,9 @@ impl Filter {
         stop: &Stop,
         visit: &mut impl FnMut(&Position) -> Result<()>,
     ) -> Result<()> {
-        let half = Semigroup::generated_by(segment.head.core.iter().copied());
-        let Some(last_row) = half.and_then(|half| self.last_row(&half)) else { return Ok(()) };
-        for_each_p_cell(segment, last_row, stop, &mut |name| {
+        for_each_p_cell(segment, self.most_genus(), stop, &mut |name| {
             let position = Position::named(name);
-            if self.is_within_bounds(&position) { visit(&position) } else { Ok(()) }
+            if self.is_within(&position) { visit(&position) } else { Ok(()) }
         })
     }
 
@@ -87,14 +83,19 @@ impl Filter {
 
     pub(crate) fn passes(&self, position: &Position) -> bool {
         let gcd = position.gcd();
-        self.gcd.map_or(gcd > 1, |wanted| gcd == wanted) && self.is_within_bounds(position)
-    }
-
-    fn is_within_bounds(&self, position: &Position) -> bool {
         let is_small =
             |most: u32| position.reduced().is_some_and(|core| core.genus() <= most.into());
-        (self.within.generators().is_empty() || position.includes(&self.within))
+        self.gcd.map_or(gcd > 1, |wanted| gcd == wanted)
+            && self.is_within(position)
             && self.max_genus.is_none_or(is_small)
+    }
+
+    fn is_within(&self, position: &Position) -> bool {
+        self.within.generators().is_empty() || position.includes(&self.within)
+    }
+
+    fn most_genus(&self) -> u32 {
+        self.max_genus.unwrap_or(u32::MAX)
     }
 
     /// The positions that pass and have a P claim in this state.
@@ -140,7 +141,9 @@ impl Filter {
             .try_for_each(&mut offer)?;
         for index in 0..batches {
             stop.check()?;
-            for_each_member(&store.batch(index)?, &mut |name| offer(Position::named(name)))?;
+            for_each_member(&store.batch(index)?, self.most_genus(), &mut |name| {
+                offer(Position::named(name))
+            })?;
         }
         Ok(distinct)
     }

@@ -1,5 +1,6 @@
-//! Decides whether the answer that `solve` has worked out is verified.
+//! Decides whether an answer, or the strategy that goes with one, is verified.
 
+use super::answer::Answer;
 use crate::campaign::knowledge::grounds::Ground;
 use crate::store::{Store, StoredClaim};
 
@@ -71,7 +72,8 @@ impl Assurance {
     /// The assurance of an answer that states these claims and this list. The marks in the store decide, and
     /// `checking` only explains why some are lacking.
     pub fn of(store: &Store, claims: &[StoredClaim], list: &MoveList, checking: Checking) -> Self {
-        let is_verified = !matches!(list, MoveList::Complete { .. })
+        let is_verified = !claims.is_empty()
+            && !matches!(list, MoveList::Complete { .. })
             && list.grounds().iter().all(|ground| ground.is_verified(store))
             && claims.iter().all(|claim| store.catalogue().is_verified(claim));
         match checking {
@@ -79,6 +81,20 @@ impl Assurance {
             Checking::CutShort { why } => Assurance::Found { obstacle: Some(why) },
             Checking::NotAskedFor | Checking::Passed => Assurance::Found { obstacle: None },
         }
+    }
+
+    /// The assurance of a strategy for a solved position. `is_each_confirmed` says whether the checker has
+    /// confirmed each answer and family that it lists, and `cover` tells of the check that no move is left out.
+    pub fn of_strategy(solved: &Answer, is_each_confirmed: bool, cover: &Checking) -> Self {
+        // A strategy that a limit has cut short says so, and makes no claim to cover all moves.
+        match solved.verified && is_each_confirmed && *cover != Checking::NotAskedFor {
+            true => Assurance::Verified,
+            false => Assurance::Found { obstacle: None },
+        }
+    }
+
+    pub fn is_verified(&self) -> bool {
+        *self == Assurance::Verified
     }
 
     pub fn describe(&self) -> Option<String> {

@@ -1,6 +1,7 @@
 //! The second player's strategy in a P-position: an answer to each move, or to a family of them.
 
 use super::answer::{Answer, Question};
+use super::assurance::{Assurance, Checking};
 use super::outline::{Family, Outline, RuledAnswer};
 use super::solve::solve;
 use super::steps::{establish, limit_reached, search_to_the_end};
@@ -66,10 +67,14 @@ pub fn strategy_from(
         let listed = outline.and_then(|it| lister.list(it)).and_then(|()| lister.confirm_cover());
         let (listed, mut strategy) = (limit_reached(listed, stop)?, lister.so_far);
         strategy.responses.sort_by_key(|response| response.first_move);
-        let verified = solved.verified
-            && listed != Ok(false)
-            && strategy.responses.iter().all(|response| response.verified)
+        let is_each_confirmed = strategy.responses.iter().all(|response| response.verified)
             && strategy.families.iter().all(|family| family.verified);
+        let cover = match listed.clone() {
+            Ok(true) => Checking::Passed,
+            Ok(false) => Checking::NotAskedFor,
+            Err(why) => Checking::CutShort { why },
+        };
+        let verified = Assurance::of_strategy(solved, is_each_confirmed, &cover).is_verified();
         Ok(Strategy { shortfall: listed.err(), verified, ..strategy })
     })
 }

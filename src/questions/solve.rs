@@ -60,7 +60,13 @@ pub fn solve_at_price(
     match limit_reached(answer, stop)? {
         Ok(answer) => Ok(answer),
         Err(limit) => {
-            let finding = Finding::of(&campaign.store().catalogue(), position);
+            let store = campaign.store();
+            let claims = Vec::from_iter(
+                Finding::claims_behind(&store.catalogue(), position).into_iter().cloned(),
+            );
+            let checking = Checking::CutShort { why: limit.clone() };
+            let assurance = Assurance::of(store, &claims, &MoveList::NotAskedFor, checking);
+            let finding = Finding { verified: assurance.is_verified(), ..Finding::by(&claims) };
             Ok(Answer::new(position, finding, limit).with_evidence(&campaign.knowledge))
         }
     }
@@ -132,8 +138,7 @@ impl Solving<'_> {
             claims.retain(|stored| store.catalogue().is_verified(stored));
         }
         let assurance = Assurance::of(store, &claims, list, checking);
-        let finding =
-            Finding { verified: assurance == Assurance::Verified, ..Finding::by(&claims) };
+        let finding = Finding { verified: assurance.is_verified(), ..Finding::by(&claims) };
         let by_move = finding.winning_moves.first().map(|&n| Step::Move(n));
         let step = by_move.or(claims.last().map(|stored| stored.claim.step));
         let reasons =
@@ -160,7 +165,7 @@ impl Solving<'_> {
         let uses_block = claims.iter().any(|it| it.claim.step == Step::Periodic)
             || list.grounds().iter().any(is_own_block);
         let first = SegmentId::of_half(self.position.half().filter(|_| uses_block)?, 0);
-        let stage = if *assurance == Assurance::Verified { Stage::Check } else { Stage::Build };
+        let stage = if assurance.is_verified() { Stage::Check } else { Stage::Build };
         match stage.passed(self.campaign.store(), &first).tail {
             Tail::Periodic { period, .. } => Some(2 * period),
             Tail::Open | Tail::Dead { .. } => None,

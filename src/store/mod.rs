@@ -135,7 +135,13 @@ impl Store {
         let packs = Packs::of_store(reader.clone(), layout.clone(), disk.clone(), last_pack)?;
         let (checkpoint, space) =
             (found.checkpoint.clone(), disk.count(layout.bytes_beside_cache()));
-        let ledger = KeptLedger { layout: layout.clone(), log, checkpoint, space };
+        let ledger = KeptLedger {
+            layout: layout.clone(),
+            log,
+            checkpoint,
+            space,
+            growth_allowed_to_stay: 0,
+        };
         let mut store = Self::assemble(Some(layout), found, reader, packs, Some(ledger), disk);
         (store.lock, store.spill_directory) =
             (Some(lock), options.scratch.clone().unwrap_or(root.into()));

@@ -19,6 +19,10 @@ use std::sync::Arc;
 /// Ranking the packs takes a moment, so each eviction frees an extra share of the limit: one part in this many.
 const PART_FREED_AHEAD: u64 = 128;
 
+/// Evicting and rebuilding add entries that soon say nothing. In a full store those may take one part in this
+/// many of the limit, before the ledger is written afresh. More would crowd out the cache, and so cause more of them.
+const PART_FOR_STALE_ENTRIES: u64 = 16;
+
 /// What the writer shares with the store's readers.
 #[derive(Default)]
 pub struct Shared {
@@ -34,6 +38,8 @@ pub struct KeptLedger {
     pub checkpoint: Vec<u8>,
     /// Counts the ledger, the manifest and any other file that is neither a pack nor a table.
     pub space: Reservation,
+    /// The log's growth when there was last no room to write it afresh. The next try waits for more.
+    pub growth_allowed_to_stay: u64,
 }
 
 pub struct Writer {
@@ -74,10 +80,23 @@ impl Writer {
         spare: u64,
     ) -> Result<Place> {
         let (frame, digest) = frame::encode(&frame::archive(head), bulk)?;
-        self.make_room(Packs::most_growth(frame.len()) + spare)?;
+        let bytes = Packs::most_growth(frame.len()) + spare;
+        if self.space.shortage(bytes) > 0 && self.is_ledger_crowding() {
+            self.write_new_edition()?;
+            self.sync()?;
+            self.ledger
+                .iter_mut()
+                .for_each(|ledger| ledger.growth_allowed_to_stay = ledger.log.growth());
+        }
+        self.make_room(bytes)?;
         let place = self.packs.append(content, &frame, digest)?;
         self.shared.recency.lock().note_write(place.pack, frame.len() as u64);
         Ok(place)
+    }
+
+    fn is_ledger_crowding(&self) -> bool {
+        let allowed = self.space.limit() / PART_FOR_STALE_ENTRIES;
+        self.ledger.as_ref().is_some_and(|it| it.log.growth() > allowed + it.growth_allowed_to_stay)
     }
 
     /// Evicts segments until `bytes` more fit. [`Error::Disk`] if evicting them all is not enough.
@@ -196,7 +215,7 @@ impl Writer {
             self.write_new_edition()?;
         }
         self.evict_for(manifest_bytes)?;
-        let KeptLedger { layout, log, checkpoint, space } =
+        let KeptLedger { layout, log, checkpoint, space, .. } =
             self.ledger.as_mut().expect("it is there");
         log.files().iter().try_for_each(LogFile::sync)?;
         space.add(manifest_bytes);

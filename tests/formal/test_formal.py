@@ -84,6 +84,19 @@ def test_the_audit_refuses_each_shortcut_and_nothing_else(tmp_path):
     assert set(refused) == set(SHORTCUTS), audited.stdout
 
 
+def test_the_replay_refuses_a_proof_that_skipped_the_kernel(tmp_path):
+    source = tmp_path / "Skipped.lean"
+    source.write_text("set_option debug.skipKernelTC true\ntheorem no : 1 = 2 := by decide +kernel")
+    tools = Path(os.environ["LAKE"]).parent
+    path = f"{tools}{os.pathsep}{os.environ['PATH']}"
+    toolchain = (ROOT / "formal" / "lean-toolchain").read_text().strip()
+    settings = os.environ | {"PATH": path, "LEAN_PATH": str(tmp_path), "ELAN_TOOLCHAIN": toolchain}
+    assert run("lean", "-o", "Skipped.olean", source, cwd=tmp_path, env=settings).returncode == 0
+    replayed = run("leanchecker", "Skipped", cwd=tmp_path, env=settings)
+    assert replayed.returncode != 0
+    assert "'no'" in replayed.stderr
+
+
 def test_the_audit_covers_every_file(tmp_path):
     listing = "import Audit\nrun_meta (← Lean.getEnv).header.moduleNames.forM (IO.println ·)"
     audited = set(lean(listing, tmp_path).stdout.split())

@@ -35,7 +35,7 @@ pub use block::{BlockChecker, children, genus};
 pub use cells::unpack;
 pub use claim::{ClaimChecker, Used};
 pub use journal::JournalChecker;
-pub use listing::{for_each_member, for_each_p_cell};
+pub use listing::{for_each_member, for_each_p_cell, last_row_of_genus};
 pub use needs::Needs;
 pub use statement::{Progression, Statement};
 pub use strategy::{StrategyAnswer, StrategyEntry};

@@ -56,7 +56,7 @@ theorem below_numbers (i j : Nat) : shapes.Numbers (tables.below i j) (join H j 
   · have far := shapes.below_numbers i (min j (shapes.core.f + 1))
     rwa [shapes.core.isCore.join_far (by omega)] at far ⊢
 
-/-- A number in `d + I + J` that a set lacks, which is given by those gaps. -/
+/-- A number in `d + I + J` that is one of the bits of `gaps`. `I` and `J` are the shapes `i` and `j`. -/
 @[inline] def missingSum (gaps d i j : Nat) : Option Nat :=
   let missing := if gaps >>> d = 0 then 0 else gaps >>> d &&& tables.sums.get i j
   if missing = 0 then none else some (d + missing.log2)

@@ -7,8 +7,12 @@ namespace Sylver
 /-- The most bits that a set may take. -/
 def mostBits : Nat := 2 ^ 26
 
-/-- The most generators that a name may have. Testing one takes the square of that many steps. -/
+/-- Testing one bit of a large set copies it. So a loop of such tests is limited by their count times the bits. -/
+def mostBitsCopied : Nat := 2 ^ 37
+
 def mostGenerators : Nat := 4096
+
+def mostLargestGap : Nat := 2 ^ 18
 
 def gcdOf (T : List Nat) : Nat := T.foldr Nat.gcd 0
 
@@ -75,6 +79,7 @@ private theorem isSum_of_dropped {T kept : List Nat} (within : ∀ a ∈ kept, a
 def minimal (numbers : List Nat) : Check {T : List Nat // IsSum T = IsSum numbers} := do
   limitSize numbers.length mostGenerators "the count of generators"
   let top := numbers.max?.getD 0 - (numbers.filter (0 < ·)).min?.getD 0
+  limitSize (numbers.length ^ 2 * (top / gcdOf numbers)) mostBitsCopied "the work of testing a name"
   let ⟨test, right⟩ ← sumTest numbers top
   let isNeeded a := 0 < a && !numbers.any fun b => 0 < b && b < a && a - b ≤ top && test (a - b)
   return ⟨((numbers.filter isNeeded).mergeSort).eraseDups, isSum_of_dropped (by simp +contextual) <| by
@@ -119,6 +124,7 @@ def showSymmetric : (T : List Nat) → Shown (IsSymmetric (IsSum T))
     return ⟨pair_isSymmetric positive coprime⟩
   | T => do
     let ⟨mask, same⟩ ← gapMask T
+    limitSize mask.log2 mostLargestGap s!"the largest gap of {nameOf T}"
     let ⟨symmetric⟩ ← showSymmetricMask mask
     return ⟨same ▸ symmetric⟩
 
@@ -141,8 +147,6 @@ structure Core (H : NatSet) where
 
 theorem Core.testBit_iff {H : NatSet} (core : Core H) (n : Nat) : core.mask.testBit n ↔ ¬ H n := by
   simp [← congrFun core.describes n, allBut]
-
-def mostLargestGap : Nat := 2 ^ 18
 
 def Core.ofName (T : List Nat) : Check (Core (IsSum T)) := do
   let ⟨mask, describes⟩ ← gapMask T

@@ -35,19 +35,24 @@ private def addRecord (version : Nat) (known : Known True) : Kind → Reader (Kn
   | .cases => do
     demand (1 < version) "cases in version 1"
     known.addCases (← Reader.position) (← Reader.list .branch)
-  | .heading | .finish => throw (.rejected "a heading or an end is out of place")
+  | .heading | .finish => throw (.rejected "a second heading")
 
 /-- Checks the contents of a proof file, and returns its goals, each with a proof. -/
 def proveContents (contents : ByteArray) : Check (List Theorem) := Reader.whole (bytes := contents) do
   let version ← readVersion
   let (.heading, heading) ← readRecord | throw (.rejected "the heading is not first")
   let goals ← (Reader.goals version).whole heading
-  let records ← Reader.untilEnd readRecord
-  demand (records.back?.any fun (kind, body) => kind == .finish && body.isEmpty) "the end is not last"
-  let records := records.pop.toList
-  demand ((records.dropWhile (·.1 == .segment)).all (·.1 != .segment)) "a segment comes too late"
-  let known ← records.foldlM (m := Check) (fun known (kind, body) => (addRecord version known kind).whole body) .empty
-  known.proveGoals goals
+  let mut known := Known.empty
+  let mut takesSegments := true
+  for _ in [:← Reader.bytesLeft] do
+    let (kind, body) ← readRecord
+    if kind == .finish then
+      demand (body.isEmpty && (← Reader.bytesLeft) == 0) "bytes to spare after the end"
+      return ← known.proveGoals goals
+    demand (takesSegments || kind != .segment) "a segment comes too late"
+    takesSegments := kind == .segment
+    known ← (addRecord version known kind).whole body
+  throw (.rejected "cut short")
 
 def check (contents : ByteArray) : Except Fault (List Statement) := (proveContents contents).map List.unattach
 

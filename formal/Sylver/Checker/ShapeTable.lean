@@ -101,7 +101,7 @@ structure Shapes (H : NatSet) where
 namespace Shapes
 
 def build (core : Core H) : Shapes H :=
-  -- A generator is at most `f`, and a move down is at most `f + 1` or below 64. The table has their sums.
+  -- Keys are wanted for the sum of a generator, which is at most `f`, and the length of a move down.
   let principal := Memo.build (2 * core.f + 64) core.principalKey
   let generatorLists := (listShapes principal core.gaps (principal.get 0) [] []).toArray
   let keys := generatorLists.map (Core.shiftedKey principal.get 0)

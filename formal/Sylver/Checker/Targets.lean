@@ -19,7 +19,7 @@ structure Parents (shapes : Shapes H) where
 def Parents.build (shapes : Shapes H) : Parents shapes := ⟨.build shapes.size _, .build shapes.size _⟩
 
 /-- For each shape `I` of `H`, the number of `K ∪ (j + I + K)` among the shapes of `K`. The table starts with
-the last shape, since a parent comes after its children. -/
+the last shape, since each shape comes before its parent. -/
 structure Targets (source : Shapes H) (destination : Shapes K) (j : Nat) where
   table : Array Nat
   numbers : ∀ r (_ : r < table.size),

@@ -29,9 +29,10 @@ theorem IsClosed.isMonoid (closed : IsClosed H I r) (monoid : IsMonoid H) (shape
 
 /-- Every finite position is a closed cell. More generally, so is any monoid with an odd member. -/
 theorem exists_cell {T : NatSet} (monoid : IsMonoid T) (odd : ∃ r, T (2 * r + 1)) :
-    ∃ H I r, IsMonoid H ∧ IsShape H I ∧ IsClosed H I r ∧ T = cell H I r := by
+    let H n := T (2 * n)
+    ∃ I r, IsShape H I ∧ IsClosed H I r ∧ T = cell H I r := by
   obtain ⟨r, member, least⟩ := exists_least odd
-  refine ⟨fun h => T (2 * h), fun i => T (2 * r + 1 + 2 * i), r, monoid.divided 2, ⟨member, ?_⟩, ?_, ?_⟩
+  refine ⟨fun i => T (2 * r + 1 + 2 * i), r, ⟨member, ?_⟩, ?_, ?_⟩
   · intro i h first second; have := monoid.add first second; grind
   · intro i j first second
     show T _

@@ -46,13 +46,14 @@ theorem IsClosed.isMonoid (closed : IsClosed H x I y J) (monoid : IsMonoid H) (f
 
 /-- Every finite position is a cell. More generally, so is any monoid with a member coprime to 3. -/
 theorem exists_cell {T : NatSet} (monoid : IsMonoid T) {z : Nat} (member : T z) (coprime : z % 3 ≠ 0) :
-    ∃ H x I y J, IsMonoid H ∧ IsShape H I ∧ IsShape H J ∧ Opposite x y ∧ T = cell H x I y J := by
+    let H n := T (3 * n)
+    ∃ x I y J, IsShape H I ∧ IsShape H J ∧ Opposite x y ∧ T = cell H x I y J := by
   obtain ⟨x, ⟨hasX, classX⟩, leastX⟩ := exists_least (p := fun n => T n ∧ n % 3 = z % 3) ⟨z, member, rfl⟩
   obtain ⟨y, ⟨hasY, classY⟩, leastY⟩ := exists_least (p := fun n => T n ∧ n % 3 = (z + z) % 3)
     ⟨z + z, monoid.add member member, rfl⟩
   have shape : ∀ x, T x → IsShape (fun h => T (3 * h)) fun i => T (x + 3 * i) := fun x has =>
     ⟨has, fun first second => by have := monoid.add first second; grind⟩
-  refine ⟨_, x, _, y, _, monoid.divided 3, shape x hasX, shape y hasY, by unfold Opposite; omega,
+  refine ⟨x, _, y, _, shape x hasX, shape y hasY, by unfold Opposite; omega,
     set_ext fun n => ⟨fun has => ?_, by rintro (⟨_, _, rfl⟩ | ⟨_, _, rfl⟩ | ⟨_, _, rfl⟩) <;> assumption⟩⟩
   have := fun same => leastX n ⟨has, same⟩
   have := fun same => leastY n ⟨has, same⟩

@@ -54,6 +54,14 @@ theorem sideMoveWins_iff_near (core : IsCore H f) {x y : Nat} (coprime : x % 3 �
     · refine ⟨(x - u) / 3, by omega, by omega, ?_⟩
       rwa [core.join_far (by omega), show x - 3 * ((x - u) / 3) = u by omega]
 
+/-- So a block can go on from its winning rows and its ended sides up to `2u + 3f`. A side beyond that is
+ended by the row `u` just if `u` wins. -/
+theorem far_side_iff (core : IsCore H f) {u z : Nat} (opposite : Opposite u z) (far : 2 * u + 3 * f < z) :
+    Lost (cell H u H z K) ↔ Lost (cell H u H (2 * u) H) := by
+  unfold Opposite at opposite
+  rw [beyond_edge core.toIsMonoid core.isShape (show z = 2 * u + 3 * ((z - 2 * u) / 3) by omega),
+    core.join_far (by omega)]
+
 /-- `y` is above both `x` and `3f`, and below `2x - 3f`. -/
 def InMiddle (f x y : Nat) : Prop := Opposite x y ∧ x < y ∧ 3 * f < y ∧ y + 3 * f < 2 * x
 

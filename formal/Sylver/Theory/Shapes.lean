@@ -26,6 +26,11 @@ variable {H I K : NatSet} {f : Nat}
 
 theorem IsMonoid.isShape (monoid : IsMonoid H) : IsShape H H := ⟨monoid.zero, monoid.add⟩
 
+/-- The half or the core of a finite position has finitely many gaps too. -/
+theorem IsCore.divided (core : IsCore H f) {g : Nat} (positive : 0 < g) : IsCore (fun n => H (g * n)) f :=
+  ⟨core.toIsMonoid.divided g, fun n large => core.beyond _
+    (Nat.lt_of_lt_of_le large (Nat.le_mul_of_pos_left n positive))⟩
+
 theorem IsCore.after (core : IsCore H f) (g : Nat) : IsCore (after H g) f :=
   ⟨after_isMonoid H g, fun n large => subset_after _ _ n (core.beyond n large)⟩
 

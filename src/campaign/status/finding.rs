@@ -18,12 +18,22 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// What the claims on a position say. If any of them is verified, the unverified ones are ignored.
+    /// What the claims on a position say.
     pub fn of(catalogue: &Catalogue, position: &Position) -> Self {
-        let mut claims = Vec::from_iter(catalogue.claims_on(position.generators()));
-        let verified = claims.iter().any(|stored| catalogue.is_verified(stored));
-        claims.retain(|stored| catalogue.is_verified(stored) == verified);
+        let claims = Self::claims_behind(catalogue, position);
+        let verified = claims.first().is_some_and(|stored| catalogue.is_verified(stored));
         Finding { verified, ..Finding::by(claims) }
+    }
+
+    /// The verified claims on a position, or all of its claims if none is verified.
+    pub fn claims_behind<'a>(
+        catalogue: &'a Catalogue,
+        position: &Position,
+    ) -> Vec<&'a StoredClaim> {
+        let mut claims = Vec::from_iter(catalogue.claims_on(position.generators()));
+        let is_any_verified = claims.iter().any(|stored| catalogue.is_verified(stored));
+        claims.retain(|stored| catalogue.is_verified(stored) == is_any_verified);
+        claims
     }
 
     /// What these claims on one position say, with `verified` left false.

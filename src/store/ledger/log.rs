@@ -327,6 +327,11 @@ impl Log {
         self.files.clone()
     }
 
+    /// The bytes that have been added to both files since this edition was written.
+    pub fn growth(&self) -> u64 {
+        2 * self.length.saturating_sub(self.header.first_length)
+    }
+
     pub fn is_due_for_new_edition(&self) -> bool {
         self.length > 2 * self.header.first_length + LEAST_GROWTH
     }

@@ -2,17 +2,35 @@
 
 use crate::campaign::knowledge::conditional::{Conditional, ConditionalOutcome};
 use crate::campaign::status::{Finding, outcome_name};
+use crate::export::grid::GridLayout;
 use crate::position::{Outcome, Position};
 use crate::units::{show_count, show_joined, show_list};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
-/// Each sign, with the note that goes under a table which has it.
-const NOTES: [(&str, &str); 4] = [
-    ("?", "? Unknown."),
-    ("…", "… The list is incomplete: other moves may win."),
-    ("†", "† By cases: one of these wins, and it is not known which."),
-    ("*", "* Found, and not verified."),
+/// The note that goes under a table which has a sign, and the test of whether an entry has that sign.
+struct Sign {
+    note: &'static str,
+    marks: fn(&TableEntry, GridLayout) -> bool,
+}
+
+const SIGNS: [Sign; 4] = [
+    Sign {
+        note: "? Unknown.",
+        marks: |entry, layout| {
+            let has_hint = entry.cited_from.is_some() || entry.conditional.is_some();
+            layout == GridLayout::Matrix && entry.finding.outcome.is_none() && !has_hint
+        },
+    },
+    Sign {
+        note: "… The list is incomplete: other moves may win.",
+        marks: |entry, _| entry.lists_only_some_winners(),
+    },
+    Sign {
+        note: "† By cases: one of these wins, and it is not known which.",
+        marks: |entry, _| !entry.finding.one_of.is_empty(),
+    },
+    Sign { note: "* Found, and not verified.", marks: |entry, _| entry.is_unverified() },
 ];
 
 #[derive(Default, Serialize)]
@@ -64,7 +82,16 @@ impl TableEntry {
     }
 
     pub fn star(&self) -> &'static str {
-        if self.finding.outcome.is_some() && !self.finding.verified { "*" } else { "" }
+        if self.is_unverified() { "*" } else { "" }
+    }
+
+    fn is_unverified(&self) -> bool {
+        self.finding.outcome.is_some() && !self.finding.verified
+    }
+
+    fn lists_only_some_winners(&self) -> bool {
+        let Finding { outcome, one_of, .. } = &self.finding;
+        *outcome == Some(Outcome::N) && one_of.is_empty() && self.complete == Some(false)
     }
 
     /// The columns that every table has for programs. `sylver check` reads them.
@@ -85,7 +112,7 @@ impl TableEntry {
         if !one_of.is_empty() {
             return format!("{} †", show_joined(one_of, "or"));
         }
-        let more = (self.complete == Some(false)).then(|| "…".into());
+        let more = self.lists_only_some_winners().then(|| "…".into());
         show_list(winning_moves.iter().map(u32::to_string).chain(more))
     }
 
@@ -112,11 +139,10 @@ pub fn header(names: &str) -> Vec<String> {
     names.split(',').map(String::from).collect()
 }
 
-/// The notes on the signs that these rows have, and on all that their entries cite or assume.
-pub fn notes(rows: &[Vec<String>], entries: &[TableEntry]) -> Vec<String> {
-    let is_used = |sign: &str| rows.iter().flatten().any(|cell| cell.contains(sign));
-    let signs = NOTES.iter().filter(|(sign, _)| is_used(sign));
-    let mut notes = Vec::from_iter(signs.map(|&(_, note)| note.to_owned()));
+/// The notes on the signs that these entries have, and on all that they cite or assume.
+pub fn notes(entries: &[TableEntry], layout: GridLayout) -> Vec<String> {
+    let signs = SIGNS.iter().filter(|sign| entries.iter().any(|entry| (sign.marks)(entry, layout)));
+    let mut notes = Vec::from_iter(signs.map(|sign| sign.note.to_owned()));
     let sources = BTreeSet::from_iter(entries.iter().filter_map(|it| it.cited_from.as_ref()));
     if !sources.is_empty() {
         notes.push(format!(

@@ -109,7 +109,7 @@ pub fn grid(entries: &[TableEntry], layout: GridLayout, format: GridFormat) -> G
         GridLayout::Matrix => format!("{HOW_TO_READ_THE_MATRIX} {WHAT_IS_LEFT_OUT}"),
         GridLayout::List => WHAT_IS_LEFT_OUT.into(),
     };
-    let notes = [vec![first_note], notes(&rows, entries)].concat();
+    let notes = [vec![first_note], notes(entries, layout)].concat();
     Grid { title: "Replies to openings of Sylver coinage".into(), layout, rows, notes }
 }
 

@@ -109,7 +109,7 @@ pub fn grid_of_pairs(
     let rows =
         if layout == GridLayout::Matrix { matrix(entries, max) } else { list(entries, format) };
     let first_note = (layout == GridLayout::Matrix).then(|| HOW_TO_READ_THE_MATRIX.to_owned());
-    let notes = first_note.into_iter().chain(notes(&rows, entries)).collect();
+    let notes = first_note.into_iter().chain(notes(entries, layout)).collect();
     Grid { title: format!("Pairs up to {max} in Sylver coinage"), layout, rows, notes }
 }
 
@@ -163,6 +163,6 @@ impl PositionFamily {
         rows.iter_mut().zip(firsts).for_each(|(row, first)| row.insert(0, first));
         let numbers = String::from_iter(self.base.generators().iter().map(|n| format!("{n},")));
         let title = format!("The positions {{{numbers}x}} in Sylver coinage");
-        Grid { title, layout: GridLayout::List, notes: notes(&rows, entries), rows }
+        Grid { title, layout: GridLayout::List, notes: notes(entries, GridLayout::List), rows }
     }
 }
