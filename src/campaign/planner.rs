@@ -117,12 +117,24 @@ struct SubmittedTask {
     root: SegmentHash,
 }
 
+/// Whether the planner goes on to later wants while an earlier one waits for a task.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Overlap {
+    #[default]
+    Always,
+    /// Until something has to be rebuilt. That shows the cache to be short of room, and then the cones of
+    /// several wants would push each other out of it.
+    UntilRebuilding,
+    Never,
+}
+
 #[derive(Default)]
 pub struct Planner {
     /// How many tasks the executor can run at once.
     pub cores: usize,
     /// Whether a root has been given up because it does not fit the disk.
     pub has_lacked_disk: bool,
+    pub overlap: Overlap,
     submitted: FxHashMap<SegmentJob, SubmittedTask>,
     /// What has failed for good in this run, and why.
     failures: FxHashMap<BlockKey, String>,
@@ -140,13 +152,14 @@ impl Planner {
 
     /// Whether [`Planner::plan_wanted`] has anything to look at.
     pub fn has_wants(&self) -> bool {
-        !self.wanted.is_empty()
+        !self.wanted.is_empty() && (self.overlap != Overlap::Never || self.parked.is_empty())
     }
 
     /// The next tasks toward what is wanted.
     pub fn plan_wanted(&mut self, store: &Store) -> Vec<Task> {
         let mut plan = Plan::new(self.cores);
         while !plan.is_full()
+            && self.has_wants()
             && let Some(want) = self.wanted.pop_front()
         {
             match self.reach_root(&mut plan, store, &want) {
@@ -185,7 +198,9 @@ impl Planner {
         else {
             return;
         };
-        self.wanted.extend(self.parked.remove(job).into_iter().flatten());
+        // These go first, as what was made for them could be evicted before a later turn.
+        let released = self.parked.remove(job).into_iter().flatten();
+        released.rev().for_each(|want| self.wanted.push_front(want));
         let own = FxBuildHasher.hash_one(&job.segment);
         if let Ending::Failed(reason) = ending {
             self.failures.insert(block_key(job.stage, &job.segment), reason.clone());
@@ -213,7 +228,7 @@ impl Planner {
 
     /// Forgets all wants and submitted tasks. The executor must have dropped its tasks.
     pub fn clear(&mut self) {
-        (self.submitted, self.wanted, self.parked) = Default::default();
+        (self.submitted, self.wanted, self.parked, self.overlap) = Default::default();
     }
 
     fn reach_root(&mut self, plan: &mut Plan, store: &Store, want: &Want) -> Standing {
@@ -307,6 +322,9 @@ impl Planner {
             Stage::Check => segment.check_ratio() * segment.build_seconds(shapes),
         };
         plan.seconds_left -= seconds;
+        if *is_rebuilding && self.overlap == Overlap::UntilRebuilding {
+            self.overlap = Overlap::Never;
+        }
         let task = Task::new(Job::Segment(job.clone()), seconds, plan.account);
         plan.tasks.push(Task {
             after,

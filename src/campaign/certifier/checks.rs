@@ -6,7 +6,7 @@ use super::voiding::{Culprit, void_rejected};
 use crate::campaign::executor::Executor;
 use crate::campaign::knowledge::Knowledge;
 use crate::campaign::knowledge::grounds::{self, Ground};
-use crate::campaign::planner::{Need, Planner, Want, is_met};
+use crate::campaign::planner::{Need, Overlap, Planner, Want, is_met};
 use crate::campaign::task::{Account, Done, Ending, Job, SegmentJob, Stage, Task, Verdict};
 use crate::engines::SegmentId;
 use crate::error::{Error, Result};
@@ -96,14 +96,22 @@ impl Certifier {
     /// shapes. They are queued in the order in which they were built, so that what one needs is likely to
     /// be in the cache.
     pub fn want_all_segments(&mut self, store: &Store) -> Result<u64> {
-        let (catalogue, mut shapes) = (store.catalogue(), 0);
+        let (catalogue, mut shapes, mut lasts) = (store.catalogue(), 0, vec![]);
         for block in catalogue.blocks().filter(|it| it.verified.segments < it.found.segments) {
             let last = SegmentId::new(block.engine, block.core(), block.found.segments - 1);
             let no_core =
                 || format!("the store has a block of {:?}, which is no core", block.core());
-            self.want_segment(last.ok_or_else(|| Error::Rejected(no_core()))?, Account::default());
+            lasts.push(last.ok_or_else(|| Error::Rejected(no_core()))?);
             let unchecked = block.found.segments - block.verified.segments;
             shapes += u64::from(block.found.shapes) * u64::from(unchecked);
+        }
+        self.segments.overlap = Overlap::UntilRebuilding;
+        // A deep block is left to a parent that is as deep, so that a cone is checked one index at a time.
+        // If it ran ahead, its early segments would be evicted before the parent read them.
+        let deep = lasts.iter().filter(|last| last.index > 0);
+        let left_to_a_parent = FxHashSet::from_iter(deep.flat_map(SegmentId::needs));
+        for last in lasts.into_iter().filter(|it| it.index == 0 || !left_to_a_parent.contains(it)) {
+            self.want_segment(last, Account::default());
         }
         Ok(shapes)
     }
