@@ -198,7 +198,7 @@ impl LineWriter {
 /// would take a fifth of the time to save a sixth of the room.
 pub fn pack(lines: &[u8]) -> Vec<u8> {
     const LEVEL: i32 = -5;
-    zstd::bulk::compress(lines, LEVEL).expect("compressing from memory to memory cannot fail")
+    super::compress_at_level(lines, LEVEL)
 }
 
 /// The unpacked size that the zstd frame states, or 0 if it states none.

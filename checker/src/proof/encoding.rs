@@ -232,8 +232,8 @@ impl BodyReader<'_> {
     }
 
     /// All the unread bytes, compressed into one zstd frame, as a segment or a batch holds them.
-    fn bulk(&self) -> Result<Vec<u8>> {
-        zstd::bulk::compress(self.bytes, 1).map_err(|error| Error::TooLarge(error.to_string()))
+    fn bulk(&self) -> Vec<u8> {
+        crate::format::compress(self.bytes)
     }
 
     /// Returns `value` if the whole body has been read.
@@ -296,9 +296,9 @@ pub fn decode_piece(version: u32, kind: u32, body: &[u8], room: u64) -> Result<P
                     code => return Err(unknown("tail", code)),
                 },
             };
-            Ok(Piece::Segment(Segment { head, packed_rows: reader.bulk()? }))
+            Ok(Piece::Segment(Segment { head, packed_rows: reader.bulk() }))
         }
-        BATCH => Ok(Piece::Batch(Batch { members: reader.number()?, packed: reader.bulk()? })),
+        BATCH => Ok(Piece::Batch(Batch { members: reader.number()?, packed: reader.bulk() })),
         CLAIM => reader.claim().and_then(|claim| reader.end(Piece::Claim(claim))),
         CASES if version > 1 => {
             let cases =
