@@ -16,6 +16,9 @@ use std::hash::BuildHasher;
 const PLAN_SECONDS_PER_CORE: f64 = 0.1;
 const PLAN_TASKS: usize = 256;
 
+/// Each task holds its inputs in the cache, so a cache that is short of room gets far smaller plans.
+const CRAMPED_TASKS_PER_CORE: usize = 8;
+
 /// A root is a wanted segment that a plan works toward. If one segment has been rebuilt this often for the
 /// same root, the root does not fit the disk, and is given up.
 const MOST_REBUILDS: u8 = 4;
@@ -152,12 +155,21 @@ impl Planner {
 
     /// Whether [`Planner::plan_wanted`] has anything to look at.
     pub fn has_wants(&self) -> bool {
-        !self.wanted.is_empty() && (self.overlap != Overlap::Never || self.parked.is_empty())
+        let is_calm = self.parked.is_empty() && self.submitted.len() < self.most_tasks();
+        !self.wanted.is_empty() && (self.overlap != Overlap::Never || is_calm)
+    }
+
+    /// The most tasks in one plan.
+    fn most_tasks(&self) -> usize {
+        match self.overlap {
+            Overlap::Never => CRAMPED_TASKS_PER_CORE * self.cores.max(1),
+            Overlap::Always | Overlap::UntilRebuilding => PLAN_TASKS,
+        }
     }
 
     /// The next tasks toward what is wanted.
     pub fn plan_wanted(&mut self, store: &Store) -> Vec<Task> {
-        let mut plan = Plan::new(self.cores);
+        let mut plan = Plan::new(self.cores, self.most_tasks());
         while !plan.is_full()
             && self.has_wants()
             && let Some(want) = self.wanted.pop_front()
@@ -173,7 +185,7 @@ impl Planner {
 
     /// The next tasks toward one segment.
     pub fn plan(&mut self, store: &Store, want: &Want) -> (Vec<Task>, Standing) {
-        let mut plan = Plan::new(self.cores);
+        let mut plan = Plan::new(self.cores, self.most_tasks());
         let standing = self.reach_root(&mut plan, store, want);
         (plan.tasks, standing)
     }
@@ -346,6 +358,7 @@ struct Plan {
     root: SegmentHash,
     tasks: Vec<Task>,
     seconds_left: f64,
+    most_tasks: usize,
     /// The jobs found to be behind another task, each with that task. They need no second walk.
     held_up: FxHashMap<SegmentJob, SegmentJob>,
     /// Whether the root needs a segment that has been rebuilt for it too often.
@@ -353,11 +366,15 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(cores: usize) -> Self {
-        Plan { seconds_left: PLAN_SECONDS_PER_CORE * cores.max(2) as f64, ..Plan::default() }
+    fn new(cores: usize, most_tasks: usize) -> Self {
+        Plan {
+            seconds_left: PLAN_SECONDS_PER_CORE * cores.max(2) as f64,
+            most_tasks,
+            ..Plan::default()
+        }
     }
 
     fn is_full(&self) -> bool {
-        self.seconds_left <= 0.0 || self.tasks.len() >= PLAN_TASKS
+        self.seconds_left <= 0.0 || self.tasks.len() >= self.most_tasks
     }
 }

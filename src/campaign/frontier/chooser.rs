@@ -86,8 +86,6 @@ impl Frontier {
     }
 
     pub fn aim_at(&mut self, aim: Aim) {
-        self.state.costs.spares_room_for_results =
-            matches!(&aim, Aim::Goals { goals, .. } if goals.have_no_last_reply());
         self.course = match aim {
             Aim::Checks => Course::Listed,
             Aim::Goals { goals, bounds, most_price } => {

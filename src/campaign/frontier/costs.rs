@@ -74,16 +74,10 @@ struct MeasuredPace {
     real_seconds: f64,
 }
 
-/// The room that a cone leaves for results is its own size, up to these bytes. A night's results take about so many.
-const ROOM_FOR_RESULTS: f64 = (64 << 20) as f64;
-
 #[derive(Default)]
 pub struct Costs {
     /// Whether what is built is checked too.
     with_checks: bool,
-    /// Whether a cone must leave room for the ledger to grow into, as in a search that has no end. Otherwise an
-    /// early cone would no longer fit when `verify` builds it again under the same budget.
-    pub spares_room_for_results: bool,
     shapes: FxHashMap<Vec<u32>, u64>,
     close_shapes: FxHashMap<Vec<u32>, u64>,
     cones: FxHashMap<SegmentName, Estimate>,
@@ -231,15 +225,12 @@ impl Costs {
                 *self.cone_bytes.entry(key).or_insert(bytes)
             }
         };
-        let bytes = bytes + deep_bytes;
-        let bytes =
-            bytes + if self.spares_room_for_results { bytes.min(ROOM_FOR_RESULTS) } else { 0.0 };
-        if bytes <= room as f64 {
+        if bytes + deep_bytes <= room as f64 {
             return Ok(());
         }
         Err(Error::Disk(format!(
             "its cone would need --disk of about {}",
-            show_size(budget_for(store, bytes, room))
+            show_size(budget_for(store, bytes + deep_bytes, room))
         )))
     }
 }

@@ -116,7 +116,7 @@ impl Goals {
             open,
             newcomers: positions,
             conditional_use,
-            ..Goals::of_openings(Box::new(std::iter::empty()), Some(0))
+            ..Goals::of_openings(Box::new(std::iter::empty()), None)
         }
     }
 
@@ -125,11 +125,6 @@ impl Goals {
         let last_reply = max_reply.unwrap_or(MAX_NUMBER);
         let (later_openings, conditional_use) = (numbers.peekable(), ConditionalUse::Progress);
         Goals { open, conditional_use, openings, later_openings, last_reply, newcomers }
-    }
-
-    /// Whether these are the replies to some openings, with no limit on them.
-    pub fn have_no_last_reply(&self) -> bool {
-        self.last_reply == MAX_NUMBER
     }
 
     pub fn are_all_decided(&mut self) -> bool {
