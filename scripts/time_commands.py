@@ -29,8 +29,8 @@ class Question:
 
 QUESTIONS = [
     Question("solve 7,11,19", "solve('7,11,19')"),
-    Question("solve 17,23,57 --verify", "solve('17,23,57', verify=True)"),
-    Question("solve 20,26,58 --verify", "solve('20,26,58', verify=True)"),
+    Question("solve 17,23,53 --verify", "solve('17,23,53', verify=True)"),
+    Question("solve 20,22,58 --verify", "solve('20,22,58', verify=True)"),
     Question("solve 11,14 --all-moves", "solve('11,14', all_moves=True)"),
     Question("solve 17,20 --all-moves", "solve('17,20', all_moves=True)"),
     Question("explain 10,14,22", "explain('10,14,22')"),
