@@ -47,3 +47,14 @@ fn the_list_has_all_that_a_small_survey_finds() {
     let listed = BTreeSet::from_iter(rows(P_POSITIONS));
     assert!(rows(&found).count() > 10 && rows(&found).all(|row| listed.contains(&row)), "{found}");
 }
+
+#[test]
+fn the_recipe_for_the_opening_27_proves_its_row_of_the_conditional_table() {
+    let table = include_str!("../data/conditional.tsv");
+    let own = table.lines().filter(|it| it.starts_with("position\t") || it.starts_with("{27}\t"));
+    let folder = Folder::new();
+    folder.write("table.tsv", Vec::from_iter(own).join("\n"));
+    folder.write("recipe", include_bytes!("../data/opening27.recipe"));
+    let said = folder.ok("verify recipe --claims table.tsv").out;
+    assert!(said.contains("then {27} is N by 15") && said.contains("which has 1 row"), "{said}");
+}

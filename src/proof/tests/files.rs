@@ -174,8 +174,9 @@ fn the_shipped_recipe_for_the_published_list_claims_just_that() {
 }
 
 #[test]
-fn the_shipped_recipe_for_our_results_claims_each_p_position_and_answer() {
-    let goals = goals_after_list("results.recipe", "p-positions.tsv");
+fn the_shipped_recipes_for_our_results_claim_each_p_position_and_answer() {
+    let mut goals = goals_after_list("results.recipe", "p-positions.tsv");
+    goals.extend(goals_of_shipped("later_replies.recipe"));
     let table = std::fs::read_to_string(shipped("replies.tsv")).unwrap();
     let rows = table.lines().map(|line| Vec::from_iter(line.split('\t')));
     let answered = Vec::from_iter(rows.filter(|row| row[2] == "answered"));
