@@ -73,7 +73,7 @@ SHORTCUTS = {
     "exported": "@[export exported_code] def exported (n : Nat) := n",
     "unchecked": "unsafe def unchecked : Nat := unsafeCast ()",
     "endless": "partial def endless (n : Nat) : Nat := endless n",
-    "rewritten": "def slow := 1\ndef quick := 2\n@[csimp] theorem rewritten : @slow = @quick := sorry",
+    "rewritten": "def a := 1\ndef b := 2\n@[csimp] theorem rewritten : @a = @b := sorry",
 }
 
 
