@@ -94,7 +94,7 @@ def test_the_replay_refuses_a_proof_that_skipped_the_kernel(tmp_path):
     assert run("lean", "-o", "Skipped.olean", source, cwd=tmp_path, env=settings).returncode == 0
     replayed = run("leanchecker", "Skipped", cwd=tmp_path, env=settings)
     assert replayed.returncode != 0
-    assert "'no'" in replayed.stderr
+    assert "found a problem in Skipped" in replayed.stderr
 
 
 def test_the_audit_covers_every_file(tmp_path):
