@@ -126,7 +126,8 @@ fn status_says_how_much_disk_a_way_needs() {
     let folder = Folder::new();
     let summary = folder.json("search --position 16,26 --whole-cone --disk 300K");
     assert_eq!(summary["stopped"], "disk");
-    folder.ok("search --position 16,26,88 --disk 300K --resume --time 1s");
+    let summary = folder.json("search --position 16,26,88 --disk 300K --resume");
+    assert_eq!(summary["stopped"], "disk");
     let status = folder.ok("status").out;
     assert!(status.contains("its cone would need --disk of about"), "{status}");
 }
