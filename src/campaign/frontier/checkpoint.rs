@@ -48,12 +48,45 @@ pub struct GoalState {
     pub has_obstacle: bool,
     /// The goal's hinges, if it is blocked.
     pub blocked_on: Vec<Vec<u32>>,
+    /// The best-priced way to a conditional result.
+    pub conditional_way: Option<ConditionalWay>,
 }
 
+/// A way to a conditional result, by the cone of the goal itself or of the position after `by_move`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ConditionalWay {
+    pub by_move: Option<u32>,
+    pub seconds: f64,
+    pub chance: f64,
+}
+
+/// A way with less than this chance mostly needs a far winner in some long position.
+const LEAST_LIKELY_CHANCE: f64 = 0.01;
+
+/// A conditional way is shown in place of a likely proof only if one success by the proof costs this many
+/// times as much.
+const PROOF_PREFERENCE: f64 = 10.0;
+
 impl GoalState {
-    /// A copy that keeps only the time spent, and has these words in place of a way.
+    /// A copy that has these words in place of a way to a proof.
     pub fn saying(&self, words: String) -> Self {
-        GoalState { core_seconds: self.core_seconds, next_task: Some(words), ..Default::default() }
+        let GoalState { core_seconds, conditional_way, .. } = *self;
+        GoalState { core_seconds, conditional_way, next_task: Some(words), ..Default::default() }
+    }
+
+    pub fn has_only_long_shot(&self) -> bool {
+        self.chance.is_some_and(|chance| chance < LEAST_LIKELY_CHANCE)
+    }
+
+    /// The way to a conditional result, if it is a far better prospect than the way to a proof. A blocked
+    /// goal has none, and so goes on naming its hinges.
+    pub fn better_conditional_way(&self) -> Option<ConditionalWay> {
+        let way = self.conditional_way.filter(|_| self.blocked_on.is_empty())?;
+        let is_proof_worth_showing =
+            self.next_seconds.zip(self.chance).is_some_and(|(seconds, chance)| {
+                seconds / chance <= PROOF_PREFERENCE * way.seconds / way.chance
+            });
+        (self.has_only_long_shot() || !is_proof_worth_showing).then_some(way)
     }
 }
 

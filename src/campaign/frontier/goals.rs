@@ -67,6 +67,8 @@ pub struct Goal {
     pub is_roughly_priced: bool,
     /// The best of the goal's unlikely ways, to show if it has no other.
     pub long_shot: Option<Way>,
+    /// When a way to a conditional result was last looked for, to show.
+    pub conditional_way_priced_at: Option<f64>,
     /// The assumptions of the goal's conditional result, if it has one.
     pub assumes: Vec<Position>,
     /// Whether the goal's conditional result is P. Each opening that it is a reply to then has a

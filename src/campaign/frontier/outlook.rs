@@ -1,8 +1,8 @@
 //! Puts each goal's prospect into words, for `status`: its likeliest way, or its hinges.
 
 use super::appraiser::Appraiser;
-use super::checkpoint::{Checkpoint, GoalState};
-use super::goals::{Goal, Goals, Prospect};
+use super::checkpoint::{Checkpoint, ConditionalWay, GoalState};
+use super::goals::{ConditionalUse, Goal, Goals, Prospect};
 use super::leaves::{Pricing, Terms};
 use super::state::{FrontierState, News};
 use super::ways::{Appraisal, Way};
@@ -14,9 +14,11 @@ use crate::store::Catalogue;
 use crate::units::show_list;
 
 /// The parts of the time that go to pricing the ways beyond the allowance, only to show them: first
-/// roughly for every goal, and then closely for those that are worth most.
+/// roughly for every goal, and then closely for those that are worth most. The last part is for the ways
+/// to a conditional result.
 const ROUGH_SHARE: f64 = 0.02;
 const CLOSE_SHARE: f64 = 0.005;
+const CONDITIONAL_SHARE: f64 = 0.003;
 const FIRST_SECONDS: f64 = 0.01;
 
 /// The limit on one round of this pricing. No task is handed out meanwhile, so a round must end before the
@@ -128,6 +130,7 @@ pub fn withdraw_spent_ways(checkpoint: &mut Checkpoint, catalogue: &Catalogue) {
 pub struct Forecaster {
     rough_seconds: f64,
     close_seconds: f64,
+    conditional_seconds: f64,
     /// When the forecaster last ran, on the clock that `price_dear_goals` is given as `now`.
     pub at: f64,
 }
@@ -168,7 +171,8 @@ impl Forecaster {
             let mut appraiser = Appraiser::new(Terms { pricing, ..terms }, state);
             let mut appraised = vec![];
             for (_, position, goal) in queue {
-                let appraisal = cheapest_ways(&mut appraiser, position, goal.least_price, budget)?;
+                let appraise = |it: &mut Appraiser<'_>, ceiling| it.goal(position, ceiling);
+                let appraisal = cheapest_ways(&mut appraiser, goal.least_price, budget, appraise)?;
                 appraised.extend(appraisal.map(|appraisal| (position, goal, appraisal)));
             }
             *used += appraiser.effort();
@@ -192,19 +196,59 @@ impl Forecaster {
         }
         Ok(findings)
     }
+
+    /// Prices a way to a conditional result for each goal that could have one, and has none yet.
+    pub fn price_conditional_ways(
+        &mut self,
+        goals: &mut Goals,
+        now: f64,
+        terms: Terms<'_>,
+        state: &mut FrontierState,
+    ) -> Result<()> {
+        if goals.conditional_use == ConditionalUse::Nothing {
+            return Ok(());
+        }
+        let mut queue = Vec::from_iter(goals.open.iter_mut().filter(|(position, goal)| {
+            position.gcd().is_multiple_of(3) && goal.assumes.is_empty()
+        }));
+        let urgency =
+            |goal: &Goal| goal.worth * (now - goal.conditional_way_priced_at.unwrap_or(-now - 1.0));
+        queue.sort_by(|a, b| urgency(b.1).total_cmp(&urgency(a.1)));
+        let budget = FIRST_SECONDS + CONDITIONAL_SHARE * now - self.conditional_seconds;
+        let budget = budget.min(MOST_SECONDS_AT_ONCE);
+        let (mut appraiser, mut priced) = (Appraiser::new(terms, state), vec![]);
+        for (position, goal) in queue {
+            let appraise = |it: &mut Appraiser<'_>, ceiling| it.conditional_ways(position, ceiling);
+            let Some(appraisal) = cheapest_ways(&mut appraiser, 1.0, budget, appraise)? else {
+                break;
+            };
+            goal.conditional_way_priced_at = Some(now);
+            priced.push((position.to_string(), appraisal.ways.into_iter().next()));
+        }
+        self.conditional_seconds += appraiser.effort();
+        for (name, way) in priced {
+            state.checkpoint.goals.entry(name).or_default().conditional_way =
+                way.map(|Way { by_move, seconds, chance, .. }| ConditionalWay {
+                    by_move,
+                    seconds,
+                    chance,
+                });
+        }
+        Ok(())
+    }
 }
 
-/// Raises the ceiling until the goal's appraisal has a way or can have none, and returns that appraisal.
+/// Raises the ceiling until a goal's appraisal has a way or can have none, and returns that appraisal.
 /// Returns `None` once `budget` seconds of effort are used up.
 fn cheapest_ways(
     appraiser: &mut Appraiser<'_>,
-    goal: &Position,
     mut ceiling: f64,
     budget: f64,
+    appraise: impl Fn(&mut Appraiser<'_>, f64) -> Result<Appraisal>,
 ) -> Result<Option<Appraisal>> {
     while appraiser.effort() < budget {
         ceiling *= CEILING_GROWTH;
-        let appraisal = appraiser.goal(goal, ceiling)?;
+        let appraisal = appraise(appraiser, ceiling)?;
         match appraisal.beyond.filter(|_| appraisal.ways.is_empty()) {
             Some(price) => ceiling = ceiling.max(price),
             None => return Ok(Some(appraisal)),

@@ -291,7 +291,7 @@ impl Pursuit {
         let leads =
             self.forecaster.price_dear_goals(&mut self.goals, self.pace.now, terms, state)?;
         self.leads.lines.extend(leads);
-        Ok(())
+        self.forecaster.price_conditional_ways(&mut self.goals, self.pace.now, terms, state)
     }
 
     /// Charges a task to its goals and bets, and says whether it was for far moves.

@@ -2,7 +2,7 @@
 
 use super::agenda::{AgendaKind, Draft};
 use super::appraiser::Appraiser;
-use super::checkpoint::{Checkpoint, GoalState};
+use super::checkpoint::{Checkpoint, ConditionalWay, GoalState};
 use super::chooser::Aim;
 use super::goals::{ConditionalUse, Goals};
 use super::leaves::{Pricing, Terms};
@@ -152,6 +152,33 @@ fn an_open_reply_shows_a_likely_way_and_not_its_cheapest_long_shot() {
             "{outlook:?}"
         );
     }
+}
+
+#[test]
+fn a_reply_whose_proof_is_out_of_reach_shows_its_way_to_a_conditional_result() {
+    let run = run(World::Real, 1.0, Target::Position(position(&[27, 48])));
+    let outlook = &run.status.positions[0].outlook;
+    assert!(outlook.next_task.as_ref().unwrap().contains("conditional"), "{outlook:?}");
+    assert!(outlook.next_task_core_seconds > Some(1.0), "{outlook:?}");
+    assert!(outlook.next_task_chance >= Some(0.1), "{outlook:?}");
+}
+
+#[test]
+fn a_conditional_way_is_shown_only_in_place_of_an_unlikely_or_far_dearer_proof() {
+    let conditional_way = Some(ConditionalWay { by_move: None, seconds: 100.0, chance: 1.0 });
+    let with_proof = |seconds, chance| GoalState {
+        next_seconds: Some(seconds),
+        chance: Some(chance),
+        conditional_way,
+        ..GoalState::default()
+    };
+    assert_eq!(with_proof(200.0, 0.25).better_conditional_way(), None);
+    assert_eq!(with_proof(300.0, 0.25).better_conditional_way(), conditional_way);
+    assert_eq!(with_proof(0.01, 1e-4).better_conditional_way(), conditional_way);
+    let unpriced = with_proof(1.0, 0.5).saying("no estimate yet".into());
+    assert_eq!(unpriced.better_conditional_way(), conditional_way);
+    let blocked = GoalState { blocked_on: vec![vec![15, 24, 42]], ..unpriced };
+    assert_eq!(blocked.better_conditional_way(), None);
 }
 
 #[test]
