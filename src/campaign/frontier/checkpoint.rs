@@ -2,6 +2,7 @@
 
 use super::citations::Citations;
 use super::odds::BetTally;
+use crate::position::Position;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -60,6 +61,15 @@ pub struct ConditionalWay {
     pub chance: f64,
 }
 
+impl ConditionalWay {
+    fn describe(&self, goal: &Position) -> String {
+        match self.by_move {
+            Some(n) => format!("the move {n}, conditionally, by the cone of {}", goal.adjoin(n)),
+            None => format!("a conditional result, by the cone of {goal}"),
+        }
+    }
+}
+
 /// A way with less than this chance mostly needs a far winner in some long position.
 const LEAST_LIKELY_CHANCE: f64 = 0.01;
 
@@ -74,13 +84,39 @@ impl GoalState {
         GoalState { core_seconds, conditional_way, next_task: Some(words), ..Default::default() }
     }
 
-    pub fn has_only_long_shot(&self) -> bool {
+    /// The state with the way that is worth showing, now that the goal may have a conditional result, and that
+    /// `loses` names the moves that lose outright or conditionally.
+    pub fn in_view_of_conditions(
+        mut self,
+        goal: &Position,
+        has_conditional_result: bool,
+        mut loses: impl FnMut(u32) -> bool,
+    ) -> Self {
+        // Such a move could win only if an assumption failed, which its price does not allow for.
+        if let Some(&(n, _)) = self.hoped_for.as_ref().filter(|(n, _)| loses(*n)) {
+            self = self.saying(format!(
+                "the move {n} loses conditionally, and no other has an estimate yet"
+            ));
+        }
+        match self.better_conditional_way() {
+            _ if has_conditional_result && self.has_only_long_shot() => {
+                self.saying("only unlikely ways to a proof are left".into())
+            }
+            Some(way) if !has_conditional_result && !way.by_move.is_some_and(loses) => {
+                let (next_seconds, chance) = (Some(way.seconds), Some(way.chance));
+                GoalState { next_seconds, chance, ..self.saying(way.describe(goal)) }
+            }
+            _ => self,
+        }
+    }
+
+    fn has_only_long_shot(&self) -> bool {
         self.chance.is_some_and(|chance| chance < LEAST_LIKELY_CHANCE)
     }
 
     /// The way to a conditional result, if it is a far better prospect than the way to a proof. A blocked
     /// goal has none, and so goes on naming its hinges.
-    pub fn better_conditional_way(&self) -> Option<ConditionalWay> {
+    pub(super) fn better_conditional_way(&self) -> Option<ConditionalWay> {
         let way = self.conditional_way.filter(|_| self.blocked_on.is_empty())?;
         let is_proof_worth_showing =
             self.next_seconds.zip(self.chance).is_some_and(|(seconds, chance)| {

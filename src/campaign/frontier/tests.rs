@@ -182,6 +182,27 @@ fn a_conditional_way_is_shown_only_in_place_of_an_unlikely_or_far_dearer_proof()
 }
 
 #[test]
+fn a_move_that_loses_conditionally_is_not_shown_as_a_way() {
+    let by_12 = GoalState {
+        hoped_for: Some((12, vec![12, 39])),
+        next_seconds: Some(9.0),
+        chance: Some(0.5),
+        conditional_way: Some(ConditionalWay { by_move: Some(30), seconds: 100.0, chance: 0.1 }),
+        ..GoalState::default().saying("as priced".into())
+    };
+    let shown = |losing: &[u32]| {
+        let loses = |n| losing.contains(&n);
+        let state = by_12.clone().in_view_of_conditions(&position(&[24, 39]), false, loses);
+        (state.next_task.unwrap(), state.next_seconds)
+    };
+    assert_eq!(shown(&[]), ("as priced".into(), Some(9.0)));
+    let by_30 = "the move 30, conditionally, by the cone of {24,30,39}";
+    assert_eq!(shown(&[12]), (by_30.into(), Some(100.0)));
+    let none = "the move 12 loses conditionally, and no other has an estimate yet";
+    assert_eq!(shown(&[12, 30]), (none.into(), None));
+}
+
+#[test]
 fn a_way_that_has_since_been_refuted_or_blocked_loses_its_price() {
     let run = run(World::Invented, 6.0, Target::Opening { opening: 32, max_reply: Some(50) });
     let states = run.campaign.frontier.checkpoint().goals.values();

@@ -1,7 +1,7 @@
 //! What an open position has cost so far, and what it still needs.
 
 use super::finding::Finding;
-use crate::campaign::frontier::checkpoint::{Checkpoint, ConditionalWay};
+use crate::campaign::frontier::checkpoint::{Checkpoint, GoalState};
 use crate::campaign::knowledge::assuming::Assuming;
 use crate::campaign::knowledge::bounds::Bound;
 use crate::campaign::knowledge::conditional::Conditional;
@@ -32,12 +32,9 @@ pub struct Outlook {
     pub hinges: Vec<Hinge>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conditional: Option<Conditional>,
-    /// Whether the search has priced a way to a proof, and found it unlikely.
+    /// What the search last made of the position, which later evidence may outdate.
     #[serde(skip)]
-    pub has_only_long_shot: bool,
-    /// What to show in place of the way to a proof, if the ledger still leaves it open.
-    #[serde(skip)]
-    pub conditional_way: Option<ConditionalWay>,
+    pub(crate) known: Option<GoalState>,
 }
 
 /// A long position that another hinges on, with its bound.
@@ -74,28 +71,12 @@ impl Outlook {
         self.bound = Bound::of(catalogue, position);
         self.conditional =
             assuming.result(catalogue, position).map(|it| Conditional::by(catalogue, &it));
-        let is_refuted = |n: u32| assuming.is_n(catalogue, &position.adjoin(n));
-        match self.conditional_way {
-            _ if self.conditional.is_some() && self.has_only_long_shot => {
-                self.next_task = Some("only unlikely ways to a proof are left".into());
-                (self.next_task_core_seconds, self.next_task_chance) = (None, None);
-            }
-            Some(way) if self.conditional.is_none() && !way.by_move.is_some_and(is_refuted) => {
-                self.show_conditional_way(position, way);
-            }
-            _ => {}
+        if let Some(known) = self.known.take() {
+            let loses = |n: u32| assuming.is_n(catalogue, &position.adjoin(n));
+            let shown = known.in_view_of_conditions(position, self.conditional.is_some(), loses);
+            (self.next_task, self.next_task_core_seconds, self.next_task_chance) =
+                (shown.next_task, shown.next_seconds, shown.chance);
         }
-    }
-
-    fn show_conditional_way(&mut self, position: &Position, way: ConditionalWay) {
-        self.next_task = Some(match way.by_move {
-            Some(n) => {
-                format!("the move {n}, conditionally, by the cone of {}", position.adjoin(n))
-            }
-            None => format!("a conditional result, by the cone of {position}"),
-        });
-        (self.next_task_core_seconds, self.next_task_chance) =
-            (Some(way.seconds), Some(way.chance));
     }
 
     /// What the frontier last made of a position.
@@ -108,8 +89,7 @@ impl Outlook {
                 ..Outlook::default()
             },
             (Some(known), _) => Outlook {
-                has_only_long_shot: known.has_only_long_shot(),
-                conditional_way: known.better_conditional_way(),
+                known: Some(known.clone()),
                 core_seconds: Some(known.core_seconds),
                 next_task: known.next_task,
                 next_task_core_seconds: known.next_seconds,
