@@ -155,28 +155,33 @@ fn goals_of_shipped(recipe: &str) -> Vec<Claim> {
     ProofReader::new(&file[..], Path::new(recipe), MEMORY).unwrap().1.goals.claims
 }
 
-/// The goals of a recipe that follow those for a list of P-positions.
-fn goals_after_list(recipe: &str, list: &str) -> Vec<Claim> {
-    let (mut goals, mut listed) = (goals_of_shipped(recipe), vec![]);
+/// Holds the P-positions among the goals to be just those of a list.
+fn assert_p_goals_are_listed(goals: &[Claim], list: &str) {
+    let mut listed = vec![];
     crate::input::read_positions(&shipped(list), Default::default(), &mut |row| {
-        row.position.map(|p| listed.push(p))
+        row.position.map(|p| listed.push(p.generators().to_vec()))
     })
     .unwrap();
-    let rest = goals.split_off(listed.len());
-    assert!(listed.len() >= 251 && goals.iter().all(|goal| goal.step.proves_p()));
-    assert!(goals.iter().map(|goal| &goal.position).eq(listed.iter().map(|p| p.generators())));
-    rest
+    let p_goals = goals.iter().filter(|goal| goal.step.proves_p());
+    let mut claimed = Vec::from_iter(p_goals.map(|goal| goal.position.to_vec()));
+    claimed.sort();
+    listed.sort();
+    assert_eq!(claimed, listed);
 }
 
 #[test]
 fn the_shipped_recipe_for_the_published_list_claims_just_that() {
-    assert_eq!(goals_after_list("sicherman_gcd2.recipe", "published/sicherman_gcd2.tsv"), []);
+    let goals = goals_of_shipped("sicherman_gcd2.recipe");
+    assert_eq!(goals.len(), 251);
+    assert!(goals.iter().all(|goal| goal.step.proves_p()));
+    assert_p_goals_are_listed(&goals, "published/sicherman_gcd2.tsv");
 }
 
 #[test]
 fn the_shipped_recipes_for_our_results_claim_each_p_position_and_answer() {
-    let mut goals = goals_after_list("results.recipe", "p-positions.tsv");
-    goals.extend(goals_of_shipped("later_replies.recipe"));
+    let recipes = ["results.recipe", "later_replies.recipe", "night.recipe"];
+    let goals = recipes.map(goals_of_shipped).concat();
+    assert_p_goals_are_listed(&goals, "p-positions.tsv");
     let table = std::fs::read_to_string(shipped("replies.tsv")).unwrap();
     let rows = table.lines().map(|line| Vec::from_iter(line.split('\t')));
     let answered = Vec::from_iter(rows.filter(|row| row[2] == "answered"));
