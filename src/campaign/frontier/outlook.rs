@@ -218,12 +218,15 @@ impl Forecaster {
         let budget = budget.min(MOST_SECONDS_AT_ONCE);
         let (mut appraiser, mut priced) = (Appraiser::new(terms, state), vec![]);
         for (position, goal) in queue {
-            let appraise = |it: &mut Appraiser<'_>, ceiling| it.conditional_ways(position, ceiling);
-            let Some(appraisal) = cheapest_ways(&mut appraiser, 1.0, budget, appraise)? else {
+            if appraiser.effort() >= budget {
                 break;
-            };
+            }
+            // An appraisal that is cut short is wasted, so one that has begun may overdraw the share. If
+            // it is cut short even so, the goal waits for its next turn, and does not hold up the others.
+            let appraise = |it: &mut Appraiser<'_>, ceiling| it.conditional_ways(position, ceiling);
+            let appraisal = cheapest_ways(&mut appraiser, 1.0, MOST_SECONDS_AT_ONCE, appraise)?;
             goal.conditional_way_priced_at = Some(now);
-            priced.push((position.to_string(), appraisal.ways.into_iter().next()));
+            priced.extend(appraisal.map(|it| (position.to_string(), it.ways.into_iter().next())));
         }
         self.conditional_seconds += appraiser.effort();
         for (name, way) in priced {
