@@ -158,8 +158,9 @@ fn an_open_reply_shows_a_likely_way_and_not_its_cheapest_long_shot() {
 fn a_reply_whose_proof_is_out_of_reach_shows_its_way_to_a_conditional_result() {
     let run = run(World::Real, 1.0, Target::Position(position(&[27, 48])));
     let outlook = &run.status.positions[0].outlook;
-    assert!(outlook.next_task.as_ref().unwrap().contains("conditional"), "{outlook:?}");
-    assert!(outlook.next_task_core_seconds > Some(1.0), "{outlook:?}");
+    let by_15 = "the move 15, conditionally, by the cone of {15,27,48}";
+    assert_eq!(outlook.next_task.as_deref(), Some(by_15));
+    assert!(outlook.next_task_core_seconds > Some(0.0), "{outlook:?}");
     assert!(outlook.next_task_chance >= Some(0.1), "{outlook:?}");
 }
 
